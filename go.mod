@@ -3,6 +3,8 @@ module github.com/uapi/uapi
 go 1.26.0
 
 require (
+	github.com/gofrs/flock v0.13.2
 	github.com/google/go-cmp v0.7.0
+	golang.org/x/sys v0.50.0
 	pgregory.net/rapid v1.3.0
 )

@@ -1,0 +1,125 @@
+package applyconfirm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/uapi/uapi/openwrt"
+)
+
+// A caller is whoever acks or renews.
+type caller struct {
+	name string
+	// connectedAt is the uptime at which its connection was opened, or 0 on the
+	// command line, where there is no connection to judge.
+	connectedAt time.Duration
+}
+
+func (c caller) connectedBefore(uptime time.Duration) error {
+	if c.connectedAt != 0 && c.connectedAt < uptime {
+		return exitf(ExitNotProven, "the connection was opened before the last reload took effect")
+	}
+	return nil
+}
+
+// ack keeps the changes. Repeating an ack that succeeded succeeds again, because
+// the first answer may have been lost.
+func (p *program) ack(token string, by caller) error {
+	w, err := p.Find(token)
+	if err != nil {
+		return err
+	}
+	if w != nil && w.Live(p.clock()) {
+		if err := p.commit(w, by); !errors.Is(err, ErrNotLive) {
+			return err
+		}
+	}
+	if w, err = p.settled(token); err != nil || w != nil && w.Phase == Committed {
+		return err
+	}
+	return notArmed(token, w)
+}
+
+func (p *program) commit(w *Window, by caller) error {
+	ctx, cancel := context.WithTimeout(context.Background(), min(lockWait, w.Left(p.clock())))
+	defer cancel()
+	release, err := p.lockAll(ctx, w)
+	if err != nil {
+		return errors.Join(p.CheckLive(w.Token), err)
+	}
+	defer release()
+	if w, err = p.live(w.Token); err != nil {
+		return err
+	}
+	if !w.Owed.Empty() {
+		return exitf(ExitNotProven, "changes are committed but not loaded yet (%s), so nothing shows that they are safe",
+			strings.Join(w.Owed.Names(), ", "))
+	}
+	if err := by.connectedBefore(w.SettledAt); err != nil {
+		return err
+	}
+	if err := p.syncFiles(w); err != nil {
+		return err
+	}
+	w.ClosedBy = by.name
+	if _, err := p.close(*w, Committed, func() error { return p.CheckLive(w.Token) }); err != nil {
+		return err
+	}
+	p.log.Printf(openwrt.Notice, "%s acked by %s", w.Token, by.name)
+	return nil
+}
+
+// syncFiles makes the changes at least as durable as the ack that keeps them.
+func (p *program) syncFiles(w *Window) error {
+	for _, file := range w.Files {
+		c := p.root.SeizeConfig(file.Package)
+		err := c.Sync()
+		c.Close()
+		if err != nil {
+			return fmt.Errorf("sync %s: %w", openwrt.ConfigPath(file.Package), err)
+		}
+	}
+	return nil
+}
+
+// extend moves the deadline to timeout seconds from now. The snapshot stays the
+// first one: a new one would shrink the protection to the latest write.
+func (p *program) extend(token string, timeout int, by caller) error {
+	err := p.CheckLive(token)
+	if err == nil {
+		err = p.update(token, func(w *Window) (bool, error) {
+			if !w.Live(p.clock()) {
+				return false, ErrNotLive
+			}
+			if err := by.connectedBefore(w.ReloadedAt); err != nil {
+				return false, err
+			}
+			if err := p.ensureSupervisor(); err != nil {
+				return false, err
+			}
+			w.grant(p.clock(), timeout)
+			return true, nil
+		})
+	}
+	if !errors.Is(err, ErrNotLive) {
+		return err
+	}
+	w, err := p.settled(token)
+	if err != nil {
+		return err
+	}
+	return notArmed(token, w)
+}
+
+// settled returns a window after finishing the rollback that it may be due, so
+// that "too late" is never said while the change is still in place.
+func (p *program) settled(token string) (*Window, error) {
+	w, err := p.Find(token)
+	if err != nil || w == nil || !w.Open() || w.Live(p.clock()) {
+		return w, err
+	}
+	return p.rollBack(w, order{})
+}

@@ -1,0 +1,114 @@
+package applyconfirm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/uapi/uapi/openwrt"
+)
+
+// arm opens w, of which only the request's part is filled in. It returns nil only
+// when the snapshot is on flash and a supervisor is counting.
+func (p *program) arm(w *Window) error {
+	settings, err := loadSettings(p.root)
+	if err != nil {
+		return err
+	}
+	if err := p.makeWay(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	release, err := p.lockAll(ctx, w)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if open, err := p.Current(); open != nil || err != nil {
+		return cmp.Or(err, alreadyArmed(open))
+	}
+	p.sweep()
+	if err := p.prepareDirs(settings.stateDir); err != nil {
+		return err
+	}
+	if err := p.ensureSupervisor(); err != nil {
+		return err
+	}
+	w.Format, w.Phase, w.Token = recordFormat, Armed, newToken(p.clock())
+	w.dir = settings.stateDir + "/" + w.Token
+	if err := p.record(ctx, w, settings); err != nil {
+		p.sweep()
+		return fmt.Errorf("nothing is armed: %w", err)
+	}
+	p.log.Printf(openwrt.Notice, "%s armed for %ds by %s over %v: %s", w.Token, w.Timeout, cmp.Or(w.Owner, byCLI), w.Packages(), w.Reason)
+	return nil
+}
+
+// makeWay refuses at once if a window is live, and rolls back one that is overdue.
+func (p *program) makeWay() error {
+	w, err := p.Current()
+	if w == nil || err != nil {
+		return err
+	}
+	if !w.Live(p.clock()) {
+		if _, err := p.rollBack(w, order{}); err == nil {
+			return nil
+		}
+		w.Phase = RollbackFailed
+	}
+	return alreadyArmed(w)
+}
+
+func alreadyArmed(w *Window) error {
+	if w == nil {
+		return nil
+	}
+	if w.Phase == RollbackFailed {
+		return exitf(ExitAlreadyArmed, "window %s could not be rolled back yet; see apply-confirm status", w.Token)
+	}
+	return exitf(ExitAlreadyArmed, "window %s is already armed; ack it or roll it back first", w.Token)
+}
+
+// lockAll takes the locks of a window's packages, and then the window's own.
+func (p *program) lockAll(ctx context.Context, w *Window) (release func(), err error) {
+	packages, err := p.root.Lock(ctx, w.Packages()...)
+	if err != nil {
+		return nil, err
+	}
+	window, err := p.lock(ctx)
+	if err != nil {
+		packages.Release()
+		return nil, err
+	}
+	return func() { window.Release(); packages.Release() }, nil
+}
+
+// prepareDirs makes every directory that a rollback writes to, while there is room.
+func (p *program) prepareDirs(stateDir string) error {
+	for _, dir := range []string{path.Dir(historyDir), historyDir, discardedDir, stateDir} {
+		if err := p.root.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		if err := p.root.CheckPersistent(dir); err != nil {
+			return fmt.Errorf("nothing is armed: %w", err)
+		}
+	}
+	return nil
+}
+
+func (p *program) record(ctx context.Context, w *Window, settings settings) error {
+	if err := p.snapshot(ctx, w); err != nil {
+		return err
+	}
+	if err := p.mark(w); err != nil {
+		return err
+	}
+	// The time starts now: slow flash must not eat into it.
+	w.ArmedAt = p.clock()
+	w.Limit = w.ArmedAt.Uptime + time.Duration(settings.maxTimeout)*time.Second
+	w.grant(w.ArmedAt, cmp.Or(w.Timeout, settings.defaultTimeout))
+	return p.save(w)
+}

@@ -1,0 +1,33 @@
+package applyconfirm
+
+import (
+	"slices"
+
+	"github.com/uapi/uapi/openwrt"
+)
+
+// keepDiscarded links the file that is about to be replaced, which takes no space.
+// Failing to keep it does not stop the restore.
+func (p *program) keepDiscarded(w *Window, pkg string) {
+	if len(w.Discarded) == 0 {
+		earlier, _ := p.root.List(discardedDir)
+		for _, name := range earlier {
+			_ = p.root.Remove(discardedDir + "/" + name)
+		}
+	}
+	if !slices.Contains(w.Discarded, pkg) {
+		w.Discarded = append(w.Discarded, pkg)
+	}
+	f, err := p.root.ReadFile(openwrt.ConfigPath(pkg))
+	if f == nil {
+		return
+	}
+	if kept := discardedDir + "/" + pkg; p.root.Link(openwrt.ConfigPath(pkg), kept) == nil {
+		err = p.root.Sync(discardedDir)
+	} else {
+		err = p.root.WriteFile(kept, f) // the package is on another file system
+	}
+	if err != nil {
+		p.log.Printf(openwrt.Warning, "%s: the discarded %s was not kept: %v", w.Token, pkg, err)
+	}
+}

@@ -1,0 +1,63 @@
+package applyconfirm
+
+import (
+	"os"
+	"strings"
+)
+
+// runDir is in RAM.
+const runDir = "/var/run/apply-confirm"
+
+// A marker is the link runDir/window.PHASE.CAUSE, which points to the open
+// window's directory. It does two things that the record cannot:
+//
+//   - a reboot removes it, and that is how a reboot is noticed;
+//   - renaming it dooms the window even when flash is full or read-only.
+type marker struct {
+	name  string
+	dir   string
+	phase Phase
+	cause Cause
+}
+
+const markerPrefix = "window."
+
+func markerName(w *Window) string { return markerPrefix + string(w.Phase) + "." + string(w.Cause) }
+
+func (s *Store) runPath(name string) string { return s.root.Path(runDir + "/" + name) }
+
+func (s *Store) marker() (marker, bool) {
+	// A second look finds a marker that was renamed during the first.
+	for range 2 {
+		names, _ := s.root.List(runDir)
+		for _, name := range names {
+			state, ok := strings.CutPrefix(name, markerPrefix)
+			if !ok {
+				continue
+			}
+			if dir, err := os.Readlink(s.runPath(name)); err == nil {
+				phase, cause, _ := strings.Cut(state, ".")
+				return marker{name, dir, Phase(phase), Cause(cause)}, true
+			}
+		}
+	}
+	return marker{}, false
+}
+
+// mark makes the marker say what w does.
+func (s *Store) mark(w *Window) error {
+	if m, ok := s.marker(); ok && m.dir == w.dir {
+		return os.Rename(s.runPath(m.name), s.runPath(markerName(w)))
+	}
+	s.clearMarker()
+	if err := s.root.MkdirAll(runDir, 0o700); err != nil {
+		return err
+	}
+	return os.Symlink(w.dir, s.runPath(markerName(w)))
+}
+
+func (s *Store) clearMarker() {
+	if m, ok := s.marker(); ok {
+		_ = os.Remove(s.runPath(m.name)) // one that points to no open window is ignored
+	}
+}

@@ -1,0 +1,101 @@
+package applyconfirm
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/uapi/uapi/openwrt"
+)
+
+const (
+	pulseFile = "supervisor"
+	// pulseTimeout is how old a beat may be before its supervisor counts as stuck.
+	pulseTimeout = 3 * lookInterval
+	spawnWait    = 10 * time.Second
+)
+
+// A pulse shows that a supervisor is alive: its shared lock ends with a kill,
+// and its beats end if it is stopped. A nil pulse does nothing.
+type pulse struct {
+	lock *flock.Flock
+	file *os.File
+}
+
+func (s *Store) startPulse() (*pulse, error) {
+	if err := s.root.MkdirAll(runDir, 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(s.runPath(pulseFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	p := &pulse{lock: flock.New(file.Name()), file: file}
+	if err := p.lock.RLock(); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *pulse) beat(now openwrt.Instant) {
+	if p != nil {
+		// A beat that cannot be written makes arms refuse, which is right.
+		_, _ = p.file.WriteAt(fmt.Appendf(nil, "%10d %20d\n", os.Getpid(), now.Uptime), 0)
+	}
+}
+
+func (p *pulse) stop() {
+	if p != nil {
+		p.lock.Close()
+		p.file.Close()
+	}
+}
+
+// lastBeat returns the process id of the supervisor that beat recently, or 0.
+func (s *Store) lastBeat() int {
+	beat, _ := os.ReadFile(s.runPath(pulseFile))
+	fields := strings.Fields(string(beat))
+	if len(fields) != 2 {
+		return 0
+	}
+	pid, _ := strconv.Atoi(fields[0])
+	at, _ := strconv.ParseInt(fields[1], 10, 64)
+	if s.clock().Uptime-time.Duration(at) > pulseTimeout {
+		return 0
+	}
+	return pid
+}
+
+// supervised needs the window's lock, or two probes would take each other for a supervisor.
+func (s *Store) supervised() bool {
+	probe := flock.New(s.runPath(pulseFile))
+	free, err := probe.TryLock()
+	probe.Close()
+	return err == nil && !free && s.lastBeat() != 0
+}
+
+// ensureSupervisor starts one if procd's is missing. It leaves when the window closes.
+func (p *program) ensureSupervisor() error {
+	if p.supervised() {
+		return nil
+	}
+	cmd := exec.Command(p.executable, "supervise", "--until-idle")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("no supervisor is running, and none could be started: %w", err)
+	}
+	for start := p.clock(); p.clock().Since(start) < spawnWait; time.Sleep(5 * time.Millisecond) {
+		if p.supervised() {
+			return cmd.Process.Release()
+		}
+	}
+	return errors.Join(errors.New("no supervisor is running, and the one started did not come up; is /var/run full?"), cmd.Process.Kill())
+}

@@ -1,0 +1,124 @@
+package applyconfirm
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// listed is what version 0.1.0 called a record: scripts take exit 4 from status
+// to mean that a window has closed well.
+func (w *Window) listed() bool { return w.Open() || w.Phase == RolledBackReloadFailed }
+
+func (p *program) statusCommand(args []string) error {
+	a, err := parseArgs(args, takesToken, "--json")
+	if err != nil {
+		return err
+	}
+	w, err := p.findOrCurrent(a.token)
+	if err != nil {
+		return err
+	}
+	if w == nil || !w.listed() {
+		return notArmed(a.token, w)
+	}
+	packages, remaining := strings.Join(w.Packages(), " "), w.Remaining(p.clock())
+	if a.has("--json") {
+		return json.NewEncoder(p.stdout).Encode(struct {
+			Token     string `json:"token"`
+			Phase     Phase  `json:"phase"`
+			Remaining int    `json:"remaining"`
+			Packages  string `json:"packages"`
+		}{w.Token, w.Phase, remaining, packages})
+	}
+	snapshot := ""
+	if w.Open() {
+		snapshot = w.snapshotDir()
+	}
+	text := fmt.Sprintf("token=%s\nphase=%s\ndeadline=%d\ndeadline_mono=%d\npackages=%s\nservices=%s\nsnapshot_dir=%s\npid=%d\ncreated=%d\nreason=%s\n",
+		w.Token, w.Phase, w.Deadline.Wall, w.Deadline.Uptime/time.Second, packages,
+		strings.Join(w.Services().Names(), " "), snapshot, p.lastBeat(), w.ArmedAt.Wall, w.Reason)
+	for _, extra := range [][2]string{
+		{"owner", w.Owner}, {"owed", strings.Join(w.Owed.Names(), " ")}, {"cause", string(w.Cause)}, {"error", w.Error},
+	} {
+		if extra[1] != "" {
+			text += extra[0] + "=" + extra[1] + "\n"
+		}
+	}
+	_, err = fmt.Fprintf(p.stdout, "%sremaining=%d\n", text, remaining)
+	return err
+}
+
+type listRow struct {
+	Token string `json:"token"`
+	Phase Phase  `json:"phase"`
+}
+
+func (r listRow) String() string { return r.Token + "\t" + string(r.Phase) }
+
+func (p *program) listCommand(args []string) error {
+	open, err := p.Current()
+	if err != nil {
+		return err
+	}
+	rows := []listRow{}
+	if open != nil {
+		rows = append(rows, listRow{open.Token, open.Phase})
+	}
+	for w := range p.History() {
+		if w.listed() {
+			rows = append(rows, listRow{w.Token, w.Phase})
+		}
+	}
+	return printRows(p, args, rows)
+}
+
+type historyRow struct {
+	listRow
+	Cause     Cause    `json:"cause,omitempty"`
+	ArmedBy   string   `json:"armed_by"`
+	ArmedAt   int64    `json:"armed_at"`
+	ClosedBy  string   `json:"closed_by,omitempty"`
+	ClosedAt  int64    `json:"closed_at"`
+	Packages  []string `json:"packages"`
+	Discarded []string `json:"discarded,omitempty"`
+	Reason    string   `json:"reason"`
+	Error     string   `json:"error,omitempty"`
+}
+
+func (r historyRow) String() string {
+	return strings.Join([]string{
+		r.listRow.String(), cmp.Or(string(r.Cause), "-"), cmp.Or(r.ClosedBy, "-"),
+		time.Unix(r.ClosedAt, 0).UTC().Format(time.RFC3339), strings.Join(r.Packages, " "), r.Reason,
+	}, "\t")
+}
+
+func (p *program) historyCommand(args []string) error {
+	rows := []historyRow{}
+	for w := range p.History() {
+		rows = append(rows, historyRow{
+			listRow: listRow{w.Token, w.Phase}, Cause: w.Cause,
+			ArmedBy: cmp.Or(w.Owner, byCLI), ArmedAt: w.ArmedAt.Wall, ClosedBy: w.ClosedBy, ClosedAt: w.ClosedAt.Wall,
+			Packages: w.Packages(), Discarded: w.Discarded, Reason: w.Reason, Error: w.Error,
+		})
+	}
+	return printRows(p, args, rows)
+}
+
+func printRows[Row fmt.Stringer](p *program, args []string, rows []Row) error {
+	a, err := parseArgs(args, noToken, "--json")
+	if err != nil {
+		return err
+	}
+	if a.has("--json") {
+		return json.NewEncoder(p.stdout).Encode(rows)
+	}
+	for _, row := range rows {
+		if _, err := fmt.Fprintln(p.stdout, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}

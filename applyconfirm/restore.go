@@ -1,0 +1,194 @@
+package applyconfirm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/uapi/uapi/openwrt"
+)
+
+// An order is someone's request to roll back. The zero order asks for nothing:
+// it rolls back only a window that is no longer live.
+type order struct {
+	cause Cause
+	by    string
+	// atBoot leaves alone the services that have not started yet.
+	atBoot bool
+}
+
+// rollBack restores a window and returns it as it then stands, which is armed or
+// committed if a renewal or an ack came first. Only a failure to put the files
+// back, or to record that, is an error.
+func (p *program) rollBack(w *Window, o order) (*Window, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	w, err := p.doom(ctx, w.Token, o)
+	if err != nil || w == nil || !w.Open() || w.Cause == "" {
+		return w, err
+	}
+
+	packages, undone, err := p.root.Seize(ctx, w.Packages()...)
+	defer packages.Release()
+	window, windowErr := p.lock(ctx)
+	defer window.Release()
+	if err := errors.Join(err, windowErr); err != nil {
+		p.log.Printf(openwrt.Warning, "%s: rolling back regardless: %v", w.Token, err)
+	}
+	if w, err = p.Find(w.Token); err != nil || w == nil || !w.Open() {
+		return w, err
+	}
+
+	closed, err := p.restore(w, undone, o.atBoot)
+	if err != nil {
+		p.noteFailure(w, err)
+		return w, exitf(ExitRestoreFailed, "window %s is not rolled back yet: %w", w.Token, err)
+	}
+	p.logOutcome(closed)
+	return closed, nil
+}
+
+// doom gives the window its cause, after which no ack and no write gets in. It
+// comes before the wait for package locks, so that writers stop taking them.
+func (p *program) doom(ctx context.Context, token string, o order) (*Window, error) {
+	hold, _ := p.lock(ctx) // a stuck holder checks again before it renames anything
+	defer hold.Release()
+	w, err := p.Find(token)
+	if err != nil || w == nil || !w.Open() {
+		return w, err
+	}
+	asked := o.cause == ByRequest && o.by == w.Owner && !w.OwnerKnows
+	switch {
+	case w.Live(p.clock()) && o.cause == "":
+		return w, nil
+	case w.Live(p.clock()):
+		w.Cause, w.ClosedBy = o.cause, o.by
+	case w.Cause == "":
+		w.Cause = ByDeadline
+	case !asked:
+		return w, nil
+	}
+	w.OwnerKnows = w.OwnerKnows || asked
+	markErr := p.mark(w)
+	_ = p.root.Remove(w.reservePath()) // if flash will not have it, the marker still holds
+	if saveErr := p.save(w); markErr != nil && saveErr != nil {
+		p.clearMarker()
+	}
+	return w, nil
+}
+
+func (p *program) restore(w *Window, undone openwrt.Reloads, atBoot bool) (*Window, error) {
+	_ = p.root.Remove(w.reservePath())
+	if p.plan(w, undone) {
+		if err := p.save(w); err != nil {
+			// The way in matters more than the record. Whoever resumes after a
+			// crash sees the failure, and reloads everything.
+			p.noteFailure(w, err)
+		}
+	}
+	var failed error
+	for _, file := range w.Files {
+		if err := p.restoreFile(w, file); err != nil {
+			failed = errors.Join(failed, fmt.Errorf("%s: %w", openwrt.ConfigPath(file.Package), err))
+		}
+	}
+	work := w.Owed
+	if failed != nil {
+		// What did come back may be what lets the operator in to mend the rest.
+		work = p.restoredOnly(w)
+	}
+	if atBoot {
+		work = p.root.AlreadyStarted(work)
+	}
+	reloadErr := errors.Join(p.root.ReloadEach(work)...)
+	if failed != nil {
+		return nil, failed
+	}
+	// A second restorer that gave up waiting for our locks may have finished first.
+	if closed, err := p.outcome(w.Token); closed != nil || err != nil {
+		return closed, err
+	}
+	outcome, phase := *w, RolledBack
+	if outcome.Error = ""; reloadErr != nil {
+		phase, outcome.Error = RolledBackReloadFailed, openwrt.OneLine(reloadErr.Error())
+	}
+	return p.close(outcome, phase, nil)
+}
+
+// plan works out the reloads that the restore owes, and keeps what it will discard.
+// It reports whether that is news to the record.
+func (p *program) plan(w *Window, undone openwrt.Reloads) bool {
+	discarded := len(w.Discarded)
+	owed := openwrt.Reloads{Services: w.Always}
+	if w.Phase == RollbackFailed && !w.Restoring {
+		owed = w.Services()
+	}
+	for _, file := range w.Files {
+		if p.restored(file) {
+			continue
+		}
+		owed = owed.With(openwrt.Reloads{Services: file.Services, Peers: p.changedPeers(w, file.Package)})
+		p.keepDiscarded(w, file.Package)
+	}
+	owed = owed.With(w.Owed).With(w.Reloaded).With(undone)
+	news := !w.Restoring || len(w.Discarded) > discarded || !owed.Without(w.Owed).Empty()
+	w.Owed, w.Restoring = owed, true
+	return news
+}
+
+func (p *program) restored(file File) bool {
+	now, err := p.root.ReadFile(openwrt.ConfigPath(file.Package))
+	return err == nil && file.matches(now)
+}
+
+// restoredOnly is the owed work for the packages that are back.
+func (p *program) restoredOnly(w *Window) openwrt.Reloads {
+	var work openwrt.Reloads
+	for _, file := range w.Files {
+		if slices.Contains(w.Discarded, file.Package) && p.restored(file) {
+			work = work.With(openwrt.Reloads{Services: slices.Concat(file.Services, w.Always)})
+			if file.Package == "network" {
+				work.Peers = w.Owed.Peers
+			}
+		}
+	}
+	return work
+}
+
+func (p *program) changedPeers(w *Window, pkg string) []openwrt.Peer {
+	if pkg != "network" {
+		return nil
+	}
+	now, nowErr := p.root.LoadConfig(pkg)
+	was, wasErr := p.Snapshot(w, pkg)
+	if nowErr != nil || wasErr != nil {
+		return nil
+	}
+	return openwrt.ChangedPeers(now, was)
+}
+
+// noteFailure records as much as the router will take. Retries that fail the same
+// way write nothing.
+func (p *program) noteFailure(w *Window, cause error) {
+	message := openwrt.OneLine(cause.Error())
+	if w.Phase == RollbackFailed && w.Error == message {
+		return
+	}
+	w.Phase, w.Error = RollbackFailed, message
+	_ = p.mark(w)
+	_ = p.save(w)
+	p.log.Printf(openwrt.Err, "%s: rollback failed, and will be retried: %s", w.Token, message)
+}
+
+func (p *program) logOutcome(w *Window) {
+	priority, message := openwrt.Warning, fmt.Sprintf("%s rolled back (cause: %s, by: %s)", w.Token, w.Cause, cmp.Or(w.ClosedBy, "-"))
+	if len(w.Discarded) > 0 {
+		message += fmt.Sprintf("; the discarded %v are in %s", w.Discarded, discardedDir)
+	}
+	if w.Error != "" {
+		priority, message = openwrt.Err, message+"; reloads failed: "+w.Error
+	}
+	p.log.Printf(priority, "%s", message)
+}

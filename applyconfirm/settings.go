@@ -1,0 +1,79 @@
+package applyconfirm
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+
+	"github.com/uapi/uapi/openwrt"
+)
+
+const (
+	settingsPackage = "apply-confirm"
+	defaultStateDir = homeDir + "/pending"
+	// longestTimeout, a year, keeps seconds from overflowing.
+	longestTimeout = 365 * 24 * 3600
+)
+
+// settings is /etc/config/apply-confirm. Its reboot_policy is accepted and has no
+// effect: the clock cannot tell how long a router was off, so a reboot always rolls back.
+type settings struct {
+	defaultTimeout, maxTimeout int
+	stateDir                   string
+}
+
+// loadSettings returns usable settings even with an error. Only an arm refuses
+// bad ones; nothing may stand in the way of a rollback.
+func loadSettings(root openwrt.Root) (settings, error) {
+	s := settings{defaultTimeout: 90, maxTimeout: 3600, stateDir: defaultStateDir}
+	p, err := root.LoadConfig(settingsPackage)
+	if err != nil {
+		return s, err
+	}
+	main := p.Section("main")
+	if main == nil {
+		main = p.First(settingsPackage)
+	}
+	seconds := func(option string, into *int) {
+		if text := main.Get(option); text == "" {
+			return
+		} else if n, ok := parseSeconds(text); ok {
+			*into = n
+		} else {
+			err = errors.Join(err, fmt.Errorf("%s must be whole seconds, at least 1", option))
+		}
+	}
+	seconds("default_timeout", &s.defaultTimeout)
+	seconds("max_timeout", &s.maxTimeout)
+	if dir := main.Get("state_dir"); path.IsAbs(dir) {
+		s.stateDir = path.Clean(dir)
+	} else if dir != "" {
+		err = errors.Join(err, errors.New("state_dir must be an absolute path"))
+	}
+	if err != nil {
+		err = fmt.Errorf("%s: %w", openwrt.ConfigPath(settingsPackage), err)
+	}
+	return s, err
+}
+
+func parseSeconds(text string) (int, bool) {
+	n, err := strconv.ParseUint(text, 10, 64)
+	return int(min(n, longestTimeout)), n > 0 && (err == nil || errors.Is(err, strconv.ErrRange))
+}
+
+// defaultServices is what a rollback reloads when the arm named nothing.
+func defaultServices(root openwrt.Root, pkg string) []openwrt.Service {
+	switch pkg {
+	case "dhcp":
+		return []openwrt.Service{"dnsmasq", "odhcpd"}
+	case "wireless":
+		return []openwrt.Service{"network"}
+	case "system":
+		return []openwrt.Service{"system", "log", "sysntpd"}
+	}
+	if s := openwrt.Service(pkg); root.Installed(s) {
+		return []openwrt.Service{s}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package applyconfirm
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// MaxReason is the longest reason, in bytes.
+const MaxReason = 1024
+
+// TokenPackage cannot be guarded: a rollback would revive revoked tokens.
+const TokenPackage = "uapi"
+
+func (p *program) stageCommand(args []string) error {
+	a, err := parseArgs(args, noToken, "--package P", "--timeout N", "--service S", "--reason TEXT",
+		// What uapi adds:
+		"--owner NAME", "--resource R", "--reload MODE", "--reloads P=S,S")
+	if err != nil {
+		return err
+	}
+	w, err := p.requested(a)
+	if err != nil {
+		return err
+	}
+	if err := p.arm(w); err != nil {
+		return err
+	}
+	if w.Owner == "" {
+		p.warnOfGaps(w)
+	}
+	_, err = fmt.Fprintln(p.stdout, w.Token)
+	return err
+}
+
+func (p *program) requested(a arguments) (*Window, error) {
+	timeout, err := a.timeout()
+	if err != nil {
+		return nil, err
+	}
+	w := &Window{
+		Timeout: timeout, Reason: cmp.Or(openwrt.OneLine(a.last("--reason")), "stage"),
+		Mode:  cmp.Or(Mode(a.last("--reload")), ReloadEach),
+		Owner: openwrt.OneLine(a.last("--owner")), Resources: a.flags["--resource"],
+	}
+	switch {
+	case !a.has("--package"):
+		return nil, exitf(ExitUsage, "stage needs at least one --package")
+	case len(w.Reason) > MaxReason:
+		return nil, exitf(ExitUsage, "--reason is longer than %d bytes", MaxReason)
+	case w.Mode != ReloadEach && w.Mode != ReloadDeferred:
+		return nil, exitf(ExitUsage, "--reload must be each or deferred")
+	}
+	if w.Always, err = parseServices(a.flags["--service"]); err != nil {
+		return nil, err
+	}
+	for _, pkg := range a.flags["--package"] {
+		if w.Guards(pkg) {
+			continue
+		}
+		file, err := p.requestedFile(a, pkg)
+		if err != nil {
+			return nil, err
+		}
+		w.Files = append(w.Files, file)
+	}
+	return w, nil
+}
+
+func (p *program) requestedFile(a arguments, pkg string) (file File, err error) {
+	if !uci.ValidPackage(pkg) || len(pkg) > 128 {
+		return file, exitf(ExitUsage, "%q is not the name of a uci package, such as network", pkg)
+	}
+	if pkg == TokenPackage {
+		return file, exitf(ExitUsage, "package %s cannot be guarded: a rollback would revive revoked tokens", pkg)
+	}
+	file.Package = pkg
+	if !a.has("--service") {
+		file.Services = defaultServices(p.root, pkg)
+	}
+	for _, mapping := range a.flags["--reloads"] {
+		if names, ok := strings.CutPrefix(mapping, pkg+"="); ok {
+			file.Services, err = parseServices(strings.Split(names, ","))
+		}
+	}
+	return file, err
+}
+
+func parseServices(names []string) ([]openwrt.Service, error) {
+	var all openwrt.Reloads
+	for _, name := range names {
+		s := openwrt.Service(name)
+		if !s.Valid() {
+			return nil, exitf(ExitUsage, "%q is not the name of an init script", name)
+		}
+		all = all.With(openwrt.Reloads{Services: []openwrt.Service{s}})
+	}
+	return all.Services, nil
+}
+
+// warnOfGaps tells an operator where the window guards less than they may think.
+func (p *program) warnOfGaps(w *Window) {
+	for _, file := range w.Files {
+		if file.SHA256 == "" {
+			p.warn("warning: %s does not exist; a rollback removes it", openwrt.ConfigPath(file.Package))
+		}
+		if p.root.Overridden(file.Package) {
+			p.warn("warning: /var/run/uci/%s overrides the package, takes every uci commit, and is not guarded", file.Package)
+		}
+	}
+}

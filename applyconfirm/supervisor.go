@@ -1,0 +1,88 @@
+package applyconfirm
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/uapi/uapi/openwrt"
+)
+
+const (
+	// lookInterval is also the shortest timeout, so no deadline is noticed late.
+	lookInterval = time.Second
+	longestRetry = 30 * time.Second
+)
+
+// supervise rolls back each window that is due, until ctx ends or, with
+// untilIdle, until no window is open. Several supervisors may run at once: the
+// locks let only one of them restore.
+func (p *program) supervise(ctx context.Context, untilIdle bool) error {
+	pulse, err := p.startPulse()
+	if err != nil {
+		// Arms will start supervisors of their own, but a window may be open now.
+		p.log.Printf(openwrt.Err, "cannot announce the supervisor: %v", err)
+	}
+	defer pulse.stop()
+	var retry backoff
+	for ctx.Err() == nil {
+		now := p.clock()
+		pulse.beat(now)
+		sleep := lookInterval
+		switch w, err := p.Current(); {
+		case err != nil:
+			if retry.due("", now) {
+				p.log.Printf(openwrt.Err, "cannot read the window: %v", err)
+			}
+		case w == nil:
+			if untilIdle && p.retire(pulse) {
+				return nil
+			}
+		case w.Live(p.clock()):
+			sleep = min(sleep, w.Left(p.clock()))
+		case retry.due(w.Token, now):
+			_, _ = p.rollBack(w, order{}) // it logs its own failure, and the window stays open
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(sleep):
+		}
+	}
+	return nil
+}
+
+// retire stops the pulse if no window is open. It holds the window's lock, as an
+// arm does when it looks for a supervisor, so that none counts on one that is leaving.
+func (p *program) retire(pulse *pulse) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 0)
+	defer cancel()
+	hold, err := p.lock(ctx)
+	defer hold.Release()
+	if err != nil {
+		return !errors.Is(err, openwrt.ErrBusy)
+	}
+	if w, err := p.Current(); w != nil || err != nil {
+		return false
+	}
+	pulse.stop()
+	return true
+}
+
+// backoff spaces out the attempts at one window.
+type backoff struct {
+	token string
+	wait  time.Duration
+	next  time.Duration
+}
+
+func (b *backoff) due(token string, now openwrt.Instant) bool {
+	if token != b.token {
+		*b = backoff{token: token}
+	}
+	if now.Uptime < b.next {
+		return false
+	}
+	b.wait = min(max(2*b.wait, lookInterval/2), longestRetry)
+	b.next = now.Uptime + b.wait
+	return true
+}

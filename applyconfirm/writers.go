@@ -1,0 +1,73 @@
+package applyconfirm
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/uapi/uapi/openwrt"
+)
+
+// ErrNotLive means that a window has closed, or is past its deadline.
+var ErrNotLive = errors.New("the confirm window is no longer armed")
+
+// CheckLive returns ErrNotLive unless token names the live window. A writer calls
+// it before each rename, because a rollback does not wait for a stuck writer for ever.
+func (s *Store) CheckLive(token string) error {
+	_, err := s.live(token)
+	return err
+}
+
+func (s *Store) live(token string) (*Window, error) {
+	w, err := s.Current()
+	if err == nil && (w == nil || w.Token != token || !w.Live(s.clock())) {
+		err = ErrNotLive
+	}
+	return w, err
+}
+
+// Owe records that work is about to be committed. It comes before the commit, so
+// that no crash leaves a change that an ack would take for loaded.
+func (s *Store) Owe(token string, work openwrt.Reloads) error {
+	return s.update(token, func(w *Window) (bool, error) {
+		if !w.Live(s.clock()) {
+			return false, ErrNotLive
+		}
+		changed := !work.Without(w.Owed).Empty()
+		w.Owed = w.Owed.With(work)
+		return changed, nil
+	})
+}
+
+// Paid records that work has just been loaded. A connection opened before now, or
+// before settle has passed, no longer proves that the router can be reached.
+func (s *Store) Paid(token string, work openwrt.Reloads, settle time.Duration) error {
+	return s.update(token, func(w *Window) (bool, error) {
+		w.Owed, w.Reloaded = w.Owed.Without(work), w.Reloaded.With(work)
+		w.ReloadedAt = s.clock().Uptime
+		w.SettledAt = max(w.SettledAt, w.ReloadedAt+settle)
+		return true, nil
+	})
+}
+
+// update changes the record of an open window whose restore has not begun.
+func (s *Store) update(token string, change func(*Window) (changed bool, err error)) error {
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	hold, err := s.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer hold.Release()
+	w, err := s.Current()
+	if err != nil {
+		return err
+	}
+	if w == nil || w.Token != token || w.Restoring {
+		return ErrNotLive
+	}
+	if changed, err := change(w); !changed || err != nil {
+		return err
+	}
+	return s.save(w)
+}

@@ -1,0 +1,98 @@
+package openwrt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Exit code 0 from an init script proves little. These are the services' own checks.
+
+const (
+	checkWait = 10 * time.Second
+	// unboundWait is how long unbound takes to exit over a bad configuration.
+	unboundWait = 2 * time.Second
+)
+
+var errUnreadable = errors.New("not loaded, because fw4 would take it for empty and drop all traffic")
+
+func (r Root) checkBefore(s Service, written []string, p *progress) error {
+	if s.Name() != "firewall" {
+		return nil
+	}
+	if _, err := r.LoadConfig("firewall"); err != nil {
+		return fmt.Errorf("%w: %w", err, errUnreadable)
+	}
+	output, err := r.check(p, "fw4", "check")
+	if err != nil {
+		return err
+	}
+	for line := range strings.Lines(output) {
+		// fw4 passes a ruleset from which it has dropped sections, and only warns.
+		rest, warning := strings.CutPrefix(line, "[!] Section ")
+		section, _, _ := strings.Cut(rest, " ")
+		if warning && slices.Contains(written, section) && skipsSection(strings.TrimSpace(rest)) {
+			return &ProgramError{Command: "fw4 check", Output: output, Detail: "it skips section " + section}
+		}
+	}
+	return nil
+}
+
+func skipsSection(warning string) bool {
+	return strings.HasSuffix(warning, "skipped due to invalid options") ||
+		strings.HasSuffix(warning, ", ignoring section") && !strings.HasSuffix(warning, "is disabled, ignoring section")
+}
+
+func (r Root) checkAfter(s Service, p *progress) error {
+	switch s.Name() {
+	case "dnsmasq":
+		return r.checkDnsmasq(p)
+	case "unbound":
+		// Only an unbound that ran before is known to be meant to run.
+		if s.Optional() {
+			time.Sleep(unboundWait)
+			if !r.Running(s) {
+				return errors.New("it stopped after the reload")
+			}
+		}
+	}
+	return nil
+}
+
+// checkDnsmasq tests the files that the reload has just generated, one per instance.
+func (r Root) checkDnsmasq(p *progress) error {
+	names, _ := r.List("/var/etc")
+	tested := false
+	for _, name := range names {
+		if strings.HasPrefix(name, "dnsmasq.conf") {
+			if _, err := r.check(p, "dnsmasq", "--test", "-C", r.Path("/var/etc/"+name)); err != nil {
+				return err
+			}
+			tested = true
+		}
+	}
+	if tested {
+		return nil
+	}
+	_, err := r.check(p, "dnsmasq", "--test")
+	return err
+}
+
+// check runs a checker if it is installed. One that hangs has not said no.
+func (r Root) check(p *progress, name string, args ...string) (string, error) {
+	program, ok := r.program(name)
+	if !ok {
+		return "", nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), checkWait)
+	defer cancel()
+	output, err := r.run(ctx, "", program, args...)
+	if ctx.Err() != nil {
+		p.note(func(report *Report) { report.Unverified = true })
+		return "", nil
+	}
+	return output, err
+}

@@ -1,0 +1,160 @@
+package openwrt
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"syscall"
+)
+
+// Every change to flash goes through this file. Each step is checked, and is on
+// the medium before the call returns.
+
+// WriteFile replaces a file atomically. The caller keeps other writers of the
+// same file out.
+func (r Root) WriteFile(name string, f *File) error {
+	return r.WriteFileIf(name, f, nil)
+}
+
+// WriteFileIf is WriteFile with a last word: check, unless nil, runs right
+// before the rename, and its error leaves the old file in place.
+func (r Root) WriteFileIf(name string, f *File, check func() error) error {
+	name = r.follow(name)
+	temp := beside(name, "new")
+	err := r.create(temp, f)
+	if err == nil && check != nil {
+		err = check()
+	}
+	if err != nil {
+		return errors.Join(err, r.unlink(temp))
+	}
+	return r.install(temp, name)
+}
+
+// PutBack makes name the saved file again, and leaves saved in place. On one
+// file system it makes a hard link, and so needs no free space.
+func (r Root) PutBack(saved, name string, access Access) error {
+	name = r.follow(name)
+	temp := beside(name, "old")
+	if r.Link(saved, temp) == nil {
+		if err := r.setAccess(temp, access); err != nil {
+			return errors.Join(err, r.unlink(temp))
+		}
+		// Renaming one link of a file over another does nothing, and leaves both.
+		return errors.Join(r.install(temp, name), r.unlink(temp))
+	}
+	f, err := r.ReadFile(saved)
+	if err != nil {
+		return err
+	}
+	if f == nil {
+		return &fs.PathError{Op: "restore from", Path: saved, Err: fs.ErrNotExist}
+	}
+	return r.WriteFile(name, &File{Data: f.Data, Access: access})
+}
+
+// Link gives a file a second name, replacing what had that name. Sync its
+// directory to make that durable.
+func (r Root) Link(existing, name string) error {
+	if err := r.unlink(name); err != nil {
+		return err
+	}
+	return os.Link(r.Path(r.follow(existing)), r.Path(name))
+}
+
+// Remove deletes a file or a tree. It is no error if there is none.
+func (r Root) Remove(name string) error {
+	if _, err := os.Lstat(r.Path(name)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := os.RemoveAll(r.Path(name)); err != nil {
+		return err
+	}
+	return r.Sync(path.Dir(name))
+}
+
+// MkdirAll creates a directory with the given mode, and its parents open to all.
+func (r Root) MkdirAll(dir string, mode fs.FileMode) error {
+	if _, err := os.Stat(r.Path(dir)); !errors.Is(err, fs.ErrNotExist) || dir == "/" {
+		return err
+	}
+	if err := r.MkdirAll(path.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	if err := os.Mkdir(r.Path(r.follow(dir)), mode); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return r.Sync(path.Dir(dir))
+}
+
+// Sync flushes a file or a directory to the medium.
+func (r Root) Sync(name string) error {
+	fd, err := openToRead(r.Path(r.follow(name)))
+	if err != nil {
+		return err
+	}
+	defer fd.Close()
+	// EINVAL: there is nothing to flush, as for a file still in the squashfs layer.
+	if err := fd.Sync(); err != nil && !errors.Is(err, syscall.EINVAL) {
+		return err
+	}
+	return nil
+}
+
+// beside names a temporary file. The dot hides it from uci, and the fixed name
+// keeps crashes from piling such files up.
+func beside(name, purpose string) string {
+	return path.Join(path.Dir(name), "."+path.Base(name)+".uapi-"+purpose)
+}
+
+// create writes and syncs a new file. It never writes through an old one, which
+// may be a hard link to live configuration.
+func (r Root) create(name string, f *File) error {
+	if err := r.unlink(name); err != nil {
+		return err
+	}
+	fd, err := os.OpenFile(r.Path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = fd.Write(f.Data); err == nil {
+		err = r.setAccess(name, f.Access)
+	}
+	if err == nil {
+		err = fd.Sync()
+	}
+	return errors.Join(err, fd.Close())
+}
+
+// setAccess changes only what differs: on flash even that takes space.
+func (r Root) setAccess(name string, want Access) error {
+	info, err := os.Stat(r.Path(name))
+	if err != nil {
+		return err
+	}
+	if st := sysStat(info); want.UID >= 0 && (int(st.Uid) != want.UID || int(st.Gid) != want.GID) {
+		if err := os.Chown(r.Path(name), want.UID, want.GID); err != nil {
+			return err
+		}
+	}
+	if info.Mode() == want.Mode {
+		return nil
+	}
+	return os.Chmod(r.Path(name), want.Mode)
+}
+
+func (r Root) install(temp, name string) error {
+	if err := os.Rename(r.Path(temp), r.Path(name)); err != nil {
+		return errors.Join(err, r.unlink(temp))
+	}
+	// Sync the directory too, or the rename may not survive a power cut.
+	return r.Sync(path.Dir(name))
+}
+
+func (r Root) unlink(name string) error {
+	if err := os.Remove(r.Path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

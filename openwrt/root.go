@@ -1,0 +1,65 @@
+// Package openwrt is the only door to the router: its files, locks, clock, log
+// and services.
+//
+// It knows nothing of HTTP, resources or confirm windows. It links no network
+// code either, because apply-confirm has to stay small.
+package openwrt
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+)
+
+// A Root is a router's file system. Its methods take paths as the router sees
+// them, such as "/etc/config/network".
+type Root struct {
+	dir string
+}
+
+// NewRoot treats dir as "/" for every file and every router program. An empty
+// dir is the real root.
+func NewRoot(dir string) (Root, error) {
+	if dir == "" {
+		dir = "/"
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Root{}, err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return Root{}, fmt.Errorf("the router's root %s is not a directory", dir)
+	}
+	return Root{dir: dir}, nil
+}
+
+// Path returns where a router path is on this machine.
+func (r Root) Path(name string) string {
+	return filepath.Join(r.dir, path.Clean("/"+name))
+}
+
+// Stat describes a file, following links.
+func (r Root) Stat(name string) (fs.FileInfo, error) {
+	return os.Stat(r.Path(r.follow(name)))
+}
+
+// maxLinks is the kernel's limit. Past it, the open fails by itself.
+const maxLinks = 40
+
+// follow resolves links in a path's last element, so that a rename replaces the
+// file and not the link. An absolute target stays inside the root.
+func (r Root) follow(name string) string {
+	for range maxLinks {
+		target, err := os.Readlink(r.Path(name))
+		if err != nil {
+			break
+		}
+		if !path.IsAbs(target) {
+			target = path.Join(path.Dir(name), target)
+		}
+		name = target
+	}
+	return name
+}

@@ -1,0 +1,116 @@
+package openwrt
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Service names an init script. With a trailing "?" it is reloaded only while
+// it runs, because a reload would start it.
+type Service string
+
+// Name is the init script's name.
+func (s Service) Name() string { return strings.TrimSuffix(string(s), "?") }
+
+// Optional reports whether the service is reloaded only while it runs.
+func (s Service) Optional() bool { return strings.HasSuffix(string(s), "?") }
+
+// Script is the init script's path.
+func (s Service) Script() string { return "/etc/init.d/" + s.Name() }
+
+// Valid reports whether the name is safe in a path.
+func (s Service) Valid() bool {
+	name := s.Name()
+	return name != "" && name[0] != '.' && name[0] != '-' && len(name) <= 128 &&
+		strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_.+-") == ""
+}
+
+// Installed reports whether the service has an executable init script.
+func (r Root) Installed(s Service) bool { return r.executable(s.Script()) }
+
+const runningWait = 5 * time.Second
+
+// Running asks the service's init script whether procd runs it.
+func (r Root) Running(s Service) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), runningWait)
+	defer cancel()
+	_, err := r.run(ctx, "", s.Script(), "running")
+	return err == nil
+}
+
+// AlreadyStarted narrows work to what is safe early in a boot, where a reload
+// would start a service ahead of its turn. The others read their files when they start.
+func (r Root) AlreadyStarted(work Reloads) Reloads {
+	_, notLoaded := r.Stat("/var/run/fw4.state")
+	started := Reloads{Peers: work.Peers}
+	for _, s := range work.Services {
+		// These two have no process, so procd never calls them running.
+		if s != "system" && (s != "firewall" || notLoaded != nil) {
+			s = Service(s.Name() + "?")
+		}
+		started.Services = append(started.Services, s)
+	}
+	return started
+}
+
+// Reloads is the work that makes the router follow its files.
+type Reloads struct {
+	Services []Service `json:"services,omitempty"`
+	// Peers must be set in the kernel, because a network reload overlooks them.
+	Peers []Peer `json:"peers,omitempty"`
+}
+
+// Empty reports whether there is nothing to do.
+func (a Reloads) Empty() bool { return len(a.Services) == 0 && len(a.Peers) == 0 }
+
+// Has reports whether the named service is among them, optional or not.
+func (a Reloads) Has(name string) bool { return a.index(name) >= 0 }
+
+// Names returns the services' names in order.
+func (a Reloads) Names() []string {
+	names := make([]string, len(a.Services))
+	for i, s := range a.Services {
+		names[i] = s.Name()
+	}
+	return names
+}
+
+// With returns both, each service once and in first-seen order. One that either
+// side requires is required.
+func (a Reloads) With(b Reloads) Reloads {
+	sum := Reloads{Peers: union(a.Peers, b.Peers)}
+	for _, s := range slices.Concat(a.Services, b.Services) {
+		if i := sum.index(s.Name()); i < 0 {
+			sum.Services = append(sum.Services, s)
+		} else if !s.Optional() {
+			sum.Services[i] = s
+		}
+	}
+	return sum
+}
+
+// Without returns what is left to do after done.
+func (a Reloads) Without(done Reloads) Reloads {
+	return Reloads{
+		Services: slices.DeleteFunc(slices.Clone(a.Services), func(s Service) bool {
+			return slices.Contains(done.Services, s) || slices.Contains(done.Services, Service(s.Name()))
+		}),
+		Peers: slices.DeleteFunc(slices.Clone(a.Peers), func(p Peer) bool { return slices.Contains(done.Peers, p) }),
+	}
+}
+
+func (a Reloads) index(name string) int {
+	return slices.IndexFunc(a.Services, func(s Service) bool { return s.Name() == name })
+}
+
+func union[T comparable](a, b []T) []T {
+	all := slices.Clone(a)
+	for _, v := range b {
+		if !slices.Contains(all, v) {
+			all = append(all, v)
+		}
+	}
+	return all
+}

@@ -1,0 +1,120 @@
+package openwrt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// A Tx changes packages together or not at all. Its caller holds their locks.
+//
+//	Read... -> Commit -> (reload) -> End
+//	              \---------\-> Undo -> (reload) -> End
+//
+// Until End returns, the next to take one of those locks undoes it.
+type Tx struct {
+	root  Root
+	files map[string]*ConfigFile
+	old   map[string]*File
+	entry entry
+	stuck bool // Undo could not put a file back
+}
+
+// Begin starts a transaction on held packages. Close it when done.
+func (h *Hold) Begin() *Tx {
+	return &Tx{root: h.root, files: map[string]*ConfigFile{}, old: map[string]*File{}}
+}
+
+// Read returns a package's file, or nil if it is absent, and keeps libuci off it
+// until Commit or Close.
+func (t *Tx) Read(ctx context.Context, pkg string) (*File, error) {
+	if f, ok := t.old[pkg]; ok {
+		return f, nil
+	}
+	c, err := t.root.OpenConfig(ctx, pkg)
+	if err != nil {
+		return nil, err
+	}
+	f, err := c.Read()
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	t.files[pkg], t.old[pkg] = c, f
+	return f, nil
+}
+
+// Commit journals and then writes new content for packages that were read.
+// reloads is what an undo after a crash must run. check, unless nil, runs before
+// each rename. After an error, call Undo and End.
+func (t *Tx) Commit(content map[string][]byte, reloads Reloads, check func() error) error {
+	defer t.Close()
+	t.entry = entry{Format: journalFormat, Reloads: reloads}
+	next := map[string]*File{}
+	for _, pkg := range slices.Sorted(maps.Keys(content)) {
+		if t.files[pkg] == nil {
+			return fmt.Errorf("package %s was not read in this transaction", pkg)
+		}
+		if len(content[pkg]) > MaxFileSize {
+			return fmt.Errorf("%s would grow past the limit of %d MiB", ConfigPath(pkg), MaxFileSize>>20)
+		}
+		f := NewFile(content[pkg], 0o600)
+		if old := t.old[pkg]; old != nil {
+			f.Access = old.Access
+		}
+		next[pkg] = f
+		t.entry.Files = append(t.entry.Files, entryFile{Package: pkg, Old: t.old[pkg].Sum(), New: f.Sum(), Access: f.Access})
+	}
+	if len(next) == 0 {
+		return nil
+	}
+	if err := t.root.record(t.entry, t.old); err != nil {
+		return fmt.Errorf("journal the write: %w", err)
+	}
+	for _, f := range t.entry.Files {
+		if err := t.files[f.Package].Replace(next[f.Package], check); err != nil {
+			return fmt.Errorf("write %s: %w", ConfigPath(f.Package), err)
+		}
+	}
+	return nil
+}
+
+// Undo puts back each file that still holds what Commit wrote. For any other it
+// reports ErrForeignWrite.
+func (t *Tx) Undo() error {
+	var err error
+	for _, f := range t.entry.Files {
+		fileErr := t.root.putBackFile(f)
+		t.stuck = t.stuck || fileErr != nil && !errors.Is(fileErr, ErrForeignWrite)
+		err = errors.Join(err, fileErr)
+	}
+	return err
+}
+
+// Pending reports whether the transaction is still in the journal. A rollback
+// that has given up waiting for its locks takes it out.
+func (t *Tx) Pending() bool {
+	if len(t.entry.Files) == 0 {
+		return false
+	}
+	_, err := t.root.Stat(t.entry.path())
+	return err == nil
+}
+
+// End makes the state of the files final. After an Undo that could not put a
+// file back, it leaves the journal for the next lock holder to try again.
+func (t *Tx) End() error {
+	if len(t.entry.Files) == 0 || t.stuck {
+		return nil
+	}
+	return t.root.forget(t.entry)
+}
+
+// Close lets libuci in again. It may be called more than once.
+func (t *Tx) Close() {
+	for _, c := range t.files {
+		c.Close()
+	}
+}
