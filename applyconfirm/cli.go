@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/openwrt"
 )
 
@@ -21,6 +22,7 @@ const usage = `usage: apply-confirm COMMAND
   history [--json]          the last 50 outcomes, newest first
   supervise                 count down and roll back; procd runs this
   recover                   roll back after a reboot; the init script runs this
+  version
 
 exit codes: 2 usage, 3 already armed, 4 not armed, 5 restored but a reload failed,
 6 state not written, 7 reloads are owed, 8 the restore failed
@@ -77,6 +79,8 @@ func Main(ctx context.Context, args []string, process Process) int {
 		// No operator is waiting for these, and recover runs before logd does.
 		p.log = process.Root.Log("apply-confirm", process.Stderr)
 		err = p.daemonCommand(ctx, command, args)
+	case "version", "--version":
+		fmt.Fprintln(p.stdout, "apply-confirm", release.Version)
 	case "help", "-h", "--help":
 		fmt.Fprint(p.stderr, usage)
 	default:

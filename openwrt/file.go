@@ -121,3 +121,20 @@ func (r Root) List(dir string) ([]string, error) {
 	}
 	return names, nil
 }
+
+// A Stamp is what stat says of a file's content. A different stamp means a
+// change; an equal one means none only once the file system's clock has ticked.
+type Stamp struct {
+	inode, size       int64
+	modified, changed syscall.Timespec
+}
+
+// Stamp returns the zero Stamp for a file that cannot be described.
+func (r Root) Stamp(name string) Stamp {
+	info, err := r.Stat(name)
+	if err != nil {
+		return Stamp{}
+	}
+	st := sysStat(info)
+	return Stamp{inode: int64(st.Ino), size: st.Size, modified: st.Mtim, changed: st.Ctim}
+}

@@ -1,0 +1,185 @@
+package resources
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// A draft is one section on its way from a request's body to the file.
+type draft struct {
+	r         *Resource
+	config    Config
+	old, next *uci.Section // old is nil for a new section
+	sent      map[string][]string
+	// bad fields were sent and refused. Rules take them for set, value unknown, so
+	// that one mistake is reported once.
+	bad    map[string]bool
+	faults Invalid
+	err    error // a package that a rule needed could not be read
+}
+
+func (r *Resource) draft(config Config, old *uci.Section) *draft {
+	d := &draft{r: r, config: config, old: old, next: &uci.Section{Type: strings.TrimSuffix(r.Type, "*")}, sent: map[string][]string{}, bad: map[string]bool{}}
+	if old != nil {
+		d.next = old.Clone()
+	}
+	return d
+}
+
+// merge stores what was sent. With replace, a modelled field that was not sent is
+// removed. Options that the resource does not model are always kept.
+func (d *draft) merge(replace bool) {
+	proto := d.mergeProto(replace)
+	for i := range d.r.Fields {
+		f := &d.r.Fields[i]
+		value, sent := d.sent[f.Name]
+		switch {
+		case f.ReadOnly() || d.bad[f.Name]:
+		case !f.takenBy(proto):
+			if value != nil && (f.Kind != Bool || value[0] == on) && !d.bad["proto"] {
+				d.refuse(f.Name, Conflict, "is not used by proto %s, only by %s", proto, strings.Join(f.Protos, ", "))
+			}
+		case sent || replace && !f.Secret && !f.Sticky:
+			d.r.store(f, d.next, value)
+		}
+	}
+}
+
+// mergeProto returns an interface's proto after the write, and removes the
+// options of the one that it leaves.
+func (d *draft) mergeProto(replace bool) string {
+	was, now := protoOf(d.old), protoOf(d.old)
+	if value, sent := d.sent["proto"]; sent || replace {
+		now = cmp.Or(first(value), "none")
+	}
+	for i := range d.r.Fields {
+		if f := &d.r.Fields[i]; f.takenBy(was) && !f.takenBy(now) && !f.ReadOnly() {
+			d.next.Delete(f.StoredAs())
+		}
+	}
+	return now
+}
+
+// checkWhole applies the rules that look at more than one member.
+func (d *draft) checkWhole() {
+	for i := range d.r.Fields {
+		f := &d.r.Fields[i]
+		if !f.takenBy(protoOf(d.next)) {
+			continue
+		}
+		if f.Required {
+			d.require(f.Name, "")
+		}
+		if f.Refers != nil {
+			d.refer(f.Name, f.Refers)
+		}
+	}
+	if d.r.rules != nil {
+		d.r.rules(d)
+	}
+}
+
+// forgiveStored drops the faults that the section already had, in fields that the
+// write does not touch. They must not stand in the way of an unrelated change.
+func (d *draft) forgiveStored() {
+	before := d.r.draft(d.config, d.old)
+	before.checkWhole()
+	d.faults = slices.DeleteFunc(d.faults, func(e FieldError) bool {
+		name, _, _ := strings.Cut(e.Field, "[")
+		_, sent := d.sent[name]
+		return !sent && before.faults.has(e.Field, e.Code)
+	})
+}
+
+func (d *draft) checkUnique(p *uci.Package) {
+	for i := range d.r.Fields {
+		f := &d.r.Fields[i]
+		value := d.values(f.Name)
+		if !f.Unique || value == nil || d.next != d.old && slices.Equal(value, d.r.read(f, d.old)) {
+			continue
+		}
+		for _, other := range d.r.Sections(p) {
+			if other != d.old && slices.Equal(d.r.read(f, other), value) {
+				d.refuse(f.Name, Conflict, "is already used by %s", other.Name)
+			}
+		}
+	}
+}
+
+// What follows is the vocabulary of the catalogue's rules.
+
+// refuse returns false, so that a check can end on it.
+func (d *draft) refuse(field string, code Code, format string, args ...any) bool {
+	d.faults.Add(field, code, format, args...)
+	return false
+}
+
+func (d *draft) values(name string) []string {
+	if d.bad[name] {
+		return nil
+	}
+	return d.r.readOrDefault(d.r.field(name), d.next)
+}
+
+func (d *draft) value(name string) string { return first(d.values(name)) }
+
+// has is also true of a stored value that cannot be read, such as a table's name.
+func (d *draft) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		f := d.r.field(name)
+		return d.bad[name] || d.r.read(f, d.next) != nil || !f.inType && d.next.Get(f.StoredAs()) != ""
+	})
+}
+
+// require takes a reason such as "for target SNAT".
+func (d *draft) require(name, reason string) {
+	if !d.has(name) {
+		d.refuse(name, Required, "%s", strings.TrimSpace("is required "+reason))
+	}
+}
+
+func (d *draft) load(pkg string) *uci.Package {
+	p, err := d.config(pkg)
+	if err != nil {
+		d.err = err
+		return new(uci.Package)
+	}
+	return p
+}
+
+func (d *draft) refer(name string, ref *Reference) {
+	for i, value := range d.values(name) {
+		if ref.resolves(d.load(ref.Package), value) {
+			continue
+		}
+		path := name
+		if d.r.field(name).Kind == List {
+			path = fmt.Sprintf("%s[%d]", name, i)
+		}
+		d.refuse(path, Conflict, "must name %s, and there is no %q", ref.Noun, value)
+	}
+}
+
+// checkEnabling refuses to enable a section while one that depends on it is
+// invalid, because the daemon would then fail to bring up both.
+func (d *draft) checkEnabling(dependent *Resource, by, name string) {
+	disabled := d.r.field("disabled")
+	if first(d.r.read(disabled, d.old)) != on || d.value("disabled") != off {
+		return
+	}
+	for _, s := range dependent.Sections(d.load(dependent.Package)) {
+		if first(dependent.read(dependent.field(by), s)) != name || first(dependent.read(dependent.field("disabled"), s)) == on {
+			continue
+		}
+		faults, err := dependent.Validate(s, d.config)
+		// An enum lists what is modelled, which is less than the daemon takes.
+		faults = slices.DeleteFunc(faults, func(e FieldError) bool { return e.Code == NotInEnum || e.Field == by })
+		if d.err = cmp.Or(d.err, err); len(faults) > 0 {
+			d.refuse("disabled", Conflict, "would enable %s/%s, which is invalid: %v", dependent.Path, s.Name, faults)
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package resources
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// A Kind is a field's JSON type.
+type Kind int
+
+// The kinds.
+const (
+	String Kind = iota
+	Int
+	Bool
+	List // of strings
+	// IntOrString is an integer in Range, or a string that Enum or Format allows.
+	IntOrString
+)
+
+// A Field is one member of a resource's JSON, stored as one uci option.
+type Field struct {
+	// Name has a dot if the member is nested: "match.src_zone".
+	Name string
+	Kind Kind
+	// Option is the uci option, where that is not the name's last part.
+	Option   string
+	Required bool
+	// Default is what an unset option reads as, in uci's spelling. It is never written.
+	Default string
+
+	// Enum lists the allowed values. With a Format too, either may admit a value.
+	Enum   []string
+	Format *Format
+	// Range bounds an integer, or a string's length in bytes. See Bounds.
+	Range  *Range
+	Refers *Reference
+	Unique bool
+
+	// Secret fields are write-only. Reads show has_<name> instead, and null keeps
+	// the stored value.
+	Secret bool
+	// Sticky fields survive a PUT that leaves them out; null still removes them.
+	// They are those that older clients do not know, and would break things by dropping.
+	Sticky bool
+	// Protos limits the field to interfaces with one of these protos.
+	Protos []string
+	Doc    string
+
+	multiline bool     // line breaks are allowed
+	unsplit   bool     // a plain option is one item of the list, spaces and all
+	compact   bool     // one item is stored as a plain option
+	loose     bool     // a lone string is taken for a list of one
+	inType    bool     // stored in the section's type, where Resource.Type has "*"
+	formerly  string   // an option that older releases wrote in error: read, and removed on write
+	truthy    []string // what the daemon takes for true, if it is pickier than the shell
+	// names are integers that the daemon lets a file spell as words.
+	names map[string]string
+	// derive computes a read-only field from another's values.
+	derive func(read func(field string) []string) []string
+}
+
+// A Range is inclusive.
+type Range struct{ Min, Max int64 }
+
+// maxText bounds any one string. It is far above what a daemon takes on a line.
+const maxText = 16 << 10
+
+// Bounds returns Range, or the default for the field's kind.
+func (f *Field) Bounds() Range {
+	switch {
+	case f.Range != nil:
+		return *f.Range
+	case f.Kind == Int || f.Kind == IntOrString:
+		return Range{0, math.MaxInt32}
+	default:
+		return Range{0, maxText}
+	}
+}
+
+// ReadOnly reports whether the field is computed. A write ignores it.
+func (f *Field) ReadOnly() bool { return f.derive != nil }
+
+// Member splits the name into the object that holds it, if any, and its own key.
+func (f *Field) Member() (object, key string) {
+	if object, key, nested := strings.Cut(f.Name, "."); nested {
+		return object, key
+	}
+	return "", f.Name
+}
+
+// StoredAs is the uci option's name.
+func (f *Field) StoredAs() string {
+	_, key := f.Member()
+	return cmp.Or(f.Option, key)
+}
+
+func (f *Field) takenBy(proto string) bool {
+	return f.Protos == nil || slices.Contains(f.Protos, proto)
+}
+
+func protoOf(s *uci.Section) string { return cmp.Or(s.Get("proto"), "none") }
+
+// A Reference says that a value must name another section.
+type Reference struct {
+	Package, Type string
+	// By is the option that holds the name. If empty, it is the section's own.
+	By string
+	// Where, if set, is an option and the value that it must have.
+	Where [2]string
+	// Wildcard admits "*".
+	Wildcard bool
+	// Noun completes "must name ...".
+	Noun string
+}
+
+func (ref *Reference) resolves(p *uci.Package, value string) bool {
+	return ref.Wildcard && value == "*" || slices.ContainsFunc(p.Sections(), func(s *uci.Section) bool {
+		if s.Type != ref.Type || ref.Where[0] != "" && s.Get(ref.Where[0]) != ref.Where[1] {
+			return false
+		}
+		return ref.By == "" && s.Name == value || ref.By != "" && s.Get(ref.By) == value
+	})
+}
+
+// Spellings that declarations share.
+const (
+	on  = "1"
+	off = "0"
+)
+
+var (
+	portNumber   = &Range{1, math.MaxUint16}
+	portOrZero   = &Range{0, math.MaxUint16}
+	unsigned32   = &Range{0, math.MaxUint32}
+	signed32     = &Range{math.MinInt32, math.MaxInt32}
+	atLeastOne   = &Range{1, math.MaxInt32}
+	words        = strings.Fields
+	firewallTrue = words("1 on true yes")
+	netifdTrue   = words("1 true")
+)

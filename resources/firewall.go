@@ -1,0 +1,191 @@
+package resources
+
+import (
+	"slices"
+	"strings"
+)
+
+var firewall = []*Resource{
+	{
+		Path: "firewall/zones", Package: "firewall", Type: "zone", Prefix: "z", Reloads: reloadFirewall,
+		Doc: "Groups of interfaces that share policies.",
+		Fields: []Field{
+			{Name: "name", Required: true, Unique: true, Format: zoneNameFormat, Doc: "Name by which rules refer to the zone."},
+			{Name: "input", Enum: policies, Default: "REJECT", Doc: "Policy for traffic to the router."},
+			{Name: "output_policy", Option: "output", Enum: policies, Default: "REJECT", Doc: "Policy for traffic from the router."},
+			{Name: "forward", Enum: policies, Default: "REJECT", Doc: "Policy for traffic between the zone's own interfaces."},
+			{Name: "network", Kind: List, Format: word, Doc: "Interfaces in the zone."},
+			firewallFlag("masq", off, "Masquerade traffic that leaves through the zone."),
+			firewallFlag("mtu_fix", off, "Clamp the TCP MSS to the path's MTU."),
+			{Name: "family", Enum: families, Default: "any", Doc: "Address family."},
+		},
+	},
+	{
+		Path: "firewall/rules", Package: "firewall", Type: "rule", Prefix: "r", Reloads: reloadFirewall, rules: checkRule,
+		Doc: "Traffic rules, applied in order. MARK and DSCP need their value, NOTRACK a source zone, and ports tcp or udp.",
+		Fields: []Field{
+			{Name: "name", Doc: "Label."},
+			{Name: "target", Required: true, Enum: words("ACCEPT REJECT DROP NOTRACK MARK DSCP"), Doc: "What to do with matching traffic."},
+			firewallFlag("enabled", on, "Whether the rule is active."),
+			{Name: "set_mark", Format: markValue, Doc: "Mark that target MARK sets."},
+			{Name: "set_xmark", Format: markValue, Doc: "Mark that target MARK applies by exclusive or."},
+			{Name: "set_dscp", Format: dscpValue, Doc: "Class that target DSCP sets."},
+			{Name: "match.src_zone", Option: "src", Refers: zoneOrAny, Doc: "Zone that traffic comes from. Unset means the router itself."},
+			{Name: "match.dest_zone", Option: "dest", Refers: zoneOrAny, Doc: "Zone that traffic goes to. Unset means the router itself."},
+			{Name: "match.src_ip", Kind: List, Format: matchAddress, Doc: "Source addresses."},
+			{Name: "match.dest_ip", Kind: List, Format: matchAddress, Doc: "Destination addresses."},
+			{Name: "match.src_port", Kind: List, Format: matchPort, Doc: "Source ports."},
+			{Name: "match.dest_port", Kind: List, Format: matchPort, Doc: "Destination ports."},
+			matchProto,
+			{Name: "match.family", Enum: families, Default: "any", Doc: "Address family."},
+			matchMark,
+			{Name: "match.dscp", Format: negatable(dscpValue), Doc: "DSCP class."},
+		},
+	},
+	{
+		Path: "firewall/redirects", Package: "firewall", Type: "redirect", Prefix: "r", Reloads: reloadFirewall, rules: checkRedirect,
+		Doc: "Port forwards. SNAT needs `match.src_dip` and `match.dest_zone`.",
+		Fields: []Field{
+			{Name: "name", Doc: "Label."},
+			{Name: "target", Enum: words("DNAT SNAT"), Default: "DNAT", Doc: "Which address is rewritten."},
+			firewallFlag("enabled", on, "Whether the redirect is active."),
+			{Name: "match.src_zone", Option: "src", Required: true, Refers: zoneName, Doc: "Zone that traffic comes from."},
+			{Name: "match.dest_zone", Option: "dest", Refers: zoneName, Doc: "Zone that traffic is sent to."},
+			{Name: "match.src_ip", Format: matchAddress, Doc: "Source address."},
+			{Name: "match.src_port", Format: matchPort, Doc: "Source port."},
+			{Name: "match.src_dport", Format: matchPort, Doc: "Port that traffic arrives on."},
+			{Name: "match.src_dip", Format: matchAddress, Doc: "Address that traffic arrives on, or for SNAT the new source."},
+			{Name: "match.dest_ip", Format: matchAddress, Doc: "Address to forward to."},
+			{Name: "match.dest_port", Format: matchPort, Doc: "Port to forward to."},
+			matchProto,
+			{Name: "match.family", Enum: families, Default: "any", Doc: "Address family."},
+			matchMark,
+			firewallFlag("reflection", "", "Also forward for clients on the inside."),
+			{Name: "reflection_src", Enum: words("internal external"), Doc: "Source address of reflected traffic."},
+			{Name: "reflection_zone", Kind: List, Format: zoneNameFormat, Doc: "Zones whose traffic is reflected."},
+		},
+	},
+	{
+		Path: "firewall/nat", Package: "firewall", Type: "nat", Prefix: "n", Reloads: reloadFirewall, rules: checkNAT,
+		Doc: "Source NAT rules. SNAT needs `snat_ip` or `snat_port`; other targets take neither.",
+		Fields: []Field{
+			{Name: "name", Doc: "Label."},
+			{Name: "target", Enum: words("SNAT MASQUERADE ACCEPT"), Default: "MASQUERADE", Doc: "How the source is rewritten. ACCEPT leaves it."},
+			firewallFlag("enabled", on, "Whether the rule is active."),
+			{Name: "snat_ip", Format: ipNetwork, Doc: "New source address."},
+			{Name: "snat_port", Format: portRange, Doc: "New source port."},
+			{Name: "match.src_zone", Option: "src", Refers: zoneOrAny, Doc: "Zone that traffic leaves through."},
+			{Name: "match.device", Format: negatable(deviceName), Doc: "Device that traffic leaves through."},
+			{Name: "match.src_ip", Format: matchAddress, Doc: "Source address."},
+			{Name: "match.src_port", Format: matchPort, Doc: "Source port."},
+			{Name: "match.dest_ip", Format: matchAddress, Doc: "Destination address."},
+			{Name: "match.dest_port", Format: matchPort, Doc: "Destination port."},
+			matchProto,
+			matchMark,
+			{Name: "match.family", Enum: families, Doc: "Address family. Unset means IPv4."},
+		},
+	},
+	{
+		Path: "firewall/forwardings", Package: "firewall", Type: "forwarding", Prefix: "f", Reloads: reloadFirewall,
+		Doc: "Permissions for traffic from one zone to another.",
+		Fields: []Field{
+			{Name: "src", Required: true, Refers: zoneName, Doc: "Zone that traffic comes from."},
+			{Name: "dest", Required: true, Refers: zoneName, Doc: "Zone that traffic goes to."},
+			{Name: "family", Enum: families, Default: "any", Doc: "Address family."},
+			firewallFlag("enabled", on, "Whether the forwarding is active."),
+		},
+	},
+	{
+		Path: "firewall/defaults", Package: "firewall", Type: "defaults", Reloads: reloadFirewall,
+		Doc: "Policies for traffic outside any zone, and global switches.",
+		Fields: []Field{
+			{Name: "input", Enum: policies, Doc: "Policy for traffic to the router."},
+			{Name: "output_policy", Option: "output", Enum: policies, Doc: "Policy for traffic from the router."},
+			{Name: "forward", Enum: policies, Doc: "Policy for forwarded traffic."},
+			firewallFlag("syn_flood", off, "Limit the rate of new TCP connections."),
+			firewallFlag("drop_invalid", off, "Drop packets that fit no connection."),
+			{Name: "synflood_burst", Kind: Int, Range: &Range{1, 1_000_000}, Doc: "Burst allowed above the rate."},
+			{Name: "synflood_rate", Kind: Int, Range: &Range{1, 1_000_000}, Doc: "New TCP connections a second."},
+			firewallFlag("tcp_syncookies", off, "Use SYN cookies."),
+			firewallFlag("flow_offloading", off, "Offload established flows in software."),
+			firewallFlag("flow_offloading_hw", off, "Offload established flows in hardware."),
+		},
+	},
+}
+
+var (
+	reloadFirewall = words("firewall")
+	policies       = words("ACCEPT REJECT DROP")
+	families       = words("any ipv4 ipv6")
+
+	zoneName  = &Reference{Package: "firewall", Type: "zone", By: "name", Noun: "a zone"}
+	zoneOrAny = &Reference{Package: "firewall", Type: "zone", By: "name", Wildcard: true, Noun: "a zone or be *"}
+
+	zoneNameFormat = pattern("a letter or _, then letters, digits, _, . or -", `[A-Za-z_][A-Za-z0-9_.-]*`)
+	dscpValue      = pattern("a DSCP class such as AF11, or 0 to 63", `CS[0-7]|AF[1-4][1-3]|BE|LE|EF|[0-9]|[1-5][0-9]|6[0-3]|0x[0-3]?[0-9A-Fa-f]`)
+	protoNumber    = pattern("a protocol number", `[0-9]|[1-9][0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5]`)
+	matchPort      = negatable(portRange)
+	matchAddress   = negatable(syntax("an IP address, CIDR, address/mask or range", func(s string) bool {
+		a, b, pair := strings.Cut(strings.Replace(s, "-", "/", 1), "/")
+		if suffix, bits, ok := strings.Cut(s, "/-"); ok { // the low bits of an IPv6 address
+			return networkFamily(suffix+"/"+bits) == 6
+		}
+		return networkFamily(s) != 0 || pair && family(a) != 0 && family(a) == family(b)
+	}))
+
+	matchMark  = Field{Name: "match.mark", Format: negatable(markValue), Doc: "Firewall mark."}
+	matchProto = Field{
+		Name: "match.proto", Kind: List, Format: protoNumber, Doc: "IP protocols.",
+		Enum: words("tcp udp tcpudp icmp icmpv6 ipv6-icmp igmp esp ah gre sctp udplite dccp ipv6 ipencap ospf pim vrrp l2tp all any *"),
+	}
+)
+
+func firewallFlag(name, unset, doc string) Field {
+	return Field{Name: name, Kind: Bool, Default: unset, Doc: doc, truthy: firewallTrue}
+}
+
+func checkRule(d *draft) {
+	switch d.value("target") {
+	case "NOTRACK":
+		d.require("match.src_zone", "for target NOTRACK")
+	case "DSCP":
+		d.require("set_dscp", "for target DSCP")
+	case "MARK":
+		if !d.has("set_xmark") {
+			d.require("set_mark", "for target MARK, unless set_xmark is given")
+		}
+	}
+	checkPortsHaveProto(d, "match.src_port", "match.dest_port")
+}
+
+func checkRedirect(d *draft) {
+	if d.value("target") == "SNAT" {
+		d.require("match.src_dip", "for target SNAT")
+		d.require("match.dest_zone", "for target SNAT")
+	}
+	checkPortsHaveProto(d, "match.src_port", "match.src_dport", "match.dest_port")
+}
+
+func checkNAT(d *draft) {
+	target := d.value("target")
+	if target == "SNAT" && !d.has("snat_port") {
+		d.require("snat_ip", "for target SNAT, unless snat_port is given")
+	}
+	for _, name := range []string{"snat_ip", "snat_port"} {
+		if target != "SNAT" && target != "" && d.values(name) != nil {
+			d.refuse(name, Conflict, "is only for target SNAT")
+		}
+	}
+	checkPortsHaveProto(d, "match.src_port", "match.dest_port", "snat_port")
+}
+
+// checkPortsHaveProto keeps a rule from matching far more than it says: fw4
+// ignores the ports of other protocols.
+func checkPortsHaveProto(d *draft, ports ...string) {
+	protos := d.values("match.proto")
+	if protos != nil && d.has(ports...) && !slices.ContainsFunc(protos, func(proto string) bool {
+		return slices.Contains(words("tcp udp tcpudp 6 17"), proto)
+	}) {
+		d.refuse("match.proto", Conflict, "must include tcp or udp when a port is given")
+	}
+}

@@ -1,0 +1,59 @@
+package resources
+
+import (
+	"encoding/json"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+var givenID = pattern("a letter, then up to 31 letters, digits or _", `[A-Za-z][A-Za-z0-9_]{0,31}`)
+
+// maxDeviceName is the kernel's limit. A WireGuard interface's id names its device.
+const maxDeviceName = 15
+
+func isWireGuard(s *uci.Section) bool { return s.Type == "interface" && s.Get("proto") == "wireguard" }
+
+func (r *Resource) newID(s *uci.Section, ulid string) string {
+	if isWireGuard(s) {
+		return "wg_" + ulid[max(0, len(ulid)-11):] // the random end
+	}
+	return r.Prefix + "_" + ulid
+}
+
+// name gives a new section the id that the body asks for, or a generated one.
+func (d *draft) name(b body, ulid string, p *uci.Package) {
+	var id *string
+	switch raw, sent := b["id"]; {
+	case sent && json.Unmarshal(raw, &id) != nil:
+		d.refuse("id", InvalidType, "must be a string")
+	case id == nil:
+		d.next.Name = d.r.newID(d.next, ulid)
+	case !givenID.Valid(*id):
+		d.refuse("id", InvalidFormat, "must be %s", givenID.Noun)
+	case p.Section(*id) != nil:
+		d.refuse("id", Conflict, "is taken by a section of type %s", p.Section(*id).Type)
+	case uci.LooksAnonymous(*id):
+		d.refuse("id", InvalidFormat, "must not look like the id of an anonymous section")
+	default:
+		d.next.Name = *id
+		d.checkDeviceName()
+	}
+}
+
+func (d *draft) checkDeviceName() {
+	if isWireGuard(d.next) && len(d.next.Name) > maxDeviceName {
+		d.refuse("id", InvalidFormat, "names the WireGuard device, so it has at most %d characters", maxDeviceName)
+	}
+}
+
+// keepID refuses a rename. The id that a section had before it was adopted may
+// still be sent, as may any id of a singleton.
+func (d *draft) keepID(b body) {
+	var id string
+	if d.old == nil || d.old.Anonymous || d.r.Singleton() || json.Unmarshal(b["id"], &id) != nil {
+		return
+	}
+	if id != "" && id != d.old.Name && !uci.LooksAnonymous(id) {
+		d.refuse("id", ReadOnly, "cannot be changed; create a new section instead")
+	}
+}

@@ -1,0 +1,83 @@
+// Package resources is the catalogue: each resource declared once, as data, and
+// the mapping between its JSON and its uci section.
+//
+// It is pure. It must not know files, locks, services or HTTP: configuration is
+// handed in, and a write hands back the package as it should become.
+package resources
+
+import (
+	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/scopes"
+)
+
+// A Resource is one kind of uci section. The catalogue's are shared, and must
+// not be changed.
+type Resource struct {
+	// Path is the route: "firewall/rules".
+	Path          string
+	Package, Type string
+	// Prefix begins the generated ids of a collection. A resource without one is a
+	// singleton: the first section of its type.
+	Prefix string
+	// Reloads names init scripts, with a "?" after those reloaded only while they run.
+	Reloads []string
+	Doc     string
+	Fields  []Field
+
+	// creates names the section that a PATCH makes when a singleton has none.
+	creates string
+	// rules checks what no single field can.
+	rules func(*draft)
+}
+
+// Singleton reports whether the resource is one section, not a collection.
+func (r *Resource) Singleton() bool { return r.Prefix == "" }
+
+// Scope is the path that a token needs for the resource.
+func (r *Resource) Scope() scopes.Path { return scopes.Path(strings.ReplaceAll(r.Path, "/", ":")) }
+
+// Holds reports whether sections of a type belong to the resource.
+func (r *Resource) Holds(typ string) bool {
+	if prefix, variable := strings.CutSuffix(r.Type, "*"); variable {
+		return len(typ) > len(prefix) && strings.HasPrefix(typ, prefix)
+	}
+	return typ == r.Type
+}
+
+// Sections returns the resource's sections in file order.
+func (r *Resource) Sections(p *uci.Package) []*uci.Section {
+	var found []*uci.Section
+	for _, s := range p.Sections() {
+		if r.Holds(s.Type) {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// Find returns the section with an id or at a position such as "@zone[1]", or
+// nil. A singleton ignores id.
+func (r *Resource) Find(p *uci.Package, id string) *uci.Section {
+	if r.Singleton() {
+		return p.First(r.Type)
+	}
+	if s := p.Section(id); s != nil && r.Holds(s.Type) {
+		return s
+	}
+	return nil
+}
+
+func (r *Resource) field(name string) *Field {
+	for i := range r.Fields {
+		if r.Fields[i].Name == name {
+			return &r.Fields[i]
+		}
+	}
+	return nil
+}
+
+// A Config returns a package as it stands, or as earlier writes have staged it.
+// An absent package is empty.
+type Config func(pkg string) (*uci.Package, error)

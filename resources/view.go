@@ -1,0 +1,107 @@
+package resources
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// A View is a section as clients read it, without its runtime member.
+type View struct {
+	ID      string
+	Managed bool
+	JSON    []byte
+	// ETag depends on JSON alone, so a secret leaves no trace in it.
+	ETag string
+}
+
+// View renders a section of the resource.
+func (r *Resource) View(s *uci.Section) View {
+	v := View{ID: s.Name, Managed: r.Singleton() || !s.Anonymous}
+	b := appendString(append(make([]byte, 0, 320), `{"id":`...), v.ID)
+	b = strconv.AppendBool(append(b, `,"managed":`...), v.Managed)
+	proto, open := protoOf(s), ""
+	for i := range r.Fields {
+		f := &r.Fields[i]
+		if !f.takenBy(proto) {
+			continue
+		}
+		object, key := f.Member()
+		if object != open && open != "" {
+			b = append(b, '}')
+		}
+		b = append(b, ',')
+		if object != open && object != "" {
+			b = append(appendString(b, object), ":{"...)
+		}
+		open = object
+		if f.Secret {
+			b = strconv.AppendBool(append(appendString(b, "has_"+key), ':'), r.read(f, s) != nil)
+		} else {
+			b = r.appendValue(append(appendString(b, key), ':'), f, r.readOrDefault(f, s))
+		}
+	}
+	if open != "" {
+		b = append(b, '}')
+	}
+	v.JSON = append(b, '}')
+	sum := sha256.Sum256(v.JSON)
+	v.ETag = `"` + hex.EncodeToString(sum[:6]) + `"`
+	return v
+}
+
+func (r *Resource) appendValue(b []byte, f *Field, value []string) []byte {
+	if value == nil {
+		return append(b, "null"...)
+	}
+	switch f.Kind {
+	case Bool:
+		return strconv.AppendBool(b, value[0] == on)
+	case Int, IntOrString:
+		if n, err := strconv.ParseInt(value[0], 10, 64); err == nil {
+			return strconv.AppendInt(b, n, 10)
+		}
+	case List:
+		b = append(b, '[')
+		for i, item := range value {
+			if i > 0 {
+				b = append(b, ',')
+			}
+			b = appendString(b, item)
+		}
+		return append(b, ']')
+	case String:
+	}
+	return appendString(b, value[0])
+}
+
+func appendString(b []byte, s string) []byte {
+	quoted, _ := json.Marshal(s) //nolint:errchkjson // A string always encodes.
+	return append(b, quoted...)
+}
+
+// AppendTo appends the whole resource, with runtime as its live state. A nil
+// runtime is the empty object.
+func (v View) AppendTo(b []byte, runtime json.RawMessage) []byte {
+	if runtime == nil {
+		runtime = json.RawMessage("{}")
+	}
+	b = append(append(b, v.JSON[:len(v.JSON)-1]...), `,"runtime":`...)
+	return append(append(b, runtime...), '}')
+}
+
+// Matches reports whether the view has one of the tags of an If-Match or
+// If-None-Match header. Quotes and "W/" are optional.
+func (v View) Matches(tags string) bool {
+	for tag := range strings.SplitSeq(tags, ",") {
+		tag = strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)
+		if tag == "*" || tag == strings.Trim(v.ETag, `"`) {
+			return true
+		}
+	}
+	return false
+}

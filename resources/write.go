@@ -1,0 +1,188 @@
+package resources
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// A Verb is a kind of write.
+type Verb int
+
+// The verbs.
+const (
+	Create  Verb = iota + 1
+	Replace      // PUT: modelled fields that are left out are removed
+	Merge        // PATCH: fields that are left out are kept
+	Delete
+	Adopt // give an anonymous section a name
+)
+
+// A Write is one request to change a resource.
+type Write struct {
+	Verb Verb
+	// ID is unused by Create, and by singletons.
+	ID string
+	// Body is well-formed JSON, or empty.
+	Body                 []byte
+	IfMatch, IfNoneMatch string
+	// ULID is a fresh one in lower case, for a section that needs an id.
+	ULID string
+}
+
+// Apply returns the resource's package after w, and the section written, which is
+// nil after a Delete. If w changes nothing, the package is the one config gave.
+func (r *Resource) Apply(w Write, config Config) (*uci.Package, *uci.Section, error) {
+	p, err := config(r.Package)
+	if err != nil {
+		return nil, nil, err
+	}
+	old := r.Find(p, w.ID)
+	var next *uci.Section
+	switch w.Verb {
+	case Create:
+		old = nil
+		next, err = r.create(w, p, config)
+	case Replace:
+		next, err = r.replace(w, p, old, config)
+	case Merge:
+		next, err = r.merge(w, p, old, config)
+	case Delete:
+		err = r.admit(w, old)
+	case Adopt:
+		next, err = r.adopt(w, old)
+	default:
+		err = fmt.Errorf("unknown verb %d", w.Verb)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return edit(p, old, next)
+}
+
+// edit adds, updates or removes a section; either of old and next may be nil.
+func edit(p *uci.Package, old, next *uci.Section) (_ *uci.Package, _ *uci.Section, err error) {
+	at := len(p.Sections())
+	switch {
+	case next == nil:
+		p, err = p.Remove(old)
+		return p, nil, err
+	case old == nil:
+		p, err = p.Add(next)
+	case old.Name == next.Name && old.Type == next.Type && old.SameOptions(next):
+		return p, old, nil
+	default:
+		at = slices.Index(p.Sections(), old)
+		p, err = p.Update(old, next)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return p, p.Sections()[at], nil
+}
+
+func (r *Resource) create(w Write, p *uci.Package, config Config) (*uci.Section, error) {
+	d := r.draft(config, nil)
+	if b, ok := d.fill(w.Body, true); ok {
+		d.name(b, w.ULID, p)
+		d.checkUnique(p)
+	}
+	return d.next, d.result()
+}
+
+// replace judges the body before the section, as the wire contract has it.
+func (r *Resource) replace(w Write, p *uci.Package, old *uci.Section, config Config) (*uci.Section, error) {
+	d := r.draft(config, old)
+	for i := range r.Fields {
+		// Whether a missing section has its secrets cannot be said.
+		d.bad[r.Fields[i].Name] = old == nil && r.Fields[i].Secret
+	}
+	if _, ok := d.fill(w.Body, true); ok && d.result() == nil {
+		if err := r.admit(w, old); err != nil {
+			return nil, err
+		}
+	}
+	d.checkUnique(p)
+	if err := d.result(); err != nil {
+		return nil, err
+	}
+	if d.onlySpellsOutDefaults() {
+		return old, nil
+	}
+	return d.next, nil
+}
+
+func (r *Resource) merge(w Write, p *uci.Package, old *uci.Section, config Config) (*uci.Section, error) {
+	d := r.draft(config, old)
+	if old == nil && r.creates != "" && w.IfMatch == "" {
+		d.next.Name = r.creates
+	} else if err := r.admit(w, old); err != nil {
+		return nil, err
+	}
+	d.fill(w.Body, false)
+	d.forgiveStored()
+	d.checkUnique(p)
+	return d.next, d.result()
+}
+
+func (r *Resource) adopt(w Write, old *uci.Section) (*uci.Section, error) {
+	if old == nil {
+		return nil, ErrNotFound
+	}
+	if err := r.precondition(w, old); err != nil || !old.Anonymous {
+		return old, err
+	}
+	next := old.Clone()
+	next.Name, next.Anonymous = r.newID(next, w.ULID), false
+	return next, nil
+}
+
+func (r *Resource) admit(w Write, s *uci.Section) error {
+	if s == nil {
+		return ErrNotFound
+	}
+	if s.Anonymous && !r.Singleton() {
+		return ErrUnmanaged
+	}
+	return r.precondition(w, s)
+}
+
+func (r *Resource) precondition(w Write, s *uci.Section) error {
+	if w.IfMatch == "" && w.IfNoneMatch == "" {
+		return nil
+	}
+	if v := r.View(s); w.IfMatch != "" && !v.Matches(w.IfMatch) || v.Matches(w.IfNoneMatch) {
+		return ErrPrecondition
+	}
+	return nil
+}
+
+// fill takes a body through every check but uniqueness. It reports false if the
+// body is not even an object.
+func (d *draft) fill(data []byte, replace bool) (body, bool) {
+	b, ok := d.parseBody(data)
+	if !ok {
+		return nil, false
+	}
+	d.keepID(b)
+	d.decode(b)
+	d.merge(replace)
+	d.checkWhole()
+	return b, true
+}
+
+func (d *draft) result() error { return cmp.Or(d.err, d.faults.Err()) }
+
+// onlySpellsOutDefaults recognises a read that was sent straight back. Writing the
+// defaults in it would reload a service for nothing.
+func (d *draft) onlySpellsOutDefaults() bool {
+	bare := d.next.Clone()
+	for i := range d.r.Fields {
+		if f := &d.r.Fields[i]; f.Default != "" && d.old.Get(f.StoredAs()) == "" && bare.Get(f.StoredAs()) == f.Default {
+			bare.Delete(f.StoredAs())
+		}
+	}
+	return bare.Type == d.old.Type && bare.SameOptions(d.old)
+}

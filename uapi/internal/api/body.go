@@ -1,0 +1,101 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/uapi/uapi/uapi/internal/problem"
+)
+
+// readBody leaves well-formed JSON in req.body, or nothing.
+func (req *request) readBody() error {
+	if req.Method != http.MethodPost && req.Method != http.MethodPut && req.Method != http.MethodPatch {
+		return nil
+	}
+	limits := req.own.settings
+	tooLarge := func() error { return problem.TooLarge.New("the body is larger than %d bytes", limits.MaxBody) }
+	if req.ContentLength > int64(limits.MaxBody) {
+		return tooLarge()
+	}
+	_ = http.NewResponseController(req.writer).SetReadDeadline(time.Now().Add(limits.BodyRead))
+	body, err := io.ReadAll(io.LimitReader(req.Body, int64(limits.MaxBody)+1))
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return problem.BadRequest.New("the body did not arrive within %v", limits.BodyRead)
+	case err != nil:
+		return problem.BadRequest.New("the body could not be read: %v", err)
+	case len(body) > limits.MaxBody:
+		return tooLarge()
+	case bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) > limits.MaxContainers:
+		return problem.TooLarge.New("the body has more than %d objects and arrays", limits.MaxContainers)
+	}
+	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	if req.body = bytes.TrimSpace(body); len(req.body) == 0 {
+		return nil
+	}
+	return checkJSON(body)
+}
+
+// checkJSON's errors never quote the body, which may hold a secret.
+func checkJSON(body []byte) error {
+	if !utf8.Valid(body) {
+		return problem.BadRequest.New("the body is not UTF-8")
+	}
+	if !json.Valid(body) {
+		at := len(body)
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, new(json.RawMessage))); ok {
+			at = int(syntax.Offset)
+		}
+		return problem.BadRequest.New("the body is not valid JSON: see line %d, byte %d", 1+bytes.Count(body[:max(at-1, 0)], []byte("\n")), at)
+	}
+	for i := 0; i < len(body); i++ {
+		c := uint64(body[i])
+		if c == '\\' {
+			// The body is valid, so the escape is whole.
+			switch i++; body[i] {
+			case 'u':
+				c, _ = strconv.ParseUint(string(body[i+1:i+5]), 16, 16)
+			case 'b', 'f':
+				c = '\b'
+			}
+		}
+		if c < ' ' && c != '\t' && c != '\n' && c != '\r' || c == 0x7f {
+			return problem.BadRequest.New("the body has a control character at byte %d", i+1)
+		}
+	}
+	return nil
+}
+
+func (req *request) requireBody() error {
+	if len(req.body) == 0 {
+		return problem.BadRequest.New("%s needs a JSON body", req.Method)
+	}
+	return nil
+}
+
+// decodeBody is for the routes whose body is a fixed set of members. No body is
+// the empty object.
+func decodeBody[T any](req *request) (into T, err error) {
+	if len(req.body) == 0 {
+		return into, nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(req.body))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return into, problem.BadRequest.New("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+	} else if ok {
+		return into, problem.BadRequest.New("the body must be a JSON object")
+	} else if err != nil {
+		return into, problem.BadRequest.New("the body has an %s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return into, nil
+}

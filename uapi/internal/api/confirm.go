@@ -1,0 +1,207 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+
+	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/uapi/internal/confirm"
+	"github.com/uapi/uapi/uapi/internal/problem"
+)
+
+// These routes have no scope of their own, so that one 403 can list all that a
+// token lacks.
+func (s *Server) confirmRoutes() []*route {
+	return []*route{
+		{pattern: "/confirm", methods: methods{"GET": s.listWindows, "POST": s.arm}},
+		{pattern: "/confirm/:token", methods: methods{
+			"GET": s.getWindow, "PATCH": s.onWindow(s.renew), "POST": s.onWindow(s.ack), "DELETE": s.onWindow(s.rollback),
+		}},
+		{pattern: "/confirm/:token/reload", methods: methods{"POST": s.onWindow(s.reloadWindow)}},
+	}
+}
+
+// A windowView never holds a configured value.
+type windowView struct {
+	Token     string             `json:"token"`
+	Phase     applyconfirm.Phase `json:"phase"`
+	Cause     applyconfirm.Cause `json:"cause,omitempty"`
+	Packages  []string           `json:"packages"`
+	Timeout   int                `json:"timeout"`
+	Deadline  int64              `json:"deadline"`
+	Remaining int                `json:"remaining"`
+	Reload    applyconfirm.Mode  `json:"reload"`
+	Reason    string             `json:"reason"`
+	ArmedBy   *string            `json:"armed_by"`
+	ArmedAt   int64              `json:"armed_at"`
+	// PendingReloads and Settling are what stands between now and an ack.
+	PendingReloads []string `json:"pending_reloads"`
+	Settling       int      `json:"settling"`
+	ClosedAt       int64    `json:"closed_at,omitempty"`
+	ClosedBy       string   `json:"closed_by,omitempty"`
+	Discarded      []string `json:"discarded,omitempty"`
+	Error          string   `json:"error,omitempty"`
+}
+
+func (s *Server) viewOf(w *applyconfirm.Window) windowView {
+	now := s.clock()
+	v := windowView{
+		Token: w.Token, Phase: w.Phase, Cause: w.Cause, Packages: w.Packages(),
+		Timeout: w.Timeout, Deadline: w.Deadline.Wall, Remaining: w.Remaining(now),
+		Reload: w.Mode, Reason: w.Reason, ArmedAt: w.ArmedAt.Wall, PendingReloads: w.Owed.Names(),
+		ClosedAt: w.ClosedAt.Wall, ClosedBy: w.ClosedBy, Discarded: w.Discarded, Error: w.Error,
+	}
+	if w.Owner != "" {
+		v.ArmedBy = &w.Owner
+	}
+	if w.Live(now) {
+		v.Settling = seconds(max(0, w.SettledAt-now.Uptime))
+	}
+	return v
+}
+
+func (s *Server) showWindow(status int, token string) (*response, error) {
+	w, err := s.windows.Get(token)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := encoded(status, s.viewOf(w))
+	if err == nil && w.Open() {
+		resp.header.Set("X-Confirm-Token", w.Token)
+		resp.header.Set("X-Confirm-Deadline", strconv.FormatInt(w.Deadline.Wall, 10))
+	}
+	return resp, err
+}
+
+func (s *Server) listWindows(req *request) (*response, error) {
+	if err := req.need(confirm.Scope); err != nil {
+		return nil, err
+	}
+	open, err := s.windows.Current()
+	if err != nil {
+		return nil, err
+	}
+	views := []windowView{}
+	if open != nil {
+		views = append(views, s.viewOf(open))
+	}
+	for w := range s.windows.History() {
+		if open == nil || w.Token != open.Token { // it may have closed just now
+			views = append(views, s.viewOf(w))
+		}
+	}
+	return encoded(http.StatusOK, views)
+}
+
+func (s *Server) getWindow(req *request) (*response, error) {
+	if err := req.need(confirm.Scope); err != nil {
+		return nil, err
+	}
+	return s.showWindow(http.StatusOK, req.params.ByName("token"))
+}
+
+func (s *Server) arm(req *request) (*response, error) {
+	ask, err := armRequest(req)
+	if err != nil {
+		return nil, cmp.Or(req.need(confirm.Scope), err)
+	}
+	if err := ask.Authorize(req.token.Granted); err != nil {
+		return nil, err
+	}
+	token, err := s.windows.Arm(ask)
+	if err != nil {
+		return nil, err
+	}
+	return s.showWindow(http.StatusAccepted, token)
+}
+
+var errTimeout = problem.BadRequest.New("timeout must be whole seconds, at least 1")
+
+func armRequest(req *request) (ask confirm.Request, err error) {
+	body, err := decodeBody[struct {
+		Resources []string          `json:"resources"`
+		Timeout   *int64            `json:"timeout"`
+		Reason    string            `json:"reason"`
+		Reload    applyconfirm.Mode `json:"reload"`
+	}](req)
+	ask = confirm.Request{Owner: req.token.Name, Reason: body.Reason, Mode: cmp.Or(body.Reload, applyconfirm.ReloadEach)}
+	switch {
+	case err != nil:
+		return ask, err
+	case body.Timeout != nil && *body.Timeout < 1:
+		return ask, errTimeout
+	case ask.Mode != applyconfirm.ReloadEach && ask.Mode != applyconfirm.ReloadDeferred:
+		return ask, problem.BadRequest.New(`reload must be "each" or "deferred"`)
+	case len(ask.Reason) > applyconfirm.MaxReason:
+		return ask, problem.BadRequest.New("reason is longer than %d bytes", applyconfirm.MaxReason)
+	case body.Timeout != nil:
+		ask.Timeout = *body.Timeout
+	}
+	ask.Plan, err = confirm.PlanFor(body.Resources)
+	return ask, err
+}
+
+// onWindow runs act for a token that has authority over the whole window.
+func (s *Server) onWindow(act func(*request, *applyconfirm.Window) (*response, error)) handler {
+	return func(req *request) (*response, error) {
+		token := req.params.ByName("token")
+		w, err := s.windows.Get(token)
+		if problem.NotFound.Is(err) {
+			err = problem.WindowClosed.New("there is no confirm window %s", token)
+		}
+		if err != nil {
+			return nil, cmp.Or(req.need(confirm.Scope), err)
+		}
+		if err := confirm.PlanOf(w).Authorize(req.token.Granted); err != nil {
+			return nil, err
+		}
+		return act(req, w)
+	}
+}
+
+func (s *Server) after(w *applyconfirm.Window, err error) (*response, error) {
+	if err != nil {
+		return nil, err
+	}
+	return s.showWindow(http.StatusOK, w.Token)
+}
+
+func (s *Server) renew(req *request, w *applyconfirm.Window) (*response, error) {
+	body, err := decodeBody[struct {
+		Timeout int64 `json:"timeout"`
+	}](req)
+	if err != nil {
+		return nil, err
+	}
+	if body.Timeout < 1 {
+		return nil, errTimeout
+	}
+	return s.after(w, s.windows.Renew(w, body.Timeout, req.asCaller()))
+}
+
+func (s *Server) ack(req *request, w *applyconfirm.Window) (*response, error) {
+	// A renewal sent with the wrong method must not be taken for an ack.
+	if _, err := decodeBody[struct{}](req); err != nil {
+		return nil, problem.BadRequest.New("an ack takes no body; to renew, use PATCH")
+	}
+	return s.after(w, s.windows.Ack(w, req.asCaller()))
+}
+
+func (s *Server) rollback(req *request, w *applyconfirm.Window) (*response, error) {
+	return s.after(w, s.windows.Rollback(w, req.asCaller()))
+}
+
+func (s *Server) reloadWindow(req *request, w *applyconfirm.Window) (*response, error) {
+	if _, err := decodeBody[struct {
+		Force bool `json:"force"`
+	}](req); err != nil {
+		return nil, err
+	}
+	outcome, err := s.queue.LoadWindow(w, req.asCaller())
+	resp, err := s.after(w, err)
+	if err != nil {
+		return nil, err
+	}
+	return resp.describe(outcome), nil
+}

@@ -1,0 +1,87 @@
+package api
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/julienschmidt/httprouter"
+	"github.com/oklog/ulid/v2"
+
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/uapi/internal/confirm"
+	"github.com/uapi/uapi/uapi/internal/problem"
+	"github.com/uapi/uapi/uapi/internal/tokens"
+)
+
+// A request is filled in as it goes down the pipeline.
+type request struct {
+	*http.Request
+	writer  http.ResponseWriter
+	id      string
+	started openwrt.Instant
+	peer    netip.Addr
+	// path is without the base.
+	path   string
+	route  *route // nil if there is none
+	params httprouter.Params
+
+	query    url.Values
+	queryErr error
+	own      ownConfig
+	ownErr   error
+
+	insecure bool // let in only by /etc/uapi.insecure
+	token    *tokens.Token
+	body     []byte
+}
+
+func (s *Server) newRequest(w http.ResponseWriter, r *http.Request) *request {
+	req := &request{Request: r, writer: w, started: s.clock()}
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	req.peer = peer.Addr().Unmap()
+	req.query, req.queryErr = url.ParseQuery(r.URL.RawQuery)
+	req.own, req.ownErr = s.ownConfig()
+	s.routes.find(req)
+	if req.id = req.twin("X-Request-Id", "request_id"); len(req.id) < 8 || len(req.id) > 128 || !uci.ValidPackage(req.id) {
+		req.id = newULID()
+	}
+	return req
+}
+
+// newULID has 80 fresh random bits, even within one millisecond: part of it names
+// WireGuard devices.
+func newULID() string {
+	return strings.ToLower(ulid.MustNew(ulid.Now(), rand.Reader).String())
+}
+
+// twin returns a header, or the query parameter that clients send in its place
+// because uhttpd hid the header from the original uapi.
+func (req *request) twin(header, parameter string) string {
+	return strings.TrimSpace(cmp.Or(strings.Join(req.Header.Values(header), ","), req.query.Get(parameter)))
+}
+
+// readQuery refuses what, if ignored, would make a write that its sender did not mean.
+func (req *request) readQuery() error {
+	switch {
+	case req.queryErr != nil:
+		return problem.BadRequest.New("the query is malformed: %v", req.queryErr)
+	case req.query.Has("confirm") || req.Header.Values("X-Uapi-Confirm") != nil:
+		return problem.BadRequest.New("a single write cannot ask to be confirmed; arm a window with POST /confirm first")
+	case req.query.Has("dry_run"):
+		return problem.BadRequest.New("dry_run is not supported; nothing was written")
+	}
+	return nil
+}
+
+func (req *request) asWriter() confirm.Writer {
+	return confirm.Writer{Name: req.token.Name, Window: req.Header.Get("X-Confirm-Token")}
+}
+
+func (req *request) asCaller() confirm.Caller {
+	return confirm.Caller{Name: req.token.Name, ConnectedAt: connectedAt(req.Request)}
+}

@@ -1,0 +1,88 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/uapi/uapi/uapi/internal/problem"
+)
+
+// sendWait is how long a client gets to take an answer.
+const sendWait = 30 * time.Second
+
+// A response is a whole answer, so that it can be logged and replayed before it is sent.
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+	// problem is set if the answer is an error.
+	problem *problem.Problem
+}
+
+func empty(status int) *response { return &response{status: status, header: http.Header{}} }
+
+// raw answers with compact JSON.
+func raw(status int, compact []byte) *response {
+	resp := empty(status)
+	resp.body = append(appendSpaced(make([]byte, 0, len(compact)*5/4+8), compact), '\n')
+	return resp
+}
+
+func encoded[T any](status int, value T) (*response, error) {
+	compact, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return raw(status, compact), nil
+}
+
+func failed(req *request, err error) *response {
+	p := problem.From(err)
+	p.RequestID = req.id
+	resp, _ := encoded(p.Status, p) // a Problem always encodes
+	resp.problem = p
+	if p.RetryAfter > 0 {
+		resp.header.Set("Retry-After", strconv.Itoa(seconds(p.RetryAfter)))
+	}
+	switch {
+	case p.Status == http.StatusUnauthorized:
+		resp.header["WWW-Authenticate"] = []string{`Bearer realm="uapi", error="` + p.Code + `"`}
+	case p.Status == http.StatusMethodNotAllowed && req.route != nil:
+		resp.header.Set("Allow", req.route.allowed())
+	}
+	// A body that was not read is not waited for.
+	if p.Code == problem.StaleConnection.Code || req.body == nil && req.ContentLength != 0 {
+		resp.header.Set("Connection", "close")
+	}
+	return resp
+}
+
+// seconds rounds up.
+func seconds(d time.Duration) int { return int((d + time.Second - 1) / time.Second) }
+
+// setETag spells the header as the original does; http.Header would make it "Etag".
+func (resp *response) setETag(tag string) *response {
+	resp.header["ETag"] = []string{tag}
+	return resp
+}
+
+func (resp *response) send(w http.ResponseWriter, req *request) {
+	h := w.Header()
+	maps.Copy(h, resp.header)
+	h.Set("X-Request-Id", req.id)
+	h.Set("Strict-Transport-Security", "max-age=31536000; includeSubDomains")
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Referrer-Policy", "no-referrer")
+	h.Set("Cache-Control", "no-store")
+	if resp.body != nil {
+		h.Set("Content-Type", cmp.Or(resp.header.Get("Content-Type"), "application/json"))
+		h.Set("Content-Length", strconv.Itoa(len(resp.body)))
+	}
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendWait))
+	w.WriteHeader(resp.status)
+	_, _ = w.Write(resp.body) // a client that has gone cannot be told
+}

@@ -1,0 +1,87 @@
+package confirm
+
+import (
+	"slices"
+	"time"
+
+	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/uapi/internal/problem"
+)
+
+// fenceTime is how long a run that lost its window is kept from going on unguarded.
+const fenceTime = 5 * time.Minute
+
+// A Writer is who asks for a write.
+type Writer struct {
+	// Name is the API token's.
+	Name string
+	// Window is the X-Confirm-Token that it sent, if any.
+	Window string
+}
+
+// An Admission is how a write relates to the open window.
+type Admission struct {
+	// Joins means that a rollback undoes the write.
+	Joins bool
+	// Deferred means that its reloads wait for the window's.
+	Deferred bool
+}
+
+// Admit decides on a write to packages that would run reloads, while open (which
+// may be nil) is the open window. Nobody's write may be undone behind their back,
+// and nobody's may load a half-way state.
+func (ws *Windows) Admit(open *applyconfirm.Window, by Writer, packages []string, reloads openwrt.Reloads) (Admission, error) {
+	if by.Window != "" && !applyconfirm.ValidToken(by.Window) {
+		return Admission{}, malformedToken()
+	}
+	if by.Window != "" && (open == nil || open.Token != by.Window) {
+		return Admission{}, problem.WindowClosed.New("confirm window %s is not armed, so nothing was written", by.Window)
+	}
+	if by.Window == "" && (open == nil || open.Owner != by.Name) {
+		if err := ws.fence(by.Name, packages); err != nil {
+			return Admission{}, err
+		}
+	}
+	if open == nil {
+		return Admission{}, nil
+	}
+	guarded := slices.ContainsFunc(packages, open.Guards)
+	exposes := open.Mode == applyconfirm.ReloadDeferred && slices.ContainsFunc(reloads.Names(), open.Owed.Has)
+	ours := by.Window != "" || open.Owner == by.Name
+	live := open.Live(ws.clock())
+	switch outside := slices.IndexFunc(packages, func(pkg string) bool { return !open.Guards(pkg) }); {
+	case guarded && open.Phase == applyconfirm.RollbackFailed:
+		return Admission{}, problem.Locked.New("confirm window %s over %v could not be rolled back yet", open.Token, open.Packages())
+	case !live && (by.Window != "" || guarded && ours):
+		return Admission{}, problem.WindowClosed.New("confirm window %s is being rolled back, so nothing was written", open.Token)
+	case by.Window != "" && outside >= 0:
+		return Admission{}, problem.OutsideWindow.New("confirm window %s does not guard package %s", open.Token, packages[outside])
+	case !guarded && !exposes:
+		return Admission{}, nil
+	case !live || !ours && open.Owner != "":
+		return Admission{}, problem.Locked.New("confirm window %s over %v is open, and its rollback or reload would involve this write; "+
+			"wait for it to close, or send its token as X-Confirm-Token", open.Token, open.Packages())
+	}
+	return Admission{Joins: guarded, Deferred: open.Mode == applyconfirm.ReloadDeferred}, nil
+}
+
+// fence stops a run whose window was rolled back under it. Such a run may send no
+// X-Confirm-Token, and would otherwise carry on unguarded.
+func (ws *Windows) fence(owner string, packages []string) error {
+	now := ws.clock()
+	for w := range ws.History() {
+		if age := now.Since(w.ClosedAt); age < 0 || age >= fenceTime {
+			break
+		}
+		if w.Owner != owner {
+			continue
+		}
+		if w.Cause != "" && !w.OwnerKnows && slices.ContainsFunc(packages, w.Guards) {
+			return problem.WindowClosed.New("this token's confirm window was rolled back (cause: %s), so nothing was written; "+
+				"arm a new one, or send DELETE /confirm/%s to go on unguarded", w.Cause, w.Token)
+		}
+		break // it has armed again since any older one
+	}
+	return nil
+}

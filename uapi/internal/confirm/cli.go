@@ -1,0 +1,183 @@
+// Package confirm is the daemon's side of confirm windows: who may act on one,
+// which writes join it, and the calls to apply-confirm, which alone opens and
+// closes them.
+package confirm
+
+import (
+	"bytes"
+	"errors"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/uapi/internal/problem"
+)
+
+// Windows acts on a router's confirm windows.
+type Windows struct {
+	*applyconfirm.Store
+	root  openwrt.Root
+	clock openwrt.Clock
+	// locate finds the apply-confirm program. It may be installed at any time.
+	locate func() (string, error)
+}
+
+// New returns the windows of a router.
+func New(root openwrt.Root, clock openwrt.Clock, locate func() (string, error)) *Windows {
+	return &Windows{Store: applyconfirm.NewStore(root, clock), root: root, clock: clock, locate: locate}
+}
+
+// A Caller is an API token on one connection.
+type Caller struct {
+	Name string
+	// ConnectedAt is the uptime at which the connection was accepted.
+	ConnectedAt time.Duration
+}
+
+func (c Caller) flags() []string {
+	return []string{"--by", c.Name, "--connected-at", strconv.FormatInt(int64(c.ConnectedAt), 10)}
+}
+
+// A Request asks for a window. Zero values leave the choice to apply-confirm.
+type Request struct {
+	Plan
+	Owner, Reason string
+	Timeout       int64
+	Mode          applyconfirm.Mode
+}
+
+// Arm opens a window and returns its token.
+func (ws *Windows) Arm(r Request) (string, error) {
+	args := []string{"stage", "--owner", r.Owner, "--reason", r.Reason, "--reload", string(r.Mode)}
+	if r.Timeout != 0 {
+		args = append(args, "--timeout", strconv.FormatInt(r.Timeout, 10))
+	}
+	for _, resource := range r.Resources {
+		args = append(args, "--resource", resource)
+	}
+	for _, pkg := range r.Packages {
+		args = append(args, "--package", pkg)
+		if services := servicesOf(pkg); services != nil {
+			args = append(args, "--reloads", pkg+"="+strings.Join(services, ","))
+		}
+	}
+	return ws.run(args...)
+}
+
+// Get is Find, for a window that must exist.
+func (ws *Windows) Get(token string) (*applyconfirm.Window, error) {
+	if !applyconfirm.ValidToken(token) {
+		return nil, malformedToken()
+	}
+	w, err := ws.Find(token)
+	if w == nil && err == nil {
+		err = problem.NotFound.New("there is no confirm window %s", token)
+	}
+	return w, err
+}
+
+func malformedToken() error {
+	return problem.BadRequest.New("a confirm window's token looks like ac_1718900000_0123abcd")
+}
+
+// Renew moves the deadline to timeout seconds from now.
+func (ws *Windows) Renew(w *applyconfirm.Window, timeout int64, by Caller) error {
+	_, err := ws.run(append([]string{"extend", w.Token, "--timeout", strconv.FormatInt(timeout, 10)}, by.flags()...)...)
+	if problem.ReloadPending.Is(err) {
+		return stale(0)
+	}
+	return err
+}
+
+// Ack keeps the changes.
+func (ws *Windows) Ack(w *applyconfirm.Window, by Caller) error {
+	_, err := ws.run(append([]string{"ack", w.Token}, by.flags()...)...)
+	if problem.RollbackFailed.Is(err) {
+		return problem.WindowClosed.New("the ack came too late, and %v", err)
+	}
+	if !problem.ReloadPending.Is(err) {
+		return err
+	}
+	if w, err = ws.Get(w.Token); err != nil {
+		return err
+	}
+	if !w.Owed.Empty() {
+		return problem.ReloadPending.New("changes are committed but not loaded (%s); POST /confirm/%s/reload first",
+			strings.Join(w.Owed.Names(), ", "), w.Token)
+	}
+	return stale(w.SettledAt - ws.clock().Uptime)
+}
+
+func stale(wait time.Duration) error {
+	p := problem.StaleConnection.New("this connection was opened before the last reload took effect, " +
+		"so it does not show that the router can still be reached; send the request again on a new one")
+	p.RetryAfter = max(wait, time.Second)
+	return p
+}
+
+// Rollback restores the snapshot. It succeeds again on a window that is rolled back.
+func (ws *Windows) Rollback(w *applyconfirm.Window, by Caller) error {
+	_, err := ws.run("rollback", w.Token, "--by", by.Name)
+	if problem.WindowClosed.Is(err) {
+		if w, _ := ws.Find(w.Token); w != nil && w.Cause != "" {
+			return nil
+		}
+	}
+	return err
+}
+
+// Abandon rolls back a window whose deferred reloads failed.
+func (ws *Windows) Abandon(w *applyconfirm.Window, by Caller) error {
+	_, err := ws.run("rollback", w.Token, "--by", by.Name, "--reload-failed")
+	if problem.WindowClosed.Is(err) {
+		return nil // the deadline came first
+	}
+	return err
+}
+
+// run must be called with no lock held. It is never cancelled: a client that hangs
+// up must not stop a restore.
+func (ws *Windows) run(args ...string) (string, error) {
+	program, err := ws.locate()
+	if err != nil {
+		return "", problem.ConfirmUnavailable.New("apply-confirm is not installed, so nothing can be guarded")
+	}
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command(program, args...)
+	cmd.Env = append(cmd.Environ(), "UAPI_ROOT="+ws.root.Path("/"))
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	err = cmd.Run()
+	exit, ran := errors.AsType[*exec.ExitError](err)
+	if err == nil {
+		return strings.TrimSpace(stdout.String()), nil
+	}
+	message := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "apply-confirm: ")
+	if !ran || message == "" {
+		return "", problem.ConfirmStageFailed.New("apply-confirm: %v", err)
+	}
+	return "", kindOf(exit.ExitCode()).New("%s", message)
+}
+
+func kindOf(exitCode int) problem.Kind {
+	switch exitCode {
+	case applyconfirm.ExitUsage:
+		return problem.BadRequest
+	case applyconfirm.ExitAlreadyArmed:
+		return problem.AlreadyArmed
+	case applyconfirm.ExitNotArmed:
+		return problem.WindowClosed
+	case applyconfirm.ExitReloadFailed:
+		return problem.RollbackReloadFailed
+	case applyconfirm.ExitNotProven:
+		return problem.ReloadPending
+	case applyconfirm.ExitRestoreFailed:
+		return problem.RollbackFailed
+	default:
+		return problem.ConfirmStageFailed
+	}
+}

@@ -1,0 +1,108 @@
+// Package problem is the API's error envelope: what went wrong, with the status
+// and code that clients branch on.
+package problem
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/resources"
+)
+
+// A Kind is a code with its status.
+type Kind struct {
+	Status int
+	Code   string
+}
+
+// The kinds. docs/api.md says when each is sent.
+var (
+	BadRequest           = Kind{http.StatusBadRequest, "bad_request"}
+	InvalidCursor        = Kind{http.StatusBadRequest, "invalid_cursor"}
+	Unauthorized         = Kind{http.StatusUnauthorized, "unauthorized"}
+	InvalidToken         = Kind{http.StatusUnauthorized, "invalid_token"}
+	InsufficientScope    = Kind{http.StatusForbidden, "insufficient_scope"}
+	TLSRequired          = Kind{http.StatusForbidden, "tls_required"}
+	NotFound             = Kind{http.StatusNotFound, "not_found"}
+	MethodNotAllowed     = Kind{http.StatusMethodNotAllowed, "method_not_allowed"}
+	Unmanaged            = Kind{http.StatusConflict, "unmanaged_resource"}
+	IdempotencyConflict  = Kind{http.StatusConflict, "idempotency_key_conflict"}
+	AlreadyArmed         = Kind{http.StatusConflict, "already_armed"}
+	WindowClosed         = Kind{http.StatusConflict, "confirm_window_closed"}
+	OutsideWindow        = Kind{http.StatusConflict, "outside_confirm_window"}
+	StaleConnection      = Kind{http.StatusConflict, "stale_connection"}
+	ReloadPending        = Kind{http.StatusConflict, "reload_pending"}
+	PreconditionFailed   = Kind{http.StatusPreconditionFailed, "precondition_failed"}
+	TooLarge             = Kind{http.StatusRequestEntityTooLarge, "payload_too_large"}
+	ValidationFailed     = Kind{http.StatusUnprocessableEntity, "validation_failed"}
+	Locked               = Kind{http.StatusLocked, "locked"}
+	TooManyRequests      = Kind{http.StatusTooManyRequests, "too_many_requests"}
+	Internal             = Kind{http.StatusInternalServerError, "internal_error"}
+	ReloadRestored       = Kind{http.StatusInternalServerError, "reload_failed_restored"}
+	ReloadUnrecovered    = Kind{http.StatusInternalServerError, "reload_failed_unrecovered"}
+	RollbackReloadFailed = Kind{http.StatusInternalServerError, "rollback_reload_failed"}
+	RollbackFailed       = Kind{http.StatusInternalServerError, "rollback_failed"}
+	ConfirmUnavailable   = Kind{http.StatusNotImplemented, "confirm_unavailable"}
+	ConfirmStageFailed   = Kind{http.StatusServiceUnavailable, "confirm_stage_failed"}
+	InitScriptMissing    = Kind{http.StatusServiceUnavailable, "init_script_missing"}
+	ConfigMissing        = Kind{http.StatusServiceUnavailable, "config_missing"}
+)
+
+// A Problem is a refusal or a failure.
+type Problem struct {
+	Status     int           `json:"-"`
+	RetryAfter time.Duration `json:"-"`
+
+	Code      string `json:"code"`
+	Message   string `json:"message"`
+	RequestID string `json:"request_id"`
+
+	Errors        resources.Invalid `json:"errors,omitempty"`
+	MissingScopes []string          `json:"missing_scopes,omitempty"`
+	ReloadError   string            `json:"reload_error,omitempty"`
+	RestoreError  string            `json:"restore_error,omitempty"`
+}
+
+func (p *Problem) Error() string { return p.Message }
+
+// New returns a problem of this kind.
+func (k Kind) New(format string, args ...any) *Problem {
+	p := &Problem{Status: k.Status, Code: k.Code, Message: fmt.Sprintf(format, args...)}
+	if k == Locked {
+		p.RetryAfter = time.Second
+	}
+	return p
+}
+
+// Is reports whether err is a problem of this kind.
+func (k Kind) Is(err error) bool { return err != nil && From(err).Code == k.Code }
+
+// From classifies any error. The result is the caller's own copy.
+func From(err error) *Problem {
+	if p, ok := errors.AsType[*Problem](err); ok {
+		return new(*p)
+	}
+	if faults, ok := errors.AsType[resources.Invalid](err); ok {
+		p := ValidationFailed.New("%v", faults)
+		p.Errors = faults
+		return p
+	}
+	kind := Internal
+	switch {
+	case errors.Is(err, resources.ErrNotFound):
+		kind = NotFound
+	case errors.Is(err, resources.ErrUnmanaged):
+		kind = Unmanaged
+	case errors.Is(err, resources.ErrPrecondition):
+		kind = PreconditionFailed
+	case errors.Is(err, applyconfirm.ErrNotLive):
+		return WindowClosed.New("the confirm window closed during the request, and its changes are rolled back")
+	case errors.Is(err, openwrt.ErrBusy):
+		kind = Locked
+	}
+	return kind.New("%s", openwrt.OneLine(err.Error()))
+}

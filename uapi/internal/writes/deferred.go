@@ -1,0 +1,76 @@
+package writes
+
+import (
+	"context"
+	"errors"
+
+	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/uapi/internal/confirm"
+	"github.com/uapi/uapi/uapi/internal/problem"
+)
+
+// LoadWindow checks and reloads, once each, the services that a window owes. If
+// one fails, the window is rolled back.
+func (q *Queue) LoadWindow(w *applyconfirm.Window, by confirm.Caller) (Outcome, error) {
+	armed, current := map[string]*uci.Package{}, map[string]*uci.Package{}
+	outcome, err := q.loadOwed(w, armed, current)
+	if _, failed := errors.AsType[*openwrt.ReloadError](err); failed {
+		// The locks are free again, as they must be for apply-confirm.
+		err = failure(err, q.windows.Abandon(w, by), redactor(armed, current))
+	}
+	return outcome, err
+}
+
+// loadOwed fills armed and current with the versions of the window's packages.
+func (q *Queue) loadOwed(w *applyconfirm.Window, armed, current map[string]*uci.Package) (Outcome, error) {
+	outcome := Outcome{Status: NoReload, Window: w.Token}
+	hold, err := q.lock(w.Packages())
+	if err != nil {
+		return outcome, err
+	}
+	defer hold.Release()
+	q.loading.Lock()
+	defer q.loading.Unlock()
+	if w, err = q.windows.Get(w.Token); err != nil {
+		return outcome, err
+	}
+	if err := q.windows.CheckLive(w.Token); errors.Is(err, applyconfirm.ErrNotLive) {
+		return outcome, problem.WindowClosed.New("confirm window %s is no longer armed", w.Token)
+	} else if err != nil || w.Owed.Empty() {
+		return outcome, err
+	}
+	if err := q.readWindow(w, armed, current); err != nil {
+		return outcome, err
+	}
+
+	budget, cancel := context.WithTimeout(context.Background(), q.settings().ReloadBudget)
+	defer cancel()
+	report, err := q.root.Reload(budget, w.Owed, writtenSections(armed["firewall"], current["firewall"]))
+	if outcome.Status, outcome.Report = share(report, w.Owed); err != nil || report.Unverified {
+		return outcome, err
+	}
+	if err := q.windows.Paid(w.Token, w.Owed, q.settle(report)); err != nil {
+		return outcome, err
+	}
+	return outcome, q.windows.CheckLive(w.Token)
+}
+
+// readWindow fails if a package has become unreadable inside the window: some
+// services would load it half-parsed.
+func (q *Queue) readWindow(w *applyconfirm.Window, armed, current map[string]*uci.Package) error {
+	for _, pkg := range w.Packages() {
+		was, wasErr := q.windows.Snapshot(w, pkg)
+		now, err := q.configs.Read(pkg)
+		switch {
+		case err != nil && wasErr == nil:
+			return &openwrt.ReloadError{Service: pkg, Err: err}
+		case err == nil && wasErr == nil:
+			armed[pkg], current[pkg] = was, now
+		case err == nil:
+			armed[pkg], current[pkg] = now, now
+		}
+	}
+	return nil
+}

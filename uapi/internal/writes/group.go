@@ -1,0 +1,232 @@
+package writes
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/uapi/internal/problem"
+)
+
+// uciWait bounds the wait for libuci's own lock, which is held only for moments.
+const uciWait = 5 * time.Second
+
+// A group is the writes that share one transaction.
+type group struct {
+	*Queue
+	tx     *openwrt.Tx
+	window *applyconfirm.Window // the open one, or nil
+	// old is every locked package, and next those that the group changes.
+	old, next map[string]*uci.Package
+
+	// loaded are the jobs whose reloads run now, with what each needs.
+	loaded     map[*job]openwrt.Reloads
+	now, later openwrt.Reloads
+	// inWindow is set if a rollback would undo a write, or the window owes its reloads.
+	inWindow bool
+}
+
+// run takes jobs through one transaction, and releases hold. A job that is refused
+// gets its own error; the one returned is the whole group's.
+func (q *Queue) run(hold *openwrt.Hold, packages []string, jobs []*job) (err error) {
+	defer hold.Release()
+	g := &group{Queue: q, tx: hold.Begin(), loaded: map[*job]openwrt.Reloads{}}
+	defer g.tx.Close()
+	if g.window, err = q.windows.Current(); err != nil {
+		return err
+	}
+	if g.window != nil && g.window.Mode == applyconfirm.ReloadDeferred {
+		q.loading.RLock()
+		defer q.loading.RUnlock()
+	}
+	if err := g.read(packages); err != nil {
+		return err
+	}
+	if g.stage(jobs); len(g.next) == 0 {
+		return nil
+	}
+	reveal := q.configs.Hide(g.old, g.next)
+	defer func() { reveal(err == nil) }()
+
+	budget, cancel := context.WithTimeout(context.Background(), q.settings().ReloadBudget)
+	defer cancel()
+	report, err := g.commitAndLoad(budget)
+	if err != nil {
+		return g.undo(budget, report, err)
+	}
+	for j, work := range g.loaded {
+		j.outcome.Status, j.outcome.Report = share(report, work)
+	}
+	return nil
+}
+
+func (g *group) read(packages []string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), uciWait)
+	defer cancel()
+	g.old = map[string]*uci.Package{}
+	for _, pkg := range packages {
+		f, err := g.tx.Read(ctx, pkg)
+		if err != nil {
+			return err
+		}
+		if f == nil {
+			return problem.ConfigMissing.New("%s does not exist; install its package", openwrt.ConfigPath(pkg))
+		}
+		if g.old[pkg], err = g.configs.Parse(pkg, f); err != nil {
+			return problem.Internal.New("%v; nothing is written until the file is mended", err)
+		}
+	}
+	return nil
+}
+
+// stage validates each job against the result of those before it.
+func (g *group) stage(jobs []*job) {
+	staged := &Staging{packages: g.old, others: g.configs.Read}
+	for _, j := range jobs {
+		j.outcome = Outcome{Status: NoReload}
+		admitted, err := g.windows.Admit(g.window, j.By, j.Packages, openwrt.Reloads{Services: j.Services})
+		own := staged.fork()
+		if err == nil {
+			err = j.Stage(own)
+		}
+		if j.err = err; err != nil {
+			continue
+		}
+		if admitted.Joins {
+			j.outcome.Window = g.window.Token
+		}
+		if maps.Equal(own.packages, staged.packages) {
+			continue
+		}
+		staged, g.inWindow = own, g.inWindow || admitted.Joins || admitted.Deferred
+		if admitted.Deferred {
+			g.later, j.outcome.Status = g.later.With(own.reloads), Deferred
+		} else {
+			g.now, g.loaded[j] = g.now.With(own.reloads), own.reloads
+		}
+	}
+	g.next = maps.Clone(staged.packages)
+	maps.DeleteFunc(g.next, func(pkg string, p *uci.Package) bool { return p.Text() == g.old[pkg].Text() })
+}
+
+func (g *group) commitAndLoad(budget context.Context) (report openwrt.Report, err error) {
+	if g.inWindow {
+		if err := g.windows.Owe(g.window.Token, g.now.With(g.later)); err != nil {
+			return report, err
+		}
+	}
+	content := map[string][]byte{}
+	for pkg, p := range g.next {
+		content[pkg] = []byte(p.Text())
+	}
+	if err := g.tx.Commit(content, g.now, g.checkWindow); err != nil {
+		return report, err
+	}
+	if report, err = g.root.Reload(budget, g.now, writtenSections(g.old["firewall"], g.next["firewall"])); err != nil {
+		return report, err
+	}
+	// A write that the window's end has overtaken must not be answered as standing.
+	if err := g.checkWindow(); err != nil {
+		return report, err
+	}
+	if !g.tx.Pending() {
+		return report, problem.Locked.New("the write stalled, and a rollback undid it")
+	}
+	g.noteReload(report)
+	return report, g.tx.End()
+}
+
+func (g *group) checkWindow() error {
+	if !g.inWindow {
+		return nil
+	}
+	return g.windows.CheckLive(g.window.Token)
+}
+
+// noteReload tells the window what was loaded. What did not finish stays owed,
+// and so does anything that cannot be recorded: both only keep an ack out.
+func (g *group) noteReload(report openwrt.Report) {
+	if g.window == nil || report.Unverified {
+		return
+	}
+	var paid openwrt.Reloads
+	if g.inWindow {
+		paid = g.now
+	}
+	if paid.Empty() && !slices.ContainsFunc(report.Started, g.window.Services().Has) {
+		return
+	}
+	if err := g.windows.Paid(g.window.Token, paid, g.settle(report)); err != nil && !errors.Is(err, applyconfirm.ErrNotLive) {
+		g.log.Printf(openwrt.Err, "%s: a reload could not be recorded: %v", g.window.Token, err)
+	}
+}
+
+func (q *Queue) settle(report openwrt.Report) time.Duration {
+	if slices.Contains(report.Started, "network") {
+		return q.settings().Settle
+	}
+	return 0
+}
+
+// undo puts the files back, and the services too if any has seen the new ones.
+func (g *group) undo(budget context.Context, report openwrt.Report, cause error) error {
+	g.tx.Close()
+	restoreErr := g.tx.Undo()
+	if !errors.Is(cause, applyconfirm.ErrNotLive) { // or else the rollback reloads them
+		var again openwrt.Report
+		var err error
+		if len(report.Started) > 0 && restoreErr == nil {
+			again, err = g.root.Reload(budget, g.now, nil)
+		}
+		if again.Unverified {
+			err = errors.New("the reload of the restored configuration did not finish in time")
+		}
+		if restoreErr = errors.Join(restoreErr, err); restoreErr == nil && (len(again.Started) > 0 || g.window == nil || g.window.Owed.Empty()) {
+			g.noteReload(again)
+		}
+	}
+	if err := g.tx.End(); err != nil {
+		g.log.Printf(openwrt.Err, "the journal could not be cleared: %v", err)
+	}
+	return failure(cause, restoreErr, redactor(g.old, g.next))
+}
+
+// share narrows a group's report to one write's services.
+func share(report openwrt.Report, work openwrt.Reloads) (Status, openwrt.Report) {
+	report.Started = slices.DeleteFunc(slices.Clone(report.Started), func(name string) bool { return !work.Has(name) })
+	if len(work.Peers) == 0 {
+		report.PeersApplied, report.PeersSkipped = nil, nil
+	}
+	switch {
+	case report.Unverified:
+		return Unverified, report
+	case len(report.Started) == 0:
+		return NoReload, report
+	default:
+		return Reloaded, report
+	}
+}
+
+// writtenSections names the sections of next that say something new. Adopting a
+// section does not: it is not this write's doing if the daemon already skips it.
+func writtenSections(old, next *uci.Package) []string {
+	if next == nil {
+		return nil
+	}
+	var names []string
+	for i, s := range next.Sections() {
+		was := old.Section(s.Name)
+		if was == nil && i < len(old.Sections()) && old.Sections()[i].Anonymous {
+			was = old.Sections()[i]
+		}
+		if !s.Anonymous && (was == nil || !was.SameOptions(s)) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}

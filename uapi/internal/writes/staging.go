@@ -1,0 +1,52 @@
+package writes
+
+import (
+	"maps"
+
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// A Staging is the configuration as one write sees it: with the edits of those
+// before it in its group.
+type Staging struct {
+	packages map[string]*uci.Package
+	others   func(pkg string) (*uci.Package, error)
+	reloads  openwrt.Reloads
+}
+
+// Config returns a staged package, or any other as readers see it.
+func (s *Staging) Config(pkg string) (*uci.Package, error) {
+	if p, ok := s.packages[pkg]; ok {
+		return p, nil
+	}
+	return s.others(pkg)
+}
+
+// Put stages a new version of one of the write's packages, and the services that
+// must follow it. Putting back what Config gave changes and reloads nothing.
+func (s *Staging) Put(pkg string, next *uci.Package, services []openwrt.Service) {
+	old := s.packages[pkg]
+	if next == old {
+		return
+	}
+	work := openwrt.Reloads{Services: services}
+	if pkg == "network" {
+		work.Peers = openwrt.ChangedPeers(old, next)
+	}
+	s.packages[pkg], s.reloads = next, s.reloads.With(work)
+}
+
+// fork lets a write that is refused half-way leave no trace.
+func (s *Staging) fork() *Staging {
+	return &Staging{packages: maps.Clone(s.packages), others: s.others}
+}
+
+// Services converts the catalogue's names.
+func Services(names []string) []openwrt.Service {
+	services := make([]openwrt.Service, len(names))
+	for i, name := range names {
+		services[i] = openwrt.Service(name)
+	}
+	return services
+}

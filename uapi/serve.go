@@ -1,0 +1,96 @@
+package uapi
+
+import (
+	"context"
+	"crypto/tls"
+	"flag"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/uapi/internal/api"
+	"github.com/uapi/uapi/uapi/internal/certs"
+	"github.com/uapi/uapi/uapi/internal/settings"
+)
+
+// stopWait lets running transactions end. If procd kills the daemon sooner, the
+// journal undoes them.
+const stopWait = 25 * time.Second
+
+func (p Process) serve(ctx context.Context, args []string) error {
+	var https, plain []string
+	flags := flag.NewFlagSet("serve", flag.ContinueOnError)
+	flags.Func("https", "", func(addr string) error { https = append(https, addr); return nil })
+	flags.Func("http", "", func(addr string) error { plain = append(plain, addr); return nil })
+	s, err := p.configure(flags, args)
+	if err != nil {
+		return err
+	}
+	if len(https)+len(plain) > 0 {
+		s.HTTPS, s.HTTP = https, plain
+	}
+
+	syslog := p.Root.Log("uapi", p.Stderr)
+	handler := api.New(p.Root, p.Clock, syslog, func() (string, error) { return p.LookPath("apply-confirm") })
+	defer handler.Close()
+	server := &http.Server{
+		Handler: handler, ConnContext: handler.ConnContext, ErrorLog: log.New(serverLog{syslog}, "", 0),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 20 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
+		MaxHeaderBytes: 8 << 10,
+	}
+	defer server.Close()
+	failed := make(chan error, len(s.HTTPS)+len(s.HTTP))
+	err = p.listen(ctx, s, func(l net.Listener) { failed <- server.Serve(l) })
+	if err != nil {
+		return err
+	}
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopWait)
+		defer cancel()
+		return server.Shutdown(stopping)
+	}
+}
+
+// listen starts serve on each configured address.
+func (p Process) listen(ctx context.Context, s settings.Settings, serve func(net.Listener)) error {
+	// HTTP/1.1 only: an ack is judged by its connection, which HTTP/2 would share.
+	config := &tls.Config{MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}}
+	if len(s.HTTPS) > 0 {
+		pair, err := certs.Load(p.Root, s.Cert, s.Key)
+		if err != nil {
+			return err
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	for i, addr := range append(s.HTTPS, s.HTTP...) {
+		l, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+		if err != nil {
+			return err
+		}
+		scheme := "http"
+		if i < len(s.HTTPS) {
+			scheme, l = "https", tls.NewListener(l, config)
+		}
+		fmt.Fprintf(p.Stderr, "uapi: listening on %s://%s\n", scheme, l.Addr())
+		go serve(l)
+	}
+	return nil
+}
+
+// serverLog passes net/http's complaints on, except the failed handshakes that
+// anyone on the network could fill the log with.
+type serverLog struct{ log *openwrt.Log }
+
+func (l serverLog) Write(line []byte) (int, error) {
+	if !strings.HasPrefix(string(line), "http: TLS handshake error") {
+		l.log.Printf(openwrt.Err, "%s", line)
+	}
+	return len(line), nil
+}
