@@ -19,12 +19,12 @@ func (p *program) keepDiscarded(w *Window, pkg string) {
 		w.Discarded = append(w.Discarded, pkg)
 	}
 	f, err := p.root.ReadFile(openwrt.ConfigPath(pkg))
-	if f == nil {
+	if f == nil && err == nil {
 		return
 	}
 	if kept := discardedDir + "/" + pkg; p.root.Link(openwrt.ConfigPath(pkg), kept) == nil {
 		err = p.root.Sync(discardedDir)
-	} else {
+	} else if f != nil {
 		err = p.root.WriteFile(kept, f) // the package is on another file system
 	}
 	if err != nil {

@@ -37,14 +37,14 @@ func (p *program) statusCommand(args []string) error {
 	if w.Open() {
 		snapshot = w.snapshotDir()
 	}
-	text := fmt.Sprintf("token=%s\nphase=%s\ndeadline=%d\ndeadline_mono=%d\npackages=%s\nservices=%s\nsnapshot_dir=%s\npid=%d\ncreated=%d\nreason=%s\n",
+	text := fmt.Appendf(nil, "token=%s\nphase=%s\ndeadline=%d\ndeadline_mono=%d\npackages=%s\nservices=%s\nsnapshot_dir=%s\npid=%d\ncreated=%d\nreason=%s\n",
 		w.Token, w.Phase, w.Deadline.Wall, w.Deadline.Uptime/time.Second, packages,
 		strings.Join(w.Services().Names(), " "), snapshot, p.lastBeat(), w.ArmedAt.Wall, w.Reason)
 	for _, extra := range [][2]string{
 		{"owner", w.Owner}, {"owed", strings.Join(w.Owed.Names(), " ")}, {"cause", string(w.Cause)}, {"error", w.Error},
 	} {
 		if extra[1] != "" {
-			text += extra[0] + "=" + extra[1] + "\n"
+			text = fmt.Appendf(text, "%s=%s\n", extra[0], extra[1])
 		}
 	}
 	_, err = fmt.Fprintf(p.stdout, "%sremaining=%d\n", text, remaining)

@@ -137,7 +137,7 @@ func (c *ConfigFile) mirrored(replace func() error) error {
 		return err
 	}
 	if info, err := old.Stat(); err != nil || sysStat(info).Nlink > 0 {
-		return nil //nolint:nilerr // Another name shares the inode, or may: leave it alone.
+		return nil // another name shares the inode, or may: leave it alone
 	}
 	was, _ := readOpen(old)
 	now, _ := c.root.ReadFile(c.name)

@@ -48,7 +48,8 @@ func (r *Resource) View(s *uci.Section) View {
 	if open != "" {
 		b = append(b, '}')
 	}
-	v.JSON = append(b, '}')
+	b = append(b, '}')
+	v.JSON = b
 	sum := sha256.Sum256(v.JSON)
 	v.ETag = `"` + hex.EncodeToString(sum[:6]) + `"`
 	return v

@@ -6,8 +6,8 @@ import "strings"
 func Parse(text string) (*Package, error) {
 	// libuci drops the rest of a line at a NUL and splices the next line on.
 	// That is never what a file meant, so it is the one input we refuse and it does not.
-	if i := strings.IndexByte(text, 0); i >= 0 {
-		line := strings.Count(text[:i], "\n") + 1
+	if before, _, found := strings.Cut(text, "\x00"); found {
+		line := strings.Count(before, "\n") + 1
 		return nil, &SyntaxError{Reason: "NUL byte", Line: line, Start: line}
 	}
 	p := &Package{text: text, byName: map[string]int{}}

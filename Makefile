@@ -1,0 +1,50 @@
+PREFIX ?= /usr/local
+PROGRAMS := $(notdir $(wildcard cmd/*))
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
+SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
+
+.PHONY: build install demo sandbox sandbox-stop test race e2e lint clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/...
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 0755 $(addprefix bin/,$(PROGRAMS)) "$(DESTDIR)$(PREFIX)/bin"
+	ln -sf uapi "$(DESTDIR)$(PREFIX)/bin/uapi-token"
+
+demo: build
+	@$(SANDBOX) demo
+
+sandbox: build
+	@$(SANDBOX) start
+
+sandbox-stop:
+	@$(SANDBOX) stop
+
+# -count=1: the test cache does not see the sources of programs that tests build.
+# Most tests wait on deadlines, not on the processor, so many can run at once.
+TEST := go test -count=1 -parallel 8
+
+test:
+	$(TEST) ./...
+
+# Needs a C compiler. The programs under test are built with the detector too.
+race:
+	$(TEST) -race -timeout 20m ./...
+
+# Needs root and the programs that .ci/run installs.
+e2e:
+	$(TEST) -tags e2e -run '^TestE2E' -timeout 30m ./test
+
+lint: $(GOLANGCI_LINT)
+	go vet -tags e2e ./...
+	$(GOLANGCI_LINT) run
+	git grep -lE '^#! ?/(usr/)?bin/(env )?(ba)?sh' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs shellcheck
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/$(dir $@)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+clean: sandbox-stop
+	rm -rf bin dist

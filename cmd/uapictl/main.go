@@ -1,0 +1,20 @@
+// Uapictl runs a command under a router's confirm window, and acts on windows.
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/uapi/uapi/internal/uapictl"
+)
+
+func main() {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A closed pipe, as after "| head", must not abandon a window.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	os.Exit(uapictl.Main(os.Args[1:], uapictl.Process{
+		Getenv: os.Getenv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Signals: signals,
+	}))
+}

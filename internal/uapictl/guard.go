@@ -1,0 +1,170 @@
+package uapictl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/uapi/uapi/uapi/client"
+)
+
+type guardOptions struct {
+	client.Guard
+	ackEndpoint       string
+	checks            []string
+	rollbackOnFailure bool
+}
+
+func (p *program) guardCommand() *cobra.Command {
+	var o guardOptions
+	cmd := &cobra.Command{
+		Use:   "guard [flags] -- COMMAND [ARG...]",
+		Short: "Run a command, and keep its changes only if the router can still be reached",
+		Long: `Arm a confirm window, run COMMAND with UAPI_CONFIRM_TOKEN set, load its changes,
+and ack them if a new connection still reaches the router. Otherwise the router
+restores its configuration by itself.
+
+Exit code: COMMAND's own after an ack; 70 after a rollback; 71 if the outcome is
+unknown; 69 if no window could be armed, and so nothing was run.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return p.guard(o, args) },
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.StringSliceVar(&o.Window.Resources, "resource", []string{"*"}, "what to guard, as a scope `path` such as firewall or network:routes; repeatable")
+	flags.Func("timeout", "`seconds` without contact until the router rolls back (default: the router's, 90)", func(text string) (err error) {
+		o.Window.Timeout, err = parseSeconds(text)
+		return err
+	})
+	flags.StringVar(&o.Window.Reason, "reason", "", "`text` for the router's history (default: the command's name)")
+	flags.StringVar(&o.Window.Reload, "reload", "deferred", "`mode`: deferred reloads once at the end, each after every write")
+	flags.StringVar(&o.ackEndpoint, "ack-endpoint", "", "base `URL` of the API once the changes are loaded, if they move it")
+	flags.StringArrayVar(&o.checks, "check", nil, "`command` that must succeed before the ack; split at spaces, run without a shell; repeatable")
+	flags.BoolVar(&o.rollbackOnFailure, "rollback-on-failure", false, "roll back if the command fails; not for commands that keep state")
+	flags.BoolVar(&o.Force, "force", false, "load the changes even if the router foresees a lockout")
+	flags.Func("wait", "`seconds` past the deadline to wait for the outcome (default: the timeout, kept within 10 to 60)", func(text string) error {
+		n, err := parseSeconds(text)
+		o.Wait = time.Duration(n) * time.Second
+		return err
+	})
+	return cmd
+}
+
+// parseSeconds takes "90" as well as "90s" and "2m".
+func parseSeconds(text string) (int, error) {
+	if _, err := strconv.Atoi(text); err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < time.Second || d%time.Second != 0 {
+		return 0, errors.New("it must be whole seconds, at least 1")
+	}
+	return int(d / time.Second), nil
+}
+
+func (p *program) guard(o guardOptions, command []string) error {
+	checks, err := p.prepare(&o, command)
+	if err != nil {
+		return err
+	}
+	ctx, stop := p.untilSignal()
+	run, err := o.Begin(ctx)
+	stop()
+	if err != nil {
+		return exit{exitNotArmed, fmt.Errorf("no window was armed, so nothing was run: %w", err)}
+	}
+	w, _ := run.Window()
+	p.say("armed %s over %s; the router rolls back after %ds without contact", w.Token, describePackages(w.Packages), w.Timeout)
+	stopCountdown := p.countdown(run)
+	code, outcome := p.conduct(run, o, command, checks)
+	stopCountdown()
+	return p.conclude(code, outcome)
+}
+
+// prepare refuses, before anything is armed, whatever cannot work.
+func (p *program) prepare(o *guardOptions, command []string) (checks [][]string, err error) {
+	if o.Window.Reload != "deferred" && o.Window.Reload != "each" {
+		return nil, errors.New("--reload must be deferred or each")
+	}
+	for _, check := range o.checks {
+		if strings.TrimSpace(check) == "" || strings.ContainsAny(check, `'"|&;<>$`+"`") {
+			return nil, fmt.Errorf("--check %q is run without a shell; put it in a script", check)
+		}
+		checks = append(checks, strings.Fields(check))
+	}
+	for _, argv := range append([][]string{command}, checks...) {
+		if _, err := exec.LookPath(argv[0]); err != nil {
+			return nil, exit{exitCannotStart, err}
+		}
+	}
+	if o.Window.Reason == "" {
+		o.Window.Reason = "uapictl guard: " + filepath.Base(command[0]) // its arguments may hold secrets
+	}
+	o.Notify = func(message string) { p.say("%s", message) }
+	if o.Client, err = p.connect(p.config.Endpoint); err == nil && o.ackEndpoint != "" {
+		o.AckClient, err = p.connect(o.ackEndpoint)
+	}
+	return checks, err
+}
+
+// conduct acks whatever the command's exit code: Terraform has already recorded
+// the part that succeeded, and a rollback would remove it behind its back.
+func (p *program) conduct(run *client.Run, o guardOptions, command []string, checks [][]string) (int, client.Outcome) {
+	code, err := p.execute(context.Background(), run, p.Signals, command)
+	if err == nil && code != 0 && o.rollbackOnFailure {
+		err = fmt.Errorf("%s exited with code %d", command[0], code)
+	}
+	ctx, stop := p.untilSignal()
+	if err == nil {
+		err = run.Prove(ctx)
+	}
+	for _, check := range checks {
+		if err == nil {
+			err = p.check(ctx, run, check)
+		}
+	}
+	if err == nil {
+		defer stop()
+		return code, run.Ack(ctx)
+	}
+	// One signal gives up the changes; another gives up waiting for the router.
+	stop()
+	ctx, stop = p.untilSignal()
+	defer stop()
+	return code, run.Rollback(ctx, err)
+}
+
+func (p *program) check(ctx context.Context, run *client.Run, argv []string) error {
+	p.say("checking: %s", strings.Join(argv, " "))
+	code, err := p.execute(ctx, run, nil, argv)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("the check %s exited with code %d", argv[0], code)
+	}
+	return err
+}
+
+func (p *program) conclude(code int, o client.Outcome) error {
+	if o.Kept() {
+		p.say("acked: the changes are kept")
+		return exit{code: code}
+	}
+	p.say("not acked: %v", o.Why)
+	if o.Unknown != nil {
+		return unknownOutcome(o.Window.Token, o.Unknown)
+	}
+	return exit{exitRolledBack, fmt.Errorf("%s\nIf the command keeps state, refresh it now: terraform apply -refresh-only", describeRollback(o.Window))}
+}
+
+func describePackages(packages []string) string {
+	if len(packages) > 6 {
+		return fmt.Sprintf("%d packages", len(packages))
+	}
+	return strings.Join(packages, ", ")
+}

@@ -1,0 +1,127 @@
+// Package uapictl is the operator's command line for confirm windows. The guard's
+// sequence is package client's; this adds processes, signals and the terminal.
+package uapictl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/uapi/uapi/internal/release"
+	"github.com/uapi/uapi/uapi/client"
+)
+
+// The codes from 64 are those of sysexits.h, which commands under a guard seldom use.
+const (
+	exitFailed      = 1
+	exitUsage       = 64
+	exitNotArmed    = 69 // guard ran nothing
+	exitRolledBack  = 70
+	exitUnknown     = 71
+	exitCannotStart = 127
+)
+
+// A Process is what the program is run with.
+type Process struct {
+	Getenv                func(string) string
+	Stdin, Stdout, Stderr *os.File
+	// Signals delivers SIGINT, SIGTERM and SIGHUP.
+	Signals <-chan os.Signal
+}
+
+type program struct {
+	Process
+	config     client.Config
+	caCertFile string
+}
+
+// An exit ends the program with a code. Its error, if any, is printed.
+type exit struct {
+	code int
+	err  error
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.err) }
+
+// Main runs uapictl and returns its exit code.
+func Main(args []string, process Process) int {
+	p := &program{Process: process, config: client.ConfigFromEnv(process.Getenv)}
+	root := &cobra.Command{
+		Use: "uapictl", Version: release.Version, SilenceUsage: true, SilenceErrors: true,
+		Short: "Change an OpenWrt router without being locked out of it",
+		Long: "Change an OpenWrt router without being locked out of it.\n\n" +
+			"The router is named by UAPI_ENDPOINT, UAPI_TOKEN and UAPI_FINGERPRINT.",
+	}
+	root.SetArgs(args)
+	root.SetOut(p.Stdout)
+	root.SetErr(p.Stderr)
+	flags := root.PersistentFlags()
+	flags.StringVar(&p.config.Endpoint, "endpoint", p.config.Endpoint, "base `URL` of the API (UAPI_ENDPOINT)")
+	flags.StringVar(&p.config.Fingerprint, "fingerprint", p.config.Fingerprint, "`SHA256` of the router's certificate (UAPI_FINGERPRINT)")
+	flags.StringVar(&p.caCertFile, "ca-cert", p.Getenv("UAPI_CA_CERT"), "PEM `file` of the CA to trust (UAPI_CA_CERT)")
+	flags.BoolVar(&p.config.Insecure, "insecure", p.config.Insecure, "accept any certificate (UAPI_INSECURE)")
+	root.AddCommand(p.guardCommand(), p.statusCommand(), p.ackCommand(), p.rollbackCommand())
+
+	err := root.Execute()
+	e, ok := errors.AsType[exit](err)
+	if err != nil && !ok {
+		e = exit{exitUsage, fmt.Errorf("%w; see uapictl --help", err)}
+	}
+	if e.err != nil {
+		p.say("%v", e.err)
+	}
+	return e.code
+}
+
+// say strips what a terminal would obey: some of the text comes from the router.
+func (p *program) say(format string, args ...any) {
+	fmt.Fprintln(p.Stderr, "uapictl:", printable(fmt.Sprintf(format, args...)))
+}
+
+func printable(text string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) && c != '\n' && c != '\t' {
+			return ' '
+		}
+		return c
+	}, text)
+}
+
+func (p *program) connect(endpoint string) (*client.Client, error) {
+	config := p.config
+	config.Endpoint = endpoint
+	if p.caCertFile != "" {
+		var err error
+		if config.CACert, err = os.ReadFile(p.caCertFile); err != nil {
+			return nil, exit{exitUsage, err}
+		}
+	}
+	c, err := client.New(config)
+	if err != nil {
+		return nil, exit{exitUsage, err}
+	}
+	return c, nil
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// untilSignal returns a context that the next signal ends. No signal is taken
+// once stop has returned.
+func (p *program) untilSignal() (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		select {
+		case <-p.Signals:
+			cancel(errInterrupted)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil); <-stopped }
+}

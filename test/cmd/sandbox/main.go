@@ -1,0 +1,40 @@
+// Sandbox runs a router in a directory, for "make demo" and "make sandbox".
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+func main() {
+	bin := flag.String("bin", "bin", "directory that holds the programs")
+	dir := flag.String("dir", ".sandbox", "directory of the router that start leaves running")
+	flag.Parse()
+	if err := run(*bin, *dir, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "sandbox:", err)
+		os.Exit(1)
+	}
+}
+
+func run(bin, dir string, args []string) (err error) {
+	if bin, err = filepath.Abs(bin); err != nil {
+		return err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	switch {
+	case len(args) == 1 && args[0] == "demo":
+		return demo(bin)
+	case len(args) == 1 && args[0] == "start":
+		return start(bin, dir)
+	case len(args) == 1 && args[0] == "stop":
+		return stop(dir)
+	case len(args) == 4 && args[0] == "call":
+		return call(args[1], args[2], args[3])
+	default:
+		return fmt.Errorf("usage: %s [-bin DIR] [-dir DIR] demo|start|stop", os.Args[0])
+	}
+}

@@ -1,0 +1,110 @@
+// Package sandbox makes a router out of a directory: a whole /etc/config, init
+// scripts that are real executables, and the real programs running on loopback.
+package sandbox
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/resources"
+)
+
+var (
+	//go:embed config
+	config embed.FS
+	//go:embed init.sh
+	initScript []byte
+)
+
+// A Router is a directory that the router programs take for "/".
+type Router struct {
+	Dir string
+	// Bin holds the programs.
+	Bin string
+
+	// Set by StartAPI. The addresses stay the same when it is started again.
+	Endpoint, PlainEndpoint, Fingerprint string
+
+	API, Supervisor *Daemon
+}
+
+// New lays a router out in dir, which must exist.
+func New(dir, bin string) (*Router, error) {
+	r := &Router{Dir: dir, Bin: bin}
+	err := os.CopyFS(r.Path("/etc"), config)
+	for _, name := range []string{"/etc/init.d", "/sandbox", "/tmp", "/var"} {
+		err = errors.Join(err, os.Mkdir(r.Path(name), 0o755))
+	}
+	err = errors.Join(err, r.Write("/sandbox/init", string(initScript), 0o755), r.Write("/reloads.log", "", 0o644))
+	for _, resource := range resources.All() {
+		for _, service := range resource.Reloads {
+			if linkErr := os.Link(r.Path("/sandbox/init"), r.Path(openwrt.Service(service).Script())); !errors.Is(linkErr, fs.ErrExist) {
+				err = errors.Join(err, linkErr)
+			}
+		}
+	}
+	// As on most routers, dnsmasq is the resolver.
+	return r, errors.Join(err, r.Write("/sandbox/unbound.stopped", "", 0o644))
+}
+
+// Path returns where a router path is on this machine.
+func (r *Router) Path(name string) string { return filepath.Join(r.Dir, name) }
+
+// Write creates or overwrites a file on the router.
+func (r *Router) Write(name, content string, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(r.Path(name)), 0o755); err != nil {
+		return err
+	}
+	// A child forked while a script is open for writing makes running it fail with ETXTBSY.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(r.Path(name), []byte(content), mode)
+}
+
+// Reloads lists every service reload so far, in order.
+func (r *Router) Reloads() []string {
+	log, _ := os.ReadFile(r.Path("/reloads.log"))
+	return strings.Fields(string(log))
+}
+
+// Command prepares one of the programs to run on the router.
+func (r *Router) Command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(r.Bin, program), args...)
+	cmd.Env = append(cmd.Environ(), "UAPI_ROOT="+r.Dir)
+	return cmd
+}
+
+// Output runs a program on the router, and returns what it printed.
+func (r *Router) Output(program string, args ...string) (string, error) {
+	out, err := r.Command(program, args...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%s %s: %w: %s", program, args[0], err, exit.Stderr)
+	}
+	return strings.TrimSpace(string(out)), err
+}
+
+// Env is what host programs need to reach the router with a bearer.
+func (r *Router) Env(bearer string) []string {
+	return []string{"UAPI_ENDPOINT=" + r.Endpoint, "UAPI_TOKEN=" + bearer, "UAPI_FINGERPRINT=" + r.Fingerprint}
+}
+
+// Reboot kills both daemons, loses what was in RAM, and runs the boot's recovery.
+// It starts nothing.
+func (r *Router) Reboot() error {
+	r.Stop()
+	for _, name := range []string{"/var", "/tmp"} {
+		if err := errors.Join(os.RemoveAll(r.Path(name)), os.Mkdir(r.Path(name), 0o755)); err != nil {
+			return err
+		}
+	}
+	_, err := r.Output("apply-confirm", "recover")
+	return err
+}

@@ -1,0 +1,138 @@
+// Package client talks to uapi from a host, and runs changes under a confirm window.
+//
+// It must not import the daemon: host programs link it on any system.
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	// requestWait covers the daemon's queue and its reload budget.
+	requestWait = 60 * time.Second
+	// retryWait is how long answers that say "try again" are retried.
+	retryWait = 45 * time.Second
+	maxAnswer = 16 << 20
+)
+
+// A Client is one router at one address. It is safe for concurrent use.
+type Client struct {
+	base   *url.URL
+	token  string
+	pooled *http.Transport
+	fresh  *http.Transport
+}
+
+// New checks a configuration. It does not contact the router.
+func New(config Config) (*Client, error) {
+	base, err := config.baseURL()
+	if err != nil {
+		return nil, err
+	}
+	tlsConfig, err := config.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	token := strings.TrimSpace(config.Token)
+	if token == "" {
+		return nil, errors.New(`no token: set UAPI_TOKEN to what "uapi token create" prints on the router`)
+	}
+	// No proxy: that a proxy gets in says nothing about whether we do.
+	pooled := &http.Transport{
+		TLSClientConfig: tlsConfig, TLSHandshakeTimeout: 10 * time.Second,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second,
+	}
+	fresh := pooled.Clone()
+	fresh.DisableKeepAlives = true
+	return &Client{base: base, token: token, pooled: pooled, fresh: fresh}, nil
+}
+
+// Close drops idle connections.
+func (c *Client) Close() { c.pooled.CloseIdleConnections() }
+
+// A Request is one call to the API.
+type Request struct {
+	Method string
+	// Path is relative to the base, escaped, and may end in a query.
+	Path   string
+	Header http.Header
+	Body   []byte
+	// Fresh sends it on a connection of its own.
+	Fresh bool
+}
+
+// A Response is a successful answer.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Do sends a request. An answer of 400 or more is an *Error; one that says when to
+// try again is first retried for up to 45 seconds.
+func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
+	giveUp := time.Now().Add(retryWait)
+	for {
+		resp, err := c.send(ctx, r)
+		refusal, ok := errors.AsType[*Error](err)
+		if !ok || refusal.RetryAfter == 0 || time.Now().Add(refusal.RetryAfter).After(giveUp) || !sleep(ctx, refusal.RetryAfter) {
+			return resp, err
+		}
+	}
+}
+
+func (c *Client) send(ctx context.Context, r Request) (*Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestWait)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, r.Method, c.base.String()+r.Path, bytes.NewReader(r.Body))
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(req.Header, r.Header)
+	req.Header.Set("Authorization", "Bearer "+c.token)
+	if r.Body != nil && req.Header.Get("Content-Type") == "" {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	transport := c.pooled
+	if r.Fresh {
+		transport = c.fresh
+	}
+	resp, err := transport.RoundTrip(req)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		err = fmt.Errorf(`%w; to pin it, set UAPI_FINGERPRINT to what "uapi fingerprint" prints on the router`, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.base.Host, err)
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.base.Host, err)
+	}
+	if resp.StatusCode >= http.StatusMultipleChoices && resp.StatusCode != http.StatusNotModified {
+		return nil, newError(resp, body)
+	}
+	return &Response{Status: resp.StatusCode, Header: resp.Header, Body: body}, nil
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

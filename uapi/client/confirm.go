@@ -1,0 +1,137 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+)
+
+// A Phase is where a window stands.
+type Phase string
+
+// The phases.
+const (
+	Armed                  Phase = "armed"
+	Committed              Phase = "committed"
+	RolledBack             Phase = "rolledback"
+	RolledBackReloadFailed Phase = "rolledback_reload_failed"
+	RollbackFailed         Phase = "rollback_failed"
+)
+
+// A Window is a confirm window as the router describes it. Times are seconds.
+type Window struct {
+	Token     string   `json:"token"`
+	Phase     Phase    `json:"phase"`
+	Cause     string   `json:"cause,omitempty"`
+	Packages  []string `json:"packages"`
+	Timeout   int      `json:"timeout"`
+	Deadline  int64    `json:"deadline"`
+	Remaining int      `json:"remaining"`
+	Reload    string   `json:"reload"`
+	Reason    string   `json:"reason"`
+	// ArmedBy is empty for a window armed on the router's command line.
+	ArmedBy string `json:"armed_by"`
+	ArmedAt int64  `json:"armed_at"`
+	// PendingReloads must run, and then Settling pass, before an ack counts.
+	PendingReloads []string `json:"pending_reloads"`
+	Settling       int      `json:"settling"`
+	ClosedAt       int64    `json:"closed_at,omitempty"`
+	ClosedBy       string   `json:"closed_by,omitempty"`
+	Discarded      []string `json:"discarded,omitempty"`
+	Error          string   `json:"error,omitempty"`
+}
+
+// Live reports whether the window can still be acked.
+func (w Window) Live() bool { return w.Phase == Armed && w.Remaining > 0 }
+
+// Closed reports whether the outcome is final.
+func (w Window) Closed() bool {
+	return w.Phase == Committed || w.Phase == RolledBack || w.Phase == RolledBackReloadFailed
+}
+
+// An ArmRequest asks for a window. Zero values take the router's defaults.
+type ArmRequest struct {
+	// Resources are scope paths, such as "firewall:rules", "network" or "*".
+	Resources []string `json:"resources"`
+	Timeout   int      `json:"timeout,omitempty"`
+	Reason    string   `json:"reason,omitempty"`
+	// Reload is "each" or "deferred".
+	Reload string `json:"reload,omitempty"`
+}
+
+// Every call on a window uses a new connection: the firewall keeps old ones
+// alive, so they prove nothing.
+
+// Arm opens a window. If the answer is lost it asks again, and gets the same window.
+func (c *Client) Arm(ctx context.Context, ask ArmRequest) (w Window, err error) {
+	body, err := json.Marshal(ask)
+	if err != nil {
+		return w, err
+	}
+	r := Request{Method: http.MethodPost, Path: "/confirm", Body: body, Header: http.Header{"Idempotency-Key": {rand.Text()}}}
+	for range 3 {
+		if w, err = call[Window](ctx, c, r); !answerLost(err) || ctx.Err() != nil {
+			break
+		}
+	}
+	return w, err
+}
+
+// answerLost reports whether a request that failed may have reached the router.
+func answerLost(err error) bool {
+	_, refused := errors.AsType[*Error](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	op, _ := errors.AsType[*net.OpError](err)
+	return err != nil && !refused && !untrusted && !errors.Is(err, ErrWrongCertificate) && (op == nil || op.Op != "dial")
+}
+
+// Windows returns the open window, if there is one, and then past ones, newest first.
+func (c *Client) Windows(ctx context.Context) ([]Window, error) {
+	return call[[]Window](ctx, c, Request{Method: http.MethodGet, Path: "/confirm"})
+}
+
+// Window returns one window, open or past.
+func (c *Client) Window(ctx context.Context, token string) (Window, error) {
+	return call[Window](ctx, c, Request{Method: http.MethodGet, Path: windowPath(token)})
+}
+
+// Renew moves the deadline to timeout seconds from now, as far as the router allows.
+func (c *Client) Renew(ctx context.Context, token string, timeout int) (Window, error) {
+	return call[Window](ctx, c, Request{Method: http.MethodPatch, Path: windowPath(token), Body: fmt.Appendf(nil, `{"timeout":%d}`, timeout)})
+}
+
+// Reload runs a window's deferred reloads. With force, it does so even if the
+// router foresees that they lock the caller out.
+func (c *Client) Reload(ctx context.Context, token string, force bool) (Window, error) {
+	return call[Window](ctx, c, Request{Method: http.MethodPost, Path: windowPath(token) + "/reload", Body: fmt.Appendf(nil, `{"force":%t}`, force)})
+}
+
+// Ack keeps a window's changes, waiting for the network to settle if it must.
+func (c *Client) Ack(ctx context.Context, token string) (Window, error) {
+	return call[Window](ctx, c, Request{Method: http.MethodPost, Path: windowPath(token)})
+}
+
+// Rollback restores a window's snapshot.
+func (c *Client) Rollback(ctx context.Context, token string) (Window, error) {
+	return call[Window](ctx, c, Request{Method: http.MethodDelete, Path: windowPath(token)})
+}
+
+func windowPath(token string) string { return "/confirm/" + url.PathEscape(token) }
+
+func call[T Window | []Window](ctx context.Context, c *Client, r Request) (answer T, err error) {
+	r.Fresh = true
+	resp, err := c.Do(ctx, r)
+	if err != nil {
+		return answer, err
+	}
+	if err := json.Unmarshal(resp.Body, &answer); err != nil {
+		return answer, fmt.Errorf("%s did not answer as uapi does; check the endpoint's port and path: %w", c.base.Host, err)
+	}
+	return answer, nil
+}

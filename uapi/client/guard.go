@@ -1,0 +1,107 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// A Guard runs changes under a confirm window:
+//
+//	Begin: arm, then renew in the background
+//	       ... the caller makes its changes ...
+//	Prove: reload, wait to settle, probe on a new connection
+//	       ... the caller's own checks ...
+//	Ack, or Rollback
+//
+// The steps are apart so that a caller can prove several routers before it acks
+// any. The outcome is always the router's word.
+type Guard struct {
+	Client *Client
+	// AckClient is where the router is once the changes are loaded, if that differs.
+	AckClient *Client
+	// Window's Reload defaults to "deferred" here.
+	Window ArmRequest
+	// Force loads changes even if the router foresees a lockout.
+	Force bool
+	// Wait is how long past the deadline to keep asking for the outcome. The
+	// default is the window's timeout, kept between 10 and 60 seconds.
+	Wait time.Duration
+	// Notify, unless nil, is told what happens, a sentence at a time.
+	Notify func(message string)
+}
+
+// ErrWindowLost means that a run's window closed, or ran out unrenewed.
+var ErrWindowLost = errors.New("the confirm window ran out or was closed")
+
+// A Run is one window in use. End it with Ack or Rollback.
+type Run struct {
+	guard   Guard
+	token   string
+	timeout int
+
+	// alive ends when the window is lost, or the run is over.
+	alive    context.Context
+	lose     context.CancelCauseFunc
+	renewing sync.WaitGroup
+
+	mu       sync.Mutex
+	clients  []*Client // the one that answered last comes first
+	window   Window
+	deadline time.Time // by our clock; never before the router's
+	expiry   *time.Timer
+}
+
+// Begin arms a window and keeps it alive.
+func (g Guard) Begin(ctx context.Context) (*Run, error) {
+	g.Window.Reload = cmp.Or(g.Window.Reload, "deferred")
+	g.AckClient = cmp.Or(g.AckClient, g.Client)
+	w, err := g.Client.Arm(ctx, g.Window)
+	if err != nil {
+		return nil, err
+	}
+	r := &Run{guard: g, token: w.Token, timeout: max(w.Timeout, 1), clients: []*Client{g.Client}}
+	if g.AckClient != g.Client {
+		r.clients = append(r.clients, g.AckClient)
+	}
+	r.alive, r.lose = context.WithCancelCause(context.WithoutCancel(ctx))
+	r.expiry = time.AfterFunc(seconds(r.timeout), func() { r.lose(ErrWindowLost) })
+	r.observe(w, true)
+	if isLoopback(g.AckClient.base) {
+		r.notify("warning: %s is a loopback address; through a tunnel, an ack does not prove that a new connection gets in", g.AckClient.base.Host)
+	}
+	r.renewing.Go(r.keepAlive)
+	return r, nil
+}
+
+// Token is the window's, for X-Confirm-Token.
+func (r *Run) Token() string { return r.token }
+
+// Window returns the window as last seen, and the time left on it.
+func (r *Run) Window() (Window, time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.window, max(0, time.Until(r.deadline))
+}
+
+// Within returns a context that also ends when the window is lost. Make changes
+// and checks under it.
+func (r *Run) Within(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if r.alive.Err() != nil {
+		cancel(ErrWindowLost)
+	}
+	stop := context.AfterFunc(r.alive, func() { cancel(ErrWindowLost) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+func (r *Run) notify(format string, args ...any) {
+	if r.guard.Notify != nil {
+		r.guard.Notify(fmt.Sprintf(format, args...))
+	}
+}
+
+func seconds(n int) time.Duration { return time.Duration(n) * time.Second }

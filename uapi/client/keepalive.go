@@ -1,0 +1,100 @@
+package client
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// A question is one call on the run's window.
+type question func(c *Client, ctx context.Context, token string) (Window, error)
+
+// keepAlive renews the window when a third of it has gone, and in between looks
+// whether someone has closed it.
+func (r *Run) keepAlive() {
+	renew := func(c *Client, ctx context.Context, token string) (Window, error) {
+		w, err := c.Renew(ctx, token, r.timeout)
+		if err == nil {
+			r.observe(w, true)
+		}
+		return w, err
+	}
+	failing, capped := false, false
+	for sleep(r.alive, min(seconds(r.timeout)/5, 2*time.Second)) {
+		_, left := r.Window()
+		ask, renewing := question((*Client).Window), !capped && left < seconds(r.timeout)*2/3
+		if renewing {
+			ask = renew
+		}
+		w, err := r.askAny(r.alive, ask, r.attemptWait())
+		switch {
+		case r.alive.Err() != nil:
+		case Code(err) == "confirm_window_closed":
+			r.lose(ErrWindowLost)
+		case err != nil && !failing:
+			r.notify("cannot renew the window, and will keep trying: %v", err)
+		case err == nil && failing:
+			r.notify("the router answers again")
+		}
+		if failing = err != nil; renewing && err == nil && w.Timeout < r.timeout {
+			capped = true
+			r.notify("warning: the window has reached the router's max_timeout, and ends in %ds", w.Remaining)
+		}
+	}
+}
+
+// attemptWait bounds one try, so that a dead address leaves time for another.
+func (r *Run) attemptWait() time.Duration {
+	return min(max(seconds(r.timeout)/4, 2*time.Second), 10*time.Second)
+}
+
+// askAny tries each address until the router answers, even if with a refusal.
+func (r *Run) askAny(ctx context.Context, ask question, wait time.Duration) (w Window, err error) {
+	r.mu.Lock()
+	clients := slices.Clone(r.clients)
+	r.mu.Unlock()
+	for i, c := range clients {
+		if w, err = r.ask(ctx, c, ask, wait); err == nil || Code(err) != "" {
+			clients[0], clients[i] = c, clients[0]
+			r.mu.Lock()
+			r.clients = clients
+			r.mu.Unlock()
+			break
+		}
+	}
+	return w, err
+}
+
+func (r *Run) ask(ctx context.Context, c *Client, ask question, wait time.Duration) (Window, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	w, err := ask(c, ctx, r.token)
+	if err == nil {
+		r.observe(w, false)
+	}
+	return w, err
+}
+
+// observe takes in what the router has just said.
+func (r *Run) observe(w Window, renewed bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.window.Closed() {
+		return // a slow answer from before
+	}
+	// Remaining is rounded up, so each answer bounds the deadline from above, and
+	// the lowest bound holds until a renewal.
+	if bound := time.Now().Add(seconds(w.Remaining)); renewed || w.Deadline != r.window.Deadline || bound.Before(r.deadline) {
+		r.deadline = bound
+	}
+	r.window = w
+	r.expiry.Reset(time.Until(r.deadline))
+	if !w.Live() {
+		r.lose(ErrWindowLost)
+	}
+}
+
+func (r *Run) stopRenewing() {
+	r.lose(context.Canceled)
+	r.renewing.Wait()
+}

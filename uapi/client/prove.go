@@ -1,0 +1,99 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+)
+
+const (
+	pollInterval = 500 * time.Millisecond
+	// maxReloads bounds the tries at reloads that never finish.
+	maxReloads = 4
+)
+
+// Prove loads the changes, and returns nil once a new connection has reached the
+// router after they took effect. After an error, call Rollback.
+func (r *Run) Prove(ctx context.Context) error {
+	ctx, stop := r.Within(ctx)
+	defer stop()
+	for reloads := 0; ; reloads++ {
+		w, err := r.reach(ctx, func(ctx context.Context) (Window, error) { return r.askAny(ctx, (*Client).Window, r.attemptWait()) })
+		if err == nil && len(w.PendingReloads) == 0 {
+			w, err = r.probe(ctx, w)
+		}
+		switch {
+		case err != nil || len(w.PendingReloads) == 0:
+			return err
+		case reloads == maxReloads:
+			return fmt.Errorf("the reload of %s does not finish", strings.Join(w.PendingReloads, ", "))
+		}
+		r.notify("reloading %s", strings.Join(w.PendingReloads, ", "))
+		if err := r.reload(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// reload returns an error only if the router refuses. The answer may never come,
+// since the reload can take away the address that it would come from; so it also
+// watches the window.
+func (r *Run) reload(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	over := make(chan error, 2)
+	go func() {
+		_, err := r.askAny(ctx, func(c *Client, ctx context.Context, token string) (Window, error) {
+			return c.Reload(ctx, token, r.guard.Force)
+		}, requestWait)
+		if Code(err) == "" {
+			err = nil
+		}
+		over <- err
+	}()
+	go func() {
+		for sleep(ctx, 2*pollInterval) {
+			if w, err := r.askAny(ctx, (*Client).Window, r.attemptWait()); err == nil && w.Live() && len(w.PendingReloads) == 0 {
+				over <- nil
+				return
+			}
+		}
+	}()
+	return <-over
+}
+
+// probe waits for the network to settle, and then for the address that will take the ack.
+func (r *Run) probe(ctx context.Context, w Window) (Window, error) {
+	if w.Settling > 0 {
+		r.notify("waiting %ds for the network to settle", w.Settling)
+		sleep(ctx, seconds(w.Settling))
+	}
+	return r.reach(ctx, func(ctx context.Context) (Window, error) {
+		return r.ask(ctx, r.guard.AckClient, (*Client).Window, r.attemptWait())
+	})
+}
+
+// reach repeats a call until the router answers it. It gives up after one window's
+// time: renewals may be getting through at the other address.
+func (r *Run) reach(ctx context.Context, call func(context.Context) (Window, error)) (Window, error) {
+	giveUp := time.Now().Add(seconds(r.timeout))
+	var last error
+	for {
+		w, err := call(ctx)
+		switch {
+		case err == nil && !w.Live() && w.Phase != Committed:
+			return w, ErrWindowLost
+		case err == nil || Code(err) != "":
+			return w, err
+		case ctx.Err() == nil:
+			last = err
+		}
+		if !sleep(ctx, pollInterval) || time.Now().After(giveUp) {
+			if last == nil {
+				return w, context.Cause(ctx)
+			}
+			return w, fmt.Errorf("a new connection did not reach the router: %w", last)
+		}
+	}
+}
