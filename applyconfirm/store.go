@@ -46,18 +46,17 @@ func NewStore(root openwrt.Root, clock openwrt.Clock) *Store {
 
 // Current returns the open window, or nil.
 func (s *Store) Current() (*Window, error) {
+	var unreadable error // one directory must not hide a window in another
 	for _, stateDir := range s.stateDirs() {
 		names, err := s.root.List(stateDir)
-		if err != nil {
-			return nil, err
-		}
+		unreadable = cmp.Or(unreadable, err)
 		for _, token := range slices.DeleteFunc(names, func(name string) bool { return !ValidToken(name) }) {
 			if w, err := s.loadOpen(stateDir + "/" + token); w != nil || err != nil {
 				return w, err
 			}
 		}
 	}
-	return nil, nil
+	return nil, unreadable
 }
 
 // Find returns the window with a token, open or past, or nil.

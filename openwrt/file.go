@@ -112,7 +112,7 @@ func sysStat(info fs.FileInfo) *syscall.Stat_t {
 // List returns a directory's names in order. An absent directory is empty.
 func (r Root) List(dir string) ([]string, error) {
 	entries, err := os.ReadDir(r.Path(dir))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		return nil, err
 	}
 	names := make([]string, len(entries))

@@ -1,0 +1,39 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"slices"
+	"testing"
+)
+
+// bin holds the programs under test.
+var bin string
+
+func TestMain(m *testing.M) {
+	if spec, ok := os.LookupEnv(scriptVariable); ok {
+		os.Exit(runSteps(spec))
+	}
+	os.Exit(buildAndRun(m))
+}
+
+func buildAndRun(m *testing.M) int {
+	var err error
+	if bin, err = os.MkdirTemp("", "uapi-bin-"); err != nil {
+		fmt.Println(err)
+		return 1
+	}
+	defer os.RemoveAll(bin)
+	args := []string{"build", "-o", bin}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+		os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0")
+	}
+	if out, err := exec.Command("go", append(args, "../cmd/...")...).CombinedOutput(); err != nil {
+		fmt.Printf("%v\n%s", err, out)
+		return 1
+	}
+	return m.Run()
+}

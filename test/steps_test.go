@@ -1,0 +1,71 @@
+package test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/uapi/uapi/uapi/client"
+)
+
+// scriptVariable turns the test binary into the command that a guard wraps. It
+// holds steps, separated by commas:
+//
+//	rule ID, route ID   create one, sending X-Confirm-Token
+//	hundred             create 100 rules from 10 clients
+//	sleep SECONDS
+//	wait                say "waiting", and exit with 130 on an interrupt
+//	await FILE          say "waiting", and go on when the file exists
+//	exit CODE
+const scriptVariable = "UAPI_TEST_STEPS"
+
+func runSteps(spec string) int {
+	c, err := client.New(client.ConfigFromEnv(os.Getenv))
+	post := func(path, body string) error {
+		header := http.Header{"X-Confirm-Token": {os.Getenv("UAPI_CONFIRM_TOKEN")}}
+		resp, err := c.Do(context.Background(), client.Request{Method: "POST", Path: path, Body: []byte(body), Header: header})
+		if err == nil && resp.Header.Get("X-Confirm-Token") != header.Get("X-Confirm-Token") {
+			err = errors.New("the write did not join the exported window")
+		}
+		return err
+	}
+	for step := range strings.SplitSeq(spec, ",") {
+		verb, arg, _ := strings.Cut(strings.TrimSpace(step), " ")
+		n, _ := strconv.Atoi(arg)
+		switch verb {
+		case "rule":
+			err = post("/firewall/rules", rule(arg))
+		case "route":
+			err = post("/network/routes", `{"id":"`+arg+`","target":"10.9.0.0/16"}`)
+		case "hundred":
+			err = errors.Join(hundredWrites(func(id string) error { return post("/firewall/rules", rule(id)) })...)
+		case "sleep":
+			time.Sleep(time.Duration(n) * time.Second)
+		case "wait":
+			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+			fmt.Println("waiting")
+			<-ctx.Done()
+			stop()
+			fmt.Println("interrupted")
+			return 130
+		case "await":
+			fmt.Println("waiting")
+			for _, err = os.Stat(arg); err != nil; _, err = os.Stat(arg) {
+				time.Sleep(10 * time.Millisecond)
+			}
+		case "exit":
+			return n
+		}
+		if err != nil {
+			fmt.Println(step, err)
+			return 99
+		}
+	}
+	return 0
+}
