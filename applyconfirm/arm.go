@@ -96,7 +96,10 @@ func (p *program) prepareDirs(stateDir string) error {
 			return fmt.Errorf("nothing is armed: %w", err)
 		}
 	}
-	return nil
+	if stateDir == defaultStateDir {
+		return p.root.Remove(stateDirNote)
+	}
+	return p.root.WriteFile(stateDirNote, openwrt.NewFile([]byte(stateDir), 0o600))
 }
 
 func (p *program) record(ctx context.Context, w *Window, settings settings) error {

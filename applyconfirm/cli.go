@@ -161,7 +161,7 @@ func (p *program) rollbackCommand(args []string) error {
 	if w == nil || w.Phase == Committed {
 		return notArmed(a.token, w)
 	}
-	if o.cause == ByRequest && o.by == w.Owner && !w.OwnerKnows {
+	if o.cause == ByRequest && o.by == w.Owner && !w.OwnerKnows && (!wasOpen || !w.Wrapper) {
 		if err := p.noteOwnerKnows(w); err != nil {
 			return err
 		}

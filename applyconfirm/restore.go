@@ -59,7 +59,7 @@ func (p *program) doom(ctx context.Context, token string, o order) (*Window, err
 	if err != nil || w == nil || !w.Open() {
 		return w, err
 	}
-	asked := o.cause == ByRequest && o.by == w.Owner && !w.OwnerKnows
+	asked := o.cause == ByRequest && o.by == w.Owner && !w.OwnerKnows && !w.Wrapper
 	switch {
 	case w.Live(p.clock()) && o.cause == "":
 		return w, nil
@@ -157,12 +157,12 @@ func (p *program) restoredOnly(w *Window) openwrt.Reloads {
 	return work
 }
 
-func (p *program) changedPeers(w *Window, pkg string) []openwrt.Peer {
+func (s *Store) changedPeers(w *Window, pkg string) []openwrt.Peer {
 	if pkg != "network" {
 		return nil
 	}
-	now, nowErr := p.root.LoadConfig(pkg)
-	was, wasErr := p.Snapshot(w, pkg)
+	now, nowErr := s.root.LoadConfig(pkg)
+	was, wasErr := s.Snapshot(w, pkg)
 	if nowErr != nil || wasErr != nil {
 		return nil
 	}

@@ -82,6 +82,7 @@ func (s *Store) restoreFile(w *Window, file File) error {
 	if file.SHA256 == "" {
 		err = c.Remove()
 	} else if err = s.checkSaved(w, file); err == nil {
+		c.LinkedAt(discardedDir + "/" + file.Package)
 		err = c.PutBack(w.snapshotPath(file.Package), file.Access)
 	}
 	if err != nil {

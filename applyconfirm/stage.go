@@ -3,6 +3,7 @@ package applyconfirm
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/uapi/uapi/openwrt"
@@ -18,7 +19,7 @@ const TokenPackage = "uapi"
 func (p *program) stageCommand(args []string) error {
 	a, err := parseArgs(args, noToken, "--package P", "--timeout N", "--service S", "--reason TEXT",
 		// What uapi adds:
-		"--owner NAME", "--resource R", "--reload MODE", "--reloads P=S,S")
+		"--owner NAME", "--wrapper", "--resource R", "--reload MODE", "--reloads P=S,S")
 	if err != nil {
 		return err
 	}
@@ -29,8 +30,8 @@ func (p *program) stageCommand(args []string) error {
 	if err := p.arm(w); err != nil {
 		return err
 	}
-	if w.Owner == "" {
-		p.warnOfGaps(w)
+	for _, gap := range p.Gaps(w) {
+		p.warn("warning: %s", gap)
 	}
 	_, err = fmt.Fprintln(p.stdout, w.Token)
 	return err
@@ -42,9 +43,12 @@ func (p *program) requested(a arguments) (*Window, error) {
 		return nil, err
 	}
 	w := &Window{
-		Timeout: timeout, Reason: cmp.Or(openwrt.OneLine(a.last("--reason")), "stage"),
+		Timeout: timeout, Reason: openwrt.OneLine(a.last("--reason")), Wrapper: a.has("--wrapper"),
 		Mode:  cmp.Or(Mode(a.last("--reload")), ReloadEach),
 		Owner: openwrt.OneLine(a.last("--owner")), Resources: a.flags["--resource"],
+	}
+	if w.Owner == "" {
+		w.Reason = cmp.Or(w.Reason, "stage")
 	}
 	switch {
 	case !a.has("--package"):
@@ -101,14 +105,16 @@ func parseServices(names []string) ([]openwrt.Service, error) {
 	return all.Services, nil
 }
 
-// warnOfGaps tells an operator where the window guards less than they may think.
-func (p *program) warnOfGaps(w *Window) {
+// Gaps says where a window guards less than its operator may think.
+func (s *Store) Gaps(w *Window) (gaps []string) {
 	for _, file := range w.Files {
-		if file.SHA256 == "" {
-			p.warn("warning: %s does not exist; a rollback removes it", openwrt.ConfigPath(file.Package))
+		// Of the packages behind "*", most routers lack many. One named by hand may be a typo.
+		if file.SHA256 == "" && (w.Owner == "" || slices.Contains(w.Resources, "raw:"+file.Package)) {
+			gaps = append(gaps, openwrt.ConfigPath(file.Package)+" does not exist; a rollback removes it")
 		}
-		if p.root.Overridden(file.Package) {
-			p.warn("warning: /var/run/uci/%s overrides the package, takes every uci commit, and is not guarded", file.Package)
+		if s.root.Overridden(file.Package) {
+			gaps = append(gaps, "/var/run/uci/"+file.Package+" overrides the package, takes every uci commit, and is not guarded")
 		}
 	}
+	return gaps
 }

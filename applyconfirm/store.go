@@ -19,10 +19,12 @@ import (
 //	STATE_DIR/TOKEN/window.json           the record; its arrival arms the window
 //	/etc/apply-confirm/history/N-TOKEN    the outcome; its arrival closes the window
 //	/etc/apply-confirm/discarded/PACKAGE  what the last rollback threw away
+//	/etc/apply-confirm/state_dir          STATE_DIR at the last arm, unless it was the default
 const (
 	homeDir      = "/etc/apply-confirm"
 	historyDir   = homeDir + "/history"
 	discardedDir = homeDir + "/discarded"
+	stateDirNote = homeDir + "/state_dir"
 )
 
 func (w *Window) recordPath() string             { return w.dir + "/window.json" }
@@ -72,6 +74,9 @@ func (s *Store) Find(token string) (*Window, error) {
 func (s *Store) stateDirs() []string {
 	settings, _ := loadSettings(s.root)
 	dirs := []string{settings.stateDir, defaultStateDir}
+	if note, _ := s.root.ReadFile(stateDirNote); note != nil {
+		dirs = append(dirs, string(note.Data))
+	}
 	if m, ok := s.marker(); ok {
 		dirs = append(dirs, path.Dir(m.dir))
 	}

@@ -75,6 +75,9 @@ type Window struct {
 	Mode   Mode   `json:"reload"`
 	// Owner is the API token that armed it. A window armed on the command line has none.
 	Owner string `json:"owner,omitempty"`
+	// Wrapper means that the owner runs a command under the window. Asking for the
+	// rollback then does not show that the command knows of it.
+	Wrapper bool `json:"wrapper,omitempty"`
 	// Resources is what the owner asked to guard, in its own words.
 	Resources []string `json:"resources,omitempty"`
 
@@ -119,6 +122,11 @@ type File struct {
 	openwrt.Access
 	// Services are reloaded by a rollback that changes the file.
 	Services []openwrt.Service `json:"services,omitempty"`
+
+	// Loaded is the content that the services last followed, if that is not the
+	// snapshot's. Written means that the API has changed it since, and Owed covers that.
+	Loaded  *string `json:"loaded_sha256,omitempty"`
+	Written bool    `json:"written,omitempty"`
 }
 
 // Open reports whether the window still stands in the way of another.

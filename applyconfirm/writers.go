@@ -1,8 +1,10 @@
 package applyconfirm
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/uapi/uapi/openwrt"
@@ -26,24 +28,52 @@ func (s *Store) live(token string) (*Window, error) {
 	return w, err
 }
 
-// Owe records that work is about to be committed. It comes before the commit, so
+// Owe records that packages are about to be committed, and need work. It comes before the commit, so
 // that no crash leaves a change that an ack would take for loaded.
-func (s *Store) Owe(token string, work openwrt.Reloads) error {
+func (s *Store) Owe(token string, packages []string, work openwrt.Reloads) error {
 	return s.update(token, func(w *Window) (bool, error) {
 		if !w.Live(s.clock()) {
 			return false, ErrNotLive
 		}
 		changed := !work.Without(w.Owed).Empty()
 		w.Owed = w.Owed.With(work)
+		for i := range w.Files {
+			if file := &w.Files[i]; !file.Written && slices.Contains(packages, file.Package) {
+				file.Written, changed = true, true
+			}
+		}
 		return changed, nil
 	})
 }
 
-// Paid records that work has just been loaded. A connection opened before now, or
+// Unloaded is what is owed, and the services of packages that something other than
+// the API has changed. Such a change may never have been loaded, and would then
+// take effect at some later reload, with no snapshot left.
+func (s *Store) Unloaded(w *Window) openwrt.Reloads {
+	work := w.Owed
+	for _, file := range w.Files {
+		if w.Owner != "" && !file.Written && s.sumNow(file) != *cmp.Or(file.Loaded, &file.SHA256) {
+			work = work.With(openwrt.Reloads{Services: file.Services, Peers: s.changedPeers(w, file.Package)})
+		}
+	}
+	return work
+}
+
+func (s *Store) sumNow(file File) string {
+	f, _ := s.root.ReadFile(openwrt.ConfigPath(file.Package))
+	return f.Sum()
+}
+
+// Paid records that work has just loaded packages. A connection opened before now, or
 // before settle has passed, no longer proves that the router can be reached.
-func (s *Store) Paid(token string, work openwrt.Reloads, settle time.Duration) error {
+func (s *Store) Paid(token string, packages []string, work openwrt.Reloads, settle time.Duration) error {
 	return s.update(token, func(w *Window) (bool, error) {
 		w.Owed, w.Reloaded = w.Owed.Without(work), w.Reloaded.With(work)
+		for i := range w.Files {
+			if file := &w.Files[i]; slices.Contains(packages, file.Package) {
+				file.Loaded, file.Written = new(s.sumNow(*file)), false
+			}
+		}
 		w.ReloadedAt = s.clock().Uptime
 		w.SettledAt = max(w.SettledAt, w.ReloadedAt+settle)
 		return true, nil

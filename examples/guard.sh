@@ -22,7 +22,7 @@ api() {
 }
 member() { sed -n "s/.*\"$1\": *\"\([^\"]*\)\".*/\1/p"; }
 
-answer=$(api POST /confirm "{\"resources\":[\"${GUARD_RESOURCE:-*}\"],\"timeout\":$timeout,\"reload\":\"deferred\"}")
+answer=$(api POST /confirm "{\"resources\":[\"${GUARD_RESOURCE:-*}\"],\"timeout\":$timeout,\"reload\":\"deferred\",\"wrapper\":true}")
 UAPI_CONFIRM_TOKEN=$(printf %s "$answer" | member token)
 [ -n "$UAPI_CONFIRM_TOKEN" ] || { printf 'not armed: %s\n' "$answer" >&2; exit 69; }
 export UAPI_CONFIRM_TOKEN

@@ -31,6 +31,8 @@ type ConfigFile struct {
 	root Root
 	name string
 	fd   *os.File // nil if the file is absent, or the lock was not to be had
+	// link is another name that the file may have.
+	link string
 }
 
 const (
@@ -103,6 +105,10 @@ func (c *ConfigFile) PutBack(saved string, access Access) error {
 	return c.mirrored(func() error { return c.root.PutBack(saved, c.name, access) })
 }
 
+// LinkedAt tells of a hard link to the file. Once the file is replaced, that name
+// gets a copy if there is room, so that step 4 can go ahead.
+func (c *ConfigFile) LinkedAt(name string) { c.link = name }
+
 // Remove deletes the file.
 func (c *ConfigFile) Remove() error { return c.root.Remove(c.name) }
 
@@ -136,10 +142,13 @@ func (c *ConfigFile) mirrored(replace func() error) error {
 	if err := replace(); err != nil {
 		return err
 	}
+	was, _ := readOpen(old)
+	if c.link != "" && was != nil {
+		_ = c.root.WriteFile(c.link, was)
+	}
 	if info, err := old.Stat(); err != nil || sysStat(info).Nlink > 0 {
 		return nil // another name shares the inode, or may: leave it alone
 	}
-	was, _ := readOpen(old)
 	now, _ := c.root.ReadFile(c.name)
 	if was != nil && now != nil && !overwrite(old, now.Data) {
 		overwrite(old, was.Data) // stale content is better for the waiter than half of ours

@@ -18,6 +18,8 @@ type Report struct {
 	Started []string
 	// Unverified means that something was still running when time ran out.
 	Unverified bool
+	// Late, unless nil, delivers the result of what was still running.
+	Late <-chan error
 	// PeersApplied and PeersSkipped list WireGuard interfaces; one that is down is skipped.
 	PeersApplied, PeersSkipped []string
 }
@@ -118,6 +120,6 @@ func supervise(ctx context.Context, work func(*progress) error) (Report, error) 
 	case err := <-done:
 		return p.report, err
 	case <-ctx.Done():
-		return p.note(func(report *Report) { report.Unverified = true }), nil
+		return p.note(func(report *Report) { report.Unverified, report.Late = true, done }), nil
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -217,7 +218,7 @@ func TestDeferredWindowReloadsOnce(t *testing.T) {
 	// Wireless is not guarded, but its reload would load the half-made network.
 	const hide = `{"hidden":true}`
 	r.token("other", "*:rw").call("PATCH", "/wireless/interfaces/default_radio0", hide).refused(423, "locked")
-	r.call("PATCH", "/wireless/interfaces/default_radio0", hide).ok().has("X-Reload-Status", "deferred").has("X-Confirm-Token", "")
+	r.call("PATCH", "/wireless/interfaces/default_radio0", hide).ok().has("X-Reload-Status", "deferred").has("X-Confirm-Status", "not guarded")
 	r.wantReloads()
 
 	r.API.Kill()
@@ -290,4 +291,52 @@ func TestHistoryKeepsFifty(t *testing.T) {
 	all := decode[[]client.Window](r.get("/confirm").ok())
 	equal(t, "outcomes", len(all), 50)
 	equal(t, "the newest", all[0].Token, last)
+}
+
+func TestQueuedWriteDiesWithItsWindow(t *testing.T) {
+	r := started(t)
+	before := r.files()
+	token := r.arm(`"resources":["firewall"]`)
+	release := r.holdFirewall()
+	running := r.async("POST", "/firewall/rules", rule("running"))
+	r.awaitReloads(1)
+	queued := r.async("POST", "/firewall/rules", rule("queued"))
+	time.Sleep(300 * time.Millisecond) // nothing shows that a write has queued
+	rollback := r.async("DELETE", "/confirm/"+token, "")
+	eventually(t, "the window to be doomed", func() bool { return r.window(token).Cause != "" })
+	release()
+	(<-rollback).ok()
+	(<-running).refused(409, "confirm_window_closed")
+	(<-queued).refused(409, "confirm_window_closed")
+	r.wantFiles(before)
+}
+
+func TestWrapperIsFencedUntilItRepeatsTheRollback(t *testing.T) {
+	r := started(t)
+	token := r.arm(`"resources":["firewall"],"wrapper":true`)
+	r.rollback(token).ok()
+	r.addRule("second_half").refused(409, "confirm_window_closed")
+	r.rollback(token).ok()
+	r.addRule("next_run").ok()
+}
+
+func TestWriteThatWasRolledBackIsNotReplayed(t *testing.T) {
+	r := started(t)
+	token := r.arm(`"resources":["firewall"]`)
+	r.addRule("r", "Idempotency-Key", "k").ok()
+	r.addRule("r", "Idempotency-Key", "k").ok().has("Idempotent-Replayed", "true")
+	r.rollback(token).ok()
+	r.addRule("r", "Idempotency-Key", "k").refused(409, "confirm_window_closed")
+}
+
+func TestWindowOwesTheReloadOfAForeignEdit(t *testing.T) {
+	r := started(t)
+	token := r.arm(`"resources":["system","firewall","raw:firewal"]`)
+	contains(t, strings.Join(r.window(token).Warnings, ";"), "/etc/config/firewal does not exist")
+	r.call("PATCH", "/system/timeservers/ntp", `{"enable_server":true}`).ok()
+	equal(t, "pending", r.window(token).PendingReloads, nil)
+	r.appendTo("firewall", "config rule\n\toption target DROP\n")
+	equal(t, "pending", r.window(token).PendingReloads, []string{"firewall"})
+	r.reload(token).ok().has("X-Reload-Services", "firewall")
+	equal(t, "pending", r.window(token).PendingReloads, nil)
 }

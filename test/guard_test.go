@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -211,6 +212,28 @@ func TestGuardCountsDownOnATerminal(t *testing.T) {
 	}
 	contains(t, string(screen), "\x1b[1;29r", "to reload: firewall", "\x1b[r")
 	lacks(t, exits(t, 0, r.guard("exit 0")), "\x1b")
+}
+
+func TestGuardOnATerminalReachesAllThatItsCommandStarted(t *testing.T) {
+	r := started(t)
+	cmd := r.guard("wait")
+	// The shell stays as the parent, as a deployment script does.
+	cmd.Args = slices.Insert(cmd.Args, len(cmd.Args)-1, "sh", "-c", `read -r answer && "$0" >"$UAPI_ROOT/$answer"; exit`)
+	terminal, err := pty.Start(cmd)
+	must(t, err)
+	defer terminal.Close()
+	screen := make(chan []byte)
+	go func() { text, _ := io.ReadAll(terminal); screen <- text }()
+	_, err = terminal.WriteString("typed\n")
+	must(t, err)
+	eventually(t, "the command", func() bool { return r.read("/typed") != "" })
+	_, err = terminal.WriteString("\x1a") // Ctrl-Z
+	must(t, err)
+	r.run("apply-confirm", "rollback")
+	contains(t, string(<-screen), "cannot be suspended", "rolled back")
+	_ = cmd.Wait()
+	equal(t, "exit code", cmd.ProcessState.ExitCode(), 70)
+	equal(t, "the grandchild", r.read("/typed"), "waiting\ninterrupted\n")
 }
 
 func TestStatusAckAndRollbackCommands(t *testing.T) {

@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"syscall"
@@ -241,4 +242,31 @@ func TestAckRacingTheDeadlineHasOneWinner(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRebootFindsAWindowWhoseSettingsAreLost(t *testing.T) {
+	r := started(t)
+	r.write("/etc/config/apply-confirm", "config apply-confirm 'main'\n\toption state_dir /etc/elsewhere\n")
+	before := r.files()
+	r.run("apply-confirm", "stage", "--package", "firewall", "--package", "apply-confirm")
+	r.addRule("r").ok()
+	r.write("/etc/config/apply-confirm", "it's broken")
+	must(t, r.Reboot())
+	r.wantFiles(before)
+}
+
+// A "uci commit" that waits for the file's lock reads through the descriptor that it opened before.
+func TestWaitingCommitSeesTheRestoredFile(t *testing.T) {
+	r := started(t)
+	before := r.file("firewall")
+	token := r.arm(`"resources":["firewall"]`)
+	r.addRule("undone").ok()
+	waiting, err := os.Open(r.Path("/etc/config/firewall"))
+	must(t, err)
+	defer waiting.Close()
+	r.rollback(token).ok()
+	seen, err := io.ReadAll(waiting)
+	must(t, err)
+	equal(t, "what it reads", string(seen), before)
+	contains(t, r.read("/etc/apply-confirm/discarded/firewall"), "undone")
 }

@@ -12,8 +12,8 @@ import (
 func main() {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	// A closed pipe, as after "| head", must not abandon a window.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	// Neither Ctrl-Z nor a closed pipe, as after "| head", may abandon a window.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGPIPE)
 	os.Exit(uapictl.Main(os.Args[1:], uapictl.Process{
 		Getenv: os.Getenv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Signals: signals,
 	}))

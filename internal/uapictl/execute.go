@@ -2,8 +2,10 @@ package uapictl
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 	"time"
 
@@ -17,7 +19,7 @@ import (
 var escalation = [...]struct {
 	signal syscall.Signal
 	pause  time.Duration
-}{{syscall.SIGINT, 20 * time.Second}, {syscall.SIGTERM, 10 * time.Second}, {syscall.SIGKILL, time.Hour}}
+}{{syscall.SIGINT, 20 * time.Second}, {syscall.SIGTERM, 10 * time.Second}, {syscall.SIGKILL, 0}}
 
 // execute runs a command to its end and returns its exit code. It passes signals
 // on. If ctx ends or the window is lost, it interrupts the command and says so.
@@ -30,58 +32,80 @@ func (p *program) execute(ctx context.Context, run *client.Run, signals <-chan o
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Stdin, p.Stdout, p.Stderr
 	cmd.Env = append(cmd.Environ(), "UAPI_CONFIRM_TOKEN="+run.Token())
-	// On a terminal the command stays in our process group, or it could not prompt.
-	// Elsewhere it gets its own, so that a signal reaches all that it started.
-	onTerminal := p.inForeground()
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: !onTerminal}
+	// Its own group, so that a signal reaches all that it started. It gets the
+	// terminal too, or it could not prompt.
+	terminal, inForeground := p.foregroundTerminal()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Foreground: inForeground, Ctty: terminal}
+	if inForeground {
+		defer reclaim(terminal)
+	}
 	if err := cmd.Start(); err != nil {
 		return exitCannotStart, err
 	}
-	target := -cmd.Process.Pid
-	if onTerminal {
-		target = cmd.Process.Pid
-	}
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // ProcessState has the result
-		close(exited)
-	}()
+	defer cmd.Process.Release() //nolint:errcheck // It fails only on Windows.
+	group, exited := -cmd.Process.Pid, make(chan int, 1)
+	go func() { exited <- p.await(cmd.Process.Pid, inForeground) }()
 
-	lost, steps := ctx.Done(), escalation[:]
-	var escalate <-chan time.Time
+	code, lost, steps := 0, ctx.Done(), escalation[:]
+	var escalate, look <-chan time.Time
 	for {
 		select {
-		case <-exited:
-			return exitCode(cmd.ProcessState), context.Cause(ctx)
+		case code = <-exited:
+			look = time.After(0)
+		case <-look:
+			// What it started must have gone too, before the router takes this token's writes again.
+			if ctx.Err() == nil || len(steps) == 0 || syscall.Kill(group, 0) != nil {
+				return code, context.Cause(ctx)
+			}
+			look = time.After(50 * time.Millisecond)
 		case received := <-signals:
-			// The terminal has given Ctrl-C to the command already.
-			if sig, ok := received.(syscall.Signal); ok && (!onTerminal || sig != syscall.SIGINT) {
-				_ = syscall.Kill(target, sig)
+			if sig, ok := received.(syscall.Signal); ok {
+				_ = syscall.Kill(group, sig)
 			}
 		case <-lost:
 			p.say("interrupting %s: %v", argv[0], context.Cause(ctx))
 			lost, escalate = nil, time.After(0)
 		case <-escalate:
-			_ = syscall.Kill(target, steps[0].signal)
-			escalate, steps = time.After(steps[0].pause), steps[min(1, len(steps)-1):]
+			_ = syscall.Kill(group, steps[0].signal)
+			if escalate = nil; steps[0].pause > 0 {
+				escalate = time.After(steps[0].pause)
+			}
+			steps = steps[1:]
 		}
 	}
 }
 
-// inForeground reports whether a terminal sends its keys to this process group.
-func (p *program) inForeground() bool {
+// await returns a command's exit code as a shell reports it. It undoes Ctrl-Z, after
+// which nobody would be reading the terminal.
+func (p *program) await(pid int, inForeground bool) int {
+	for {
+		var status syscall.WaitStatus
+		switch _, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, nil); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return exitFailed
+		case status.Signaled():
+			return 128 + int(status.Signal())
+		case status.Exited():
+			return status.ExitStatus()
+		case inForeground && status.StopSignal() == syscall.SIGTSTP:
+			p.say("a guarded command cannot be suspended")
+			_ = syscall.Kill(-pid, syscall.SIGCONT)
+		}
+	}
+}
+
+// foregroundTerminal returns the terminal that sends its keys to this process group, if one does.
+func (p *program) foregroundTerminal() (fd int, ok bool) {
 	for _, f := range []*os.File{p.Stdin, p.Stderr} {
-		if group, err := unix.IoctlGetInt(int(f.Fd()), unix.TIOCGPGRP); err == nil {
-			return int32(group) == int32(syscall.Getpgrp())
+		if group, err := unix.IoctlGetInt(int(f.Fd()), unix.TIOCGPGRP); err == nil && int32(group) == int32(syscall.Getpgrp()) {
+			return int(f.Fd()), true
 		}
 	}
-	return false
+	return 0, false
 }
 
-// exitCode is as a shell reports it.
-func exitCode(state *os.ProcessState) int {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return state.ExitCode()
+func reclaim(terminal int) {
+	signal.Ignore(syscall.SIGTTOU) // or asking from the background would stop us
+	_ = unix.IoctlSetPointerInt(terminal, unix.TIOCSPGRP, syscall.Getpgrp())
 }

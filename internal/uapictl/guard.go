@@ -78,7 +78,7 @@ func (p *program) guard(o guardOptions, command []string) error {
 	run, err := o.Begin(ctx)
 	stop()
 	if err != nil {
-		return exit{exitNotArmed, fmt.Errorf("no window was armed, so nothing was run: %w", err)}
+		return exit{exitNotArmed, fmt.Errorf("arming failed, so nothing was run: %w", err)}
 	}
 	w, _ := run.Window()
 	p.say("armed %s over %s; the router rolls back after %ds without contact", w.Token, describePackages(w.Packages), w.Timeout)

@@ -41,10 +41,12 @@ type Window struct {
 	// PendingReloads must run, and then Settling pass, before an ack counts.
 	PendingReloads []string `json:"pending_reloads"`
 	Settling       int      `json:"settling"`
-	ClosedAt       int64    `json:"closed_at,omitempty"`
-	ClosedBy       string   `json:"closed_by,omitempty"`
-	Discarded      []string `json:"discarded,omitempty"`
-	Error          string   `json:"error,omitempty"`
+	// Warnings say where the window guards less than it may seem to.
+	Warnings  []string `json:"warnings,omitempty"`
+	ClosedAt  int64    `json:"closed_at,omitempty"`
+	ClosedBy  string   `json:"closed_by,omitempty"`
+	Discarded []string `json:"discarded,omitempty"`
+	Error     string   `json:"error,omitempty"`
 }
 
 // Live reports whether the window can still be acked.
@@ -63,6 +65,9 @@ type ArmRequest struct {
 	Reason    string   `json:"reason,omitempty"`
 	// Reload is "each" or "deferred".
 	Reload string `json:"reload,omitempty"`
+	// Wrapper keeps the token's writes refused after any rollback, even one that it
+	// asked for, until it calls Rollback on the closed window.
+	Wrapper bool `json:"wrapper,omitempty"`
 }
 
 // Every call on a window uses a new connection: the firewall keeps old ones

@@ -57,7 +57,7 @@ type Run struct {
 
 // Begin arms a window and keeps it alive.
 func (g Guard) Begin(ctx context.Context) (*Run, error) {
-	g.Window.Reload = cmp.Or(g.Window.Reload, "deferred")
+	g.Window.Reload, g.Window.Wrapper = cmp.Or(g.Window.Reload, "deferred"), true
 	g.AckClient = cmp.Or(g.AckClient, g.Client)
 	w, err := g.Client.Arm(ctx, g.Window)
 	if err != nil {
@@ -72,6 +72,9 @@ func (g Guard) Begin(ctx context.Context) (*Run, error) {
 	r.observe(w, true)
 	if isLoopback(g.AckClient.base) {
 		r.notify("warning: %s is a loopback address; through a tunnel, an ack does not prove that a new connection gets in", g.AckClient.base.Host)
+	}
+	for _, warning := range w.Warnings {
+		r.notify("warning: %s", warning)
 	}
 	r.renewing.Go(r.keepAlive)
 	return r, nil

@@ -28,8 +28,11 @@ func (r *Run) Ack(ctx context.Context) Outcome {
 	w, err := r.reach(acking, func(ctx context.Context) (Window, error) {
 		return r.ask(ctx, r.guard.AckClient, (*Client).Ack, requestWait)
 	})
+	if ctx.Err() != nil {
+		ctx = context.WithoutCancel(ctx) // that gave up the ack, not the wait for the outcome
+	}
 	if err != nil {
-		return r.Rollback(context.WithoutCancel(ctx), err)
+		return r.Rollback(ctx, err)
 	}
 	r.stopRenewing()
 	return Outcome{Window: w}
@@ -71,6 +74,8 @@ func (r *Run) Rollback(ctx context.Context, why error) Outcome {
 	case w.Phase == Committed:
 		return Outcome{Window: w}
 	case w.Closed():
+		// If this is lost, the refusal ends by itself after five minutes.
+		_, _ = r.askAny(ctx, (*Client).Rollback, r.attemptWait())
 		return Outcome{Window: w, Why: why}
 	default:
 		return Outcome{Window: w, Why: why, Unknown: cmp.Or(last, ctx.Err())}

@@ -2,11 +2,13 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"os"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -91,7 +93,9 @@ func decodeBody[T any](req *request) (into T, err error) {
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return into, problem.BadRequest.New("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+		return into, problem.BadRequest.New("%s has a value that is not %s", wrong.Field, cmp.Or(map[reflect.Kind]string{
+			reflect.String: "a string", reflect.Bool: "true or false", reflect.Int64: "a whole number", reflect.Slice: "a list",
+		}[wrong.Type.Kind()], "an object"))
 	} else if ok {
 		return into, problem.BadRequest.New("the body must be a JSON object")
 	} else if err != nil {

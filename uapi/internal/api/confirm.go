@@ -38,6 +38,7 @@ type windowView struct {
 	// PendingReloads and Settling are what stands between now and an ack.
 	PendingReloads []string `json:"pending_reloads"`
 	Settling       int      `json:"settling"`
+	Warnings       []string `json:"warnings,omitempty"`
 	ClosedAt       int64    `json:"closed_at,omitempty"`
 	ClosedBy       string   `json:"closed_by,omitempty"`
 	Discarded      []string `json:"discarded,omitempty"`
@@ -57,6 +58,7 @@ func (s *Server) viewOf(w *applyconfirm.Window) windowView {
 	}
 	if w.Live(now) {
 		v.Settling = seconds(max(0, w.SettledAt-now.Uptime))
+		v.PendingReloads, v.Warnings = s.windows.Unloaded(w).Names(), s.windows.Gaps(w)
 	}
 	return v
 }
@@ -124,8 +126,9 @@ func armRequest(req *request) (ask confirm.Request, err error) {
 		Timeout   *int64            `json:"timeout"`
 		Reason    string            `json:"reason"`
 		Reload    applyconfirm.Mode `json:"reload"`
+		Wrapper   bool              `json:"wrapper"`
 	}](req)
-	ask = confirm.Request{Owner: req.token.Name, Reason: body.Reason, Mode: cmp.Or(body.Reload, applyconfirm.ReloadEach)}
+	ask = confirm.Request{Owner: req.token.Name, Reason: body.Reason, Wrapper: body.Wrapper, Mode: cmp.Or(body.Reload, applyconfirm.ReloadEach)}
 	switch {
 	case err != nil:
 		return ask, err

@@ -27,6 +27,9 @@ func (resp *response) describe(o writes.Outcome) *response {
 	set("X-Kernel-Status", kernel)
 	set("X-Kernel-Applied", o.Report.PeersApplied...)
 	set("X-Confirm-Token", o.Window)
+	if o.Unguarded {
+		set("X-Confirm-Status", "not guarded")
+	}
 	return resp
 }
 

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	replayTime = 24 * time.Hour
+	replayedHeader = "Idempotent-Replayed"
+	replayTime     = 24 * time.Hour
 	// replayBytes bounds the stored answers; the oldest go first. It holds about
 	// a thousand ordinary ones.
 	replayBytes = 1 << 20
@@ -61,7 +62,7 @@ func (rs *replays) once(req *request, serve handler) (*response, error) {
 		}
 		again := *first.answer
 		again.header = maps.Clone(again.header)
-		again.header.Set("Idempotent-Replayed", "true")
+		again.header.Set(replayedHeader, "true")
 		return &again, nil
 	}
 	defer rs.settle(mine)

@@ -122,5 +122,9 @@ func (s *Server) answer(req *request) (*response, error) {
 	if err := req.route.authorize(req); err != nil {
 		return nil, err
 	}
-	return s.replays.once(req, req.route.serve)
+	resp, err := s.replays.once(req, req.route.serve)
+	if err == nil && resp.header.Get(replayedHeader) != "" {
+		err = s.windows.CheckStanding(resp.header.Get("X-Confirm-Token"))
+	}
+	return resp, err
 }

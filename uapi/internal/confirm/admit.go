@@ -62,8 +62,23 @@ func (ws *Windows) Admit(open *applyconfirm.Window, by Writer, packages []string
 	case !live || !ours && open.Owner != "":
 		return Admission{}, problem.Locked.New("confirm window %s over %v is open, and its rollback or reload would involve this write; "+
 			"wait for it to close, or send its token as X-Confirm-Token", open.Token, open.Packages())
+	case guarded && outside >= 0:
+		return Admission{}, problem.OutsideWindow.New("confirm window %s does not guard package %s, so its rollback would undo half of this write", open.Token, packages[outside])
 	}
 	return Admission{Joins: guarded, Deferred: open.Mode == applyconfirm.ReloadDeferred}, nil
+}
+
+// CheckStanding fails if what was done in a window has been, or is being, rolled back.
+// The empty token is no window.
+func (ws *Windows) CheckStanding(token string) error {
+	if token == "" {
+		return nil
+	}
+	w, err := ws.Find(token)
+	if err == nil && w != nil && w.Phase != applyconfirm.Committed && !w.Live(ws.clock()) {
+		return problem.WindowClosed.New("this request succeeded before, in confirm window %s, which has been rolled back since", token)
+	}
+	return err
 }
 
 // fence stops a run whose window was rolled back under it. Such a run may send no

@@ -48,6 +48,7 @@ type Request struct {
 	Owner, Reason string
 	Timeout       int64
 	Mode          applyconfirm.Mode
+	Wrapper       bool
 }
 
 // Arm opens a window and returns its token.
@@ -55,6 +56,9 @@ func (ws *Windows) Arm(r Request) (string, error) {
 	args := []string{"stage", "--owner", r.Owner, "--reason", r.Reason, "--reload", string(r.Mode)}
 	if r.Timeout != 0 {
 		args = append(args, "--timeout", strconv.FormatInt(r.Timeout, 10))
+	}
+	if r.Wrapper {
+		args = append(args, "--wrapper")
 	}
 	for _, resource := range r.Resources {
 		args = append(args, "--resource", resource)

@@ -38,7 +38,14 @@ func (q *Queue) loadOwed(w *applyconfirm.Window, armed, current map[string]*uci.
 	}
 	if err := q.windows.CheckLive(w.Token); errors.Is(err, applyconfirm.ErrNotLive) {
 		return outcome, problem.WindowClosed.New("confirm window %s is no longer armed", w.Token)
-	} else if err != nil || w.Owed.Empty() {
+	} else if err != nil {
+		return outcome, err
+	}
+	work := q.windows.Unloaded(w)
+	if work.Empty() {
+		return outcome, nil
+	}
+	if err := q.windows.Owe(w.Token, nil, work); err != nil {
 		return outcome, err
 	}
 	if err := q.readWindow(w, armed, current); err != nil {
@@ -47,11 +54,11 @@ func (q *Queue) loadOwed(w *applyconfirm.Window, armed, current map[string]*uci.
 
 	budget, cancel := context.WithTimeout(context.Background(), q.settings().ReloadBudget)
 	defer cancel()
-	report, err := q.root.Reload(budget, w.Owed, writtenSections(armed["firewall"], current["firewall"]))
-	if outcome.Status, outcome.Report = share(report, w.Owed); err != nil || report.Unverified {
+	report, err := q.reload(budget, work, writtenSections(armed["firewall"], current["firewall"]))
+	if outcome.Status, outcome.Report = share(report, work); err != nil || report.Unverified {
 		return outcome, err
 	}
-	if err := q.windows.Paid(w.Token, w.Owed, q.settle(report)); err != nil {
+	if err := q.windows.Paid(w.Token, w.Packages(), work, q.settle(report)); err != nil {
 		return outcome, err
 	}
 	return outcome, q.windows.CheckLive(w.Token)

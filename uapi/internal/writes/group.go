@@ -89,7 +89,7 @@ func (g *group) stage(jobs []*job) {
 	staged := &Staging{packages: g.old, others: g.configs.Read}
 	for _, j := range jobs {
 		j.outcome = Outcome{Status: NoReload}
-		admitted, err := g.windows.Admit(g.window, j.By, j.Packages, openwrt.Reloads{Services: j.Services})
+		admitted, err := g.admit(g.window, &j.Write)
 		own := staged.fork()
 		if err == nil {
 			err = j.Stage(own)
@@ -97,7 +97,7 @@ func (g *group) stage(jobs []*job) {
 		if j.err = err; err != nil {
 			continue
 		}
-		if admitted.Joins {
+		if j.outcome.Unguarded = g.window != nil && !admitted.Joins; admitted.Joins {
 			j.outcome.Window = g.window.Token
 		}
 		if maps.Equal(own.packages, staged.packages) {
@@ -116,7 +116,7 @@ func (g *group) stage(jobs []*job) {
 
 func (g *group) commitAndLoad(budget context.Context) (report openwrt.Report, err error) {
 	if g.inWindow {
-		if err := g.windows.Owe(g.window.Token, g.now.With(g.later)); err != nil {
+		if err := g.windows.Owe(g.window.Token, slices.Collect(maps.Keys(g.next)), g.now.With(g.later)); err != nil {
 			return report, err
 		}
 	}
@@ -127,7 +127,7 @@ func (g *group) commitAndLoad(budget context.Context) (report openwrt.Report, er
 	if err := g.tx.Commit(content, g.now, g.checkWindow); err != nil {
 		return report, err
 	}
-	if report, err = g.root.Reload(budget, g.now, writtenSections(g.old["firewall"], g.next["firewall"])); err != nil {
+	if report, err = g.reload(budget, g.now, writtenSections(g.old["firewall"], g.next["firewall"])); err != nil {
 		return report, err
 	}
 	// A write that the window's end has overtaken must not be answered as standing.
@@ -155,15 +155,32 @@ func (g *group) noteReload(report openwrt.Report) {
 		return
 	}
 	var paid openwrt.Reloads
+	var loaded []string
 	if g.inWindow {
 		paid = g.now
 	}
-	if paid.Empty() && !slices.ContainsFunc(report.Started, g.window.Services().Has) {
+	if g.inWindow && g.window.Mode == applyconfirm.ReloadEach {
+		loaded = slices.Collect(maps.Keys(g.next))
+	}
+	if paid.Empty() && loaded == nil && !slices.ContainsFunc(report.Started, g.window.Services().Has) {
 		return
 	}
-	if err := g.windows.Paid(g.window.Token, paid, g.settle(report)); err != nil && !errors.Is(err, applyconfirm.ErrNotLive) {
+	if err := g.windows.Paid(g.window.Token, loaded, paid, g.settle(report)); err != nil && !errors.Is(err, applyconfirm.ErrNotLive) {
 		g.log.Printf(openwrt.Err, "%s: a reload could not be recorded: %v", g.window.Token, err)
 	}
+}
+
+// reload logs the failure of one that outlasts its budget: nobody waits for that.
+func (q *Queue) reload(budget context.Context, work openwrt.Reloads, written []string) (openwrt.Report, error) {
+	report, err := q.root.Reload(budget, work, written)
+	if report.Late != nil {
+		go func() {
+			if err := <-report.Late; err != nil {
+				q.log.Printf(openwrt.Err, "a reload that was answered as unverified has failed: %v", err)
+			}
+		}()
+	}
+	return report, err
 }
 
 func (q *Queue) settle(report openwrt.Report) time.Duration {
@@ -181,7 +198,7 @@ func (g *group) undo(budget context.Context, report openwrt.Report, cause error)
 		var again openwrt.Report
 		var err error
 		if len(report.Started) > 0 && restoreErr == nil {
-			again, err = g.root.Reload(budget, g.now, nil)
+			again, err = g.reload(budget, g.now, nil)
 		}
 		if again.Unverified {
 			err = errors.New("the reload of the restored configuration did not finish in time")

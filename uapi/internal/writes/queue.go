@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/uapi/uapi/applyconfirm"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/uapi/internal/configs"
 	"github.com/uapi/uapi/uapi/internal/confirm"
@@ -58,6 +59,8 @@ type Outcome struct {
 	Report openwrt.Report
 	// Window is the token of the window that it joined, if any.
 	Window string
+	// Unguarded means that a window is open, and its rollback would not undo the write.
+	Unguarded bool
 }
 
 // A Queue runs writes.
@@ -93,7 +96,7 @@ func New(root openwrt.Root, cache *configs.Cache, windows *confirm.Windows, curr
 // Submit returns when the write's group has ended. It takes no context, because a
 // client that hangs up does not stop a transaction.
 func (q *Queue) Submit(w Write) (Outcome, error) {
-	if err := q.precheck(w); err != nil {
+	if err := q.precheck(&w); err != nil {
 		return Outcome{}, err
 	}
 	j, lane := &job{Write: w, done: make(chan struct{})}, strings.Join(w.Packages, " ")
@@ -118,7 +121,7 @@ func (q *Queue) Submit(w Write) (Outcome, error) {
 }
 
 // precheck refuses at once what no wait would help.
-func (q *Queue) precheck(w Write) error {
+func (q *Queue) precheck(w *Write) error {
 	for _, s := range w.Services {
 		if !s.Optional() && !q.root.Installed(s) {
 			return problem.InitScriptMissing.New("%s is missing, so the change could not be loaded; install its package", s.Script())
@@ -126,9 +129,19 @@ func (q *Queue) precheck(w Write) error {
 	}
 	open, err := q.windows.Current()
 	if err == nil && open != nil {
-		_, err = q.windows.Admit(open, w.By, w.Packages, openwrt.Reloads{Services: w.Services})
+		_, err = q.admit(open, w)
 	}
 	return err
+}
+
+// admit ties a write to the window that it joins. Sent as guarded, it must not
+// land unguarded because it was still queued when the window closed.
+func (q *Queue) admit(open *applyconfirm.Window, w *Write) (confirm.Admission, error) {
+	admitted, err := q.windows.Admit(open, w.By, w.Packages, openwrt.Reloads{Services: w.Services})
+	if admitted.Joins {
+		w.By.Window = open.Token
+	}
+	return admitted, err
 }
 
 func (q *Queue) withdraw(lane string, j *job) bool {
