@@ -80,6 +80,33 @@ func (s *Store) Paid(token string, packages []string, work openwrt.Reloads, sett
 	})
 }
 
+// NoteInstalled snapshots those of the packages that were absent at the arm and
+// exist now. The caller holds the global lock.
+func (s *Store) NoteInstalled(token string, packages []string) error {
+	err := s.update(token, func(w *Window) (changed bool, err error) {
+		ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+		defer cancel()
+		for i := range w.Files {
+			file := &w.Files[i]
+			if file.SHA256 != "" || !slices.Contains(packages, file.Package) || s.sumNow(*file) == "" {
+				continue
+			}
+			if err := s.snapshotFile(ctx, w, file); err != nil {
+				return false, err
+			}
+			if err := s.root.Remove(w.snapshotPath(file.Package + absentSuffix)); err != nil {
+				return false, err
+			}
+			file.Loaded, changed = nil, true
+		}
+		return changed, nil
+	})
+	if errors.Is(err, ErrNotLive) {
+		return nil
+	}
+	return err
+}
+
 // update changes the record of an open window whose restore has not begun.
 func (s *Store) update(token string, change func(*Window) (changed bool, err error)) error {
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)

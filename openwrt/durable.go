@@ -1,6 +1,7 @@
 package openwrt
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -30,6 +31,26 @@ func (r Root) WriteFileIf(name string, f *File, check func() error) error {
 		return errors.Join(err, r.unlink(temp))
 	}
 	return r.install(temp, name)
+}
+
+// EditText rewrites a private text file, which it makes if need be. undo puts back
+// what was there.
+func (r Root) EditText(name string, edit func(string) string) (undo func() error, err error) {
+	old, err := r.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	next, undo := NewFile(nil, 0o600), func() error { return r.Remove(name) }
+	if old != nil {
+		next.Data, undo = old.Data, func() error { return r.WriteFile(name, old) }
+	}
+	if next.Data = []byte(edit(string(next.Data))); old != nil && bytes.Equal(next.Data, old.Data) {
+		return undo, nil
+	}
+	if err := r.MkdirAll(path.Dir(name), 0o700); err != nil {
+		return nil, err
+	}
+	return undo, r.WriteFile(name, next)
 }
 
 // PutBack makes name the saved file again, and leaves saved in place. On one
@@ -127,6 +148,14 @@ func (r Root) create(name string, f *File) error {
 	return errors.Join(err, fd.Close())
 }
 
+// SetAccess changes a file's mode and owner.
+func (r Root) SetAccess(name string, access Access) error {
+	if err := r.setAccess(r.follow(name), access); err != nil {
+		return err
+	}
+	return r.Sync(name)
+}
+
 // setAccess changes only what differs: on flash even that takes space.
 func (r Root) setAccess(name string, want Access) error {
 	info, err := os.Stat(r.Path(name))
@@ -137,8 +166,7 @@ func (r Root) setAccess(name string, want Access) error {
 		if err := os.Chown(r.Path(name), want.UID, want.GID); err != nil {
 			return err
 		}
-	}
-	if info.Mode() == want.Mode {
+	} else if info.Mode() == want.Mode { // a change of owner clears setuid
 		return nil
 	}
 	return os.Chmod(r.Path(name), want.Mode)

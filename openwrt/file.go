@@ -57,6 +57,15 @@ func (r Root) ReadFile(name string) (*File, error) {
 	}
 }
 
+// ReadText is ReadFile for content alone. An absent file is empty.
+func (r Root) ReadText(name string) (string, error) {
+	f, err := r.ReadFile(name)
+	if f == nil {
+		return "", err
+	}
+	return string(f.Data), nil
+}
+
 // readPath also reports whether the file was replaced meanwhile. The replaced
 // inode is then being overwritten (see ConfigFile), so the read may be torn.
 func readPath(host string) (f *File, replaced bool, err error) {

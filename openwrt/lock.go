@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -14,8 +15,9 @@ import (
 var ErrBusy = errors.New("locked by another process")
 
 const (
-	lockDir   = "/var/lock"
-	lockRetry = 3 * time.Millisecond
+	lockDir    = "/var/lock"
+	globalLock = "uapi.lock"
+	lockRetry  = 3 * time.Millisecond
 )
 
 // A Hold is a set of locks, released together. Everyone takes them in one order:
@@ -75,7 +77,7 @@ func (r Root) lockWithJournal(ctx context.Context, packages []string, force bool
 	for {
 		packages = slices.Compact(slices.Sorted(slices.Values(packages)))
 		h := &Hold{root: r}
-		lockErr := h.take(ctx, "uapi.lock", "the router's configuration", true)
+		lockErr := h.take(ctx, globalLock, "the router's configuration", true)
 		for _, pkg := range packages {
 			if lockErr == nil || force {
 				lockErr = errors.Join(lockErr, h.take(ctx, "uapi.pkg."+pkg+".lock", "package "+pkg, false))
@@ -95,6 +97,32 @@ func (r Root) lockWithJournal(ctx context.Context, packages []string, force bool
 		h.Release()
 		packages = wider
 	}
+}
+
+// LockAll takes the global lock exclusively, for a write that is not to a package.
+func (r Root) LockAll(ctx context.Context) (*Hold, error) {
+	h := &Hold{root: r}
+	return h, h.take(ctx, globalLock, "the router's configuration", false)
+}
+
+// Held reports whether anyone holds the global lock exclusively, and whose packages' locks are held.
+func (r Root) Held() (global bool, packages []string) {
+	names, _ := r.List(lockDir)
+	for _, name := range names {
+		pkg, isPackage := strings.CutPrefix(strings.TrimSuffix(name, ".lock"), "uapi.pkg.")
+		if name != globalLock && (!isPackage || !strings.HasSuffix(name, ".lock")) {
+			continue
+		}
+		probe := flock.New(r.Path(lockDir + "/" + name))
+		free, err := probe.TryRLock()
+		probe.Close()
+		if held := err == nil && !free; held && isPackage {
+			packages = append(packages, pkg)
+		} else if held {
+			global = true
+		}
+	}
+	return global, packages
 }
 
 // LockFile takes one exclusive lock in /var/lock.

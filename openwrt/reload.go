@@ -45,7 +45,7 @@ func (r Root) Reload(ctx context.Context, work Reloads, written []string) (Repor
 			}
 		}
 		for _, s := range due {
-			if err := r.reloadOne(s, p); err != nil {
+			if err := r.reloadOne(s, slices.Contains(work.Restart, s.Name()), p); err != nil {
 				return &ReloadError{s.Name(), err}
 			}
 		}
@@ -80,7 +80,7 @@ func (r Root) ReloadEach(work Reloads) []error {
 			if errors.Is(err, errUnreadable) {
 				return err
 			}
-			return errors.Join(err, r.reloadOne(s, p))
+			return errors.Join(err, r.reloadOne(s, false, p))
 		})
 	}
 	step("kernel", func(p *progress) error { return r.applyPeers(work.Peers, p) })
@@ -91,9 +91,13 @@ func (r Root) due(s Service) bool {
 	return r.Installed(s) && (!s.Optional() || r.Running(s))
 }
 
-func (r Root) reloadOne(s Service, p *progress) error {
+func (r Root) reloadOne(s Service, restart bool, p *progress) error {
+	action := "reload"
+	if restart {
+		action = "restart"
+	}
 	p.note(func(report *Report) { report.Started = append(report.Started, s.Name()) })
-	if _, err := r.run(context.Background(), "", s.Script(), "reload"); err != nil {
+	if _, err := r.run(context.Background(), "", s.Script(), action); err != nil {
 		return err
 	}
 	return r.checkAfter(s, p)

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
+	"syscall"
 )
 
 // A Root is a router's file system. Its methods take paths as the router sees
@@ -62,4 +64,27 @@ func (r Root) follow(name string) string {
 		name = target
 	}
 	return name
+}
+
+// Resolve returns a path with every link in it followed, as the router would follow
+// them. The part that does not exist stays as it is.
+func (r Root) Resolve(name string) (string, error) {
+	resolved, rest := "/", strings.Split(name, "/")
+	for links := 0; len(rest) > 0; {
+		next := path.Join(resolved, rest[0])
+		rest = rest[1:]
+		target, err := os.Readlink(r.Path(next))
+		if err != nil {
+			resolved = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", syscall.ELOOP
+		}
+		if path.IsAbs(target) {
+			resolved = "/"
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+	}
+	return resolved, nil
 }

@@ -33,11 +33,19 @@ func (r Root) Installed(s Service) bool { return r.executable(s.Script()) }
 const runningWait = 5 * time.Second
 
 // Running asks the service's init script whether procd runs it.
-func (r Root) Running(s Service) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), runningWait)
+func (r Root) Running(s Service) bool { return r.ask(s, "running", runningWait) == nil }
+
+// Enabled asks the service's init script whether it starts at boot.
+func (r Root) Enabled(s Service) bool { return r.ask(s, "enabled", runningWait) == nil }
+
+// Control runs start, stop, enable or disable.
+func (r Root) Control(s Service, action string) error { return r.ask(s, action, 2*ReloadBudget) }
+
+func (r Root) ask(s Service, action string, wait time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), wait)
 	defer cancel()
-	_, err := r.run(ctx, "", s.Script(), "running")
-	return err == nil
+	_, err := r.run(ctx, "", s.Script(), action)
+	return err
 }
 
 // AlreadyStarted narrows work to what is safe early in a boot, where a reload
@@ -58,12 +66,14 @@ func (r Root) AlreadyStarted(work Reloads) Reloads {
 // Reloads is the work that makes the router follow its files.
 type Reloads struct {
 	Services []Service `json:"services,omitempty"`
+	// Restart names those of them that are restarted instead.
+	Restart []string `json:"restart,omitempty"`
 	// Peers must be set in the kernel, because a network reload overlooks them.
 	Peers []Peer `json:"peers,omitempty"`
 }
 
 // Empty reports whether there is nothing to do.
-func (a Reloads) Empty() bool { return len(a.Services) == 0 && len(a.Peers) == 0 }
+func (a Reloads) Empty() bool { return len(a.Services)+len(a.Restart)+len(a.Peers) == 0 }
 
 // Has reports whether the named service is among them, optional or not.
 func (a Reloads) Has(name string) bool { return a.index(name) >= 0 }
@@ -80,7 +90,7 @@ func (a Reloads) Names() []string {
 // With returns both, each service once and in first-seen order. One that either
 // side requires is required.
 func (a Reloads) With(b Reloads) Reloads {
-	sum := Reloads{Peers: union(a.Peers, b.Peers)}
+	sum := Reloads{Restart: union(a.Restart, b.Restart), Peers: union(a.Peers, b.Peers)}
 	for _, s := range slices.Concat(a.Services, b.Services) {
 		if i := sum.index(s.Name()); i < 0 {
 			sum.Services = append(sum.Services, s)
@@ -97,7 +107,8 @@ func (a Reloads) Without(done Reloads) Reloads {
 		Services: slices.DeleteFunc(slices.Clone(a.Services), func(s Service) bool {
 			return slices.Contains(done.Services, s) || slices.Contains(done.Services, Service(s.Name()))
 		}),
-		Peers: slices.DeleteFunc(slices.Clone(a.Peers), func(p Peer) bool { return slices.Contains(done.Peers, p) }),
+		Restart: slices.DeleteFunc(slices.Clone(a.Restart), func(name string) bool { return slices.Contains(done.Restart, name) }),
+		Peers:   slices.DeleteFunc(slices.Clone(a.Peers), func(p Peer) bool { return slices.Contains(done.Peers, p) }),
 	}
 }
 

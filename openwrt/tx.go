@@ -8,6 +8,9 @@ import (
 	"slices"
 )
 
+// ErrTooLarge is a write that would make a file larger than MaxFileSize.
+var ErrTooLarge = errors.New("would grow past the limit")
+
 // A Tx changes packages together or not at all. Its caller holds their locks.
 //
 //	Read... -> Commit -> (reload) -> End
@@ -58,7 +61,7 @@ func (t *Tx) Commit(content map[string][]byte, reloads Reloads, check func() err
 			return fmt.Errorf("package %s was not read in this transaction", pkg)
 		}
 		if len(content[pkg]) > MaxFileSize {
-			return fmt.Errorf("%s would grow past the limit of %d MiB", ConfigPath(pkg), MaxFileSize>>20)
+			return fmt.Errorf("%s %w of %d MiB", ConfigPath(pkg), ErrTooLarge, MaxFileSize>>20)
 		}
 		f := NewFile(content[pkg], 0o600)
 		if old := t.old[pkg]; old != nil {

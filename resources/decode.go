@@ -14,11 +14,20 @@ type body map[string]json.RawMessage
 
 func isNull(raw json.RawMessage) bool { return string(raw) == "null" }
 
-// parseBody takes well-formed JSON. No body is the empty object.
-func (d *draft) parseBody(data []byte) (body, bool) {
+// parseObject takes well-formed JSON. No body is the empty object.
+func parseObject(data []byte, faults *Invalid) (body, bool) {
 	members := body{}
 	if len(data) > 0 && (json.Unmarshal(data, &members) != nil || members == nil) {
-		d.faults.Add("", InvalidType, "the body must be a JSON object")
+		faults.Add("", InvalidType, "the body must be a JSON object")
+		return nil, false
+	}
+	return members, true
+}
+
+// parseBody is parseObject, with nested objects flattened.
+func (d *draft) parseBody(data []byte) (body, bool) {
+	members, ok := parseObject(data, &d.faults)
+	if !ok {
 		return nil, false
 	}
 	flat := body{}
@@ -69,7 +78,7 @@ func (d *draft) decode(b body) {
 		if f == nil && !d.r.tolerates(name) {
 			d.unknown(name)
 		}
-		if f == nil || f.ReadOnly() || f.Secret && (isNull(b[name]) || string(b[name]) == `""`) {
+		if f == nil || f.derive != nil || f.Secret && (isNull(b[name]) || string(b[name]) == `""`) {
 			continue
 		}
 		if value, ok := d.decodeField(f, b[name]); ok {
@@ -90,6 +99,9 @@ func (r *Resource) tolerates(name string) bool {
 }
 
 func (d *draft) unknown(name string) {
+	if d.r.lenient || len(d.faults) >= maxFaults {
+		return
+	}
 	hint := ""
 	for i := range d.r.Fields {
 		if f := &d.r.Fields[i]; !f.ReadOnly() && (f.StoredAs() == name || strings.HasSuffix(f.Name, "."+name)) {
@@ -115,6 +127,9 @@ func (d *draft) decodeField(f *Field, raw json.RawMessage) ([]string, bool) {
 		return d.decodeInt(f, string(raw))
 	case f.Kind == List && (!f.loose || !isString):
 		return d.decodeList(f, raw)
+	case f.loose && raw[0] == '[':
+		items, ok := d.decodeList(f, raw)
+		return scalar(strings.Join(items, " ")), ok
 	default:
 		text, ok := d.decodeString(f, f.Name, raw)
 		return scalar(text), ok
@@ -137,6 +152,9 @@ func (d *draft) decodeList(f *Field, raw json.RawMessage) (value []string, ok bo
 	var items []json.RawMessage
 	if json.Unmarshal(raw, &items) != nil {
 		return nil, d.refuse(f.Name, InvalidType, "must be a list of strings")
+	}
+	if len(items) > f.Items() {
+		return nil, d.refuse(f.Name, OutOfRange, "has too many items: the most is %d", f.Items())
 	}
 	ok = true
 	for i, item := range items {
@@ -165,7 +183,7 @@ func (d *draft) decodeString(f *Field, path string, raw json.RawMessage) (string
 }
 
 func (d *draft) stored(f *Field, text string) bool {
-	return slices.Contains(d.r.read(f, d.old), text)
+	return len(d.faults) < maxFaults && slices.Contains(d.r.read(f, d.old), text)
 }
 
 func (f *Field) checkText(text string) (Code, string) {

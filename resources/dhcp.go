@@ -19,6 +19,15 @@ var dhcp = []*Resource{
 		},
 	},
 	{
+		Path: "dhcp/domains", Package: "dhcp", Type: "domain", Prefix: "d", Reloads: reloadDHCP,
+		Doc: "Static DNS records.",
+		Fields: []Field{
+			{Name: "name", Required: true, Format: hostName, Doc: "Host name."},
+			{Name: "ip", Required: true, Format: ipAddress, Doc: "Address that it resolves to."},
+			{Name: "instance", Refers: dnsmasqID, Doc: "The dnsmasq instance that serves it. Unset means all."},
+		},
+	},
+	{
 		Path: "dhcp/servers", Package: "dhcp", Type: "dhcp", Prefix: "d", Reloads: reloadDHCP,
 		Doc: "DHCP and router advertisements on one interface.",
 		Fields: []Field{

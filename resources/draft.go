@@ -15,6 +15,8 @@ type draft struct {
 	config    Config
 	old, next *uci.Section // old is nil for a new section
 	sent      map[string][]string
+	// replacing means that a modelled field that was not sent is removed.
+	replacing bool
 	// bad fields were sent and refused. Rules take them for set, value unknown, so
 	// that one mistake is reported once.
 	bad    map[string]bool
@@ -30,20 +32,19 @@ func (r *Resource) draft(config Config, old *uci.Section) *draft {
 	return d
 }
 
-// merge stores what was sent. With replace, a modelled field that was not sent is
-// removed. Options that the resource does not model are always kept.
-func (d *draft) merge(replace bool) {
-	proto := d.mergeProto(replace)
+// merge stores what was sent. Options that the resource does not model are always kept.
+func (d *draft) merge() {
+	proto := d.mergeProto()
 	for i := range d.r.Fields {
 		f := &d.r.Fields[i]
 		value, sent := d.sent[f.Name]
 		switch {
-		case f.ReadOnly() || d.bad[f.Name]:
+		case f.derive != nil || d.bad[f.Name]:
 		case !f.takenBy(proto):
-			if value != nil && (f.Kind != Bool || value[0] == on) && !d.bad["proto"] {
+			if value != nil && (f.Kind != Bool || value[0] == on) && !d.bad["proto"] && !d.r.lenient {
 				d.refuse(f.Name, Conflict, "is not used by proto %s, only by %s", proto, strings.Join(f.Protos, ", "))
 			}
-		case sent || replace && !f.Secret && !f.Sticky:
+		case sent || d.replacing && !f.Secret && !f.Sticky:
 			d.r.store(f, d.next, value)
 		}
 	}
@@ -51,13 +52,13 @@ func (d *draft) merge(replace bool) {
 
 // mergeProto returns an interface's proto after the write, and removes the
 // options of the one that it leaves.
-func (d *draft) mergeProto(replace bool) string {
+func (d *draft) mergeProto() string {
 	was, now := protoOf(d.old), protoOf(d.old)
-	if value, sent := d.sent["proto"]; sent || replace {
+	if value, sent := d.sent["proto"]; sent || d.replacing {
 		now = cmp.Or(first(value), "none")
 	}
 	for i := range d.r.Fields {
-		if f := &d.r.Fields[i]; f.takenBy(was) && !f.takenBy(now) && !f.ReadOnly() {
+		if f := &d.r.Fields[i]; f.takenBy(was) && !f.takenBy(now) && f.derive == nil {
 			d.next.Delete(f.StoredAs())
 		}
 	}
@@ -138,7 +139,7 @@ func (d *draft) has(names ...string) bool {
 // require takes a reason such as "for target SNAT".
 func (d *draft) require(name, reason string) {
 	if !d.has(name) {
-		d.refuse(name, Required, "%s", strings.TrimSpace("is required "+reason))
+		d.refuse(cmp.Or(d.r.field(name).reportAs, name), Required, "%s", strings.TrimSpace("is required "+reason))
 	}
 }
 
@@ -153,14 +154,14 @@ func (d *draft) load(pkg string) *uci.Package {
 
 func (d *draft) refer(name string, ref *Reference) {
 	for i, value := range d.values(name) {
-		if ref.resolves(d.load(ref.Package), value) {
+		if len(d.faults) >= maxFaults || ref.resolves(d.load(ref.Package), value) {
 			continue
 		}
 		path := name
 		if d.r.field(name).Kind == List {
 			path = fmt.Sprintf("%s[%d]", name, i)
 		}
-		d.refuse(path, Conflict, "must name %s, and there is no %q", ref.Noun, value)
+		d.refuse(path, Conflict, "must name %s, and there is no %.100q", ref.Noun, value)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 // Why a write can be refused, besides Invalid.
 var (
 	ErrNotFound     = errors.New("no such section")
+	ErrExists       = errors.New("it exists already")
 	ErrUnmanaged    = errors.New("the section is anonymous, so its id can come to mean another section; adopt it first")
 	ErrPrecondition = errors.New("the resource does not meet the request's condition; read it again")
 )
@@ -40,13 +41,16 @@ type FieldError struct {
 // Invalid is every fault in a body.
 type Invalid []FieldError
 
-// maxFaults keeps the answer to a huge bad list smaller than the list.
-const maxFaults = 200
+// These keep the answer to a huge bad body smaller than the body.
+const (
+	maxFaults    = 200
+	maxFieldPath = 300
+)
 
 // Add records a fault, once for each field and code.
 func (faults *Invalid) Add(field string, code Code, format string, args ...any) {
 	if len(*faults) < maxFaults && !faults.has(field, code) {
-		*faults = append(*faults, FieldError{field, code, fmt.Sprintf(format, args...)})
+		*faults = append(*faults, FieldError{field[:min(len(field), maxFieldPath)], code, fmt.Sprintf(format, args...)})
 	}
 }
 

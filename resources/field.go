@@ -37,9 +37,11 @@ type Field struct {
 	Enum   []string
 	Format *Format
 	// Range bounds an integer, or a string's length in bytes. See Bounds.
-	Range  *Range
-	Refers *Reference
-	Unique bool
+	Range *Range
+	// MaxItems bounds a list. See Items.
+	MaxItems int
+	Refers   *Reference
+	Unique   bool
 
 	// Secret fields are write-only. Reads show has_<name> instead, and null keeps
 	// the stored value.
@@ -54,7 +56,10 @@ type Field struct {
 	multiline bool     // line breaks are allowed
 	unsplit   bool     // a plain option is one item of the list, spaces and all
 	compact   bool     // one item is stored as a plain option
-	loose     bool     // a lone string is taken for a list of one
+	loose     bool     // a lone string is taken for a list of one, and a list for its words
+	anyText   bool     // any text that is not a word for false reads as true
+	alias     bool     // derived, yet writable: the resource's adapt stores it
+	reportAs  string   // the alias to name when the field is missing
 	inType    bool     // stored in the section's type, where Resource.Type has "*"
 	formerly  string   // an option that older releases wrote in error: read, and removed on write
 	truthy    []string // what the daemon takes for true, if it is pickier than the shell
@@ -67,8 +72,14 @@ type Field struct {
 // A Range is inclusive.
 type Range struct{ Min, Max int64 }
 
-// maxText bounds any one string. It is far above what a daemon takes on a line.
-const maxText = 16 << 10
+const (
+	// maxText bounds any one string. It is far above what a daemon takes on a line.
+	maxText  = 16 << 10
+	maxItems = 10_000
+)
+
+// Items returns MaxItems, or the default.
+func (f *Field) Items() int { return cmp.Or(f.MaxItems, maxItems) }
 
 // Bounds returns Range, or the default for the field's kind.
 func (f *Field) Bounds() Range {
@@ -83,7 +94,7 @@ func (f *Field) Bounds() Range {
 }
 
 // ReadOnly reports whether the field is computed. A write ignores it.
-func (f *Field) ReadOnly() bool { return f.derive != nil }
+func (f *Field) ReadOnly() bool { return f.derive != nil && !f.alias }
 
 // Member splits the name into the object that holds it, if any, and its own key.
 func (f *Field) Member() (object, key string) {
@@ -116,10 +127,13 @@ type Reference struct {
 	Wildcard bool
 	// Noun completes "must name ...".
 	Noun string
+
+	// also admits further names.
+	also func(p *uci.Package, value string) bool
 }
 
 func (ref *Reference) resolves(p *uci.Package, value string) bool {
-	return ref.Wildcard && value == "*" || slices.ContainsFunc(p.Sections(), func(s *uci.Section) bool {
+	return ref.Wildcard && value == "*" || ref.also != nil && ref.also(p, value) || slices.ContainsFunc(p.Sections(), func(s *uci.Section) bool {
 		if s.Type != ref.Type || ref.Where[0] != "" && s.Get(ref.Where[0]) != ref.Where[1] {
 			return false
 		}

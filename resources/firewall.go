@@ -30,6 +30,7 @@ var firewall = []*Resource{
 			{Name: "set_mark", Format: markValue, Doc: "Mark that target MARK sets."},
 			{Name: "set_xmark", Format: markValue, Doc: "Mark that target MARK applies by exclusive or."},
 			{Name: "set_dscp", Format: dscpValue, Doc: "Class that target DSCP sets."},
+			{Name: "limit", Sticky: true, Format: negatable(rateLimit), Doc: "Match only up to this rate."},
 			{Name: "match.src_zone", Option: "src", Refers: zoneOrAny, Doc: "Zone that traffic comes from. Unset means the router itself."},
 			{Name: "match.dest_zone", Option: "dest", Refers: zoneOrAny, Doc: "Zone that traffic goes to. Unset means the router itself."},
 			{Name: "match.src_ip", Kind: List, Format: matchAddress, Doc: "Source addresses."},
@@ -40,6 +41,8 @@ var firewall = []*Resource{
 			{Name: "match.family", Enum: families, Default: "any", Doc: "Address family."},
 			matchMark,
 			{Name: "match.dscp", Format: negatable(dscpValue), Doc: "DSCP class."},
+			{Name: "match.icmp_type", Kind: List, Sticky: true, Format: icmpType, Doc: "ICMP types, for protocols icmp and icmpv6."},
+			{Name: "match.ipset", Sticky: true, Format: negatable(setMatch), Doc: "Name of a set to match, with optional directions."},
 		},
 	},
 	{
@@ -96,6 +99,22 @@ var firewall = []*Resource{
 		},
 	},
 	{
+		Path: "firewall/ipsets", Package: "firewall", Type: "ipset", Prefix: "i", Reloads: reloadFirewall,
+		Doc: "Sets of addresses or ports, for a rule's `match.ipset`.",
+		Fields: []Field{
+			{Name: "name", Required: true, Unique: true, Format: zoneNameFormat, Doc: "Name by which rules refer to the set."},
+			{Name: "match", Kind: List, Required: true, Format: setType, Doc: "What each part of an entry is."},
+			{Name: "family", Enum: families, Doc: "Address family. Unset means IPv4."},
+			{Name: "entry", Kind: List, unsplit: true, Format: setEntry, Doc: "Entries, with a space between their parts."},
+			{Name: "loadfile", Format: filePath, Doc: "File of further entries, one to a line."},
+			{Name: "maxelem", Kind: Int, Range: atLeastOne, Doc: "Most entries that it holds."},
+			{Name: "timeout", Kind: Int, Doc: "Seconds until an entry expires."},
+			firewallFlag("counters", off, "Count each entry's packets."),
+			{Name: "comment", Format: pattern(`text without " or \`, `[^"\\]{1,128}`), Doc: "Label."},
+			firewallFlag("enabled", on, "Whether the set exists."),
+		},
+	},
+	{
 		Path: "firewall/defaults", Package: "firewall", Type: "defaults", Reloads: reloadFirewall,
 		Doc: "Policies for traffic outside any zone, and global switches.",
 		Fields: []Field{
@@ -124,6 +143,11 @@ var (
 	zoneNameFormat = pattern("a letter or _, then letters, digits, _, . or -", `[A-Za-z_][A-Za-z0-9_.-]*`)
 	dscpValue      = pattern("a DSCP class such as AF11, or 0 to 63", `CS[0-7]|AF[1-4][1-3]|BE|LE|EF|[0-9]|[1-5][0-9]|6[0-3]|0x[0-3]?[0-9A-Fa-f]`)
 	protoNumber    = pattern("a protocol number", `[0-9]|[1-9][0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5]`)
+	rateLimit      = pattern("a rate such as 10/second", `[0-9]{1,9}(/(s|sec|second|m|min|minute|h|hour|d|day))?`)
+	icmpType       = pattern("a name such as echo-request, or TYPE or TYPE/CODE", `[A-Za-z][A-Za-z0-9-]*|[0-9]{1,3}(/[0-9]{1,3})?`)
+	setType        = pattern("ip, net, mac or port, after an optional src_ or dest_", `((src|dst|dest)_)?(ip|net|mac|port)`)
+	setMatch       = pattern("a set's name, then optional directions such as src,dest", `[A-Za-z_][A-Za-z0-9_.-]*([ ,]+(src|dst|dest))*`)
+	setEntry       = pattern("addresses or ports", `[0-9A-Za-z:./-]+( +[0-9A-Za-z:./-]+)*`)
 	matchPort      = negatable(portRange)
 	matchAddress   = negatable(syntax("an IP address, CIDR, address/mask or range", func(s string) bool {
 		a, b, pair := strings.Cut(strings.Replace(s, "-", "/", 1), "/")

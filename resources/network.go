@@ -1,6 +1,11 @@
 package resources
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
 
 var network = []*Resource{
 	{
@@ -37,6 +42,9 @@ var network = []*Resource{
 			{Name: "addresses", Kind: List, Required: true, Format: ipNetwork, Protos: wireguard, Doc: "Addresses inside the tunnel."},
 			{Name: "listen_port", Kind: Int, Range: portOrZero, Protos: wireguard, Doc: "UDP port."},
 			{Name: "nohostroute", Kind: Bool, Default: off, Protos: wireguard, Doc: "Add no route to the peers' endpoints."},
+
+			{Name: "username", Sticky: true, Protos: dialling, Doc: "User name at the provider."},
+			{Name: "password", Secret: true, Protos: dialling, Doc: "Password at the provider."},
 
 			{Name: "hostname", Format: word, Protos: words("dhcp"), Doc: "Host name to send; * sends none."},
 			{Name: "broadcast_flag", Kind: Bool, Option: "broadcast", truthy: netifdTrue, Protos: words("dhcp"), Doc: "Ask for broadcast replies."},
@@ -133,6 +141,7 @@ var (
 	reloadNetwork = words("network odhcpd?")
 	static        = words("static")
 	wireguard     = words("wireguard")
+	dialling      = words("pppoe ppp wwan")
 	delegating    = words("dhcpv6 pppoe ppp")
 
 	mtuRange   = &Range{68, math.MaxUint16}
@@ -141,13 +150,22 @@ var (
 	tableName  = pattern("a routing table's name, or its number from 1", `[1-9][0-9]{0,9}|[A-Za-z][A-Za-z0-9_-]*`)
 	tableNames = map[string]string{"prelocal": "128", "default": "253", "main": "254", "local": "255"}
 
-	interfaceID = &Reference{Package: "network", Type: "interface", Noun: "an interface"}
-	wireguardID = &Reference{Package: "network", Type: "interface", Where: [2]string{"proto", "wireguard"}, Noun: "a WireGuard interface"}
-	bridgeName  = &Reference{Package: "network", Type: "device", By: "name", Where: [2]string{"type", "bridge"}, Noun: "a bridge"}
+	interfaceID       = &Reference{Package: "network", Type: "interface", Noun: "an interface"}
+	interfaceOrDevice = &Reference{Package: "network", Type: "interface", also: namesDevice, Noun: "an interface, or a device that the network configuration has"}
+	wireguardID       = &Reference{Package: "network", Type: "interface", Where: [2]string{"proto", "wireguard"}, Noun: "a WireGuard interface"}
+	bridgeName        = &Reference{Package: "network", Type: "device", By: "name", Where: [2]string{"type", "bridge"}, Noun: "a bridge"}
 )
 
 func netifdFlag(name, unset, doc string) Field {
 	return Field{Name: name, Kind: Bool, Default: unset, Doc: doc, truthy: netifdTrue}
+}
+
+// namesDevice also knows the devices that netifd makes for an interface, such as pppoe-wan.
+func namesDevice(network *uci.Package, name string) bool {
+	return slices.ContainsFunc(network.Sections(), func(s *uci.Section) bool {
+		return s.Type == "interface" && name == s.Get("proto")+"-"+s.Name ||
+			slices.Contains(words(s.Get("name")+" "+s.Get("device")+" "+s.Get("ifname")+" "+s.Get("ports")), name)
+	})
 }
 
 func firstOf(list string) func(func(string) []string) []string {

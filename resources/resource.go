@@ -30,6 +30,10 @@ type Resource struct {
 	creates string
 	// rules checks what no single field can.
 	rules func(*draft)
+	// lenient is API v2: what it cannot store is dropped, not refused, and an unset list reads [].
+	lenient bool
+	// adapt turns the members that only API v2 has into fields.
+	adapt func(*draft, body)
 }
 
 // Singleton reports whether the resource is one section, not a collection.

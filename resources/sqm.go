@@ -4,7 +4,7 @@ var sqm = []*Resource{{
 	Path: "sqm/queues", Package: "sqm", Type: "queue", Prefix: "q", Reloads: words("sqm"),
 	Doc: "Traffic shaping.",
 	Fields: []Field{
-		{Name: "interface", Required: true, Unique: true, Refers: interfaceID, Doc: "Interface to shape."},
+		{Name: "interface", Required: true, Unique: true, Refers: interfaceOrDevice, Doc: "Device to shape."},
 		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the queue is active."},
 		{Name: "download", Kind: Int, Doc: "Incoming kbit/s; 0 leaves it unshaped."},
 		{Name: "upload", Kind: Int, Doc: "Outgoing kbit/s; 0 leaves it unshaped."},

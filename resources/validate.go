@@ -12,7 +12,7 @@ func (r *Resource) Validate(s *uci.Section, config Config) (Invalid, error) {
 	d := r.draft(config, s)
 	d.next = s
 	for i := range r.Fields {
-		if f := &r.Fields[i]; !f.ReadOnly() && f.takenBy(protoOf(s)) {
+		if f := &r.Fields[i]; f.derive == nil && f.takenBy(protoOf(s)) {
 			d.checkStored(f)
 		}
 	}

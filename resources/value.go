@@ -63,6 +63,9 @@ func (f *Field) readBool(text string) string {
 			return off
 		}
 	}
+	if f.anyText {
+		return on
+	}
 	return ""
 }
 
@@ -103,7 +106,7 @@ func (r *Resource) store(f *Field, s *uci.Section, value []string) {
 	}
 	o, stored := s.Option(f.StoredAs())
 	// fw4 drops a section that has a list where it expects an option.
-	misshapen := f.Kind != List && o.List && len(o.Values) == 1
+	misshapen := (f.Kind != List || f.MaxItems == 1) && o.List && len(o.Values) == 1
 	if f.formerly != "" {
 		s.Delete(f.formerly)
 	}

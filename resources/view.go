@@ -56,7 +56,7 @@ func (r *Resource) View(s *uci.Section) View {
 }
 
 func (r *Resource) appendValue(b []byte, f *Field, value []string) []byte {
-	if value == nil {
+	if value == nil && (f.Kind != List || !r.lenient) {
 		return append(b, "null"...)
 	}
 	switch f.Kind {
@@ -67,17 +67,21 @@ func (r *Resource) appendValue(b []byte, f *Field, value []string) []byte {
 			return strconv.AppendInt(b, n, 10)
 		}
 	case List:
-		b = append(b, '[')
-		for i, item := range value {
-			if i > 0 {
-				b = append(b, ',')
-			}
-			b = appendString(b, item)
-		}
-		return append(b, ']')
+		return appendList(b, value)
 	case String:
 	}
 	return appendString(b, value[0])
+}
+
+func appendList(b []byte, items []string) []byte {
+	b = append(b, '[')
+	for i, item := range items {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = appendString(b, item)
+	}
+	return append(b, ']')
 }
 
 func appendString(b []byte, s string) []byte {

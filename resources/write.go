@@ -18,6 +18,7 @@ const (
 	Merge        // PATCH: fields that are left out are kept
 	Delete
 	Adopt // give an anonymous section a name
+	Patch // PATCH with a JSON Patch
 )
 
 // A Write is one request to change a resource.
@@ -29,7 +30,8 @@ type Write struct {
 	Body                 []byte
 	IfMatch, IfNoneMatch string
 	// ULID is a fresh one in lower case, for a section that needs an id.
-	ULID string
+	ULID  string
+	Place Place
 }
 
 // Apply returns the resource's package after w, and the section written, which is
@@ -47,7 +49,7 @@ func (r *Resource) Apply(w Write, config Config) (*uci.Package, *uci.Section, er
 		next, err = r.create(w, p, config)
 	case Replace:
 		next, err = r.replace(w, p, old, config)
-	case Merge:
+	case Merge, Patch:
 		next, err = r.merge(w, p, old, config)
 	case Delete:
 		err = r.admit(w, old)
@@ -59,7 +61,7 @@ func (r *Resource) Apply(w Write, config Config) (*uci.Package, *uci.Section, er
 	if err != nil {
 		return nil, nil, err
 	}
-	return edit(p, old, next)
+	return w.Place.apply(p, old, next, r.Holds)
 }
 
 // edit adds, updates or removes a section; either of old and next may be nil.
@@ -85,7 +87,8 @@ func edit(p *uci.Package, old, next *uci.Section) (_ *uci.Package, _ *uci.Sectio
 
 func (r *Resource) create(w Write, p *uci.Package, config Config) (*uci.Section, error) {
 	d := r.draft(config, nil)
-	if b, ok := d.fill(w.Body, true); ok {
+	if b, ok := d.parseBody(w.Body); ok {
+		d.fill(b, true)
 		d.name(b, w.ULID, p)
 		d.checkUnique(p)
 	}
@@ -99,7 +102,10 @@ func (r *Resource) replace(w Write, p *uci.Package, old *uci.Section, config Con
 		// Whether a missing section has its secrets cannot be said.
 		d.bad[r.Fields[i].Name] = old == nil && r.Fields[i].Secret
 	}
-	if _, ok := d.fill(w.Body, true); ok && d.result() == nil {
+	if b, ok := d.parseBody(w.Body); ok {
+		d.fill(b, true)
+	}
+	if d.result() == nil {
 		if err := r.admit(w, old); err != nil {
 			return nil, err
 		}
@@ -121,7 +127,15 @@ func (r *Resource) merge(w Write, p *uci.Package, old *uci.Section, config Confi
 	} else if err := r.admit(w, old); err != nil {
 		return nil, err
 	}
-	d.fill(w.Body, false)
+	if w.Verb == Patch {
+		b, err := d.patch(w.Body)
+		if err != nil {
+			return nil, err
+		}
+		d.fill(b, false)
+	} else if b, ok := d.parseBody(w.Body); ok {
+		d.fill(b, false)
+	}
 	d.forgiveStored()
 	d.checkUnique(p)
 	return d.next, d.result()
@@ -159,18 +173,16 @@ func (r *Resource) precondition(w Write, s *uci.Section) error {
 	return nil
 }
 
-// fill takes a body through every check but uniqueness. It reports false if the
-// body is not even an object.
-func (d *draft) fill(data []byte, replace bool) (body, bool) {
-	b, ok := d.parseBody(data)
-	if !ok {
-		return nil, false
+// fill takes a body through every check but uniqueness.
+func (d *draft) fill(b body, replacing bool) {
+	d.replacing = replacing
+	if d.r.adapt != nil {
+		d.r.adapt(d, b)
 	}
 	d.keepID(b)
 	d.decode(b)
-	d.merge(replace)
+	d.merge()
 	d.checkWhole()
-	return b, true
 }
 
 func (d *draft) result() error { return cmp.Or(d.err, d.faults.Err()) }

@@ -119,3 +119,27 @@ func (set Set) Missing(paths []Path, verb Verb) []string {
 	}
 	return missing
 }
+
+// Exceeds returns something that set allows and limit does not, if there is any. A
+// wider wildcard counts, and so does one that lacks limit's read-only carve-outs.
+func (set Set) Exceeds(limit Set) (Scope, bool) {
+	// Paths that neither names are all alike, and "*" stands for them: only a wildcard matches it.
+	domains, resources := []string{wildcard}, []string{"", wildcard}
+	for _, s := range slices.Concat(set, limit) {
+		domain, resource := s.Path.Split()
+		domains, resources = append(domains, domain), append(resources, resource)
+	}
+	slices.Sort(resources)
+	resources = slices.Compact(resources)
+	for _, domain := range slices.Compact(slices.Sorted(slices.Values(domains))) {
+		for _, resource := range resources {
+			path := Path(strings.TrimSuffix(domain+":"+resource, ":"))
+			for _, verb := range [...]Verb{ReadWrite, Read} {
+				if set.Allows(path, verb) && !limit.Allows(path, verb) {
+					return Scope{path, verb}, true
+				}
+			}
+		}
+	}
+	return Scope{}, false
+}

@@ -36,6 +36,13 @@ func (r *router) bearing(bearer string) *caller {
 	return &caller{router: r, bearer: bearer, base: r.PlainEndpoint, http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
 }
 
+// v2 returns the same token under the older base path.
+func (c *caller) v2() *caller {
+	old := *c
+	old.base = strings.TrimSuffix(c.base, "3") + "2"
+	return &old
+}
+
 // keptAlive returns the same token on one lasting TLS connection.
 func (c *caller) keptAlive() *caller {
 	roots := x509.NewCertPool()
@@ -133,6 +140,13 @@ func decode[T any](a answer) (into T) {
 		a.t.Fatalf("%s: %v: %s", a.request, err, a.body)
 	}
 	return into
+}
+
+func encode[T any](t testing.TB, value T) json.RawMessage {
+	t.Helper()
+	text, err := json.Marshal(value)
+	must(t, err)
+	return text
 }
 
 type identified struct{ ID string }

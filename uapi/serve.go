@@ -14,6 +14,7 @@ import (
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/uapi/internal/api"
 	"github.com/uapi/uapi/uapi/internal/certs"
+	"github.com/uapi/uapi/uapi/internal/conns"
 	"github.com/uapi/uapi/uapi/internal/settings"
 )
 
@@ -38,7 +39,7 @@ func (p Process) serve(ctx context.Context, args []string) error {
 	handler := api.New(p.Root, p.Clock, syslog, func() (string, error) { return p.LookPath("apply-confirm") })
 	defer handler.Close()
 	server := &http.Server{
-		Handler: handler, ConnContext: handler.ConnContext, ErrorLog: log.New(serverLog{syslog}, "", 0),
+		Handler: handler, ConnContext: conns.Context, ErrorLog: log.New(serverLog{syslog}, "", 0),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 20 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
 		MaxHeaderBytes: 8 << 10,
 	}
@@ -69,13 +70,14 @@ func (p Process) listen(ctx context.Context, s settings.Settings, serve func(net
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
+	pool := conns.NewPool(p.Clock)
 	for i, addr := range append(s.HTTPS, s.HTTP...) {
 		l, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 		if err != nil {
 			return err
 		}
 		scheme := "http"
-		if i < len(s.HTTPS) {
+		if l = pool.Limit(l); i < len(s.HTTPS) {
 			scheme, l = "https", tls.NewListener(l, config)
 		}
 		fmt.Fprintf(p.Stderr, "uapi: listening on %s://%s\n", scheme, l.Addr())

@@ -21,7 +21,11 @@ const timeout = 2 * time.Second
 
 // A Conn is a connection to the daemon. It is not for concurrent use.
 type Conn struct {
-	conn net.Conn
+	conn     net.Conn
+	sequence uint16
+	objects  map[string][]byte // ids, by name
+	// broken is set once the stream is lost, so that only one call waits for a dead daemon.
+	broken error
 }
 
 // Dial connects and waits for the daemon's hello.
@@ -35,11 +39,11 @@ func Dial(root openwrt.Root) (*Conn, error) {
 			return nil, fmt.Errorf("ubus: %w", err)
 		}
 		_ = conn.SetDeadline(time.Now().Add(timeout))
-		if _, err := io.ReadFull(conn, make([]byte, 12)); err != nil {
+		if _, err := io.ReadFull(conn, make([]byte, headerSize+wordSize)); err != nil {
 			conn.Close()
 			return nil, fmt.Errorf("ubus does not answer: %w", err)
 		}
-		return &Conn{conn: conn}, nil
+		return &Conn{conn: conn, objects: map[string][]byte{}}, nil
 	}
 	return nil, ErrAbsent
 }

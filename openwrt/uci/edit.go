@@ -61,7 +61,7 @@ var errForeignSection = errors.New("the section is not one of this package's")
 // admit refuses what could not be written as text. Values are quoted, but names
 // and types are not.
 func (p *Package) admit(s, replaces *Section) error {
-	if (replaces == nil || s.Type != replaces.Type) && !ValidPackage(s.Type) {
+	if (replaces == nil || s.Type != replaces.Type) && !ValidType(s.Type) {
 		return fmt.Errorf("%q is not a valid section type", s.Type)
 	}
 	if !s.Anonymous && (replaces == nil || replaces.Anonymous || s.Name != replaces.Name) {

@@ -44,7 +44,7 @@ func (o Option) statements() []statement {
 
 func (st statement) format() string {
 	key := st.key
-	if strings.ContainsAny(key, `#;'"\`) {
+	if !ValidType(key) {
 		key = quote(key) // only a type that someone else wrote can need this
 	}
 	head := string(st.keyword) + " " + key

@@ -8,11 +8,14 @@ import (
 // ValidName reports whether s can name a section or an option.
 func ValidName(s string) bool { return madeOf(s, isNameByte) }
 
-// ValidPackage reports whether s can name a package. The same names are the
-// section types that are safe to write.
+// ValidPackage reports whether s can name a package.
 func ValidPackage(s string) bool {
 	return madeOf(s, func(c byte) bool { return isNameByte(c) || c == '-' })
 }
+
+// ValidType reports whether s is a section type that is safe to write. "uci commit"
+// does not quote a type, so it would break the file over any other.
+func ValidType(s string) bool { return readableType(s) && !strings.ContainsAny(s, `#;'"\`) }
 
 // LooksAnonymous reports whether name has the shape of an id that libuci makes.
 // A section given such a name can merge with a neighbour when positions shift.

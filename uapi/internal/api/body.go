@@ -3,22 +3,32 @@ package api
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/uapi/uapi/uapi/internal/conns"
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
 
+const (
+	// smallBody is read without asking: at the cap on connections they add up to 1 MiB.
+	smallBody = 16 << 10
+	// bodyBudget is shared by all larger ones. Parsing one takes many times its size.
+	bodyBudget = 512 << 10
+)
+
 // readBody leaves well-formed JSON in req.body, or nothing.
-func (req *request) readBody() error {
+func (s *Server) readBody(req *request) error {
 	if req.Method != http.MethodPost && req.Method != http.MethodPut && req.Method != http.MethodPatch {
 		return nil
 	}
@@ -27,8 +37,15 @@ func (req *request) readBody() error {
 	if req.ContentLength > int64(limits.MaxBody) {
 		return tooLarge()
 	}
-	_ = http.NewResponseController(req.writer).SetReadDeadline(time.Now().Add(limits.BodyRead))
-	body, err := io.ReadAll(io.LimitReader(req.Body, int64(limits.MaxBody)+1))
+	deadline := time.Now().Add(limits.BodyRead)
+	body, err := req.receive(nil, smallBody+1, deadline)
+	if err == nil && len(body) > smallBody {
+		size, left := cmp.Or(max(req.ContentLength, 0), int64(limits.MaxBody)), time.Until(deadline)
+		if err := s.reserve(req, size); err != nil {
+			return err
+		}
+		body, err = req.receive(slices.Grow(body, int(size)+bytes.MinRead), int64(limits.MaxBody+1-len(body)), time.Now().Add(left))
+	}
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return problem.BadRequest.New("the body did not arrive within %v", limits.BodyRead)
@@ -44,6 +61,26 @@ func (req *request) readBody() error {
 		return nil
 	}
 	return checkJSON(body)
+}
+
+// receive appends up to limit bytes of the body.
+func (req *request) receive(body []byte, limit int64, deadline time.Time) ([]byte, error) {
+	_ = http.NewResponseController(req.writer).SetReadDeadline(deadline)
+	buffer := bytes.NewBuffer(body)
+	_, err := buffer.ReadFrom(io.LimitReader(req.Body, limit))
+	return buffer.Bytes(), err
+}
+
+func (s *Server) reserve(req *request, size int64) error {
+	ctx, cancel := context.WithTimeout(conns.From(req.Context()).Alive, req.own.settings.BodyRead)
+	defer cancel()
+	if s.bodies.Acquire(ctx, size) != nil {
+		p := problem.TooManyRequests.New("too many large bodies are being handled; nothing was written")
+		p.RetryAfter = time.Second
+		return p
+	}
+	req.bodyRoom = size
+	return nil
 }
 
 // checkJSON's errors never quote the body, which may hold a secret.
@@ -76,13 +113,6 @@ func checkJSON(body []byte) error {
 	return nil
 }
 
-func (req *request) requireBody() error {
-	if len(req.body) == 0 {
-		return problem.BadRequest.New("%s needs a JSON body", req.Method)
-	}
-	return nil
-}
-
 // decodeBody is for the routes whose body is a fixed set of members. No body is
 // the empty object.
 func decodeBody[T any](req *request) (into T, err error) {
@@ -90,7 +120,9 @@ func decodeBody[T any](req *request) (into T, err error) {
 		return into, nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(req.body))
-	decoder.DisallowUnknownFields()
+	if req.version.major > 2 || req.path != "/batch" {
+		decoder.DisallowUnknownFields()
+	}
 	err = decoder.Decode(&into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return into, problem.BadRequest.New("%s has a value that is not %s", wrong.Field, cmp.Or(map[reflect.Kind]string{

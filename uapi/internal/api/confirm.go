@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"net/http"
+	"reflect"
 	"strconv"
 
 	"github.com/uapi/uapi/applyconfirm"
@@ -14,16 +15,40 @@ import (
 // token lacks.
 func (s *Server) confirmRoutes() []*route {
 	return []*route{
-		{pattern: "/confirm", methods: methods{"GET": s.listWindows, "POST": s.arm}},
-		{pattern: "/confirm/:token", methods: methods{
-			"GET": s.getWindow, "PATCH": s.onWindow(s.renew), "POST": s.onWindow(s.ack), "DELETE": s.onWindow(s.rollback),
+		{pattern: "/confirm", methods: methods{
+			"GET":  describes[[]window]("The open window, then past ones", s.listWindows),
+			"POST": describes[window]("Arm a window", s.arm).taking(reflect.TypeFor[armRequest]()).answering(http.StatusAccepted).with("Idempotency-Key"),
 		}},
-		{pattern: "/confirm/:token/reload", methods: methods{"POST": s.onWindow(s.reloadWindow)}},
+		{pattern: "/confirm/:token", methods: methods{
+			"GET":    describes[window]("Describe a window", s.getWindow),
+			"PATCH":  describes[window]("Renew a window", s.onWindow(s.renew)).taking(reflect.TypeFor[renewRequest]()),
+			"POST":   describes[window]("Ack a window", s.onWindow(s.ack)),
+			"DELETE": describes[window]("Roll a window back", s.onWindow(s.rollback)),
+		}},
+		{pattern: "/confirm/:token/reload", methods: methods{
+			"POST": describes[window]("Run a window's deferred reloads", s.onWindow(s.reloadWindow)).taking(reflect.TypeFor[reloadRequest]()),
+		}},
 	}
 }
 
-// A windowView never holds a configured value.
-type windowView struct {
+type (
+	armRequest struct {
+		Resources []string          `json:"resources"`
+		Timeout   *int64            `json:"timeout,omitempty"`
+		Reason    string            `json:"reason,omitempty"`
+		Reload    applyconfirm.Mode `json:"reload,omitempty"`
+		Wrapper   bool              `json:"wrapper,omitempty"`
+	}
+	renewRequest struct {
+		Timeout int64 `json:"timeout"`
+	}
+	reloadRequest struct {
+		Force bool `json:"force,omitempty"`
+	}
+)
+
+// A window never holds a configured value.
+type window struct {
 	Token     string             `json:"token"`
 	Phase     applyconfirm.Phase `json:"phase"`
 	Cause     applyconfirm.Cause `json:"cause,omitempty"`
@@ -45,9 +70,9 @@ type windowView struct {
 	Error          string   `json:"error,omitempty"`
 }
 
-func (s *Server) viewOf(w *applyconfirm.Window) windowView {
+func (s *Server) viewOf(w *applyconfirm.Window) window {
 	now := s.clock()
-	v := windowView{
+	v := window{
 		Token: w.Token, Phase: w.Phase, Cause: w.Cause, Packages: w.Packages(),
 		Timeout: w.Timeout, Deadline: w.Deadline.Wall, Remaining: w.Remaining(now),
 		Reload: w.Mode, Reason: w.Reason, ArmedAt: w.ArmedAt.Wall, PendingReloads: w.Owed.Names(),
@@ -84,7 +109,7 @@ func (s *Server) listWindows(req *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	views := []windowView{}
+	views := []window{}
 	if open != nil {
 		views = append(views, s.viewOf(open))
 	}
@@ -104,7 +129,7 @@ func (s *Server) getWindow(req *request) (*response, error) {
 }
 
 func (s *Server) arm(req *request) (*response, error) {
-	ask, err := armRequest(req)
+	ask, err := requestedWindow(req)
 	if err != nil {
 		return nil, cmp.Or(req.need(confirm.Scope), err)
 	}
@@ -120,14 +145,8 @@ func (s *Server) arm(req *request) (*response, error) {
 
 var errTimeout = problem.BadRequest.New("timeout must be whole seconds, at least 1")
 
-func armRequest(req *request) (ask confirm.Request, err error) {
-	body, err := decodeBody[struct {
-		Resources []string          `json:"resources"`
-		Timeout   *int64            `json:"timeout"`
-		Reason    string            `json:"reason"`
-		Reload    applyconfirm.Mode `json:"reload"`
-		Wrapper   bool              `json:"wrapper"`
-	}](req)
+func requestedWindow(req *request) (ask confirm.Request, err error) {
+	body, err := decodeBody[armRequest](req)
 	ask = confirm.Request{Owner: req.token.Name, Reason: body.Reason, Wrapper: body.Wrapper, Mode: cmp.Or(body.Reload, applyconfirm.ReloadEach)}
 	switch {
 	case err != nil:
@@ -171,9 +190,7 @@ func (s *Server) after(w *applyconfirm.Window, err error) (*response, error) {
 }
 
 func (s *Server) renew(req *request, w *applyconfirm.Window) (*response, error) {
-	body, err := decodeBody[struct {
-		Timeout int64 `json:"timeout"`
-	}](req)
+	body, err := decodeBody[renewRequest](req)
 	if err != nil {
 		return nil, err
 	}
@@ -196,9 +213,7 @@ func (s *Server) rollback(req *request, w *applyconfirm.Window) (*response, erro
 }
 
 func (s *Server) reloadWindow(req *request, w *applyconfirm.Window) (*response, error) {
-	if _, err := decodeBody[struct {
-		Force bool `json:"force"`
-	}](req); err != nil {
+	if _, err := decodeBody[reloadRequest](req); err != nil {
 		return nil, err
 	}
 	outcome, err := s.queue.LoadWindow(w, req.asCaller())

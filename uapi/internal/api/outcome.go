@@ -1,6 +1,7 @@
 package api
 
 import (
+	"net/http"
 	"strings"
 
 	"github.com/uapi/uapi/uapi/internal/writes"
@@ -26,11 +27,29 @@ func (resp *response) describe(o writes.Outcome) *response {
 	set("X-Reload-Services", o.Report.Started...)
 	set("X-Kernel-Status", kernel)
 	set("X-Kernel-Applied", o.Report.PeersApplied...)
-	set("X-Confirm-Token", o.Window)
-	if o.Unguarded {
-		set("X-Confirm-Status", "not guarded")
-	}
+	noteOutcome(resp.header, o)
 	return resp
+}
+
+// noteOutcome is the part of describe that no write may leave unsaid.
+func noteOutcome(header http.Header, o writes.Outcome) {
+	if o.Status == writes.Deferred || o.Status == writes.Unverified {
+		header.Set("X-Reload-Status", string(o.Status))
+	}
+	if o.Window != "" {
+		header.Set("X-Confirm-Token", o.Window)
+	}
+	if o.Unguarded {
+		header.Set("X-Confirm-Status", "not guarded")
+	}
+}
+
+// exclusively runs a write to something other than uci, for an operation made by gives.
+func (s *Server) exclusively(req *request, write func(*writes.Exclusive) error) error {
+	req.exclusive = true
+	outcome, err := s.queue.Exclusively(req.asWriter(), write)
+	noteOutcome(req.reply, outcome)
+	return err
 }
 
 // noteShadows warns that services see something other than the package's file.

@@ -67,7 +67,7 @@ func (rs *replays) once(req *request, serve handler) (*response, error) {
 	}
 	defer rs.settle(mine)
 	resp, err := serve(req)
-	if err == nil && resp.status < http.StatusMultipleChoices {
+	if err == nil && resp.status < http.StatusMultipleChoices && !resp.transient {
 		mine.answer = resp
 	}
 	return resp, err

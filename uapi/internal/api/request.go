@@ -13,7 +13,10 @@ import (
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/internal/confirm"
+	"github.com/uapi/uapi/uapi/internal/conns"
+	"github.com/uapi/uapi/uapi/internal/live"
 	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/tokens"
 )
@@ -26,9 +29,10 @@ type request struct {
 	started openwrt.Instant
 	peer    netip.Addr
 	// path is without the base.
-	path   string
-	route  *route // nil if there is none
-	params httprouter.Params
+	path    string
+	version *version // nil outside the API
+	route   *route   // nil if there is none
+	params  httprouter.Params
 
 	query    url.Values
 	queryErr error
@@ -38,15 +42,36 @@ type request struct {
 	insecure bool // let in only by /etc/uapi.insecure
 	token    *tokens.Token
 	body     []byte
+	// bodyRoom is how much of Server.bodies it holds.
+	bodyRoom int64
+	form     resources.Values
+
+	// reply holds headers for the answer of an operation made by gives.
+	reply     http.Header
+	exclusive bool // it needed the global lock
+	live      *liveState
+}
+
+// A liveState is shared by the operations of a batch.
+type liveState struct {
+	server *Server
+	asked  *live.State // nil until it is needed
+}
+
+func (req *request) state() *live.State {
+	if l := req.live; l.asked == nil {
+		l.asked = live.New(l.server.root, l.server.configs.Read)
+	}
+	return req.live.asked
 }
 
 func (s *Server) newRequest(w http.ResponseWriter, r *http.Request) *request {
-	req := &request{Request: r, writer: w, started: s.clock()}
+	req := &request{Request: r, writer: w, started: s.clock(), live: &liveState{server: s}}
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 	req.peer = peer.Addr().Unmap()
 	req.query, req.queryErr = url.ParseQuery(r.URL.RawQuery)
 	req.own, req.ownErr = s.ownConfig()
-	s.routes.find(req)
+	s.locate(req)
 	if req.id = req.twin("X-Request-Id", "request_id"); len(req.id) < 8 || len(req.id) > 128 || !uci.ValidPackage(req.id) {
 		req.id = newULID()
 	}
@@ -83,5 +108,5 @@ func (req *request) asWriter() confirm.Writer {
 }
 
 func (req *request) asCaller() confirm.Caller {
-	return confirm.Caller{Name: req.token.Name, ConnectedAt: connectedAt(req.Request)}
+	return confirm.Caller{Name: req.token.Name, ConnectedAt: conns.From(req.Context()).OpenedAt}
 }

@@ -1,13 +1,16 @@
 package api
 
 import (
+	"encoding/json"
 	"net/http"
-	"slices"
 	"strings"
 
+	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/internal/configs"
+	"github.com/uapi/uapi/uapi/internal/live"
+	"github.com/uapi/uapi/uapi/internal/openapi"
 	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
@@ -16,74 +19,39 @@ import (
 type endpoint struct {
 	*Server
 	resource *resources.Resource
-	items    configs.Derived[[]item]
-}
-
-// An item is a section, ready to be sent in a list.
-type item struct {
-	id      string
-	managed bool
-	spaced  []byte
+	services []openwrt.Service
+	runtime  *live.Runtime // nil for most
+	listing  configs.Derived[listing]
 }
 
 func (s *Server) resourceRoutes(r *resources.Resource) []*route {
-	e := &endpoint{Server: s, resource: r}
+	e := &endpoint{Server: s, resource: r, services: writes.Services(r.Reloads), runtime: live.RuntimeOf(r)}
 	at := func(suffix string, m methods) *route {
-		return &route{pattern: "/" + r.Path + suffix, scope: r.Scope(), methods: m}
+		return &route{pattern: "/" + r.Path + suffix, scope: r.Scope(), methods: m, endpoint: e}
 	}
+	op := func(summary string, verb resources.Verb, serve handler, parameters ...string) *operation {
+		return &operation{Operation: openapi.Operation{Summary: summary, Resource: r, Parameters: parameters}, serve: serve, verb: verb}
+	}
+	get := op("Read", 0, e.get, "If-None-Match")
 	if r.Singleton() {
-		return []*route{at("", methods{"GET": e.get, "PATCH": e.write(resources.Merge)})}
+		return []*route{at("", methods{"GET": get, "PATCH": op("Change", resources.Merge, e.write, "If-Match", "X-Confirm-Token")})}
 	}
+	list := op("List", 0, e.list, "limit", "cursor", "managed")
+	list.List = true
 	return []*route{
-		at("", methods{"GET": e.list, "POST": e.write(resources.Create)}),
-		at("/:id", methods{"GET": e.get, "PUT": e.write(resources.Replace), "PATCH": e.write(resources.Merge), "DELETE": e.write(resources.Delete)}),
-		at("/:id/adopt", methods{"POST": e.adopt}),
+		at("", methods{"GET": list, "POST": op("Create", resources.Create, e.write, "before", "after", "Idempotency-Key", "X-Confirm-Token")}),
+		at("/:id", methods{
+			"GET":    get,
+			"PUT":    op("Replace", resources.Replace, e.write, "before", "after", "If-Match", "X-Confirm-Token"),
+			"PATCH":  op("Change", resources.Merge, e.write, "before", "after", "If-Match", "X-Confirm-Token"),
+			"DELETE": op("Delete", resources.Delete, e.write, "If-Match", "X-Confirm-Token").answering(http.StatusNoContent),
+		}),
+		at("/:id/adopt", methods{"POST": op("Give an anonymous section a name", resources.Adopt, e.adopt)}),
 	}
 }
 
-func (e *endpoint) list(req *request) (*response, error) {
-	p, err := e.configs.Read(e.resource.Package)
-	if err != nil {
-		return nil, err
-	}
-	items := e.items.Get(p, e.render)
-	switch managed := req.query.Get("managed"); managed {
-	case "true", "false":
-		items = slices.DeleteFunc(slices.Clone(items), func(it item) bool { return it.managed != (managed == "true") })
-	case "":
-	default:
-		return nil, problem.BadRequest.New("managed must be true or false")
-	}
-	resp := e.noteShadows(empty(http.StatusOK), e.resource.Package)
-	if items, err = paginate(req, items, func(it item) string { return it.id }, resp.header); err != nil {
-		return nil, err
-	}
-	size := len("[ ]\n")
-	for _, it := range items {
-		size += len(it.spaced) + len(", ")
-	}
-	resp.body = append(make([]byte, 0, size), '[')
-	for i, it := range items {
-		if i > 0 {
-			resp.body = append(resp.body, ',')
-		}
-		resp.body = append(append(resp.body, ' '), it.spaced...)
-	}
-	resp.body = append(resp.body, " ]\n"...)
-	return resp, nil
-}
-
-func (e *endpoint) render(p *uci.Package) []item {
-	var items []item
-	for _, s := range e.resource.Sections(p) {
-		v := e.resource.View(s)
-		items = append(items, item{v.ID, v.Managed, slices.Clone(appendSpaced(nil, v.AppendTo(nil, nil)))})
-	}
-	return items
-}
-
-func (e *endpoint) find(req *request) (*uci.Section, error) {
-	p, err := e.configs.Read(e.resource.Package)
+func (e *endpoint) find(req *request, config resources.Config) (*uci.Section, error) {
+	p, err := config(e.resource.Package)
 	if err != nil {
 		return nil, err
 	}
@@ -98,63 +66,100 @@ func (e *endpoint) notFound(req *request) error {
 }
 
 func (e *endpoint) get(req *request) (*response, error) {
-	s, err := e.find(req)
+	s, err := e.find(req, e.configs.Read)
 	if err != nil {
 		return nil, err
 	}
-	v := e.resource.View(s)
-	if v.Matches(req.twin("If-None-Match", "if_none_match")) {
-		return empty(http.StatusNotModified).setETag(v.ETag), nil
+	if tags := req.twin("If-None-Match", "if_none_match"); tags != "" {
+		if v := e.resource.View(s); v.Matches(tags) {
+			return empty(http.StatusNotModified).setETag(v.ETag), nil
+		}
 	}
-	return e.show(v), nil
+	return e.show(req, s), nil
 }
 
-func (e *endpoint) show(v resources.View) *response {
-	return e.noteShadows(raw(http.StatusOK, v.AppendTo(nil, nil)).setETag(v.ETag), e.resource.Package)
+// show answers with a section, or with 204 for none.
+func (e *endpoint) show(req *request, s *uci.Section) *response {
+	resp := empty(http.StatusNoContent)
+	if s != nil {
+		v := e.resource.View(s)
+		resp = raw(http.StatusOK, v.AppendTo(nil, e.runtimeOf(req, s))).setETag(v.ETag)
+	}
+	return e.noteShadows(resp, e.resource.Package)
+}
+
+func (e *endpoint) runtimeOf(req *request, s *uci.Section) json.RawMessage {
+	if e.runtime == nil || e.runtime.ReadsOnly && req.Method != http.MethodGet {
+		return nil
+	}
+	return e.runtime.Of(req.state(), s)
 }
 
 // adopt answers for a named section without taking a lock, so that an import can
 // always call it.
 func (e *endpoint) adopt(req *request) (*response, error) {
-	if s, err := e.find(req); err == nil && !s.Anonymous {
-		return e.show(e.resource.View(s)), nil
+	if s, err := e.find(req, e.configs.Read); err == nil && !s.Anonymous {
+		return e.show(req, s), nil
 	}
-	return e.write(resources.Adopt)(req)
+	return e.write(req)
 }
 
-func (e *endpoint) write(verb resources.Verb) handler {
-	r, services := e.resource, writes.Services(e.resource.Reloads)
-	return func(req *request) (*response, error) {
-		if verb == resources.Replace || verb == resources.Merge {
-			if err := req.requireBody(); err != nil {
-				return nil, err
-			}
-		}
-		w := resources.Write{
-			Verb: verb, ID: req.params.ByName("id"), Body: req.body, ULID: newULID(),
-			IfMatch: req.twin("If-Match", "if_match"), IfNoneMatch: req.twin("If-None-Match", "if_none_match"),
-		}
-		var written *uci.Section
-		outcome, err := e.queue.Submit(writes.Write{
-			Packages: []string{r.Package}, Services: services, By: req.asWriter(),
-			Stage: func(staging *writes.Staging) error {
-				p, s, err := r.Apply(w, staging.Config)
-				if err == nil {
-					written = s
-					staging.Put(r.Package, p, services)
-				}
-				return err
-			},
-		})
-		switch {
-		case problem.NotFound.Is(err), verb == resources.Delete && problem.ConfigMissing.Is(err):
-			return nil, e.notFound(req)
-		case err != nil:
-			return nil, err
-		case written == nil:
-			return e.noteShadows(empty(http.StatusNoContent), r.Package).describe(outcome), nil
-		default:
-			return e.show(r.View(written)).describe(outcome), nil
-		}
+func (e *endpoint) write(req *request) (*response, error) {
+	w, err := req.asWrite()
+	if err != nil {
+		return nil, err
 	}
+	var written *uci.Section
+	outcome, err := e.queue.Submit(writes.Write{
+		Packages: []string{e.resource.Package}, Services: e.services, By: req.asWriter(),
+		Stage: func(staging *writes.Staging) (err error) {
+			written, err = e.stage(req, w, staging)
+			return err
+		},
+	})
+	if w.Verb == resources.Delete && problem.ConfigMissing.Is(err) {
+		return nil, e.notFound(req)
+	} else if err != nil {
+		return nil, err
+	}
+	return e.show(req, written).describe(outcome), nil
+}
+
+func (e *endpoint) stage(req *request, w resources.Write, staging *writes.Staging) (*uci.Section, error) {
+	p, s, err := e.resource.Apply(w, staging.Config)
+	if problem.NotFound.Is(err) {
+		return nil, e.notFound(req)
+	} else if err == nil {
+		staging.Put(e.resource.Package, p, e.services)
+	}
+	return s, err
+}
+
+// asWrite reads the request as the write that its operation names.
+func (req *request) asWrite() (resources.Write, error) {
+	w := resources.Write{
+		Verb: req.route.methods[req.Method].verb, ID: req.params.ByName("id"), Body: req.body, ULID: newULID(),
+		IfMatch: req.twin("If-Match", "if_match"), IfNoneMatch: req.twin("If-None-Match", "if_none_match"),
+		Place: resources.Place{Before: req.query.Get("before"), After: req.query.Get("after")},
+	}
+	if w.Verb == resources.Merge && len(w.Body) > 0 && strings.Contains(strings.ToLower(req.Header.Get("Content-Type")), "application/json-patch+json") {
+		w.Verb = resources.Patch
+	}
+	if len(w.Body) == 0 && (w.Verb == resources.Replace || w.Verb == resources.Merge && req.version.major > 2 && w.Place == resources.Place{}) {
+		return w, problem.BadRequest.New("%s needs a JSON body", req.Method)
+	}
+	return w, nil
+}
+
+// checkPlace refuses an order that would be ignored.
+func (req *request) checkPlace(taken bool) error {
+	switch places := append(req.query["before"], req.query["after"]...); {
+	case len(places) == 0:
+		return nil
+	case !taken:
+		return problem.BadRequest.New("before and after are for a create, PUT or PATCH in a collection")
+	case len(places) > 1 || places[0] == "":
+		return problem.BadRequest.New("give one id, as either before or after")
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/uapi/uapi/uapi/internal/problem"
@@ -21,6 +22,8 @@ type response struct {
 	body   []byte
 	// problem is set if the answer is an error.
 	problem *problem.Problem
+	// transient keeps it from being replayed.
+	transient bool
 }
 
 func empty(status int) *response { return &response{status: status, header: http.Header{}} }
@@ -74,6 +77,9 @@ func (resp *response) send(w http.ResponseWriter, req *request) {
 	h := w.Header()
 	maps.Copy(h, resp.header)
 	h.Set("X-Request-Id", req.id)
+	if unread := req.live.asked.UnreadInterfaces(); unread != nil {
+		h.Set("X-Kernel-Unread", strings.Join(unread, ","))
+	}
 	h.Set("Strict-Transport-Security", "max-age=31536000; includeSubDomains")
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("Referrer-Policy", "no-referrer")
@@ -85,4 +91,20 @@ func (resp *response) send(w http.ResponseWriter, req *request) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendWait))
 	w.WriteHeader(resp.status)
 	_, _ = w.Write(resp.body) // a client that has gone cannot be told
+}
+
+// orEmpty makes a nil list encode as [].
+func orEmpty[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+// orNull makes the zero value encode as null.
+func orNull[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
 }

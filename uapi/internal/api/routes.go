@@ -6,54 +6,56 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/julienschmidt/httprouter"
-
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/scopes"
 	"github.com/uapi/uapi/uapi/internal/problem"
-)
-
-const base = "/api/v3"
-
-type (
-	handler func(*request) (*response, error)
-	methods map[string]handler
 )
 
 // A route is one path with all its methods, because the scope is checked before
 // the method is.
 type route struct {
 	pattern string
-	public  bool
+	// label is the pattern as metrics spell it.
+	label  string
+	public bool
 	// scope is needed to read for GET, and to write for any other method. Without
 	// one, the handlers decide.
-	scope   scopes.Path
-	methods methods
+	scope scopes.Path
+	// methodFirst puts a 405 before a 403, where the original does.
+	methodFirst bool
+	methods     methods
+	// endpoint is set for a resource of the catalogue.
+	endpoint *endpoint
 }
 
-func (s *Server) buildRoutes() router {
-	all := []*route{{pattern: "/healthz", public: true, methods: methods{"GET": s.health}}}
-	all = append(all, s.confirmRoutes()...)
-	for _, r := range resources.All() {
+func (s *Server) routesOf(catalogue []*resources.Resource) []*route {
+	all := slices.Concat(
+		s.operationalRoutes(), s.schemaRoutes(), s.tokenRoutes(), s.confirmRoutes(), s.batchRoutes(), s.rawRoutes(),
+		s.liveRoutes(), s.packageRoutes(), s.feedRoutes(), s.passwordRoutes(), s.keyRoutes(), s.cronRoutes(), s.fileRoutes(), s.serviceRoutes(),
+	)
+	for _, r := range catalogue {
 		all = append(all, s.resourceRoutes(r)...)
 	}
-	return newRouter(all)
+	return all
 }
 
 func (r *route) authorize(req *request) error {
-	if r.scope == "" {
+	if r.scope == "" || r.methodFirst && r.methods[req.Method] == nil {
 		return nil
 	}
 	return req.need(r.scope)
 }
 
-// need checks a path at the verb that the request's method calls for.
-func (req *request) need(paths ...scopes.Path) error {
-	verb := scopes.ReadWrite
-	if req.Method == http.MethodGet {
-		verb = scopes.Read
+func verbFor(method string) scopes.Verb {
+	if method == http.MethodGet {
+		return scopes.Read
 	}
-	missing := req.token.Granted.Missing(paths, verb)
+	return scopes.ReadWrite
+}
+
+// need checks paths at the verb that the request's method calls for.
+func (req *request) need(paths ...scopes.Path) error {
+	missing := req.token.Granted.Missing(paths, verbFor(req.Method))
 	if missing == nil {
 		return nil
 	}
@@ -62,51 +64,23 @@ func (req *request) need(paths ...scopes.Path) error {
 	return p
 }
 
-func (r *route) serve(req *request) (*response, error) {
-	handle, ok := r.methods[req.Method]
-	if !ok {
+func (r *route) operation(req *request) (*operation, error) {
+	op := r.methods[req.Method]
+	if op == nil {
 		return nil, problem.MethodNotAllowed.New("this route takes %s", r.allowed())
 	}
-	return handle(req)
+	return op, req.checkPlace(slices.Contains(op.Parameters, "before"))
+}
+
+func (r *route) serve(req *request) (*response, error) {
+	op, err := r.operation(req)
+	if err == nil && op.Form != nil {
+		req.form, err = op.Form.Decode(req.body, req.version.major == 2)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return op.serve(req)
 }
 
 func (r *route) allowed() string { return strings.Join(slices.Sorted(maps.Keys(r.methods)), ", ") }
-
-// A router finds routes by path alone.
-type router struct {
-	tree *httprouter.Router
-}
-
-const anyMethod = "ANY"
-
-// match carries a route out of httprouter, whose tree holds only handlers.
-type match struct {
-	http.ResponseWriter
-	route *route
-}
-
-func newRouter(routes []*route) router {
-	tree := httprouter.New()
-	for _, r := range routes {
-		tree.Handle(anyMethod, r.pattern, func(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) {
-			if m, ok := w.(*match); ok {
-				m.route = r
-			}
-		})
-	}
-	return router{tree}
-}
-
-func (r router) find(req *request) {
-	path, ok := strings.CutPrefix(req.URL.Path, base+"/")
-	if req.path = req.URL.Path; !ok {
-		return
-	}
-	// A trailing or doubled slash is harmless.
-	req.path = "/" + strings.Join(strings.FieldsFunc(path, func(c rune) bool { return c == '/' }), "/")
-	if handle, params, _ := r.tree.Lookup(anyMethod, req.path); handle != nil {
-		var m match
-		handle(&m, nil, nil)
-		req.route, req.params = m.route, params
-	}
-}

@@ -3,15 +3,17 @@
 package api
 
 import (
-	"context"
-	"net"
 	"net/http"
-	"time"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/uapi/internal/configs"
 	"github.com/uapi/uapi/uapi/internal/confirm"
+	"github.com/uapi/uapi/uapi/internal/conns"
+	"github.com/uapi/uapi/uapi/internal/metrics"
 	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/settings"
 	"github.com/uapi/uapi/uapi/internal/tokens"
@@ -27,11 +29,18 @@ type Server struct {
 	windows *confirm.Windows
 	queue   *writes.Queue
 
-	own     configs.Derived[ownConfig]
-	usage   *tokens.Usage
-	limiter limiter
-	replays replays
-	routes  router
+	own      configs.Derived[ownConfig]
+	usage    *tokens.Usage
+	limiter  limiter
+	replays  replays
+	bodies   *semaphore.Weighted
+	versions map[string]func() *version
+
+	metrics     *metrics.Registry
+	recent      recentErrors
+	interrupted []interruptedWrite
+	// updating keeps fetches of the package indexes apart.
+	updating sync.Mutex
 }
 
 // ownConfig is package uapi, parsed.
@@ -46,12 +55,17 @@ func New(root openwrt.Root, clock openwrt.Clock, log *openwrt.Log, locateConfirm
 	s := &Server{
 		root: root, clock: clock, log: log,
 		configs: configs.New(root, clock), windows: confirm.New(root, clock, locateConfirm), usage: tokens.NewUsage(root),
+		bodies: semaphore.NewWeighted(bodyBudget), metrics: metrics.New(),
 	}
 	s.queue = writes.New(root, s.configs, s.windows, s.settings, log)
-	s.routes = s.buildRoutes()
-	// Serve all the same: the API may be the only way to mend the cause.
-	if err := s.queue.Settle(); err != nil {
+	s.versions = s.buildVersions()
+	packages, err := s.queue.Settle()
+	if err != nil {
+		// Serve all the same: the API may be the only way to mend the cause.
 		log.Printf(openwrt.Err, "an interrupted write could not be undone: %v", err)
+	}
+	if packages != nil {
+		s.interrupted = []interruptedWrite{{packages, err == nil}}
 	}
 	return s
 }
@@ -65,7 +79,13 @@ func (s *Server) ownConfig() (ownConfig, error) {
 	if err != nil {
 		p = new(uci.Package)
 	}
-	return s.own.Get(p, func(p *uci.Package) ownConfig { return ownConfig{settings.From(p), tokens.All(p)} }), err
+	return s.own.Get(p, func(p *uci.Package) ownConfig {
+		own := ownConfig{settings.From(p), tokens.All(p)}
+		if err == nil {
+			s.metrics.Retire(func(name string) bool { return tokens.Named(own.tokens, name) != nil })
+		}
+		return own
+	}), err
 }
 
 func (s *Server) settings() settings.Settings {
@@ -73,26 +93,17 @@ func (s *Server) settings() settings.Settings {
 	return own.settings
 }
 
-type connectedAtKey struct{}
-
-// ConnContext is for http.Server. An ack is judged by when its connection was opened.
-func (s *Server) ConnContext(ctx context.Context, _ net.Conn) context.Context {
-	return context.WithValue(ctx, connectedAtKey{}, s.clock().Uptime)
-}
-
-func connectedAt(r *http.Request) time.Duration {
-	at, _ := r.Context().Value(connectedAtKey{}).(time.Duration)
-	return at
-}
-
+// ServeHTTP needs connections from a conns.Pool.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	req := s.newRequest(w, r)
+	defer func() { req.live.asked.Close() }()
 	resp, err := s.answer(req)
 	if err != nil {
 		resp = failed(req, err)
 	}
 	// Log first: what a client has been told is then in the log.
 	s.audit(req, resp)
+	s.count(req, resp)
 	resp.send(w, req)
 }
 
@@ -113,11 +124,13 @@ func (s *Server) answer(req *request) (*response, error) {
 	if err := req.readQuery(); err != nil {
 		return nil, err
 	}
-	if err := req.readBody(); err != nil {
+	defer func() { s.bodies.Release(req.bodyRoom) }()
+	if err := s.readBody(req); err != nil {
 		return nil, err
 	}
+	defer conns.From(req.Context()).Work()()
 	if req.route == nil {
-		return nil, problem.NotFound.New("there is no such route; the API is under /api/v3")
+		return nil, problem.NotFound.New("there is no such route; the API is under /api/v3 and /api/v2")
 	}
 	if err := req.route.authorize(req); err != nil {
 		return nil, err

@@ -26,9 +26,12 @@ var (
 	Unauthorized         = Kind{http.StatusUnauthorized, "unauthorized"}
 	InvalidToken         = Kind{http.StatusUnauthorized, "invalid_token"}
 	InsufficientScope    = Kind{http.StatusForbidden, "insufficient_scope"}
+	Escalation           = Kind{http.StatusForbidden, "scope_escalation_blocked"}
+	ProtectedPath        = Kind{http.StatusForbidden, "protected_path"}
 	TLSRequired          = Kind{http.StatusForbidden, "tls_required"}
 	NotFound             = Kind{http.StatusNotFound, "not_found"}
 	MethodNotAllowed     = Kind{http.StatusMethodNotAllowed, "method_not_allowed"}
+	Conflict             = Kind{http.StatusConflict, "conflict"}
 	Unmanaged            = Kind{http.StatusConflict, "unmanaged_resource"}
 	IdempotencyConflict  = Kind{http.StatusConflict, "idempotency_key_conflict"}
 	AlreadyArmed         = Kind{http.StatusConflict, "already_armed"}
@@ -48,6 +51,7 @@ var (
 	RollbackFailed       = Kind{http.StatusInternalServerError, "rollback_failed"}
 	ConfirmUnavailable   = Kind{http.StatusNotImplemented, "confirm_unavailable"}
 	ConfirmStageFailed   = Kind{http.StatusServiceUnavailable, "confirm_stage_failed"}
+	Unavailable          = Kind{http.StatusServiceUnavailable, "service_unavailable"}
 	InitScriptMissing    = Kind{http.StatusServiceUnavailable, "init_script_missing"}
 	ConfigMissing        = Kind{http.StatusServiceUnavailable, "config_missing"}
 )
@@ -65,13 +69,31 @@ type Problem struct {
 	MissingScopes []string          `json:"missing_scopes,omitempty"`
 	ReloadError   string            `json:"reload_error,omitempty"`
 	RestoreError  string            `json:"restore_error,omitempty"`
+
+	// These three describe a batch that was refused.
+	AbortedAt *int     `json:"aborted_at_index,omitempty"`
+	Cause     *Problem `json:"error,omitempty"`
+	Reverted  bool     `json:"reverted,omitempty"`
+}
+
+// InBatch wraps the failure of one operation, and takes its status.
+func InBatch(index int, requestID string, err error) *Problem {
+	cause := From(err)
+	cause.RequestID = requestID
+	p := Kind{cause.Status, "batch_partial_failure"}.New("operation %d failed, so nothing was written: %v", index, cause)
+	p.AbortedAt, p.Cause, p.Reverted = &index, cause, true
+	return p
 }
 
 func (p *Problem) Error() string { return p.Message }
 
+// maxMessage bounds a message that quotes the request.
+const maxMessage = 2000
+
 // New returns a problem of this kind.
 func (k Kind) New(format string, args ...any) *Problem {
 	p := &Problem{Status: k.Status, Code: k.Code, Message: fmt.Sprintf(format, args...)}
+	p.Message = p.Message[:min(len(p.Message), maxMessage)]
 	if k == Locked {
 		p.RetryAfter = time.Second
 	}
@@ -95,6 +117,12 @@ func From(err error) *Problem {
 	switch {
 	case errors.Is(err, resources.ErrNotFound):
 		kind = NotFound
+	case errors.Is(err, resources.ErrExists):
+		kind = Conflict
+	case errors.Is(err, openwrt.ErrNoPackageManager):
+		kind = Unavailable
+	case errors.Is(err, openwrt.ErrTooLarge):
+		kind = TooLarge
 	case errors.Is(err, resources.ErrUnmanaged):
 		kind = Unmanaged
 	case errors.Is(err, resources.ErrPrecondition):

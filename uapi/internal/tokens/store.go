@@ -26,6 +26,9 @@ func Create(root openwrt.Root, t *Token) (bearer string, err error) {
 		if s := store.Section(t.Name); s != nil {
 			return nil, fmt.Errorf("%w: %s is a %s section already", ErrTaken, t.Name, s.Type)
 		}
+		if uci.LooksAnonymous(t.Name) {
+			return nil, fmt.Errorf("%w: uci gives names like %s to anonymous sections", ErrTaken, t.Name)
+		}
 		forgetUse(root, t.Name)
 		return store.Add(section)
 	})

@@ -63,6 +63,18 @@ type Outcome struct {
 	Unguarded bool
 }
 
+// Narrowed is the outcome for that part of a write which needed some services.
+func (o Outcome) Narrowed(services []openwrt.Service) Outcome {
+	work := openwrt.Reloads{Services: services}
+	if o.Status != Deferred {
+		applied, skipped := o.Report.PeersApplied, o.Report.PeersSkipped
+		if o.Status, o.Report = share(o.Report, work); work.Has("network") {
+			o.Report.PeersApplied, o.Report.PeersSkipped = applied, skipped
+		}
+	}
+	return o
+}
+
 // A Queue runs writes.
 type Queue struct {
 	root     openwrt.Root
@@ -123,8 +135,8 @@ func (q *Queue) Submit(w Write) (Outcome, error) {
 // precheck refuses at once what no wait would help.
 func (q *Queue) precheck(w *Write) error {
 	for _, s := range w.Services {
-		if !s.Optional() && !q.root.Installed(s) {
-			return problem.InitScriptMissing.New("%s is missing, so the change could not be loaded; install its package", s.Script())
+		if err := q.CheckInstalled(s); err != nil {
+			return err
 		}
 	}
 	open, err := q.windows.Current()
@@ -132,6 +144,14 @@ func (q *Queue) precheck(w *Write) error {
 		_, err = q.admit(open, w)
 	}
 	return err
+}
+
+// CheckInstalled refuses a change whose service has no init script.
+func (q *Queue) CheckInstalled(s openwrt.Service) error {
+	if !s.Optional() && !q.root.Installed(s) {
+		return problem.InitScriptMissing.New("%s is missing, so the change could not be loaded; install its package", s.Script())
+	}
+	return nil
 }
 
 // admit ties a write to the window that it joins. Sent as guarded, it must not
@@ -217,16 +237,16 @@ func (q *Queue) lock(packages []string) (*openwrt.Hold, error) {
 }
 
 // Settle undoes the transactions that a crash cut short. The daemon calls it
-// before it serves, so that no read shows one.
-func (q *Queue) Settle() error {
+// before it serves, so that no read shows one. It returns their packages.
+func (q *Queue) Settle() ([]string, error) {
 	packages, err := q.root.Unsettled()
 	if len(packages) == 0 {
-		return err
+		return nil, err
 	}
 	q.log.Printf(openwrt.Warning, "undoing an interrupted write to %v", packages)
 	hold, err := q.lock(packages)
 	if err == nil {
 		hold.Release()
 	}
-	return err
+	return packages, err
 }

@@ -2,6 +2,7 @@ package writes
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
@@ -13,6 +14,19 @@ type Staging struct {
 	packages map[string]*uci.Package
 	others   func(pkg string) (*uci.Package, error)
 	reloads  openwrt.Reloads
+}
+
+// Reading returns a staging for one who only reads. It sees one version of each package.
+func (q *Queue) Reading() *Staging {
+	s := &Staging{packages: map[string]*uci.Package{}}
+	s.others = func(pkg string) (*uci.Package, error) {
+		p, err := q.configs.Read(pkg)
+		if err == nil {
+			s.packages[pkg] = p
+		}
+		return p, err
+	}
+	return s
 }
 
 // Config returns a staged package, or any other as readers see it.
@@ -36,6 +50,9 @@ func (s *Staging) Put(pkg string, next *uci.Package, services []openwrt.Service)
 	}
 	s.packages[pkg], s.reloads = next, s.reloads.With(work)
 }
+
+// SortReloads puts the services in order of name.
+func (s *Staging) SortReloads() { slices.Sort(s.reloads.Services) }
 
 // fork lets a write that is refused half-way leave no trace.
 func (s *Staging) fork() *Staging {

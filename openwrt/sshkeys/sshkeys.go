@@ -1,0 +1,122 @@
+// Package sshkeys reads and edits the text of an authorized_keys file.
+//
+// It knows nothing of files. An edit keeps every other line byte for byte, so no
+// key ever loses a restriction such as command="...".
+package sshkeys
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+var types = []string{
+	"ssh-rsa", "ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521",
+	"sk-ssh-ed25519@openssh.com", "sk-ecdsa-sha2-nistp256@openssh.com",
+}
+
+// A Key is one line. Options and Comment may be empty.
+type Key struct {
+	Options, Type, Blob, Comment string
+}
+
+// ID depends on the key itself, not on its options or comment.
+func (k Key) ID() string {
+	sum := sha256.Sum256([]byte(k.Blob))
+	return hex.EncodeToString(sum[:6])
+}
+
+func (k Key) line() string {
+	return strings.TrimSpace(k.Options+" "+k.Type+" "+k.Blob+" "+k.Comment) + "\n"
+}
+
+// ParseKey reads one line, with or without its line end.
+func ParseKey(line string) (k Key, ok bool) {
+	line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
+	if strings.HasPrefix(line, "#") || strings.ContainsFunc(line, func(c rune) bool { return unicode.IsControl(c) && c != '\t' }) {
+		return k, false
+	}
+	if k.Type, line = cutWord(line); !slices.Contains(types, k.Type) {
+		k.Options = k.Type
+		k.Type, line = cutWord(line)
+	}
+	k.Blob, k.Comment = cutWord(line)
+	blob, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(k.Blob, "="))
+	return k, slices.Contains(types, k.Type) && err == nil && len(blob) > 0
+}
+
+// cutWord ends a word at a blank outside double quotes.
+func cutWord(text string) (word, rest string) {
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && strings.HasPrefix(text[i+1:], `"`):
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ' ' || c == '\t'):
+			return text[:i], strings.TrimLeft(text[i:], " \t")
+		}
+	}
+	return text, ""
+}
+
+// Parse returns a file's keys in order, each once. As for sshd, the first line counts.
+func Parse(text string) []Key {
+	var keys []Key
+	for line := range strings.Lines(text) {
+		if k, ok := ParseKey(line); ok && index(keys, k) < 0 {
+			keys = append(keys, k)
+		}
+	}
+	return keys
+}
+
+func index(keys []Key, k Key) int {
+	return slices.IndexFunc(keys, func(other Key) bool { return other.Blob == k.Blob })
+}
+
+// Add appends a key.
+func Add(text string, k Key) string {
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text + k.line()
+}
+
+// Remove drops every line whose key has an id.
+func Remove(text, id string) string {
+	return keep(text, func(line string) bool {
+		k, ok := ParseKey(line)
+		return !ok || k.ID() != id
+	})
+}
+
+// Replace leaves only the file's comments and the given keys, each once. A key that
+// is given without options keeps those that it has.
+func Replace(text string, keys []Key) string {
+	old := Parse(text)
+	text = keep(text, func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") })
+	for i, k := range keys {
+		if was := index(old, k); was >= 0 && k.Options == "" {
+			k.Options = old[was].Options
+		}
+		if index(keys, k) == i {
+			text = Add(text, k)
+		}
+	}
+	return text
+}
+
+func keep(text string, wanted func(line string) bool) string {
+	var kept strings.Builder
+	for line := range strings.Lines(text) {
+		if wanted(line) {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
+}

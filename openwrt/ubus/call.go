@@ -1,0 +1,117 @@
+package ubus
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+)
+
+// Message types.
+const (
+	typeStatus = 1
+	typeData   = 2
+	typeLookup = 4
+	typeInvoke = 5
+)
+
+// Attributes of a message.
+const (
+	attrStatus   = 1
+	attrPath     = 2
+	attrObjectID = 3
+	attrMethod   = 4
+	attrData     = 7
+)
+
+const (
+	headerSize = 8
+	maxMessage = 1 << 20
+)
+
+// Call invokes a method with string arguments, given as name, value, name, value.
+// It returns the answer as JSON.
+func (c *Conn) Call(object, method string, args ...string) (json.RawMessage, error) {
+	id, err := c.lookUp(object)
+	if err != nil {
+		return nil, fmt.Errorf("ubus: find %s: %w", object, err)
+	}
+	var data []byte
+	for i := 0; i+1 < len(args); i += 2 {
+		data = appendNamedString(data, args[i], args[i+1])
+	}
+	request := appendAttribute(appendAttribute(nil, attrObjectID, id), attrMethod, []byte(method+"\x00"))
+	answer, err := c.exchange(typeInvoke, binary.BigEndian.Uint32(id), appendAttribute(request, attrData, data), attrData)
+	if err == nil {
+		answer, err = appendJSON(nil, valueTable, answer, 0)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ubus: call %s %s: %w", object, method, err)
+	}
+	return answer, nil
+}
+
+func (c *Conn) lookUp(object string) (id []byte, err error) {
+	if id = c.objects[object]; id != nil {
+		return id, nil
+	}
+	if id, err = c.exchange(typeLookup, 0, appendAttribute(nil, attrPath, []byte(object+"\x00")), attrObjectID); err != nil {
+		return nil, err
+	}
+	if len(id) != 4 {
+		return nil, errMalformed
+	}
+	c.objects[object] = id
+	return id, nil
+}
+
+// exchange sends a request, and returns one attribute of the data that comes before its status.
+func (c *Conn) exchange(kind byte, peer uint32, attributes []byte, want byte) (found []byte, err error) {
+	if c.broken != nil {
+		return nil, c.broken
+	}
+	c.sequence++
+	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16([]byte{0, kind}, c.sequence), peer)
+	_ = c.conn.SetDeadline(time.Now().Add(timeout))
+	if _, c.broken = c.conn.Write(appendAttribute(header, 0, attributes)); c.broken != nil {
+		return nil, c.broken
+	}
+	for {
+		var payload []byte
+		if header, payload, c.broken = c.receive(); c.broken != nil {
+			return nil, c.broken
+		}
+		if binary.BigEndian.Uint16(header[2:]) != c.sequence {
+			continue
+		}
+		parts, err := split(payload)
+		if err != nil {
+			return nil, err
+		}
+		for _, part := range parts {
+			if header[1] == typeData && part.id == want {
+				found = part.payload
+			} else if header[1] == typeStatus && part.id == attrStatus && string(part.payload) != "\x00\x00\x00\x00" {
+				return nil, fmt.Errorf("status %d", part.payload)
+			}
+		}
+		if header[1] == typeStatus {
+			return found, nil
+		}
+	}
+}
+
+func (c *Conn) receive() (header, payload []byte, err error) {
+	header = make([]byte, headerSize+wordSize)
+	if _, err := io.ReadFull(c.conn, header); err != nil {
+		return nil, nil, err
+	}
+	size := int(binary.BigEndian.Uint32(header[headerSize:]) & lengthMask)
+	if size < wordSize || size > maxMessage {
+		return nil, nil, errMalformed
+	}
+	payload = make([]byte, size-wordSize)
+	_, err = io.ReadFull(c.conn, payload)
+	return header, payload, err
+}

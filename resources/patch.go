@@ -1,0 +1,70 @@
+package resources
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+)
+
+// The limits of a JSON Patch. Each operation copies the document, and "copy" can double it.
+const (
+	maxOperations = 100
+	maxPatched    = 256 << 10
+)
+
+// patch runs RFC 6902 operations on the section's view, and returns the members
+// that they changed. Defaults that they left alone are thus never written.
+func (d *draft) patch(data []byte) (body, error) {
+	var operations []json.RawMessage
+	if json.Unmarshal(data, &operations) != nil || operations == nil {
+		return nil, Invalid{{"", InvalidType, "a JSON Patch must be an array of operations"}}
+	}
+	if len(operations) > maxOperations {
+		return nil, Invalid{{"", OutOfRange, fmt.Sprintf("a JSON Patch has at most %d operations", maxOperations)}}
+	}
+	view := d.r.View(d.next).AppendTo(nil, nil)
+	patched := view
+	for i, operation := range operations {
+		var err error
+		patched, err = applyOperation(patched, operation)
+		// The library's messages quote the operation, which may hold a secret.
+		switch field := fmt.Sprintf("[%d]", i); {
+		case errors.Is(err, jsonpatch.ErrTestFailed):
+			return nil, fmt.Errorf("the test at %s failed: %w", field, ErrPrecondition)
+		case err != nil:
+			return nil, Invalid{{field, InvalidFormat, "must be add, remove, replace, move, copy or test, with a path that the resource has"}}
+		case len(patched) > maxPatched:
+			return nil, Invalid{{field, OutOfRange, fmt.Sprintf("makes the resource larger than %d bytes", maxPatched)}}
+		}
+	}
+	was, _ := d.parseBody(view)
+	now, ok := d.parseBody(patched)
+	if !ok {
+		return nil, d.faults
+	}
+	for name, value := range was {
+		if _, kept := now[name]; !kept {
+			now[name] = json.RawMessage("null")
+		} else if jsonpatch.Equal(value, now[name]) {
+			delete(now, name)
+		}
+	}
+	return now, nil
+}
+
+func applyOperation(document []byte, operation json.RawMessage) (patched []byte, err error) {
+	// The library dereferences nil on some documents that hold null.
+	defer func() {
+		if recover() != nil {
+			err = jsonpatch.ErrInvalid
+		}
+	}()
+	patch, err := jsonpatch.DecodePatch(slices.Concat([]byte("["), operation, []byte("]")))
+	if err != nil {
+		return nil, err
+	}
+	return patch.ApplyWithOptions(document, &jsonpatch.ApplyOptions{EscapeHTML: true})
+}

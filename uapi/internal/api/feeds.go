@@ -1,0 +1,95 @@
+package api
+
+import (
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/internal/problem"
+	"github.com/uapi/uapi/uapi/internal/writes"
+)
+
+func (s *Server) feedRoutes() []*route {
+	const scope = "packages:feeds"
+	return []*route{
+		{pattern: "/packages/feeds", scope: scope, methods: methods{
+			"GET":  gives("List feeds", func(*request) ([]packageFeed, error) { return s.feeds() }),
+			"POST": gives("Add a feed", s.addFeed).from(resources.FeedForm).with("Idempotency-Key"),
+		}},
+		{pattern: "/packages/feeds/:id", scope: scope, methods: methods{
+			"GET":    gives("Describe a feed", func(req *request) (packageFeed, error) { return s.findFeed(req.params.ByName("id")) }),
+			"DELETE": gives("Remove a feed", s.removeFeed),
+		}},
+	}
+}
+
+type packageFeed struct {
+	ID           string  `json:"id"`
+	Managed      bool    `json:"managed"`
+	Name         string  `json:"name"`
+	Filename     string  `json:"filename"`
+	URL          string  `json:"url"`
+	Enabled      bool    `json:"enabled"`
+	Runtime      nothing `json:"runtime"`
+	UpdateStatus string  `json:"update_status,omitempty"`
+}
+
+// feedManager takes a router without a package manager for one with apk: feeds are only files.
+func (s *Server) feedManager() openwrt.PackageManager {
+	manager, _ := s.root.PackageManager()
+	return manager
+}
+
+func (s *Server) feeds() ([]packageFeed, error) {
+	all, err := s.feedManager().Feeds()
+	views := make([]packageFeed, len(all))
+	for i, f := range all {
+		views[i] = packageFeed{ID: f.Name, Managed: true, Name: f.Name, Filename: f.Filename, URL: f.URL, Enabled: true}
+	}
+	return views, err
+}
+
+func (s *Server) findFeed(name string) (packageFeed, error) {
+	all, err := s.feeds()
+	return pick(all, err, func(f packageFeed) bool { return f.Name == name })
+}
+
+func (s *Server) addFeed(req *request) (feed packageFeed, err error) {
+	name := req.form.Get("name")
+	err = s.exclusively(req, func(*writes.Exclusive) error {
+		if _, err := s.findFeed(name); err == nil {
+			return problem.Conflict.New("feed %s exists already", name)
+		}
+		if err := s.feedManager().WriteFeed(name, req.form.Get("url")); err != nil {
+			return err
+		}
+		feed, err = s.findFeed(name)
+		return err
+	})
+	if err == nil {
+		feed.UpdateStatus = s.updateIndexes(req)
+	}
+	return feed, err
+}
+
+func (s *Server) removeFeed(req *request) (nothing, error) {
+	err := s.exclusively(req, func(*writes.Exclusive) error {
+		feed, err := s.findFeed(req.params.ByName("id"))
+		if err != nil {
+			return err
+		}
+		return s.root.Remove(s.feedManager().FeedPath(feed.Name))
+	})
+	if err == nil {
+		s.updateIndexes(req)
+	}
+	return nothing{}, err
+}
+
+// updateIndexes holds no lock of ours: a dead feed takes minutes, and must not keep an ack out.
+func (s *Server) updateIndexes(req *request) (status string) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	if err := s.packageFailure(req, s.feedManager().Update()); err != nil {
+		return err.Error()
+	}
+	return "ok"
+}

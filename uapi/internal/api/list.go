@@ -1,0 +1,84 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/uapi/internal/problem"
+)
+
+// A listing is a collection, rendered once for each version of its package.
+type listing struct {
+	items []item
+	// whole is the answer that has them all. Requests share it.
+	whole []byte
+}
+
+// An item is a section, with its JSON as it is sent when it has no runtime.
+type item struct {
+	*uci.Section
+	spaced []byte
+}
+
+func (e *endpoint) render(p *uci.Package) (l listing) {
+	for _, s := range e.resource.Sections(p) {
+		l.items = append(l.items, item{s, appendSpaced(nil, e.resource.View(s).AppendTo(nil, nil))})
+	}
+	l.whole = join(l.items)
+	rest := l.whole[len("[ "):]
+	for i := range l.items {
+		it := &l.items[i]
+		it.spaced, rest = rest[:len(it.spaced)], rest[len(it.spaced)+len(", "):]
+	}
+	return l
+}
+
+func join(items []item) []byte {
+	size := len("[ ]\n")
+	for _, it := range items {
+		size += len(it.spaced) + len(", ")
+	}
+	b := append(make([]byte, 0, size), '[')
+	for i, it := range items {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = append(append(b, ' '), it.spaced...)
+	}
+	return append(b, " ]\n"...)
+}
+
+func (e *endpoint) list(req *request) (*response, error) {
+	p, err := e.configs.Read(e.resource.Package)
+	if err != nil {
+		return nil, err
+	}
+	return e.showList(req, p)
+}
+
+func (e *endpoint) showList(req *request, p *uci.Package) (resp *response, err error) {
+	all := e.listing.Get(p, e.render)
+	items := all.items
+	switch managed := req.query.Get("managed"); managed {
+	case "true", "false":
+		items = slices.DeleteFunc(slices.Clone(items), func(it item) bool { return it.Anonymous == (managed == "true") })
+	case "":
+	default:
+		return nil, problem.BadRequest.New("managed must be true or false")
+	}
+	resp = e.noteShadows(empty(http.StatusOK), e.resource.Package)
+	if items, err = paginate(req, items, func(it item) string { return it.Name }, resp.header); err != nil {
+		return nil, err
+	}
+	if e.runtime != nil {
+		items = slices.Clone(items)
+		for i, it := range items {
+			items[i].spaced = appendSpaced(nil, e.resource.View(it.Section).AppendTo(nil, e.runtimeOf(req, it.Section)))
+		}
+	}
+	if resp.body = all.whole; e.runtime != nil || len(items) < len(all.items) {
+		resp.body = join(items)
+	}
+	return resp, nil
+}

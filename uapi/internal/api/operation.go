@@ -1,0 +1,79 @@
+package api
+
+import (
+	"maps"
+	"net/http"
+	"reflect"
+
+	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/internal/openapi"
+)
+
+type (
+	handler func(*request) (*response, error)
+	methods map[string]*operation
+)
+
+// An operation is one method of a route. It carries its own description, so that
+// the OpenAPI document cannot leave one out.
+type operation struct {
+	openapi.Operation
+	serve handler
+	// verb is set for a write to a resource of the catalogue.
+	verb resources.Verb
+}
+
+// nothing is the answer 204.
+type nothing struct{}
+
+// gives makes an operation of a function, whose result is the answer.
+func gives[T any](summary string, serve func(*request) (T, error)) *operation {
+	op := describes[T](summary, nil)
+	op.serve = func(req *request) (*response, error) {
+		req.reply = http.Header{}
+		value, err := serve(req)
+		if err != nil {
+			return nil, err
+		}
+		resp := empty(op.Status)
+		if op.Status != http.StatusNoContent {
+			if resp, err = encoded(op.Status, value); err != nil {
+				return nil, err
+			}
+		}
+		maps.Copy(resp.header, req.reply)
+		return resp, nil
+	}
+	return op
+}
+
+// describes makes an operation of a handler that encodes a T itself.
+func describes[T any](summary string, serve handler) *operation {
+	op := &operation{Operation: openapi.Operation{Summary: summary, Status: http.StatusOK, Gives: reflect.TypeFor[T]()}, serve: serve}
+	if op.Gives == reflect.TypeFor[nothing]() {
+		op.Status = http.StatusNoContent
+	}
+	return op
+}
+
+// from has the body checked and put in request.form before the handler runs.
+func (op *operation) from(form *resources.Form) *operation {
+	op.Form = form
+	return op
+}
+
+// taking names the type into which the handler decodes the body.
+func (op *operation) taking(body reflect.Type) *operation {
+	op.Takes = body
+	return op
+}
+
+func (op *operation) with(parameters ...string) *operation {
+	op.Parameters = parameters
+	return op
+}
+
+func (op *operation) answering(status int) *operation {
+	op.Status = status
+	return op
+}

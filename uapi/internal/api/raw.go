@@ -1,0 +1,161 @@
+package api
+
+import (
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"slices"
+
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/scopes"
+	"github.com/uapi/uapi/uapi/internal/problem"
+	"github.com/uapi/uapi/uapi/internal/writes"
+)
+
+// rawSection stands for what resources.Raw renders.
+type rawSection map[string]json.RawMessage
+
+// The scope depends on the section's type, so the handlers check it.
+func (s *Server) rawRoutes() []*route {
+	write := func(summary string, verb resources.Verb) *operation {
+		op := describes[rawSection](summary, s.writeRaw).taking(reflect.TypeFor[rawSection]()).with("before", "after", "X-Confirm-Token")
+		op.verb = verb
+		return op
+	}
+	return []*route{
+		{pattern: "/raw/:package", methods: methods{
+			"GET":  gives("List a package's sections", s.listRaw),
+			"POST": write("Create a section", resources.Create),
+		}},
+		{pattern: "/raw/:package/:id", methods: methods{
+			"GET":    describes[rawSection]("Read a section", s.getRaw),
+			"PUT":    write("Replace a section's options", resources.Replace),
+			"PATCH":  write("Change a section's options", resources.Merge),
+			"DELETE": write("Delete a section", resources.Delete).taking(nil).with("X-Confirm-Token").answering(http.StatusNoContent),
+		}},
+	}
+}
+
+func rawPackage(req *request) (resources.Raw, error) {
+	name := req.params.ByName("package")
+	if !uci.ValidPackage(name) || len(name) > 128 {
+		return "", problem.NotFound.New("a package's name has only letters, digits, _ and -")
+	}
+	return resources.Raw(name), nil
+}
+
+// rawView shows secrets only to a token that could replace them.
+func rawView(req *request, pkg resources.Raw, s *uci.Section) json.RawMessage {
+	return pkg.View(s, req.token.Granted.Missing(pkg.Scopes(s.Type), scopes.ReadWrite) == nil)
+}
+
+func (s *Server) listRaw(req *request) ([]json.RawMessage, error) {
+	pkg, err := rawPackage(req)
+	if err == nil {
+		err = req.need(pkg.Scopes("")...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.configs.Read(string(pkg))
+	if err != nil {
+		return nil, err
+	}
+	views := make([]json.RawMessage, len(p.Sections()))
+	for i, section := range p.Sections() {
+		views[i] = rawView(req, pkg, section)
+	}
+	s.noteShadows(&response{header: req.reply}, string(pkg))
+	return views, nil
+}
+
+func (s *Server) getRaw(req *request) (*response, error) {
+	pkg, err := rawPackage(req)
+	if err != nil {
+		return nil, err
+	}
+	section, err := findRaw(req, pkg, s.configs.Read)
+	if err != nil {
+		return nil, err
+	}
+	return s.noteShadows(raw(http.StatusOK, rawView(req, pkg, section)), string(pkg)), nil
+}
+
+// findRaw returns the section that the token may act on. For a create, that has only a type.
+func findRaw(req *request, pkg resources.Raw, config resources.Config) (*uci.Section, error) {
+	if req.Method == http.MethodPost {
+		typ := pkg.TypeIn(req.body)
+		return &uci.Section{Type: typ}, req.need(pkg.Scopes(typ)...)
+	}
+	p, err := config(string(pkg))
+	if err != nil {
+		if refused := req.need(pkg.Scopes("")...); refused != nil {
+			return nil, refused
+		}
+		return nil, err
+	}
+	section := p.Section(req.params.ByName("id"))
+	if section == nil {
+		return nil, problem.NotFound.New("package %s has no section %s", pkg, req.params.ByName("id"))
+	}
+	return section, req.need(pkg.Scopes(section.Type)...)
+}
+
+func (s *Server) writeRaw(req *request) (*response, error) {
+	pkg, err := rawPackage(req)
+	if err != nil {
+		return nil, err
+	}
+	found, err := findRaw(req, pkg, s.configs.Read)
+	if err != nil {
+		return nil, err
+	}
+	w, err := req.asWrite()
+	if err != nil {
+		return nil, err
+	}
+	if w.Verb == resources.Patch {
+		return nil, problem.BadRequest.New("a raw PATCH is an object of options, not a JSON Patch")
+	}
+	services := s.queue.RawServices(pkg, found.Type, req.version.catalogue)
+	var written *uci.Section
+	outcome, err := s.queue.Submit(writes.Write{
+		Packages: []string{string(pkg)}, Services: services, By: req.asWriter(),
+		Stage: func(staging *writes.Staging) error {
+			// The id of an anonymous section may have come to name one of another type.
+			if _, err := findRaw(req, pkg, staging.Config); err != nil {
+				return err
+			}
+			p, _ := staging.Config(string(pkg))
+			p, section, err := pkg.Apply(w, p)
+			if written = section; err == nil {
+				staging.Put(string(pkg), p, services)
+			}
+			return err
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	resp := empty(http.StatusNoContent)
+	if written != nil {
+		resp = raw(http.StatusOK, withReloads(rawView(req, pkg, written), outcome))
+	}
+	noteOutcome(resp.header, outcome)
+	return s.noteShadows(resp, string(pkg)), nil
+}
+
+// withReloads adds the members that say, for a raw write, what headers say for others.
+func withReloads(view json.RawMessage, o writes.Outcome) json.RawMessage {
+	members, _ := json.Marshal(struct { // it always encodes
+		Reloaded bool     `json:"reloaded"`
+		Services []string `json:"reload_services"`
+		Note     string   `json:"reload_note,omitempty"`
+	}{len(o.Report.Started) > 0, append([]string{}, o.Report.Started...), map[writes.Status]string{
+		writes.NoReload:   "nothing changed, or no running service is known to read this package",
+		writes.Unverified: "committed, but the reload did not finish in time",
+		writes.Deferred:   "committed; the reload waits for the confirm window's",
+	}[o.Status]})
+	return slices.Concat(view[:len(view)-1], []byte(","), members[1:])
+}

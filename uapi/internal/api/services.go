@@ -1,0 +1,102 @@
+package api
+
+import (
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/internal/problem"
+	"github.com/uapi/uapi/uapi/internal/writes"
+)
+
+func (s *Server) serviceRoutes() []*route {
+	const scope = "services"
+	set := gives("Start or stop, and enable or disable, a service", s.onService(s.setService)).from(resources.ServiceForm)
+	load := func(summary string, restart bool) methods {
+		return methods{"POST": gives(summary, s.onService(func(_ *request, x *writes.Exclusive, name openwrt.Service) error {
+			return x.Load(name, restart, nil)
+		}))}
+	}
+	return []*route{
+		{pattern: "/services", scope: scope, methods: methods{"GET": gives("List the names of the init scripts", s.listServices)}},
+		{pattern: "/services/:name", scope: scope, methods: methods{"GET": gives("Describe a service", s.getService), "PUT": set, "PATCH": set}},
+		{pattern: "/services/:name/reload", scope: scope, methods: load("Reload a service", false)},
+		{pattern: "/services/:name/restart", scope: scope, methods: load("Restart a service", true)},
+	}
+}
+
+type (
+	serviceName struct {
+		ID   string `json:"id"`
+		Name string `json:"name"`
+	}
+	service struct {
+		serviceName
+		Running bool `json:"running"`
+		Enabled bool `json:"enabled"`
+	}
+)
+
+func (s *Server) isService(name openwrt.Service) bool {
+	return name.Valid() && !name.Optional() && s.root.Installed(name)
+}
+
+// listServices gives no state, which would take two programs for each.
+func (s *Server) listServices(*request) ([]serviceName, error) {
+	names, err := s.root.List("/etc/init.d")
+	all := []serviceName{}
+	for _, name := range names {
+		if s.isService(openwrt.Service(name)) {
+			all = append(all, serviceName{name, name})
+		}
+	}
+	return all, err
+}
+
+func (s *Server) findService(req *request) (openwrt.Service, error) {
+	if name := openwrt.Service(req.params.ByName("name")); s.isService(name) {
+		return name, nil
+	}
+	return "", problem.NotFound.New("/etc/init.d has no such script")
+}
+
+func (s *Server) getService(req *request) (service, error) {
+	name, err := s.findService(req)
+	if err != nil {
+		return service{}, err
+	}
+	return service{serviceName{name.Name(), name.Name()}, s.root.Running(name), s.root.Enabled(name)}, nil
+}
+
+// onService answers with the service as act leaves it.
+func (s *Server) onService(act func(*request, *writes.Exclusive, openwrt.Service) error) func(*request) (service, error) {
+	return func(req *request) (service, error) {
+		name, err := s.findService(req)
+		if err == nil {
+			err = s.exclusively(req, func(x *writes.Exclusive) error { return act(req, x, name) })
+		}
+		if err != nil {
+			return service{}, err
+		}
+		return s.getService(req)
+	}
+}
+
+func (s *Server) setService(req *request, x *writes.Exclusive, name openwrt.Service) error {
+	running, enabled := req.form.Get("running"), req.form.Get("enabled")
+	if running == "0" || enabled == "0" {
+		if err := keepProtection(x, name.Name()); err != nil {
+			return err
+		}
+	}
+	var err error
+	switch {
+	case running == "0":
+		// Even if it does not seem to run: the firewall, for one, has no process.
+		err = x.Control(name, "stop")
+	case running == "1" && !s.root.Running(name):
+		err = x.Start(name)
+	}
+	if err != nil || enabled == "" || (enabled == "1") == s.root.Enabled(name) {
+		return err
+	}
+	return x.Control(name, map[string]string{"1": "enable", "0": "disable"}[enabled])
+}

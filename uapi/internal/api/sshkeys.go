@@ -1,0 +1,89 @@
+package api
+
+import (
+	"github.com/uapi/uapi/openwrt/sshkeys"
+	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/internal/problem"
+	"github.com/uapi/uapi/uapi/internal/writes"
+)
+
+const keysFile = "/etc/dropbear/authorized_keys"
+
+func (s *Server) keyRoutes() []*route {
+	const scope = "system:authorized_keys"
+	return []*route{
+		{pattern: "/system/authorized_keys", scope: scope, methods: methods{
+			"GET":  gives("List root's SSH keys", s.listKeys),
+			"POST": gives("Add an SSH key", s.addKey).from(resources.KeyForm).with("Idempotency-Key"),
+			"PUT":  gives("Replace all SSH keys", s.replaceKeys).from(resources.KeysForm),
+		}},
+		{pattern: "/system/authorized_keys/:id", scope: scope, methods: methods{
+			"GET": gives("Describe an SSH key", s.getKey), "DELETE": gives("Remove an SSH key", s.removeKey),
+		}},
+	}
+}
+
+type authorizedKey struct {
+	ID      string `json:"id"`
+	Type    string `json:"type"`
+	Comment string `json:"comment"`
+	// Restricted is set if options such as command= stand before it.
+	Restricted bool `json:"restricted"`
+}
+
+func describeKey(k sshkeys.Key) authorizedKey {
+	return authorizedKey{k.ID(), k.Type, k.Comment, k.Options != ""}
+}
+
+func (s *Server) listKeys(*request) ([]authorizedKey, error) {
+	text, err := s.root.ReadText(keysFile)
+	views := []authorizedKey{}
+	for _, k := range sshkeys.Parse(text) {
+		views = append(views, describeKey(k))
+	}
+	return views, err
+}
+
+func (s *Server) findKey(req *request, id string) (authorizedKey, error) {
+	all, err := s.listKeys(req)
+	return pick(all, err, func(k authorizedKey) bool { return k.ID == id })
+}
+
+func (s *Server) getKey(req *request) (authorizedKey, error) {
+	return s.findKey(req, req.params.ByName("id"))
+}
+
+func (s *Server) addKey(req *request) (authorizedKey, error) {
+	k, _ := sshkeys.ParseKey(req.form.Get("key")) // the form has checked it
+	return describeKey(k), s.exclusively(req, func(*writes.Exclusive) error {
+		if _, err := s.findKey(req, k.ID()); err == nil {
+			return problem.Conflict.New("key %s is there already", k.ID())
+		}
+		_, err := s.root.EditText(keysFile, func(text string) string { return sshkeys.Add(text, k) })
+		return err
+	})
+}
+
+func (s *Server) replaceKeys(req *request) (all []authorizedKey, err error) {
+	keys := make([]sshkeys.Key, len(req.form["keys"]))
+	for i, line := range req.form["keys"] {
+		keys[i], _ = sshkeys.ParseKey(line)
+	}
+	err = s.exclusively(req, func(*writes.Exclusive) error {
+		if _, err = s.root.EditText(keysFile, func(text string) string { return sshkeys.Replace(text, keys) }); err == nil {
+			all, err = s.listKeys(req)
+		}
+		return err
+	})
+	return all, err
+}
+
+func (s *Server) removeKey(req *request) (nothing, error) {
+	return nothing{}, s.exclusively(req, func(*writes.Exclusive) error {
+		k, err := s.getKey(req)
+		if err == nil {
+			_, err = s.root.EditText(keysFile, func(text string) string { return sshkeys.Remove(text, k.ID) })
+		}
+		return err
+	})
+}

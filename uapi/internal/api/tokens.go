@@ -1,0 +1,145 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/scopes"
+	"github.com/uapi/uapi/uapi/internal/problem"
+	"github.com/uapi/uapi/uapi/internal/tokens"
+	"github.com/uapi/uapi/uapi/internal/writes"
+)
+
+func (s *Server) tokenRoutes() []*route {
+	const scope = "uapi:tokens"
+	return []*route{
+		{pattern: "/auth/whoami", methods: methods{"GET": gives("Describe the caller's token", s.whoami)}},
+		{pattern: "/tokens", scope: scope, methods: methods{
+			"GET":  gives("List tokens", s.listTokens),
+			"POST": gives("Mint a token no wider than the caller's", s.mint).from(resources.TokenForm).with("Idempotency-Key"),
+		}},
+		{pattern: "/tokens/:name", scope: scope, methods: methods{"GET": gives("Describe a token", s.getToken), "DELETE": gives("Revoke a token", s.revoke)}},
+	}
+}
+
+type (
+	tokenFacts struct {
+		Scopes       []string `json:"scopes"`
+		ExpiresAt    *int64   `json:"expires_at"`
+		AllowedCIDRs []string `json:"allowed_cidrs"`
+		LastUsedAt   *int64   `json:"last_used_at"`
+		LastUsedIP   *string  `json:"last_used_ip"`
+		Rate         *int     `json:"rate"`
+		Burst        *int     `json:"burst"`
+	}
+	tokenMetadata struct {
+		Name string `json:"name"`
+		tokenFacts
+	}
+	tokenList struct {
+		Tokens []tokenMetadata `json:"tokens"`
+	}
+	whoami struct {
+		TokenID  string `json:"token_id"`
+		SourceIP string `json:"source_ip"`
+		tokenFacts
+	}
+	mintedToken struct {
+		Bearer string `json:"bearer"`
+		Name   string `json:"name"`
+	}
+)
+
+func (s *Server) factsOf(t *tokens.Token) tokenFacts {
+	use := t.LastUsed(s.root)
+	return tokenFacts{orEmpty(t.Scopes), orNull(t.ExpiresAt), orEmpty(t.AllowedCIDRs), orNull(use.At), orNull(use.IP), orNull(t.Rate), orNull(t.Burst)}
+}
+
+func (s *Server) whoami(req *request) (whoami, error) {
+	return whoami{req.token.Name, req.peer.String(), s.factsOf(req.token)}, nil
+}
+
+func (s *Server) listTokens(req *request) (list tokenList, _ error) {
+	for _, t := range req.own.tokens {
+		list.Tokens = append(list.Tokens, tokenMetadata{t.Name, s.factsOf(t)})
+	}
+	return list, nil
+}
+
+var errNoToken = problem.NotFound.New("there is no such token")
+
+func (s *Server) getToken(req *request) (tokenMetadata, error) {
+	t := tokens.Named(req.own.tokens, req.params.ByName("name"))
+	if t == nil {
+		return tokenMetadata{}, errNoToken
+	}
+	return tokenMetadata{t.Name, s.factsOf(t)}, nil
+}
+
+func (s *Server) mint(req *request) (minted mintedToken, err error) {
+	t, err := requestedToken(req)
+	if err != nil {
+		return minted, err
+	}
+	if err := req.token.Confine(t); err != nil {
+		return minted, problem.Escalation.New("token %s cannot be minted: %v", t.Name, err)
+	}
+	if len(req.own.tokens) >= tokens.Max {
+		return minted, problem.Conflict.New("there are %d tokens already; revoke some", tokens.Max)
+	}
+	if err := s.admitTokenWrite(req); err != nil {
+		return minted, err
+	}
+	bearer, err := tokens.Create(s.root, t)
+	if errors.Is(err, tokens.ErrTaken) {
+		err = problem.Conflict.New("%v", err)
+	}
+	return mintedToken{bearer, t.Name}, err
+}
+
+func requestedToken(req *request) (*tokens.Token, error) {
+	number := func(name string) int64 {
+		n, _ := strconv.ParseInt(req.form.Get(name), 10, 64) // unset is 0
+		return n
+	}
+	t := &tokens.Token{
+		Name: req.form.Get("name"), Scopes: req.form["scopes"], AllowedCIDRs: req.form["allowed_cidrs"],
+		Rate: int(number("rate")), Burst: int(number("burst")),
+	}
+	if lifetime := number("expires_in_seconds"); lifetime > 0 {
+		t.ExpiresAt = req.started.Wall + lifetime
+	}
+	var faults resources.Invalid
+	tree := resources.ScopeTree()
+	for i, text := range t.Scopes {
+		scope, _ := scopes.Parse(text) // the form has checked it
+		if t.Granted = append(t.Granted, scope); req.version.major > 2 && !scope.Known(tree) {
+			faults.Add(fmt.Sprintf("scopes[%d]", i), resources.InvalidFormat, "names no resource; see uapi token scopes")
+		}
+	}
+	for i, text := range t.AllowedCIDRs {
+		if network, _ := tokens.ParseCIDR(text); req.version.major == 2 && !network.Addr().Is4() {
+			faults.Add(fmt.Sprintf("allowed_cidrs[%d]", i), resources.InvalidFormat, "must be IPv4 in API v2")
+		}
+	}
+	return t, faults.Err()
+}
+
+func (s *Server) revoke(req *request) (nothing, error) {
+	err := s.admitTokenWrite(req)
+	if err == nil {
+		err = tokens.Revoke(s.root, req.params.ByName("name"))
+	}
+	if errors.Is(err, tokens.ErrNotFound) {
+		err = errNoToken
+	}
+	return nothing{}, err
+}
+
+func (s *Server) admitTokenWrite(req *request) error {
+	open, err := s.queue.Unguarded(req.asWriter())
+	noteOutcome(req.reply, writes.Outcome{Unguarded: open != nil})
+	return err
+}

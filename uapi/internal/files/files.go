@@ -1,0 +1,191 @@
+// Package files reads about, writes and removes files by path, except those that
+// the daemon and apply-confirm own. It never returns a file's content.
+package files
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/internal/problem"
+)
+
+// protected would let a write past validation, tokens or a window. The last three hold no files.
+var protected = []string{openwrt.ConfigDir, "/etc/uapi", "/etc/apply-confirm", "/proc", "/sys", "/dev"}
+
+// overlay is where the root's writable layer is mounted a second time.
+const overlay = "/overlay/upper"
+
+const (
+	maxPath = 1024
+	// maxName leaves room for the name of the temporary file beside it.
+	maxName = 240
+)
+
+// A Path is one that may be used.
+type Path struct {
+	root openwrt.Root
+	// entry is the path with its directory resolved, and target the file that it leads to.
+	asked, entry, target string
+}
+
+// Check resolves a path. The file need not exist.
+func Check(root openwrt.Root, name string) (*Path, error) {
+	parts := strings.Split(name, "/")
+	if len(name) > maxPath || name == "/" || strings.ContainsFunc(name, unicode.IsControl) ||
+		slices.ContainsFunc(parts, func(part string) bool { return part == "." || part == ".." || len(part) > maxName }) {
+		return nil, problem.BadRequest.New("a path is at most %d bytes, names a file, and is free of control characters, . and ..", maxPath)
+	}
+	dir, err := root.Resolve(path.Dir(name))
+	f := &Path{root: root, asked: name, entry: path.Join(dir, path.Base(name))}
+	if err == nil {
+		f.target, err = root.Resolve(f.entry)
+	}
+	if err != nil {
+		return nil, problem.Conflict.New("%s: %v", name, err)
+	}
+	for _, dir := range protected {
+		real, _ := root.Resolve(dir)
+		for _, used := range []string{name, f.entry, f.target} {
+			if used = strings.TrimPrefix(used, overlay) + "/"; strings.HasPrefix(used, dir+"/") || real != "" && strings.HasPrefix(used, real+"/") {
+				return nil, problem.ProtectedPath.New("%s is in %s, which /files does not touch", name, dir)
+			}
+		}
+	}
+	return f, nil
+}
+
+// A File is all that is told of one.
+type File struct {
+	Path       string `json:"path"`
+	Size       int64  `json:"size"`
+	SHA256     string `json:"sha256"`
+	Mode       string `json:"mode"`
+	Owner      string `json:"owner"`
+	Group      string `json:"group"`
+	ModifiedAt int64  `json:"modified_at"`
+}
+
+// stat returns nil for an absent file, and refuses one that is not regular.
+func (f *Path) stat() (*syscall.Stat_t, error) {
+	info, err := f.root.Stat(f.target)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case errors.Is(err, syscall.ENOTDIR):
+		return nil, problem.Conflict.New("a file stands where %s needs a directory", f.asked)
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, problem.Conflict.New("%s is not a regular file", f.asked)
+	}
+	return info.Sys().(*syscall.Stat_t), nil
+}
+
+func (f *Path) notFound() error { return problem.NotFound.New("there is no file %s", f.asked) }
+
+// Describe reads the file through, for its sum.
+func (f *Path) Describe() (File, error) {
+	st, err := f.stat()
+	if st == nil {
+		return File{}, cmp.Or(err, f.notFound())
+	}
+	fd, err := os.Open(f.root.Path(f.target))
+	if err != nil {
+		return File{}, err
+	}
+	defer fd.Close()
+	sum := sha256.New()
+	size, err := io.Copy(sum, fd)
+	users, usersErr := f.root.Users()
+	groups, groupsErr := f.root.Groups()
+	modified, _ := st.Mtim.Unix()
+	return File{
+		Path: f.asked, Size: size, SHA256: fmt.Sprintf("%x", sum.Sum(nil)), Mode: fmt.Sprintf("%04o", st.Mode&0o7777),
+		Owner: users.Name(int(st.Uid)), Group: groups.Name(int(st.Gid)), ModifiedAt: modified,
+	}, errors.Join(err, usersErr, groupsErr)
+}
+
+// Write replaces the file atomically with what a resources.FileForm asks for, and
+// keeps what it leaves out. It makes the directories above it.
+func (f *Path) Write(form resources.Values) error {
+	st, err := f.stat()
+	if err != nil {
+		return err
+	}
+	next, keepsContent := openwrt.NewFile([]byte(form.Get("content")), 0o644), !form.Has("content") && !form.Has("content_base64")
+	if next.UID, next.GID = os.Getuid(), os.Getgid(); st != nil {
+		next.Access = openwrt.Access{Mode: fileMode(st.Mode), UID: int(st.Uid), GID: int(st.Gid)}
+	} else if keepsContent {
+		return resources.Invalid{{Field: "content", Code: resources.Required, Message: "is required for a new file"}}
+	}
+	if err := f.setAccess(&next.Access, form); err != nil {
+		return err
+	}
+	if keepsContent {
+		return f.root.SetAccess(f.target, next.Access)
+	}
+	if form.Has("content_base64") {
+		next.Data, _ = base64.StdEncoding.DecodeString(form.Get("content_base64")) // the form has checked it
+	}
+	if st != nil && st.Size == int64(len(next.Data)) {
+		if old, _ := f.root.ReadFile(f.target); old.Sum() == next.Sum() {
+			return f.root.SetAccess(f.target, next.Access) // spare the flash
+		}
+	}
+	if err := f.root.MkdirAll(path.Dir(f.target), 0o755); err != nil {
+		return err
+	}
+	return f.root.WriteFile(f.target, next)
+}
+
+func (f *Path) setAccess(access *openwrt.Access, form resources.Values) error {
+	var faults resources.Invalid
+	lookUp := func(field string, load func() (openwrt.Accounts, error), into *int) error {
+		if form.Get(field) == "" {
+			return nil
+		}
+		accounts, err := load()
+		var known bool
+		if *into, known = accounts.ID(form.Get(field)); !known {
+			faults.Add(field, resources.Conflict, "does not exist on the router")
+		}
+		return err
+	}
+	if bits, err := strconv.ParseUint(form.Get("mode"), 8, 12); err == nil {
+		access.Mode = fileMode(uint32(bits))
+	}
+	err := errors.Join(lookUp("owner", f.root.Users, &access.UID), lookUp("group", f.root.Groups, &access.GID))
+	return cmp.Or(err, faults.Err())
+}
+
+func fileMode(bits uint32) fs.FileMode {
+	mode := fs.FileMode(bits) & fs.ModePerm
+	for bit, flag := range map[uint32]fs.FileMode{syscall.S_ISUID: fs.ModeSetuid, syscall.S_ISGID: fs.ModeSetgid, syscall.S_ISVTX: fs.ModeSticky} {
+		if bits&bit != 0 {
+			mode |= flag
+		}
+	}
+	return mode
+}
+
+// Remove deletes the file or, as rm does, the link that the path names.
+func (f *Path) Remove() error {
+	if st, err := f.stat(); err != nil || st == nil && f.entry == f.target {
+		return cmp.Or(err, f.notFound())
+	}
+	return f.root.Remove(f.entry)
+}

@@ -1,0 +1,67 @@
+package live
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/uapi/uapi/openwrt/leases"
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+type leaseFiles struct {
+	v4  []leases.V4
+	v6  []leases.V6
+	err error
+}
+
+// Leases returns those of every dnsmasq instance, and odhcpd's.
+func (s *State) Leases() ([]leases.V4, []leases.V6, error) {
+	all := s.leases.get(func() (all leaseFiles) {
+		for _, text := range s.readLeases("dnsmasq", "/tmp/dhcp.leases", &all.err) {
+			all.v4 = append(all.v4, leases.ParseV4(text)...)
+		}
+		for _, text := range s.readLeases("odhcpd", "/tmp/odhcpd.leases", &all.err) {
+			all.v6 = append(all.v6, leases.ParseV6(text)...)
+		}
+		return all
+	})
+	return all.v4, all.v6, all.err
+}
+
+func (s *State) readLeases(daemon, usual string, failed *error) (texts []string) {
+	var files []string
+	for _, section := range s.sections("dhcp", daemon) {
+		files = append(files, cmp.Or(section.Get("leasefile"), usual))
+	}
+	if files == nil {
+		files = []string{usual}
+	}
+	for _, file := range slices.Compact(slices.Sorted(slices.Values(files))) {
+		text, err := s.root.ReadText(file)
+		texts, *failed = append(texts, text), errors.Join(*failed, err)
+	}
+	return texts
+}
+
+type serverRuntime struct {
+	// dnsmasq does not note the interface of a lease.
+	V4 int `json:"active_leases_v4_box_total"`
+	V6 int `json:"active_leases_v6_iface"`
+}
+
+func (s *State) ofServer(section *uci.Section) *serverRuntime {
+	v4, v6, err := s.Leases()
+	if err != nil || len(v4)+len(v6) == 0 && s.status(section.Get("interface")) == nil {
+		return nil
+	}
+	runtime := &serverRuntime{V4: len(v4)}
+	for _, iface := range s.sections("network", "interface") {
+		for _, lease := range v6 {
+			if iface.Name == section.Get("interface") && lease.Interface == s.deviceOf(iface) {
+				runtime.V6++
+			}
+		}
+	}
+	return runtime
+}

@@ -1,0 +1,87 @@
+package live
+
+import (
+	"encoding/json"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// interfaceStatus is one item of netifd's dump.
+type interfaceStatus struct {
+	Interface              string
+	Up, Pending, Available bool
+	Proto, Device          string
+	L3Device               string `json:"l3_device"`
+	Uptime                 *int64
+	IPv4Address            []json.RawMessage `json:"ipv4-address"`
+	IPv6Address            []json.RawMessage `json:"ipv6-address"`
+	IPv6Prefix             []json.RawMessage `json:"ipv6-prefix"`
+	Route                  []json.RawMessage
+}
+
+// status returns nil for an interface that netifd does not know.
+func (s *State) status(name string) *interfaceStatus {
+	all := s.interfaces.get(func() []interfaceStatus {
+		return call[struct{ Interface []interfaceStatus }](s, "network.interface", "dump").Interface
+	})
+	for i := range all {
+		if all[i].Interface == name {
+			return &all[i]
+		}
+	}
+	return nil
+}
+
+type interfaceRuntime struct {
+	Up             bool              `json:"up"`
+	Pending        bool              `json:"pending"`
+	Available      bool              `json:"available"`
+	EffectiveProto *string           `json:"effective_proto"`
+	L3Device       *string           `json:"l3_device"`
+	Uptime         *int64            `json:"uptime"`
+	IPv4Address    []json.RawMessage `json:"ipv4_address"`
+	IPv6Address    []json.RawMessage `json:"ipv6_address"`
+	IPv6Prefix     []json.RawMessage `json:"ipv6_prefix"`
+	Route          []json.RawMessage `json:"route"`
+}
+
+func (s *State) ofInterface(section *uci.Section) *interfaceRuntime {
+	st := s.status(section.Name)
+	if st == nil {
+		return nil
+	}
+	list := func(items []json.RawMessage) []json.RawMessage { return append([]json.RawMessage{}, items...) }
+	return &interfaceRuntime{
+		st.Up, st.Pending, st.Available, orNil(st.Proto), orNil(st.L3Device), st.Uptime,
+		list(st.IPv4Address), list(st.IPv6Address), list(st.IPv6Prefix), list(st.Route),
+	}
+}
+
+// deviceOf is netifd's word where there is one, and otherwise the configuration's.
+func (s *State) deviceOf(iface *uci.Section) string {
+	if st := s.status(iface.Name); st != nil && st.L3Device != "" {
+		return st.L3Device
+	}
+	if iface.Get("proto") == "wireguard" {
+		return iface.Name
+	}
+	return iface.Get("device")
+}
+
+// InterfaceOn returns the first interface that runs on a device, or "".
+func (s *State) InterfaceOn(device string) string {
+	for _, iface := range s.sections("network", "interface") {
+		if device != "" && s.deviceOf(iface) == device {
+			return iface.Name
+		}
+	}
+	return ""
+}
+
+func (s *State) sections(pkg, typ string) []*uci.Section {
+	p, err := s.config(pkg)
+	if err != nil {
+		return nil
+	}
+	return p.OfType(typ)
+}

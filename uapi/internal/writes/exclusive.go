@@ -1,0 +1,148 @@
+package writes
+
+import (
+	"context"
+	"errors"
+
+	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/uapi/internal/confirm"
+	"github.com/uapi/uapi/uapi/internal/problem"
+)
+
+// An Exclusive is a write to something other than uci, under the global lock. No
+// window guards it, but it must not load a window's half-way state.
+type Exclusive struct {
+	q       *Queue
+	by      confirm.Writer
+	outcome Outcome
+	// Window is the open one, or nil.
+	Window *applyconfirm.Window
+}
+
+// Exclusively runs write while no other write, arm or ack does.
+func (q *Queue) Exclusively(by confirm.Writer, write func(*Exclusive) error) (Outcome, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), queueWait)
+	defer cancel()
+	hold, err := q.root.LockAll(ctx)
+	defer hold.Release()
+	if err != nil {
+		return Outcome{}, err
+	}
+	x := &Exclusive{q: q, by: by}
+	if x.Window, err = q.Unguarded(by); err != nil {
+		return Outcome{}, err
+	}
+	x.outcome.Unguarded = x.Window != nil
+	err = write(x)
+	return x.outcome, err
+}
+
+// Unguarded refuses a write that sends the token of a closed window, and returns the open one.
+func (q *Queue) Unguarded(by confirm.Writer) (*applyconfirm.Window, error) {
+	open, err := q.windows.Current()
+	if err == nil {
+		_, err = q.windows.Admit(open, by, nil, openwrt.Reloads{})
+	}
+	return open, err
+}
+
+// Defers reports whether Load would leave a service to the window's reload. It
+// refuses a writer who may not touch the service until then.
+func (x *Exclusive) Defers(s openwrt.Service) (bool, error) {
+	admitted, err := x.q.windows.Admit(x.Window, x.by, nil, openwrt.Reloads{Services: []openwrt.Service{s}})
+	return admitted.Deferred, err
+}
+
+// Load reloads or restarts one service, now or with the window's. If that fails and
+// undo is not nil, it calls undo and loads again.
+func (x *Exclusive) Load(s openwrt.Service, restart bool, undo func() error) error {
+	work := openwrt.Reloads{Services: []openwrt.Service{s}}
+	if restart {
+		work.Restart = []string{s.Name()}
+	}
+	if deferred, err := x.Defers(s); err != nil {
+		return err
+	} else if deferred {
+		x.outcome.Status = Deferred
+		return x.q.windows.Owe(x.Window.Token, nil, work)
+	}
+	budget, cancel := context.WithTimeout(context.Background(), x.q.settings().ReloadBudget)
+	defer cancel()
+	report, err := x.q.reload(budget, work, nil)
+	x.outcome.Status, x.outcome.Report = share(report, work)
+	if err = errors.Join(err, x.noteReload(s)); err == nil || undo == nil {
+		return x.failure(err)
+	}
+	restoreErr := undo()
+	if restoreErr == nil {
+		_, restoreErr = x.q.reload(budget, work, nil)
+	}
+	return failure(err, restoreErr, redactor(x.packages()))
+}
+
+// Start would load an owed service's half-way state, so it may become a deferred restart.
+func (x *Exclusive) Start(s openwrt.Service) error {
+	if deferred, err := x.Defers(s); err != nil {
+		return err
+	} else if deferred {
+		return x.Load(s, true, nil)
+	}
+	return x.Control(s, "start")
+}
+
+// Control runs another action of an init script.
+func (x *Exclusive) Control(s openwrt.Service, action string) error {
+	return x.failure(errors.Join(x.q.root.Control(s, action), x.noteReload(s)))
+}
+
+// noteReload makes connections stale, as any reload of a guarded service does.
+func (x *Exclusive) noteReload(s openwrt.Service) error {
+	if x.Window == nil || !x.Window.Services().Has(s.Name()) {
+		return nil
+	}
+	err := x.q.windows.Paid(x.Window.Token, nil, openwrt.Reloads{}, x.q.settle(openwrt.Report{Started: []string{s.Name()}}))
+	if errors.Is(err, applyconfirm.ErrNotLive) {
+		return nil
+	}
+	return err
+}
+
+func (x *Exclusive) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	redact := redactor(x.packages())
+	p := problem.Internal.New("%s", redact.Replace(err.Error()))
+	p.ReloadError = withOutput(err, redact)
+	return p
+}
+
+// packages returns all that can be read: a service may quote a secret from any.
+func (x *Exclusive) packages() map[string]*uci.Package {
+	all := map[string]*uci.Package{}
+	names, _ := x.q.root.List(openwrt.ConfigDir)
+	for _, name := range names {
+		if p, err := x.q.root.LoadConfig(name); err == nil {
+			all[name] = p
+		}
+	}
+	return all
+}
+
+// Install runs something that may install packages. A guarded file that it creates
+// enters the snapshot: the package stays after a rollback, and needs its file.
+func (x *Exclusive) Install(install func() error) error {
+	if x.Window == nil {
+		return install()
+	}
+	var absent []string
+	for _, pkg := range x.Window.Packages() {
+		if _, err := x.q.root.Stat(openwrt.ConfigPath(pkg)); err != nil {
+			absent = append(absent, pkg)
+		}
+	}
+	err := install()
+	return errors.Join(err, x.q.windows.NoteInstalled(x.Window.Token, absent))
+}

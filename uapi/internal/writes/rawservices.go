@@ -1,0 +1,70 @@
+package writes
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/resources"
+)
+
+// RawServices returns what a raw write to a section type reloads: what OpenWrt's
+// conventions say of its package, and the conditional services of the catalogue.
+func (q *Queue) RawServices(pkg resources.Raw, typ string, catalogue []*resources.Resource) []openwrt.Service {
+	var own, ofPackage []string
+	for _, r := range catalogue {
+		if r.Package == string(pkg) {
+			if ofPackage = append(ofPackage, r.Reloads...); r.Holds(typ) {
+				own = r.Reloads
+			}
+		}
+	}
+	if own == nil {
+		own = ofPackage
+	}
+	usual := q.usualServices(string(pkg))
+	var names []string
+	for _, name := range usual {
+		if slices.Contains(ofPackage, name+"?") {
+			name += "?"
+		}
+		names = append(names, name)
+	}
+	for _, name := range own {
+		if len(usual) == 0 || strings.HasSuffix(name, "?") {
+			names = append(names, name)
+		}
+	}
+	return openwrt.Reloads{}.With(openwrt.Reloads{Services: Services(names)}).Services
+}
+
+func (q *Queue) usualServices(pkg string) []string {
+	var names []string
+	if track, err := q.configs.Read("ucitrack"); err == nil {
+		entry := track.First(pkg)
+		names = strings.Fields(entry.Get("init"))
+		for affected := range strings.FieldsSeq(entry.Get("affects")) {
+			if names = append(names, strings.Fields(track.First(affected).Get("init"))...); track.First(affected) == nil {
+				names = append(names, affected)
+			}
+		}
+	}
+	installed := func(names ...string) []string {
+		return slices.DeleteFunc(names, func(name string) bool {
+			return !openwrt.Service(name).Valid() || !q.root.Installed(openwrt.Service(name))
+		})
+	}
+	if names = installed(names...); len(names) > 0 {
+		return names
+	}
+	switch pkg {
+	case "network", "wireless":
+		return []string{"network"}
+	case "firewall":
+		return []string{"firewall"}
+	case "dhcp":
+		return []string{"dnsmasq"}
+	default:
+		return installed(pkg)
+	}
+}
