@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
 
-.PHONY: build install demo sandbox sandbox-stop test race e2e lint clean
+.PHONY: build install demo sandbox sandbox-stop test race bench e2e lint clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/...
@@ -33,6 +33,10 @@ test:
 # Needs a C compiler. The programs under test are built with the detector too.
 race:
 	$(TEST) -race -timeout 20m ./...
+
+# Each benchmark takes turns with its baseline, and reports their ratio.
+bench:
+	go test -run '^$$' -bench . -benchtime 1x ./test
 
 # Needs root and the programs that .ci/run installs.
 e2e:

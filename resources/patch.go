@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func (d *draft) patch(data []byte) (body, error) {
 	for name, value := range was {
 		if _, kept := now[name]; !kept {
 			now[name] = json.RawMessage("null")
-		} else if jsonpatch.Equal(value, now[name]) {
+		} else if bytes.Equal(value, now[name]) {
 			delete(now, name)
 		}
 	}

@@ -20,6 +20,8 @@ type caller struct {
 	bearer string
 	base   string
 	http   *http.Client
+	// check, if set, sees every answer.
+	check func(*http.Request, answer)
 }
 
 // token mints a token. Each of its requests is a new connection.
@@ -85,6 +87,9 @@ func (c *caller) call(method, path, body string, headers ...string) answer {
 	defer resp.Body.Close()
 	data, _ := io.ReadAll(resp.Body)
 	a.status, a.proto, a.closed, a.header, a.body = resp.StatusCode, resp.Proto, resp.Close, resp.Header, string(data)
+	if c.check != nil {
+		c.check(req, a)
+	}
 	return a
 }
 

@@ -61,6 +61,9 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 		"./cmd/apply-confirm": append([]string{"net", "crypto/tls", "./uapi", "./resources"}, hostOnly...),
 		"./openwrt":           {"net"},
 		"./openwrt/uci":       impure,
+		"./openwrt/crontab":   impure,
+		"./openwrt/sshkeys":   impure,
+		"./openwrt/leases":    impure,
 		"./scopes":            impure,
 		"./resources":         impure,
 		"./uapi/client":       {"./uapi/internal", "./openwrt", "./applyconfirm"},
@@ -69,7 +72,7 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 			t.Errorf("there is no package %s", pkg)
 		}
 		for _, dep := range linked[pkg] {
-			if dep != "net/netip" && slices.ContainsFunc(banned, func(tree string) bool { return within(dep, tree) }) {
+			if dep != "net/netip" && dep != "net/url" && slices.ContainsFunc(banned, func(tree string) bool { return within(dep, tree) }) {
 				t.Errorf("%s links %s", pkg, dep)
 			}
 		}

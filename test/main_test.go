@@ -16,6 +16,9 @@ func TestMain(m *testing.M) {
 	if spec, ok := os.LookupEnv(scriptVariable); ok {
 		os.Exit(runSteps(spec))
 	}
+	if body, ok := os.LookupEnv(bareVariable); ok {
+		serveBare(body)
+	}
 	os.Exit(buildAndRun(m))
 }
 
@@ -30,6 +33,8 @@ func buildAndRun(m *testing.M) int {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 		os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0")
+	} else {
+		os.Setenv("CGO_ENABLED", "0") // as released
 	}
 	if out, err := exec.Command("go", append(args, "../cmd/...")...).CombinedOutput(); err != nil {
 		fmt.Printf("%v\n%s", err, out)

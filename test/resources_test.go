@@ -35,8 +35,9 @@ func TestRuleLifecycle(t *testing.T) {
 
 	created := r.addRule("ssh").ok().has("X-Reload-Status", "ok").has("X-Reload-Services", "firewall")
 	equal(t, "body", created.body, `{ "id": "ssh", "managed": true, "name": null, "target": "ACCEPT", "enabled": true, `+
-		`"set_mark": null, "set_xmark": null, "set_dscp": null, "match": { "src_zone": "wan", "dest_zone": null, "src_ip": null, "dest_ip": null, `+
-		`"src_port": null, "dest_port": [ "22" ], "proto": [ "tcp" ], "family": "any", "mark": null, "dscp": null }, "runtime": { } }`+"\n")
+		`"set_mark": null, "set_xmark": null, "set_dscp": null, "limit": null, "match": { "src_zone": "wan", "dest_zone": null, "src_ip": null, "dest_ip": null, `+
+		`"src_port": null, "dest_port": [ "22" ], "proto": [ "tcp" ], "family": "any", "mark": null, "dscp": null, "icmp_type": null, "ipset": null }, `+
+		`"runtime": { } }`+"\n")
 	tag := created.header.Get("ETag")
 	equal(t, "read", r.get("/firewall//rules/@rule[-1]/").ok().has("ETag", tag).body, created.body)
 	r.call("GET", "/firewall/rules/ssh", "", "If-None-Match", "W/"+tag).want(304).has("ETag", tag)

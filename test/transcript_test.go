@@ -33,19 +33,46 @@ type exchange struct {
 	}
 }
 
+// errata are the lines that record a fault of the original: a PATCH of [] was
+// answered with [], but the stored list stayed. Here the list is removed.
+var errata = []struct {
+	scenario    string
+	first, last int
+	wrong       string // a regular expression
+	right       string
+}{
+	{"mwan3-interfaces", 5, 5, `,"flush_conntrack":\["[^]]*\]`, ""},
+	{"openvpn-instances", 5, 5, `,"route":\["[^]]*\]`, ""},
+	{"usteer-config", 5, 10, `,"ssid_list":\["[^]]*\]`, ""},
+	{"usteer-config", 11, 11, `"ssid_list":\["[^]]*\]`, `"ssid_list":[]`},
+	{"usteer-config", 11, 11, `etag5`, `etag4`},
+}
+
+func corrected(t *testing.T, scenario string, number int, line string) string {
+	for _, e := range errata {
+		if e.scenario == scenario && e.first <= number && number <= e.last {
+			wrong := regexp.MustCompile(e.wrong)
+			equal(t, fmt.Sprintf("matches of %s in line %d", wrong, number), len(wrong.FindAllString(line, -1)), 1)
+			line = wrong.ReplaceAllLiteralString(line, e.right)
+		}
+	}
+	return line
+}
+
 func TestTranscriptsOfTheOriginalReplay(t *testing.T) {
 	t.Parallel()
 	files, err := filepath.Glob("testdata/transcripts/*.jsonl")
 	must(t, err)
 	equal(t, "scenarios", len(files), 57)
 	for _, file := range files {
-		t.Run(strings.TrimSuffix(filepath.Base(file), ".jsonl"), func(t *testing.T) {
+		name := strings.TrimSuffix(filepath.Base(file), ".jsonl")
+		t.Run(name, func(t *testing.T) {
 			text, err := os.ReadFile(file)
 			must(t, err)
 			s := &scenario{router: started(t), variables: map[string]string{}, callers: map[string]*caller{}}
 			for i, line := range strings.Split(strings.TrimSpace(string(text)), "\n") {
 				var e exchange
-				must(t, json.Unmarshal([]byte(line), &e))
+				must(t, json.Unmarshal([]byte(corrected(t, name, i+1, line)), &e))
 				s.where = fmt.Sprintf("line %d, %s %s", i+1, e.Request.Method, e.Request.Path)
 				s.replay(e)
 			}

@@ -3,6 +3,7 @@
 # /reloads.log, and follows these files in /sandbox, all optional:
 #
 #   SERVICE.stopped  the service is not running
+#   SERVICE.disabled the service does not start at boot
 #   SERVICE.delay    seconds that a reload takes
 #   SERVICE.reject   text whose presence in /etc/config makes a reload fail
 #   SERVICE.hook     a program that a reload runs last
@@ -14,7 +15,14 @@ case $1 in
 running)
 	[ ! -e "$knob.stopped" ]
 	;;
-reload)
+enabled)
+	[ ! -e "$knob.disabled" ]
+	;;
+start) rm -f "$knob.stopped" ;;
+stop) : >"$knob.stopped" ;;
+enable) rm -f "$knob.disabled" ;;
+disable) : >"$knob.disabled" ;;
+reload | restart)
 	echo "$service" >>"$root/reloads.log"
 	if [ -e "$knob.delay" ]; then
 		read -r seconds <"$knob.delay"
@@ -29,7 +37,7 @@ reload)
 	fi
 	;;
 *)
-	echo "usage: $0 running|reload" >&2
+	echo "usage: $0 running|enabled|start|stop|enable|disable|reload|restart" >&2
 	exit 2
 	;;
 esac

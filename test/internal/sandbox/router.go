@@ -44,12 +44,14 @@ func New(dir, bin string) (*Router, error) {
 		err = errors.Join(err, os.Mkdir(r.Path(name), 0o755))
 	}
 	err = errors.Join(err, r.Write("/sandbox/init", string(initScript), 0o755), r.Write("/reloads.log", "", 0o644))
+	scripts := map[string]bool{openwrt.Service("cron").Script(): true}
 	for _, resource := range resources.All() {
 		for _, service := range resource.Reloads {
-			if linkErr := os.Link(r.Path("/sandbox/init"), r.Path(openwrt.Service(service).Script())); !errors.Is(linkErr, fs.ErrExist) {
-				err = errors.Join(err, linkErr)
-			}
+			scripts[openwrt.Service(service).Script()] = true
 		}
+	}
+	for script := range scripts {
+		err = errors.Join(err, os.Link(r.Path("/sandbox/init"), r.Path(script)))
 	}
 	// As on most routers, dnsmasq is the resolver.
 	return r, errors.Join(err, r.Write("/sandbox/unbound.stopped", "", 0o644))

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/uapi/uapi/uapi/internal/conns"
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
 
@@ -57,9 +58,13 @@ func failed(req *request, err error) *response {
 	case p.Status == http.StatusMethodNotAllowed && req.route != nil:
 		resp.header.Set("Allow", req.route.allowed())
 	}
-	// A body that was not read is not waited for.
-	if p.Code == problem.StaleConnection.Code || req.body == nil && req.ContentLength != 0 {
+	if p.Code == problem.StaleConnection.Code {
 		resp.header.Set("Connection", "close")
+	}
+	// A body that was not read is not waited for.
+	if req.body == nil && req.ContentLength != 0 {
+		resp.header.Set("Connection", "close")
+		conns.From(req.Context()).Linger()
 	}
 	return resp
 }

@@ -7,8 +7,10 @@ package conns
 import (
 	"context"
 	"crypto/tls"
+	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -59,7 +61,7 @@ func (l listener) Accept() (net.Conn, error) {
 	c.Alive, c.end = context.WithCancel(context.Background())
 	for !l.pool.admit(c) {
 		if victim := l.pool.longestWaitedFor(); victim != nil {
-			victim.Close()
+			_ = victim.drop()
 		}
 		select {
 		case <-l.pool.freed:
@@ -105,8 +107,9 @@ type Conn struct {
 	// Alive ends when the daemon closes it.
 	Alive context.Context
 
-	pool *Pool
-	end  context.CancelFunc
+	pool   *Pool
+	end    context.CancelFunc
+	unread atomic.Bool
 }
 
 // age is how long the connection has waited in the kernel, having sent nothing yet.
@@ -122,8 +125,19 @@ func (c *Conn) age() (age time.Duration) {
 	return max(0, age-tick)
 }
 
+// Linger says that the peer may still be sending. Closing on unread data resets
+// the connection, and the peer would lose the answer that says why.
+func (c *Conn) Linger() { c.unread.Store(true) }
+
 // Close gives the connection's place up.
 func (c *Conn) Close() error {
+	if c.unread.Load() && c.CloseWrite() == nil && c.SetReadDeadline(time.Now().Add(grace)) == nil {
+		_, _ = io.Copy(io.Discard, c.TCPConn)
+	}
+	return c.drop()
+}
+
+func (c *Conn) drop() error {
 	c.pool.mu.Lock()
 	delete(c.pool.open, c)
 	c.end()

@@ -4,6 +4,7 @@ package openapi
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -214,9 +215,9 @@ func (d *Document) define(name string, build func() *Schema) *Schema {
 
 func (d *Document) named(t reflect.Type) *Schema {
 	switch {
-	case t.Kind() == reflect.Slice:
+	case t.Kind() == reflect.Slice && t != reflect.TypeFor[json.RawMessage]():
 		return arrayOf(d.named(t.Elem()))
-	case t.Name() == "":
+	case t.Name() == "" || t.Kind() == reflect.Slice:
 		return ofType(t, nil)
 	default:
 		return d.define(camel(t.Name()), func() *Schema { return ofType(t, nil) })

@@ -92,7 +92,7 @@ func (g *group) stage(jobs []*job) {
 		admitted, err := g.admit(g.window, &j.Write)
 		own := staged.fork()
 		if err == nil {
-			err = j.Stage(own)
+			err = g.stageOne(j, own)
 		}
 		if j.err = err; err != nil {
 			continue
@@ -112,6 +112,18 @@ func (g *group) stage(jobs []*job) {
 	}
 	g.next = maps.Clone(staged.packages)
 	maps.DeleteFunc(g.next, func(pkg string, p *uci.Package) bool { return p.Text() == g.old[pkg].Text() })
+}
+
+// stageOne keeps a fault in one write's validation from ending the daemon: net/http
+// recovers only on a request's own goroutine.
+func (g *group) stageOne(j *job, staging *Staging) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			g.log.Printf(openwrt.Err, "panic in a write to %v: %v", j.Packages, fault)
+			err = problem.Internal.New("the write could not be staged; nothing was written")
+		}
+	}()
+	return j.Stage(staging)
 }
 
 func (g *group) commitAndLoad(budget context.Context) (report openwrt.Report, err error) {

@@ -1,0 +1,108 @@
+package test
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// bareVariable turns the test binary into a bare net/http server that answers with its value.
+const bareVariable = "UAPI_TEST_BARE"
+
+func serveBare(body string) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err == nil {
+		fmt.Printf("http://%s\n", l.Addr())
+		err = http.Serve(l, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }))
+	}
+	panic(err)
+}
+
+// bare starts a bare server, as a process of its own like the daemon.
+func (r *router) bare(body string) *caller {
+	cmd := exec.Command(os.Args[0])
+	cmd.Env = append(cmd.Environ(), bareVariable+"="+body)
+	out, err := cmd.StdoutPipe()
+	must(r.t, err)
+	must(r.t, cmd.Start())
+	r.t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	base, err := bufio.NewReader(out).ReadString('\n')
+	must(r.t, err)
+	return &caller{router: r, bearer: r.bearer, base: strings.TrimSpace(base)}
+}
+
+// A task is one client's nth piece of work.
+type task func(client, n int) error
+
+// hit makes one request on a new connection. It costs far less than an
+// http.Client, whose share of the processors would flatter every ratio.
+func (c *caller) hit(method, path, body string) error {
+	u, err := url.Parse(c.base)
+	if err != nil {
+		return err
+	}
+	conn, err := net.Dial("tcp", u.Host)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: x\r\nConnection: close\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+		method, u.Path+path, c.bearer, len(body), body)
+	status := make([]byte, len("HTTP/1.1 200"))
+	if _, err := io.ReadFull(conn, status); err != nil || !bytes.HasSuffix(status, []byte("200")) {
+		return fmt.Errorf("%s %s: %q, %v", method, path, status, err)
+	}
+	_, err = io.Copy(io.Discard, conn)
+	return err
+}
+
+// A load is clients that repeat a task.
+type load struct {
+	clients int
+	task    task
+}
+
+const (
+	rounds    = 9
+	roundTime = 400 * time.Millisecond
+)
+
+// rates runs loads in turn, round after round, so that a busy moment of the
+// machine hits them alike. It returns each one's median of tasks a second.
+func rates(b *testing.B, loads ...load) (medians []float64) {
+	var counter atomic.Int64
+	samples := make([][]float64, len(loads))
+	for range rounds {
+		for i, l := range loads {
+			var clients sync.WaitGroup
+			start, first := time.Now(), counter.Load()
+			for client := range l.clients {
+				clients.Go(func() {
+					for time.Since(start) < roundTime && !b.Failed() {
+						if err := l.task(client, int(counter.Add(1))); err != nil {
+							b.Error(err)
+						}
+					}
+				})
+			}
+			clients.Wait()
+			samples[i] = append(samples[i], float64(counter.Load()-first)/time.Since(start).Seconds())
+		}
+	}
+	for _, s := range samples {
+		medians = append(medians, slices.Sorted(slices.Values(s))[rounds/2])
+	}
+	return medians
+}
