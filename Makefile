@@ -1,5 +1,9 @@
 PREFIX ?= /usr/local
 PROGRAMS := $(notdir $(wildcard cmd/*))
+ROUTER_PROGRAMS := uapi apply-confirm
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
+# On a router, inlining is worth its size only in the runtime.
+BUILD_SMALL := $(BUILD) -tags nethttpomithttp2 -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...=
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
@@ -7,7 +11,8 @@ SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
 .PHONY: build install demo sandbox sandbox-stop test race bench e2e lint clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/...
+	$(BUILD_SMALL) -o bin/ $(addprefix ./cmd/,$(ROUTER_PROGRAMS))
+	$(BUILD) -o bin/ $(addprefix ./cmd/,$(filter-out $(ROUTER_PROGRAMS),$(PROGRAMS)))
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
@@ -35,8 +40,8 @@ race:
 	$(TEST) -race -timeout 20m ./...
 
 # Each benchmark takes turns with its baseline, and reports their ratio.
-bench:
-	go test -run '^$$' -bench . -benchtime 1x ./test
+bench: build
+	UAPI_TEST_BIN="$(CURDIR)/bin" go test -run '^$$' -bench . -benchtime 1x ./test
 
 # Needs root and the programs that .ci/run installs.
 e2e:

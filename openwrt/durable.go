@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"slices"
+	"sync"
 	"syscall"
 )
 
@@ -129,23 +132,52 @@ func beside(name, purpose string) string {
 	return path.Join(path.Dir(name), "."+path.Base(name)+".uapi-"+purpose)
 }
 
-// create writes and syncs a new file. It never writes through an old one, which
-// may be a hard link to live configuration.
+// create writes and syncs a new file.
 func (r Root) create(name string, f *File) error {
-	if err := r.unlink(name); err != nil {
+	fd, err := r.createUnsynced(name, f)
+	if err != nil {
 		return err
+	}
+	return errors.Join(fd.Sync(), fd.Close())
+}
+
+// createAll makes new files in one directory durable, in no order. The syncs run
+// at once, so that the file system can make one flush of them.
+func (r Root) createAll(dir string, files map[string]*File) error {
+	syncs := []func() error{func() error { return r.Sync(dir) }}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		fd, err := r.createUnsynced(name, files[name])
+		if err != nil {
+			return err
+		}
+		defer fd.Close()
+		syncs = append(syncs, fd.Sync)
+	}
+	var running sync.WaitGroup
+	errs := make([]error, len(syncs))
+	for i, flush := range syncs {
+		running.Go(func() { errs[i] = flush() })
+	}
+	running.Wait()
+	return errors.Join(errs...)
+}
+
+// createUnsynced never writes through an old file, which may be a hard link to live configuration.
+func (r Root) createUnsynced(name string, f *File) (*os.File, error) {
+	if err := r.unlink(name); err != nil {
+		return nil, err
 	}
 	fd, err := os.OpenFile(r.Path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if _, err = fd.Write(f.Data); err == nil {
 		err = r.setAccess(name, f.Access)
 	}
-	if err == nil {
-		err = fd.Sync()
+	if err != nil {
+		return nil, errors.Join(err, fd.Close())
 	}
-	return errors.Join(err, fd.Close())
+	return fd, nil
 }
 
 // SetAccess changes a file's mode and owner.

@@ -95,21 +95,17 @@ func (r Root) record(e entry, old map[string]*File) error {
 	if err := r.MkdirAll(journalDir, 0o700); err != nil {
 		return err
 	}
-	for _, f := range e.Files {
-		if was := old[f.Package]; was != nil {
-			if err := r.create(savedPath(f.Package), was); err != nil {
-				return err
-			}
-		}
-	}
 	data, err := json.Marshal(e)
 	if err != nil {
 		return err
 	}
-	if err := r.create(e.path(), NewFile(data, 0o600)); err != nil {
-		return err
+	files := map[string]*File{e.path(): NewFile(data, 0o600)}
+	for _, f := range e.Files {
+		if was := old[f.Package]; was != nil {
+			files[savedPath(f.Package)] = was
+		}
 	}
-	return r.Sync(journalDir)
+	return r.createAll(journalDir, files)
 }
 
 // putBack undoes a dead transaction. A foreign write is newer than it, and stands.

@@ -10,7 +10,7 @@ import (
 // CheckPersistent fails if an existing directory is in RAM. That includes all of
 // /etc on a router whose overlay did not mount. Only the real root is checked.
 func (r Root) CheckPersistent(dir string) error {
-	if r.dir != "/" {
+	if r.dir != "" {
 		return nil
 	}
 	resolved, err := filepath.EvalSymlinks(dir)

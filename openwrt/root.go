@@ -18,7 +18,7 @@ import (
 // A Root is a router's file system. Its methods take paths as the router sees
 // them, such as "/etc/config/network".
 type Root struct {
-	dir string
+	dir string // without a final slash
 }
 
 // NewRoot treats dir as "/" for every file and every router program. An empty
@@ -34,16 +34,19 @@ func NewRoot(dir string) (Root, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return Root{}, fmt.Errorf("the router's root %s is not a directory", dir)
 	}
-	return Root{dir: dir}, nil
+	return Root{dir: strings.TrimSuffix(dir, "/")}, nil
 }
 
 // Path returns where a router path is on this machine.
 func (r Root) Path(name string) string {
-	return filepath.Join(r.dir, path.Clean("/"+name))
+	return r.dir + path.Clean("/"+strings.TrimPrefix(name, "/"))
 }
 
 // Stat describes a file, following links.
 func (r Root) Stat(name string) (fs.FileInfo, error) {
+	if info, err := os.Lstat(r.Path(name)); err != nil || info.Mode()&fs.ModeSymlink == 0 {
+		return info, err
+	}
 	return os.Stat(r.Path(r.follow(name)))
 }
 

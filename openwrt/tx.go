@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 )
 
 // ErrTooLarge is a write that would make a file larger than MaxFileSize.
@@ -73,11 +74,21 @@ func (t *Tx) Commit(content map[string][]byte, reloads Reloads, check func() err
 	if len(next) == 0 {
 		return nil
 	}
-	if err := t.root.record(t.entry, t.old); err != nil {
-		return fmt.Errorf("journal the write: %w", err)
+	// The new file is written while the journal is, and renamed only after it.
+	record := sync.OnceValue(func() error { return t.root.record(t.entry, t.old) })
+	go record() //nolint:errcheck // Later calls wait for it, and return its error.
+	ready := func() error {
+		if err := record(); err != nil || check == nil {
+			return err
+		}
+		return check()
 	}
 	for _, f := range t.entry.Files {
-		if err := t.files[f.Package].Replace(next[f.Package], check); err != nil {
+		err := t.files[f.Package].Replace(next[f.Package], ready)
+		if err := record(); err != nil {
+			return fmt.Errorf("journal the write: %w", err)
+		}
+		if err != nil {
 			return fmt.Errorf("write %s: %w", ConfigPath(f.Package), err)
 		}
 	}

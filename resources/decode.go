@@ -149,12 +149,12 @@ func (d *draft) decodeInt(f *Field, text string) ([]string, bool) {
 }
 
 func (d *draft) decodeList(f *Field, raw json.RawMessage) (value []string, ok bool) {
+	if countItems(raw) > f.Items() {
+		return nil, d.refuse(f.Name, OutOfRange, "has too many items: the most is %d", f.Items())
+	}
 	var items []json.RawMessage
 	if json.Unmarshal(raw, &items) != nil {
 		return nil, d.refuse(f.Name, InvalidType, "must be a list of strings")
-	}
-	if len(items) > f.Items() {
-		return nil, d.refuse(f.Name, OutOfRange, "has too many items: the most is %d", f.Items())
 	}
 	ok = true
 	for i, item := range items {
@@ -208,3 +208,14 @@ func (f *Field) checkText(text string) (Code, string) {
 		return "", ""
 	}
 }
+
+// countItems takes no memory, where splitting a list takes many times its size.
+func countItems(list json.RawMessage) int {
+	var items []skipped
+	_ = json.Unmarshal(list, &items) // what is not a list has none
+	return len(items)
+}
+
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }

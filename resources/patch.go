@@ -19,12 +19,12 @@ const (
 // patch runs RFC 6902 operations on the section's view, and returns the members
 // that they changed. Defaults that they left alone are thus never written.
 func (d *draft) patch(data []byte) (body, error) {
+	if countItems(data) > maxOperations {
+		return nil, Invalid{{"", OutOfRange, fmt.Sprintf("a JSON Patch has at most %d operations", maxOperations)}}
+	}
 	var operations []json.RawMessage
 	if json.Unmarshal(data, &operations) != nil || operations == nil {
 		return nil, Invalid{{"", InvalidType, "a JSON Patch must be an array of operations"}}
-	}
-	if len(operations) > maxOperations {
-		return nil, Invalid{{"", OutOfRange, fmt.Sprintf("a JSON Patch has at most %d operations", maxOperations)}}
 	}
 	view := d.r.View(d.next).AppendTo(nil, nil)
 	patched := view

@@ -164,13 +164,13 @@ func setRaw(s *uci.Section, name string, raw json.RawMessage, faults *Invalid) {
 		faults.Add("", OutOfRange, "a section has at most %d options", maxRawOptions)
 		return
 	}
+	if countItems(raw) > maxItems {
+		faults.Add(name, OutOfRange, "has more than %d items", maxItems)
+		return
+	}
 	var items []json.RawMessage
 	if json.Unmarshal(raw, &items) != nil {
 		s.Set(name, rawText(name, raw, faults))
-		return
-	}
-	if len(items) > maxItems {
-		faults.Add(name, OutOfRange, "has more than %d items", maxItems)
 		return
 	}
 	values := make([]string, len(items))

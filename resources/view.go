@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,7 +23,7 @@ type View struct {
 // View renders a section of the resource.
 func (r *Resource) View(s *uci.Section) View {
 	v := View{ID: s.Name, Managed: r.Singleton() || !s.Anonymous}
-	b := appendString(append(make([]byte, 0, 320), `{"id":`...), v.ID)
+	b := appendString(append(make([]byte, 0, 512), `{"id":`...), v.ID)
 	b = strconv.AppendBool(append(b, `,"managed":`...), v.Managed)
 	proto, open := protoOf(s), ""
 	for i := range r.Fields {
@@ -36,13 +37,13 @@ func (r *Resource) View(s *uci.Section) View {
 		}
 		b = append(b, ',')
 		if object != open && object != "" {
-			b = append(appendString(b, object), ":{"...)
+			b = append(appendKey(b, object), '{')
 		}
 		open = object
 		if f.Secret {
-			b = strconv.AppendBool(append(appendString(b, "has_"+key), ':'), r.read(f, s) != nil)
+			b = strconv.AppendBool(appendKey(b, "has_"+key), r.read(f, s) != nil)
 		} else {
-			b = r.appendValue(append(appendString(b, key), ':'), f, r.readOrDefault(f, s))
+			b = r.appendValue(appendKey(b, key), f, r.readOrDefault(f, s))
 		}
 	}
 	if open != "" {
@@ -84,6 +85,11 @@ func appendList(b []byte, items []string) []byte {
 	return append(b, ']')
 }
 
+// appendKey is for the catalogue's names, which need no escaping.
+func appendKey(b []byte, name string) []byte {
+	return append(append(append(b, '"'), name...), `":`...)
+}
+
 func appendString(b []byte, s string) []byte {
 	quoted, _ := json.Marshal(s) //nolint:errchkjson // A string always encodes.
 	return append(b, quoted...)
@@ -95,6 +101,7 @@ func (v View) AppendTo(b []byte, runtime json.RawMessage) []byte {
 	if runtime == nil {
 		runtime = json.RawMessage("{}")
 	}
+	b = slices.Grow(b, len(v.JSON)+len(`,"runtime":`)+len(runtime))
 	b = append(append(b, v.JSON[:len(v.JSON)-1]...), `,"runtime":`...)
 	return append(append(b, runtime...), '}')
 }

@@ -32,7 +32,7 @@ func (c *caller) reading(path string) load {
 func BenchmarkRead(b *testing.B) {
 	small, large := withRules(b, 200), withRules(b, 2000)
 	bare := small.bare(small.get("/firewall/rules/r100").ok().body)
-	rate := rates(b, bare.reading("/"), small.reading("/firewall/rules/r100"), large.reading("/firewall/rules/r1000"), small.reading("/firewall/rules"))
+	rate := rates(b, bare.reading("/"), small.reading("/firewall/rules/r100"), large.reading("/firewall/rules/r1000"), small.reading("/firewall/rules?limit=200"))
 	b.ReportMetric(rate[0], "bare/s")
 	b.ReportMetric(rate[1]/rate[0], "get/bare")
 	b.ReportMetric(rate[2]/rate[1], "get2000/get")
@@ -76,10 +76,12 @@ func (r *router) mebibytes(field string) float64 {
 
 func BenchmarkMemory(b *testing.B) {
 	r := withRules(b, 200)
-	r.keptAlive().get("/firewall/rules").ok()
+	r.keptAlive().get("/firewall/rules/r1").ok()
 	b.ReportMetric(r.mebibytes("VmRSS"), "MiB-idle")
-	rates(b, r.reading("/firewall/rules"), r.patching(10))
+	rates(b, r.reading("/firewall/rules?limit=200"), r.patching(10))
 	b.ReportMetric(r.mebibytes("VmHWM"), "MiB-busy")
+	time.Sleep(5 * time.Second)
+	b.ReportMetric(r.mebibytes("VmRSS"), "MiB-rested")
 
 	// A third of the connections are idle, a third send nothing more, and a third send the largest body.
 	largest := `{"match":{"dest_port":["1"` + strings.Repeat(`,"1"`, (256<<10-40)/4) + `]}}`

@@ -62,7 +62,7 @@ func (c *caller) hit(method, path, body string) error {
 		method, u.Path+path, c.bearer, len(body), body)
 	status := make([]byte, len("HTTP/1.1 200"))
 	if _, err := io.ReadFull(conn, status); err != nil || !bytes.HasSuffix(status, []byte("200")) {
-		return fmt.Errorf("%s %s: %q, %v", method, path, status, err)
+		return fmt.Errorf("%s %s: %q, %w", method, path, status, err)
 	}
 	_, err = io.Copy(io.Discard, conn)
 	return err

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// bin holds the programs under test.
+// bin holds the programs under test. They are built, unless UAPI_TEST_BIN names it.
 var bin string
 
 func TestMain(m *testing.M) {
@@ -23,6 +23,9 @@ func TestMain(m *testing.M) {
 }
 
 func buildAndRun(m *testing.M) int {
+	if bin = os.Getenv("UAPI_TEST_BIN"); bin != "" {
+		return m.Run()
+	}
 	var err error
 	if bin, err = os.MkdirTemp("", "uapi-bin-"); err != nil {
 		fmt.Println(err)

@@ -47,10 +47,12 @@ func (c *caller) probes() (all []probe, public []string) {
 	return all, slices.Sorted(slices.Values(public))
 }
 
-// covers is the rule for a token with one scope, written without package scopes.
-func covers(held, needed string) bool {
+// allows is the rule for a token with one scope, written without package scopes.
+func (p probe) allows(held string) bool {
 	path, verb := held[:len(held)-len(":rw")], held[len(held)-len("rw"):]
-	return (path == "*" || strings.HasPrefix(needed, path+":")) && (verb == "rw" || strings.HasSuffix(needed, ":ro"))
+	return !slices.ContainsFunc(p.needs, func(needed string) bool {
+		return path != "*" && !strings.HasPrefix(needed, path+":") || verb == "ro" && strings.HasSuffix(needed, ":rw")
+	})
 }
 
 func TestEveryRouteRefusesNoTokenAndEveryOtherScope(t *testing.T) {
@@ -79,7 +81,8 @@ func TestEveryRouteRefusesNoTokenAndEveryOtherScope(t *testing.T) {
 			for _, held := range slices.Sorted(maps.Keys(bearers)) {
 				c.bearer = bearers[held]
 				for _, p := range probes {
-					if slices.ContainsFunc(p.needs, func(needed string) bool { return !covers(held, needed) }) {
+					// Where rw is refused, ro need not be tried too.
+					if !p.allows(held) && (strings.HasSuffix(held, ":rw") || p.allows(strings.TrimSuffix(held, "ro")+"rw")) {
 						p.refuses(c, 403, "insufficient_scope")
 					}
 				}

@@ -35,11 +35,12 @@ func (p Process) serve(ctx context.Context, args []string) error {
 		s.HTTPS, s.HTTP = https, plain
 	}
 
+	limitMemory()
 	syslog := p.Root.Log("uapi", p.Stderr)
 	handler := api.New(p.Root, p.Clock, syslog, func() (string, error) { return p.LookPath("apply-confirm") })
 	defer handler.Close()
 	server := &http.Server{
-		Handler: handler, ConnContext: conns.Context, ErrorLog: log.New(serverLog{syslog}, "", 0),
+		Handler: trimWhenIdle(handler), ConnContext: conns.Context, ErrorLog: log.New(serverLog{syslog}, "", 0),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 20 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
 		MaxHeaderBytes: 8 << 10,
 	}

@@ -37,9 +37,38 @@ func (p *Package) Update(old, next *Section) (*Package, error) {
 	if err := p.admit(next, old); err != nil {
 		return nil, err
 	}
+	if !p.tangled && !old.Anonymous && !next.Anonymous && old.Name == next.Name {
+		return p.updateInPlace(at, next)
+	}
+	return p.update(at, next)
+}
+
+// updateInPlace edits one section's text as a package of its own, so that the cost
+// does not grow with the file.
+func (p *Package) updateInPlace(at int, next *Section) (*Package, error) {
+	from, to := p.starts[at], len(p.text)
+	if at+1 < len(p.starts) {
+		to = p.starts[at+1]
+	}
+	part, err := Parse(p.text[from:to])
+	if err == nil {
+		part, err = part.update(0, next)
+	}
+	if err != nil {
+		return nil, err
+	}
+	q := &Package{text: p.text[:from] + part.text + p.text[to:], sections: slices.Clone(p.sections), byName: p.byName, starts: slices.Clone(p.starts)}
+	q.sections[at] = part.sections[0]
+	for i := at + 1; i < len(q.starts); i++ {
+		q.starts[i] += len(q.text) - len(p.text)
+	}
+	return q, nil
+}
+
+func (p *Package) update(at int, next *Section) (*Package, error) {
 	want := slices.Clone(p.sections)
 	want[at] = next
-	r := rewrite{lines: p.layout(), eol: p.lineEnd(), at: at, old: old, want: renumber(want)}
+	r := rewrite{lines: p.layout(), eol: p.lineEnd(), at: at, old: p.sections[at], want: renumber(want)}
 	r.next = r.want[at]
 	return readBack(r.text(), r.want)
 }

@@ -14,12 +14,15 @@ func Parse(text string) (*Package, error) {
 	s := scanner{text: text}
 	var open *Section
 	for s.nextLine() {
+		first := true
 		for st, ok := s.nextStatement(); ok; st, ok = s.nextStatement() {
 			switch st.keyword {
 			case keywordConfig:
 				if open = p.open(st.key, st.value); open.Type != st.key {
 					s.fail("section of different type overwrites prior section with same name")
 				}
+				p.starts = append(p.starts, s.start)
+				p.tangled = p.tangled || !first || len(p.starts) != len(p.sections)
 			case keywordOption:
 				// An empty value does nothing: it does not clear an earlier one.
 				if st.value != "" {
@@ -30,6 +33,7 @@ func Parse(text string) (*Package, error) {
 			case keywordPackage:
 				// The file's name decides which package this is.
 			}
+			first = false
 		}
 	}
 	if s.err != nil {

@@ -115,6 +115,7 @@ func TestAnyEditReadsBackAndChangesNothingElse(t *testing.T) {
 		}
 		got, want, at := edit(t, p)
 		readsBack(t, got.Text(), want)
+		readsBack(t, got.Text(), got.Sections())
 
 		before, after := strings.Join(blocks[:at], ""), ""
 		if at < len(blocks) {
@@ -149,4 +150,54 @@ func TestAnyEditOfAnOddFileReadsBack(t *testing.T) {
 		got, want, _ := edit(t, valid[rapid.IntRange(0, len(valid)-1).Draw(t, "file")])
 		readsBack(t, got.Text(), want)
 	})
+}
+
+// An edit in place moves the offsets that the next one goes by.
+func TestUpdatesInARowReadBack(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := drawPackage(t)
+		want := slices.Clone(p.Sections())
+		for range 4 {
+			at := rapid.IntRange(0, len(want)-1).Draw(t, "section")
+			want[at] = want[at].Clone()
+			want[at].Set(optionName.Draw(t, "name"), anyValue.Draw(t, "value"))
+			var err error
+			if p, err = p.Update(p.Sections()[at], want[at]); err != nil {
+				t.Fatal(err)
+			}
+			readsBack(t, p.Text(), want)
+		}
+	})
+}
+
+func TestAnyMoveReordersAndLosesNoLine(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := drawPackage(t)
+		all := append(slices.Clone(p.Sections()), nil)
+		s, before := rapid.SampledFrom(p.Sections()).Draw(t, "section"), rapid.SampledFrom(all).Draw(t, "before")
+		got, err := p.Move(s, before)
+		if err != nil {
+			t.Fatalf("%q: %v", p.Text(), err)
+		}
+		if s != before {
+			all = slices.DeleteFunc(all, func(other *uci.Section) bool { return other == s })
+			all = slices.Insert(all, slices.Index(all, before), s)
+		}
+		readsBack(t, got.Text(), all[:len(all)-1])
+		if diff := cmp.Diff(slices.Sorted(strings.Lines(p.Text())), slices.Sorted(strings.Lines(got.Text()))); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
+
+func drawPackage(t *rapid.T) *uci.Package {
+	text := ""
+	for i := range rapid.IntRange(1, 5).Draw(t, "sections") {
+		text += fmt.Sprintf("# section %d\n", i) + block(t, i)
+	}
+	p, err := uci.Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
 }

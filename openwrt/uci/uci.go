@@ -17,6 +17,10 @@ type Package struct {
 	text     string
 	sections []*Section
 	byName   map[string]int
+	// starts has the offset of each header's line. Unless a section is opened twice
+	// or in mid-line, which sets tangled, a section's text runs from one to the next.
+	starts  []int
+	tangled bool
 }
 
 // A Section is a typed group of options.

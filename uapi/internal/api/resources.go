@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/uapi/uapi/openwrt"
@@ -153,7 +154,7 @@ func (req *request) asWrite() (resources.Write, error) {
 
 // checkPlace refuses an order that would be ignored.
 func (req *request) checkPlace(taken bool) error {
-	switch places := append(req.query["before"], req.query["after"]...); {
+	switch places := slices.Concat(req.query["before"], req.query["after"]); {
 	case len(places) == 0:
 		return nil
 	case !taken:

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -78,20 +77,26 @@ func (resp *response) setETag(tag string) *response {
 	return resp
 }
 
+var securityHeaders = http.Header{
+	"Strict-Transport-Security": {"max-age=31536000; includeSubDomains"},
+	"X-Content-Type-Options":    {"nosniff"},
+	"Referrer-Policy":           {"no-referrer"},
+	"Cache-Control":             {"no-store"},
+}
+
 func (resp *response) send(w http.ResponseWriter, req *request) {
 	h := w.Header()
 	maps.Copy(h, resp.header)
-	h.Set("X-Request-Id", req.id)
+	maps.Copy(h, securityHeaders)
+	h["X-Request-Id"] = []string{req.id}
 	if unread := req.live.asked.UnreadInterfaces(); unread != nil {
 		h.Set("X-Kernel-Unread", strings.Join(unread, ","))
 	}
-	h.Set("Strict-Transport-Security", "max-age=31536000; includeSubDomains")
-	h.Set("X-Content-Type-Options", "nosniff")
-	h.Set("Referrer-Policy", "no-referrer")
-	h.Set("Cache-Control", "no-store")
 	if resp.body != nil {
-		h.Set("Content-Type", cmp.Or(resp.header.Get("Content-Type"), "application/json"))
-		h.Set("Content-Length", strconv.Itoa(len(resp.body)))
+		h["Content-Length"] = []string{strconv.Itoa(len(resp.body))}
+		if h["Content-Type"] == nil {
+			h["Content-Type"] = []string{"application/json"}
+		}
 	}
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendWait))
 	w.WriteHeader(resp.status)

@@ -58,9 +58,9 @@ func Check(root openwrt.Root, name string) (*Path, error) {
 		return nil, problem.Conflict.New("%s: %v", name, err)
 	}
 	for _, dir := range protected {
-		real, _ := root.Resolve(dir)
+		actual, _ := root.Resolve(dir)
 		for _, used := range []string{name, f.entry, f.target} {
-			if used = strings.TrimPrefix(used, overlay) + "/"; strings.HasPrefix(used, dir+"/") || real != "" && strings.HasPrefix(used, real+"/") {
+			if used = strings.TrimPrefix(used, overlay) + "/"; strings.HasPrefix(used, dir+"/") || actual != "" && strings.HasPrefix(used, actual+"/") {
 				return nil, problem.ProtectedPath.New("%s is in %s, which /files does not touch", name, dir)
 			}
 		}

@@ -253,7 +253,7 @@ func writtenSections(old, next *uci.Package) []string {
 		if was == nil && i < len(old.Sections()) && old.Sections()[i].Anonymous {
 			was = old.Sections()[i]
 		}
-		if !s.Anonymous && (was == nil || !was.SameOptions(s)) {
+		if !s.Anonymous && (was == nil || was != s && !was.SameOptions(s)) {
 			names = append(names, s.Name)
 		}
 	}

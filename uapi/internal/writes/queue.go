@@ -28,6 +28,8 @@ const (
 	queueWait = 30 * time.Second
 	// maxGroup bounds what one culprit makes the others repeat.
 	maxGroup = 32
+	// maxGather bounds the wait for a group's writers to come back.
+	maxGather = 50 * time.Millisecond
 )
 
 // A Write is one request's change.
@@ -200,10 +202,11 @@ func (q *Queue) drain(lane string, packages []string) {
 		if errors.Is(err, openwrt.ErrBusy) {
 			continue // each job gives up in its own time
 		}
-		group := q.take(lane)
+		group, began := q.take(lane), time.Now()
 		if err == nil {
 			err = q.run(hold, packages, group)
 		}
+		writers, patience := len(group)+q.waiting(lane), min(time.Since(began)/4, maxGather)
 		for _, j := range group {
 			if err != nil && len(group) > 1 && hold != nil {
 				// Which of them is at fault shows only when each runs alone.
@@ -212,7 +215,22 @@ func (q *Queue) drain(lane string, packages []string) {
 				q.finish(j, err)
 			}
 		}
+		q.gather(lane, writers, patience)
 	}
+}
+
+// gather gives writers that have just been answered a moment to send their next
+// write. Without it, parallel clients split into two groups and double the reloads.
+func (q *Queue) gather(lane string, writers int, patience time.Duration) {
+	for giveUp := time.Now().Add(patience); writers > 1 && q.waiting(lane) < min(writers, maxGroup) && time.Now().Before(giveUp); {
+		time.Sleep(patience / 10)
+	}
+}
+
+func (q *Queue) waiting(lane string) int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.lanes[lane])
 }
 
 func (q *Queue) runAlone(j *job) error {
