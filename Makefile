@@ -8,7 +8,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
 
-.PHONY: build install demo sandbox sandbox-stop test race bench e2e lint clean
+.PHONY: build install demo sandbox sandbox-stop test race bench e2e lint docs clean
 
 build:
 	$(BUILD_SMALL) -o bin/ $(addprefix ./cmd/,$(ROUTER_PROGRAMS))
@@ -54,6 +54,9 @@ lint: $(GOLANGCI_LINT)
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(dir $@)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+docs:
+	go test ./resources -run TestReferenceIsCurrent -update
 
 clean: sandbox-stop
 	rm -rf bin dist

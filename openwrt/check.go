@@ -23,8 +23,10 @@ func (r Root) checkBefore(s Service, written []string, p *progress) error {
 	if s.Name() != "firewall" {
 		return nil
 	}
-	if _, err := r.LoadConfig("firewall"); err != nil {
-		return fmt.Errorf("%w: %w", err, errUnreadable)
+	if len(written) == 0 { // or else the writer has just parsed it
+		if _, err := r.LoadConfig("firewall"); err != nil {
+			return fmt.Errorf("%w: %w", err, errUnreadable)
+		}
 	}
 	output, err := r.check(p, "fw4", "check")
 	if err != nil {

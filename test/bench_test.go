@@ -33,10 +33,10 @@ func BenchmarkRead(b *testing.B) {
 	small, large := withRules(b, 200), withRules(b, 2000)
 	bare := small.bare(small.get("/firewall/rules/r100").ok().body)
 	rate := rates(b, bare.reading("/"), small.reading("/firewall/rules/r100"), large.reading("/firewall/rules/r1000"), small.reading("/firewall/rules?limit=200"))
-	b.ReportMetric(rate[0], "bare/s")
-	b.ReportMetric(rate[1]/rate[0], "get/bare")
-	b.ReportMetric(rate[2]/rate[1], "get2000/get")
-	b.ReportMetric(rate[3]/rate[0], "list/bare")
+	b.ReportMetric(median(rate[0]), "bare/s")
+	b.ReportMetric(ratio(rate[1], rate[0]), "get/bare")
+	b.ReportMetric(ratio(rate[2], rate[1]), "get2000/get")
+	b.ReportMetric(ratio(rate[3], rate[0]), "list/bare")
 }
 
 func (c *caller) patching(clients int) load {
@@ -59,10 +59,10 @@ func BenchmarkWrite(b *testing.B) {
 	small, large := withRules(b, 200), withRules(b, 2000)
 	text := small.file("firewall")
 	rate := rates(b, load{1, func(int, int) error { return small.bareWrite(text) }}, small.patching(1), small.patching(10), large.patching(1))
-	b.ReportMetric(rate[0], "bare/s")
-	b.ReportMetric(rate[0]/rate[1], "patch-time/bare")
-	b.ReportMetric(rate[2]/rate[1], "ten-clients/one")
-	b.ReportMetric(rate[1]/rate[3], "time2000/time200")
+	b.ReportMetric(median(rate[0]), "bare/s")
+	b.ReportMetric(ratio(rate[0], rate[1]), "patch-time/bare")
+	b.ReportMetric(ratio(rate[2], rate[1]), "ten-clients/one")
+	b.ReportMetric(ratio(rate[1], rate[3]), "time2000/time200")
 }
 
 // mebibytes reads one figure of the daemon's /proc/PID/status.

@@ -75,13 +75,13 @@ type load struct {
 }
 
 const (
-	rounds    = 9
-	roundTime = 400 * time.Millisecond
+	rounds    = 21
+	roundTime = 250 * time.Millisecond
 )
 
 // rates runs loads in turn, round after round, so that a busy moment of the
-// machine hits them alike. It returns each one's median of tasks a second.
-func rates(b *testing.B, loads ...load) (medians []float64) {
+// machine hits them alike. It returns each one's tasks a second, by round.
+func rates(b *testing.B, loads ...load) [][]float64 {
 	var counter atomic.Int64
 	samples := make([][]float64, len(loads))
 	for range rounds {
@@ -101,8 +101,16 @@ func rates(b *testing.B, loads ...load) (medians []float64) {
 			samples[i] = append(samples[i], float64(counter.Load()-first)/time.Since(start).Seconds())
 		}
 	}
-	for _, s := range samples {
-		medians = append(medians, slices.Sorted(slices.Values(s))[rounds/2])
+	return samples
+}
+
+func median(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
+
+// ratio compares two loads within each round.
+func ratio(a, b []float64) float64 {
+	ratios := make([]float64, len(a))
+	for i := range a {
+		ratios[i] = a[i] / b[i]
 	}
-	return medians
+	return median(ratios)
 }
