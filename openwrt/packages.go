@@ -45,6 +45,12 @@ func (m PackageManager) run(args ...string) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), packageWait)
 	defer cancel()
+	// opkg fails, even to list, while another runs.
+	hold, err := m.root.LockFile(ctx, "uapi.packages.lock")
+	defer hold.Release()
+	if err != nil {
+		return "", err
+	}
 	return m.root.run(ctx, "", m.program, args...)
 }
 

@@ -50,8 +50,11 @@ func IsSecret(pkg, typ, option string) bool {
 	}
 	name := strings.TrimRight(strings.ToLower(option), "0123456789")
 	last := name[strings.LastIndexByte(name, '_')+1:]
-	return slices.Contains(words("key psk pass passwd passphrase pwd pin pincode token hash salt"), last) && name != "public_key" ||
-		strings.Contains(name, "password") || strings.Contains(name, "secret")
+	if strings.HasSuffix(name, "key") {
+		return !strings.Contains(name, "pub") && last != "rekey"
+	}
+	return slices.Contains(words("psk pass pwd pin pincode hash salt"), last) || strings.HasSuffix(name, "token") ||
+		slices.ContainsFunc(words("password passwd passphrase secret credential"), func(word string) bool { return strings.Contains(name, word) })
 }
 
 // Secrets returns the secret values in a package, for keeping them out of messages.

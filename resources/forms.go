@@ -122,8 +122,8 @@ var (
 		return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && !strings.ContainsFunc(s, unicode.IsSpace)
 	})
 	keyLine = syntax("one public key, as ssh-keygen writes it: TYPE BASE64 [COMMENT]", func(s string) bool {
-		_, ok := sshkeys.ParseKey(s)
-		return ok
+		k, ok := sshkeys.ParseKey(s)
+		return ok && k.Usable()
 	})
 	base64Text = syntax("base64", func(s string) bool {
 		_, err := base64.StdEncoding.DecodeString(s)

@@ -26,6 +26,12 @@ func (pkg Raw) hides(option string) bool {
 	return slices.Contains(envelope, option) || pkg == "uapi" && (option == "salt" || option == "hash")
 }
 
+func (pkg Raw) masks(s *uci.Section, option string) bool {
+	return IsSecret(string(pkg), s.Type, option) || passwordInURL.valid(s.Get(option))
+}
+
+var passwordInURL = pattern("", `(?s).*://[^/\s:]*:[^/\s]*@.*`)
+
 // Resource returns the resource that models a section type, or nil.
 func (pkg Raw) Resource(typ string) *Resource {
 	for _, r := range OfPackage(string(pkg)) {
@@ -61,7 +67,7 @@ func (pkg Raw) View(s *uci.Section, reveal bool) json.RawMessage {
 		}
 		b = append(appendString(append(b, ','), o.Name), ':')
 		switch {
-		case !reveal && IsSecret(string(pkg), s.Type, o.Name):
+		case !reveal && pkg.masks(s, o.Name):
 			b = appendString(b, Mask)
 		case o.List:
 			b = appendList(b, o.Values)
@@ -103,8 +109,12 @@ func (pkg Raw) Apply(w Write, p *uci.Package) (*uci.Package, *uci.Section, error
 		next.Options = slices.DeleteFunc(next.Options, func(o uci.Option) bool { return b[o.Name] == nil && !pkg.hides(o.Name) })
 	}
 	for _, name := range slices.Sorted(maps.Keys(b)) {
-		masked := string(b[name]) == `"`+Mask+`"` && old.Get(name) != "" && IsSecret(string(pkg), next.Type, name)
-		if !masked && !slices.Contains(envelope, name) {
+		masked := string(b[name]) == `"`+Mask+`"`
+		switch {
+		case slices.Contains(envelope, name), masked && old.Get(name) != "" && pkg.masks(old, name):
+		case masked && IsSecret(string(pkg), next.Type, name):
+			faults.Add(name, InvalidFormat, "is the mask of a secret, and none is stored")
+		default:
 			setRaw(next, name, b[name], &faults)
 		}
 	}

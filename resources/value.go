@@ -112,11 +112,18 @@ func (r *Resource) store(f *Field, s *uci.Section, value []string) {
 	}
 	switch {
 	case stored && value != nil && !misshapen && slices.Equal(r.read(f, s), value):
+	case value == nil && r.holdsOwnName(f, s):
 	case f.Kind == List && (!f.compact || len(value) > 1):
 		s.SetList(f.StoredAs(), value)
 	default:
 		s.Set(f.StoredAs(), first(value))
 	}
+}
+
+// holdsOwnName recognises a routing table named in the router's rt_tables. It reads
+// as null, so null must not remove it: the route would move into the main table.
+func (r *Resource) holdsOwnName(f *Field, s *uci.Section) bool {
+	return f.names != nil && s.Get(f.StoredAs()) != "" && r.read(f, s) == nil
 }
 
 func scalar(text string) []string {

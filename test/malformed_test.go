@@ -98,3 +98,20 @@ func TestIdleConnectionsCannotKeepAnAckOut(t *testing.T) {
 		t.Error("the oldest idle connection was answered")
 	}
 }
+
+func TestWaitingWritersLeaveRoomForReads(t *testing.T) {
+	r := started(t)
+	release := r.holdFirewall()
+	answers := make(chan answer)
+	for i := range 70 {
+		go func() { answers <- r.addRule(fmt.Sprint("r", i)) }()
+	}
+	for range 70 - 48 {
+		(<-answers).refused(423, "locked")
+	}
+	r.get("/firewall/rules").ok()
+	release()
+	for range 48 {
+		(<-answers).ok()
+	}
+}

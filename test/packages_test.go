@@ -5,12 +5,16 @@ import (
 )
 
 // withPackages installs an apk or opkg that keeps one file per package in /sandbox/db.
-// Installing "broken" fails, and installing "sqm" brings its configuration.
+// Installing "broken" fails, and installing "sqm" brings its configuration. Like
+// opkg, it refuses to run twice at once. It waits while /sandbox/held exists.
 func (r *router) withPackages(program, listFormat string) {
 	r.write("/sandbox/db/base-files", "")
 	r.write("/usr/bin/"+program, `#!/bin/sh
 root=${0%/usr/bin/*}
 echo "$*" >>"$root/packages.log"
+mkdir "$root/sandbox/busy" || exit 255
+trap 'rmdir "$root/sandbox/busy"' EXIT
+while [ -e "$root/sandbox/held" ]; do sleep 0.02; done
 case "$1 $2" in
 list*) for p in "$root"/sandbox/db/*; do printf '`+listFormat+`\n' "${p##*/}"; done ;;
 *" broken") echo "cannot fetch https://me:hunter2@feed.example/x"; exit 1 ;;
@@ -69,4 +73,18 @@ func TestRollbackKeepsTheFileOfAPackageInstalledMeanwhile(t *testing.T) {
 	r.call("DELETE", "/packages/installed/apply-confirm", "").refused(423, "locked")
 	r.rollback(token).ok()
 	equal(t, "sqm", r.file("sqm"), "config queue 'q'\n")
+}
+
+func TestSlowInstallKeepsNeitherAnAckNorAReaderOut(t *testing.T) {
+	r := started(t)
+	r.withPackages("opkg", "%s - 1")
+	token := r.arm(`"resources":["firewall"]`)
+	r.write("/sandbox/held", "")
+	install := r.async("POST", "/packages/installed", `{"name":"slow"}`)
+	eventually(t, "the install", func() bool { return r.exists("/sandbox/busy") })
+	read := r.async("GET", "/packages/installed/base-files", "")
+	r.ack(token).ok()
+	r.remove("/sandbox/held")
+	(<-install).ok()
+	(<-read).ok()
 }

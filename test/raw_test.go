@@ -32,7 +32,7 @@ func TestRawWritesAnySection(t *testing.T) {
 func TestRawShowsSecretsOnlyToWriters(t *testing.T) {
 	r := started(t)
 	const ap = "/raw/wireless/default_radio0"
-	r.call("PATCH", ap, `{"auth_secret":"placeholder too"}`).ok()
+	r.call("PATCH", ap, `{"auth_secret":"placeholder","apikey":"placeholder","credentials":["placeholder"],"url":"https://me:placeholder@a.example/"}`).ok()
 	contains(t, r.get(ap).ok().body, `"key": "placeholder`)
 	for _, reader := range []*caller{r.token("reader", "*:ro"), r.token("carved", "*:rw", "wireless:interfaces:ro")} {
 		lacks(t, reader.get("/raw/wireless").ok().body+reader.get(ap).ok().body, "placeholder")
@@ -41,6 +41,7 @@ func TestRawShowsSecretsOnlyToWriters(t *testing.T) {
 	masked := r.token("another", "*:ro").get(ap).body
 	contains(t, masked, `"key": "********"`)
 	r.call("PUT", ap, masked).ok()
+	r.call("POST", "/raw/wireless", `{".type":"wifi-iface","key":"********"}`).invalid("key:invalid_format")
 	r.wantFiles(before)
 	lacks(t, r.get("/raw/uapi").ok().body, r.parsed("uapi").Section("admin").Get("hash"))
 }

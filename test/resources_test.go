@@ -78,6 +78,7 @@ func TestAdoptThenPutKeepsWhatIsNotModelled(t *testing.T) {
 func TestSendingAReadBackChangesNothing(t *testing.T) {
 	r := started(t)
 	r.appendTo("firewall", "config rule odd\n\toption target ACCEPT\n\toption enabled yes\n\toption proto 'tcp udp'\n\toption src_ip lan\n\toption name 'caf\xe9'\n")
+	r.appendTo("network", "config route own\n\toption target 0.0.0.0/0\n\toption table vpn\nconfig rule to_own\n\toption src 10.0.0.0/8\n\toption lookup vpn\n")
 	before, sent := r.files(), 0
 	for _, resource := range resources.All() {
 		if resource.Singleton() {

@@ -20,20 +20,25 @@ func TestPasswordGoesToPasswdOnItsInput(t *testing.T) {
 func TestSSHKeysKeepTheirRestrictions(t *testing.T) {
 	r := started(t)
 	const file, path = "/etc/dropbear/authorized_keys", "/system/authorized_keys"
-	const backup = `command="/bin/backup \"a b\"",no-pty ssh-ed25519 QUFBQQ== backup` + "\n"
+	public := func(letter string) string {
+		return "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + strings.Repeat(letter, 43)
+	}
+	backup := `command="/bin/backup \"a b\"",no-pty ` + public("A") + " backup\n"
 	r.write(file, "# ours\n"+backup+"ssh-dss RERERA== unknown to us")
 	c := r.documented()
 
-	id := decode[identified](c.call("POST", path, `{"key":"ssh-ed25519 QkJCQg== me@laptop\r\n"}`).ok()).ID
-	c.call("POST", path, `{"key":"ssh-ed25519 QkJCQg== again"}`).refused(409, "conflict")
-	c.call("POST", path, `{"key":"ssh-rsa Q0NDQw== a\nssh-rsa RERERA== b"}`).invalid("key:invalid_format")
+	id := decode[identified](c.call("POST", path, `{"key":"`+public("B")+` me@laptop\r\n"}`).ok()).ID
+	c.call("POST", path, `{"key":"`+public("B")+` again"}`).refused(409, "conflict")
+	for _, mangled := range []string{public("C") + `\n` + public("D"), "hello " + public("C"), public("C")[:60], "ssh-rsa" + public("C")[11:]} {
+		c.call("POST", path, `{"key":"`+mangled+`"}`).invalid("key:invalid_format")
+	}
 	contains(t, c.get(path).ok().body, `"comment": "backup", "restricted": true`, `"comment": "me@laptop", "restricted": false`)
 	c.call("DELETE", path+"/"+id, "").want(204)
 	equal(t, "file", r.read(file), "# ours\n"+backup+"ssh-dss RERERA== unknown to us\n")
 
 	c.call("PUT", path, `{}`).invalid("keys:required")
-	c.call("PUT", path, `{"keys":["ssh-ed25519 QUFBQQ== backup","ssh-rsa Q0NDQw=="]}`).ok()
-	equal(t, "file", r.read(file), "# ours\n"+backup+"ssh-rsa Q0NDQw==\n")
+	c.call("PUT", path, `{"keys":["`+public("A")+` backup","`+public("C")+`"]}`).ok()
+	equal(t, "file", r.read(file), "# ours\n"+backup+public("C")+"\n")
 }
 
 func TestCronJobs(t *testing.T) {
@@ -65,6 +70,7 @@ func TestFiles(t *testing.T) {
 	contains(t, c.call("PUT", path, `{"content_base64":"AP8="}`).ok().body, `"mode": "0755"`)
 	equal(t, "content", r.read("/etc/banner.d/it's here"), "\x00\xff")
 	c.call("PUT", path, `{"content":"x","owner":"nobody"}`).invalid("owner:conflict")
+	c.call("PUT", path, `{"content":"`+strings.Repeat(`{\"`, 2100)+`"}`).ok()
 	c.call("PUT", path+"/below", `{"content":"x"}`).refused(409, "conflict")
 	c.get("/files/etc/banner.d").refused(409, "conflict")
 	c.call("DELETE", path, "").want(204)

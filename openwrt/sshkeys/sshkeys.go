@@ -7,6 +7,7 @@ package sshkeys
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"slices"
 	"strings"
@@ -46,6 +47,20 @@ func ParseKey(line string) (k Key, ok bool) {
 	k.Blob, k.Comment = cutWord(line)
 	blob, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(k.Blob, "="))
 	return k, slices.Contains(types, k.Type) && err == nil && len(blob) > 0
+}
+
+// Usable is stricter than ParseKey, to catch a key that was pasted badly: its blob
+// must be whole and of its type, and its options must begin like one.
+func (k Key) Usable() bool {
+	blob, _ := base64.RawStdEncoding.DecodeString(strings.TrimRight(k.Blob, "="))
+	var fields []string
+	for len(blob) >= 4 && uint64(binary.BigEndian.Uint32(blob)) <= uint64(len(blob)-4) {
+		end := 4 + binary.BigEndian.Uint32(blob)
+		fields, blob = append(fields, string(blob[4:end])), blob[end:]
+	}
+	option, _, _ := strings.Cut(k.Options, ",")
+	isOption := option == "" || option == "restrict" || strings.HasPrefix(option, "no-") || strings.Contains(option, `="`) || option == "verify-required"
+	return len(blob) == 0 && len(fields) >= 2 && fields[0] == k.Type && isOption
 }
 
 // cutWord ends a word at a blank outside double quotes.

@@ -53,7 +53,7 @@ func (s *Server) readBody(req *request) error {
 		return problem.BadRequest.New("the body could not be read: %v", err)
 	case len(body) > limits.MaxBody:
 		return tooLarge()
-	case bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) > limits.MaxContainers:
+	case countContainers(body) > limits.MaxContainers:
 		return problem.TooLarge.New("the body has more than %d objects and arrays", limits.MaxContainers)
 	}
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
@@ -61,6 +61,21 @@ func (s *Server) readBody(req *request) error {
 		return nil
 	}
 	return checkJSON(body)
+}
+
+// countContainers leaves out the brackets in strings, such as a file's content.
+func countContainers(body []byte) (n int) {
+	for i, quoted := 0, false; i < len(body); i++ {
+		switch c := body[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == '{' || c == '['):
+			n++
+		}
+	}
+	return n
 }
 
 // receive appends up to limit bytes of the body.

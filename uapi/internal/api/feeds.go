@@ -84,10 +84,8 @@ func (s *Server) removeFeed(req *request) (nothing, error) {
 	return nothing{}, err
 }
 
-// updateIndexes holds no lock of ours: a dead feed takes minutes, and must not keep an ack out.
+// updateIndexes runs outside the global lock: a dead feed takes minutes, and must not keep an ack out.
 func (s *Server) updateIndexes(req *request) (status string) {
-	s.updating.Lock()
-	defer s.updating.Unlock()
 	if err := s.packageFailure(req, s.feedManager().Update()); err != nil {
 		return err.Error()
 	}

@@ -85,7 +85,7 @@ func (s *Server) removePackage(req *request) (nothing, error) {
 		if err := keepProtection(x, name); err != nil {
 			return err
 		}
-		if err := manager.Remove(name); err != nil {
+		if err := x.Install(func() error { return manager.Remove(name) }); err != nil {
 			return s.packageFailure(req, err)
 		}
 		if _, err := s.findPackage(req, name); err == nil {

@@ -103,6 +103,11 @@ func (req *request) readQuery() error {
 	return nil
 }
 
+// mayWait reports whether the request may queue behind others for long.
+func (req *request) mayWait() bool {
+	return req.Method != http.MethodGet && !strings.HasPrefix(req.path, "/confirm") || strings.HasPrefix(req.path, "/packages/")
+}
+
 func (req *request) asWriter() confirm.Writer {
 	return confirm.Writer{Name: req.token.Name, Window: req.Header.Get("X-Confirm-Token")}
 }

@@ -4,7 +4,6 @@ package api
 
 import (
 	"net/http"
-	"sync"
 
 	"golang.org/x/sync/semaphore"
 
@@ -20,6 +19,9 @@ import (
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
 
+// maxWaiters leaves connections for reads, and for the calls that end a window.
+const maxWaiters = conns.Max - 16
+
 // A Server answers API requests.
 type Server struct {
 	root    openwrt.Root
@@ -34,13 +36,12 @@ type Server struct {
 	limiter  limiter
 	replays  replays
 	bodies   *semaphore.Weighted
+	waiters  *semaphore.Weighted
 	versions map[string]func() *version
 
 	metrics     *metrics.Registry
 	recent      recentErrors
 	interrupted []interruptedWrite
-	// updating keeps fetches of the package indexes apart.
-	updating sync.Mutex
 }
 
 // ownConfig is package uapi, parsed.
@@ -55,7 +56,7 @@ func New(root openwrt.Root, clock openwrt.Clock, log *openwrt.Log, locateConfirm
 	s := &Server{
 		root: root, clock: clock, log: log,
 		configs: configs.New(root, clock), windows: confirm.New(root, clock, locateConfirm), usage: tokens.NewUsage(root),
-		bodies: semaphore.NewWeighted(bodyBudget), metrics: metrics.New(),
+		bodies: semaphore.NewWeighted(bodyBudget), waiters: semaphore.NewWeighted(maxWaiters), metrics: metrics.New(),
 	}
 	s.queue = writes.New(root, s.configs, s.windows, s.settings, log)
 	s.versions = s.buildVersions()
@@ -134,6 +135,12 @@ func (s *Server) answer(req *request) (*response, error) {
 	}
 	if err := req.route.authorize(req); err != nil {
 		return nil, err
+	}
+	if req.mayWait() {
+		if !s.waiters.TryAcquire(1) {
+			return nil, problem.Locked.New("%d writes are waiting already; nothing was written", maxWaiters)
+		}
+		defer s.waiters.Release(1)
 	}
 	resp, err := s.replays.once(req, req.route.serve)
 	if err == nil && resp.header.Get(replayedHeader) != "" {

@@ -15,6 +15,7 @@ import (
 // window guards it, but it must not load a window's half-way state.
 type Exclusive struct {
 	q       *Queue
+	hold    *openwrt.Hold
 	by      confirm.Writer
 	outcome Outcome
 	// Window is the open one, or nil.
@@ -30,7 +31,7 @@ func (q *Queue) Exclusively(by confirm.Writer, write func(*Exclusive) error) (Ou
 	if err != nil {
 		return Outcome{}, err
 	}
-	x := &Exclusive{q: q, by: by}
+	x := &Exclusive{q: q, hold: hold, by: by}
 	if x.Window, err = q.Unguarded(by); err != nil {
 		return Outcome{}, err
 	}
@@ -131,8 +132,9 @@ func (x *Exclusive) packages() map[string]*uci.Package {
 	return all
 }
 
-// Install runs something that may install packages. A guarded file that it creates
-// enters the snapshot: the package stays after a rollback, and needs its file.
+// Install runs the package manager. A guarded file that it creates enters the
+// snapshot: the package stays after a rollback, and needs its file. It may take
+// minutes, so in a window it gives up the lock, for which an ack or a rollback would wait.
 func (x *Exclusive) Install(install func() error) error {
 	if x.Window == nil {
 		return install()
@@ -143,6 +145,7 @@ func (x *Exclusive) Install(install func() error) error {
 			absent = append(absent, pkg)
 		}
 	}
+	x.hold.Release()
 	err := install()
 	return errors.Join(err, x.q.windows.NoteInstalled(x.Window.Token, absent))
 }
