@@ -1,22 +1,38 @@
 PREFIX ?= /usr/local
 PROGRAMS := $(notdir $(wildcard cmd/*))
-ROUTER_PROGRAMS := uapi apply-confirm
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
-# On a router, inlining is worth its size only in the runtime.
-BUILD_SMALL := $(BUILD) -tags nethttpomithttp2 -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...=
+HOST_PROGRAMS := $(filter-out uapi apply-confirm,$(PROGRAMS))
+BIN ?= bin
+DIST ?= dist
+# The linker pads for pages of 64 KiB, which no 32-bit MIPS router has.
+LDFLAGS := -s -w $(if $(filter mips mipsle,$(GOARCH)),-R 16384)
+# On a router, inlining is worth its size only in the daemon's runtime.
+FLAGS_apply-confirm := -gcflags=all=-l
+FLAGS_uapi := -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...= -tags nethttpomithttp2
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
 
-.PHONY: build install demo sandbox sandbox-stop test race bench e2e lint docs clean
+.PHONY: build feed dist size install demo sandbox sandbox-stop test race bench e2e lint docs clean
 
-build:
-	$(BUILD_SMALL) -o bin/ $(addprefix ./cmd/,$(ROUTER_PROGRAMS))
-	$(BUILD) -o bin/ $(addprefix ./cmd/,$(filter-out $(ROUTER_PROGRAMS),$(PROGRAMS)))
+build: $(addprefix build-,$(PROGRAMS))
+
+build-%:
+	CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags='$(LDFLAGS)' $(FLAGS_$*) -o "$(BIN)/" ./cmd/$*
+
+# ARCHES defaults to all. Without KEY, one is kept in .keys/.
+feed:
+	go run ./feeds -out "$(DIST)" -key "$(KEY)" feed $(ARCHES)
+
+dist:
+	go run ./feeds -out "$(DIST)" archives $(HOST_PROGRAMS)
+
+size: build-apply-confirm build-uapi
+	go run ./feeds size
+	UAPI_TEST_BIN="$(abspath $(BIN))" go test -run '^$$' -bench IdleSupervisor -benchtime 1x ./test
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
-	install -m 0755 $(addprefix bin/,$(PROGRAMS)) "$(DESTDIR)$(PREFIX)/bin"
+	install -m 0755 $(addprefix $(BIN)/,$(PROGRAMS)) "$(DESTDIR)$(PREFIX)/bin"
 	ln -sf uapi "$(DESTDIR)$(PREFIX)/bin/uapi-token"
 
 demo: build
@@ -41,7 +57,7 @@ race:
 
 # Each benchmark takes turns with its baseline, and reports their ratio.
 bench: build
-	UAPI_TEST_BIN="$(CURDIR)/bin" go test -run '^$$' -bench . -benchtime 1x ./test
+	UAPI_TEST_BIN="$(abspath $(BIN))" go test -run '^$$' -bench . -benchtime 1x ./test
 
 # Needs root and the programs that .ci/run installs.
 e2e:

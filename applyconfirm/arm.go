@@ -17,6 +17,7 @@ func (p *program) arm(w *Window) error {
 	if err != nil {
 		return err
 	}
+	p.abandonStale()
 	if err := p.makeWay(); err != nil {
 		return err
 	}
@@ -104,6 +105,9 @@ func (p *program) prepareDirs(stateDir string) error {
 
 func (p *program) record(ctx context.Context, w *Window, settings settings) error {
 	if err := p.snapshot(ctx, w); err != nil {
+		return err
+	}
+	if err := p.witness(w); err != nil {
 		return err
 	}
 	if err := p.mark(w); err != nil {

@@ -22,6 +22,7 @@ const usage = `usage: apply-confirm COMMAND
   history [--json]          the last 50 outcomes, newest first
   supervise                 count down and roll back; procd runs this
   recover                   roll back after a reboot; the init script runs this
+  hand-over                 count down without the service; its stop runs this
   version
 
 exit codes: 2 usage, 3 already armed, 4 not armed, 5 restored but a reload failed,
@@ -75,7 +76,7 @@ func Main(ctx context.Context, args []string, process Process) int {
 		err = p.listCommand(args)
 	case "history":
 		err = p.historyCommand(args)
-	case "supervise", "recover":
+	case "supervise", "recover", "hand-over":
 		// No operator is waiting for these, and recover runs before logd does.
 		p.log = process.Root.Log("apply-confirm", process.Stderr)
 		err = p.daemonCommand(ctx, command, args)
@@ -98,11 +99,11 @@ func (p *program) warn(format string, args ...any) {
 }
 
 func (p *program) daemonCommand(ctx context.Context, command string, args []string) error {
-	if command == "recover" {
+	if run := map[string]func() error{"recover": p.recoverAtBoot, "hand-over": p.handOver}[command]; run != nil {
 		if _, err := parseArgs(args, noToken); err != nil {
 			return err
 		}
-		return p.recoverAtBoot()
+		return run()
 	}
 	a, err := parseArgs(args, noToken, "--until-idle")
 	if err != nil {

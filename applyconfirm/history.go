@@ -66,6 +66,14 @@ func (s *Store) readOutcome(name string) (*Window, error) {
 
 // close makes an outcome final. check, unless nil, has the last word.
 func (s *Store) close(w Window, phase Phase, check func() error) (*Window, error) {
+	closed, err := s.addOutcome(w, phase, check)
+	if err == nil {
+		s.sweep()
+	}
+	return closed, err
+}
+
+func (s *Store) addOutcome(w Window, phase Phase, check func() error) (*Window, error) {
 	w.Phase, w.ClosedAt = phase, s.clock()
 	w.Owed, w.Reloaded = openwrt.Reloads{}, openwrt.Reloads{}
 	names, err := s.historyNames()
@@ -82,7 +90,6 @@ func (s *Store) close(w Window, phase Phase, check func() error) (*Window, error
 		// It may be in place without being durable, and must not count.
 		return nil, errors.Join(err, s.root.Remove(name))
 	}
-	s.sweep()
 	for _, old := range names[:max(0, len(names)+1-historyLength)] {
 		_ = s.root.Remove(historyDir + "/" + old) // the next close tries again
 	}

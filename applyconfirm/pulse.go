@@ -1,13 +1,10 @@
 package applyconfirm
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -19,7 +16,6 @@ const (
 	pulseFile = "supervisor"
 	// pulseTimeout is how old a beat may be before its supervisor counts as stuck.
 	pulseTimeout = 3 * lookInterval
-	spawnWait    = 10 * time.Second
 )
 
 // A pulse shows that a supervisor is alive: its shared lock ends with a kill,
@@ -59,8 +55,9 @@ func (p *pulse) stop() {
 	}
 }
 
-// lastBeat returns the process id of the supervisor that beat recently, or 0.
-func (s *Store) lastBeat() int {
+// lastBeat returns the process id of the supervisor that beat recently, and not
+// before an uptime, or 0.
+func (s *Store) lastBeat(since time.Duration) int {
 	beat, _ := os.ReadFile(s.runPath(pulseFile))
 	fields := strings.Fields(string(beat))
 	if len(fields) != 2 {
@@ -68,34 +65,25 @@ func (s *Store) lastBeat() int {
 	}
 	pid, _ := strconv.Atoi(fields[0])
 	at, _ := strconv.ParseInt(fields[1], 10, 64)
-	if s.clock().Uptime-time.Duration(at) > pulseTimeout {
+	if time.Duration(at) < max(since, s.clock().Uptime-pulseTimeout) {
 		return 0
 	}
 	return pid
 }
 
 // supervised needs the window's lock, or two probes would take each other for a supervisor.
-func (s *Store) supervised() bool {
+func (s *Store) supervised(since time.Duration) bool {
 	probe := flock.New(s.runPath(pulseFile))
 	free, err := probe.TryLock()
 	probe.Close()
-	return err == nil && !free && s.lastBeat() != 0
+	return err == nil && !free && s.lastBeat(since) != 0
 }
 
-// ensureSupervisor starts one if procd's is missing. It leaves when the window closes.
-func (p *program) ensureSupervisor() error {
-	if p.supervised() {
-		return nil
-	}
-	cmd := exec.Command(p.executable, "supervise", "--until-idle")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		return fmt.Errorf("no supervisor is running, and none could be started: %w", err)
-	}
-	for start := p.clock(); p.clock().Since(start) < spawnWait; time.Sleep(5 * time.Millisecond) {
-		if p.supervised() {
-			return cmd.Process.Release()
+func (s *Store) awaitBeat(after openwrt.Instant, patience time.Duration) bool {
+	for ; s.clock().Since(after) < patience; time.Sleep(2 * time.Millisecond) {
+		if s.supervised(after.Uptime) {
+			return true
 		}
 	}
-	return errors.Join(errors.New("no supervisor is running, and the one started did not come up; is /var/run full?"), cmd.Process.Kill())
+	return false
 }

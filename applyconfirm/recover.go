@@ -11,6 +11,7 @@ import (
 // window from before the reboot. A live window is left alone.
 func (p *program) recoverAtBoot() error {
 	journalErr := p.undoInterrupted()
+	p.abandonStale()
 	w, err := p.Current()
 	if w != nil && !w.Live(p.clock()) {
 		// Without a reboot, the services are up and the usual reloads are due.

@@ -39,7 +39,7 @@ func (p *program) statusCommand(args []string) error {
 	}
 	text := fmt.Appendf(nil, "token=%s\nphase=%s\ndeadline=%d\ndeadline_mono=%d\npackages=%s\nservices=%s\nsnapshot_dir=%s\npid=%d\ncreated=%d\nreason=%s\n",
 		w.Token, w.Phase, w.Deadline.Wall, w.Deadline.Uptime/time.Second, packages,
-		strings.Join(w.Services().Names(), " "), snapshot, p.lastBeat(), w.ArmedAt.Wall, w.Reason)
+		strings.Join(w.Services().Names(), " "), snapshot, p.lastBeat(0), w.ArmedAt.Wall, w.Reason)
 	for _, extra := range [][2]string{
 		{"owner", w.Owner}, {"owed", strings.Join(w.Owed.Names(), " ")}, {"cause", string(w.Cause)}, {"error", w.Error},
 	} {

@@ -19,6 +19,8 @@ import (
 //	STATE_DIR/TOKEN/window.json           the record; its arrival arms the window
 //	/etc/apply-confirm/history/N-TOKEN    the outcome; its arrival closes the window
 //	/etc/apply-confirm/discarded/PACKAGE  what the last rollback threw away
+//	/etc/apply-confirm/abandoned/PACKAGE  the last snapshot that was too old to restore
+//	/etc/apply-confirm.armed/TOKEN/       the witness
 //	/etc/apply-confirm/state_dir          STATE_DIR at the last arm, unless it was the default
 const (
 	homeDir      = "/etc/apply-confirm"
@@ -48,12 +50,17 @@ func NewStore(root openwrt.Root, clock openwrt.Clock) *Store {
 
 // Current returns the open window, or nil.
 func (s *Store) Current() (*Window, error) {
+	return s.unclosed(func(w *Window) bool { return w.stale == "" })
+}
+
+// unclosed returns the first wanted window that has a record and no outcome.
+func (s *Store) unclosed(wanted func(*Window) bool) (*Window, error) {
 	var unreadable error // one directory must not hide a window in another
 	for _, stateDir := range s.stateDirs() {
 		names, err := s.root.List(stateDir)
 		unreadable = cmp.Or(unreadable, err)
 		for _, token := range slices.DeleteFunc(names, func(name string) bool { return !ValidToken(name) }) {
-			if w, err := s.loadOpen(stateDir + "/" + token); w != nil || err != nil {
+			if w, err := s.loadOpen(stateDir + "/" + token); w != nil && wanted(w) || err != nil {
 				return w, err
 			}
 		}
@@ -99,7 +106,7 @@ func (s *Store) loadOpen(dir string) (*Window, error) {
 		w = s.salvage(dir, err)
 	}
 	if m, ok := s.marker(); !ok || m.dir != dir {
-		w.Cause = cmp.Or(w.Cause, ByReboot)
+		w.Cause, w.stale = cmp.Or(w.Cause, ByReboot), s.staleness(w)
 	} else if m.cause != "" {
 		w.Phase, w.Cause = m.phase, m.cause
 	}
@@ -147,4 +154,5 @@ func (s *Store) sweep() {
 		}
 	}
 	s.clearMarker()
+	_ = s.root.Remove(witnessDir)
 }

@@ -12,6 +12,8 @@ const (
 	// lookInterval is also the shortest timeout, so no deadline is noticed late.
 	lookInterval = time.Second
 	longestRetry = 30 * time.Second
+	// idleInterval is how often it looks until an arm calls it. Each look wakes several threads.
+	idleInterval = 30 * time.Second
 )
 
 // supervise rolls back each window that is due, until ctx ends or, with
@@ -24,6 +26,12 @@ func (p *program) supervise(ctx context.Context, untilIdle bool) error {
 		p.log.Printf(openwrt.Err, "cannot announce the supervisor: %v", err)
 	}
 	defer pulse.stop()
+	var calls <-chan struct{}
+	if !untilIdle {
+		p.abandonStale()
+		calls = p.listenForCalls()
+	}
+
 	var retry backoff
 	for ctx.Err() == nil {
 		now := p.clock()
@@ -35,8 +43,11 @@ func (p *program) supervise(ctx context.Context, untilIdle bool) error {
 				p.log.Printf(openwrt.Err, "cannot read the window: %v", err)
 			}
 		case w == nil:
-			if untilIdle && p.retire(pulse) {
+			if untilIdle && p.ifIdle(pulse.stop) {
 				return nil
+			}
+			if calls != nil && p.ifIdle(func() {}) {
+				sleep = idleInterval
 			}
 		case w.Live(p.clock()):
 			sleep = min(sleep, w.Left(p.clock()))
@@ -46,14 +57,15 @@ func (p *program) supervise(ctx context.Context, untilIdle bool) error {
 		select {
 		case <-ctx.Done():
 		case <-time.After(sleep):
+		case <-calls:
 		}
 	}
 	return nil
 }
 
-// retire stops the pulse if no window is open. It holds the window's lock, as an
-// arm does when it looks for a supervisor, so that none counts on one that is leaving.
-func (p *program) retire(pulse *pulse) bool {
+// ifIdle runs leave if no window is open or being armed. It holds the window's lock,
+// as an arm does, so that none counts on a supervisor that is leaving or going to sleep.
+func (p *program) ifIdle(leave func()) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), 0)
 	defer cancel()
 	hold, err := p.lock(ctx)
@@ -64,7 +76,7 @@ func (p *program) retire(pulse *pulse) bool {
 	if w, err := p.Current(); w != nil || err != nil {
 		return false
 	}
-	pulse.stop()
+	leave()
 	return true
 }
 

@@ -29,7 +29,8 @@ import (
 //	rollback_failed
 //
 // The phases on the left are open, and at most one window is open. Once a window
-// has a Cause, nothing can ack it.
+// has a Cause, nothing can ack it. One that turns up from a backup, or from before
+// a firmware upgrade, is never open: it goes straight to abandoned.
 type Phase string
 
 // The phases.
@@ -39,6 +40,7 @@ const (
 	RolledBack             Phase = "rolledback"
 	RolledBackReloadFailed Phase = "rolledback_reload_failed"
 	RollbackFailed         Phase = "rollback_failed"
+	Abandoned              Phase = "abandoned"
 )
 
 // A Cause is why a window is rolled back.
@@ -82,6 +84,11 @@ type Window struct {
 	Resources []string `json:"resources,omitempty"`
 
 	Files []File `json:"files"`
+	// Firmware is the revision that it was armed under, if known. Witnessed means
+	// that the arm left a witness. See stale.go.
+	Firmware  string `json:"firmware,omitempty"`
+	Witnessed bool   `json:"witnessed,omitempty"`
+
 	// Always is reloaded by a rollback whether or not a file changed.
 	Always []openwrt.Service `json:"always,omitempty"`
 
@@ -112,6 +119,8 @@ type Window struct {
 	OwnerKnows bool `json:"owner_knows,omitempty"`
 
 	dir string // of an open window
+	// stale says why its snapshot must not be restored.
+	stale string
 }
 
 // A File is one package of a snapshot.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -65,13 +66,17 @@ func BenchmarkWrite(b *testing.B) {
 	b.ReportMetric(ratio(rate[1], rate[3]), "time2000/time200")
 }
 
-// mebibytes reads one figure of the daemon's /proc/PID/status.
+// statusOf reads one figure from the status file in a directory of /proc.
+func statusOf(t testing.TB, dir, field string) float64 {
+	status, err := os.ReadFile(dir + "/status")
+	must(t, err)
+	figure, err := strconv.ParseFloat(regexp.MustCompile(`\n` + field + `:\s*(\d+)`).FindStringSubmatch(string(status))[1], 64)
+	must(t, err)
+	return figure
+}
+
 func (r *router) mebibytes(field string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.API.Pid()))
-	must(r.t, err)
-	kB, err := strconv.ParseFloat(regexp.MustCompile(field + `:\s*(\d+)`).FindStringSubmatch(string(status))[1], 64)
-	must(r.t, err)
-	return kB / 1024
+	return statusOf(r.t, fmt.Sprint("/proc/", r.API.Pid()), field) / 1024
 }
 
 func BenchmarkMemory(b *testing.B) {
@@ -104,4 +109,22 @@ func BenchmarkMemory(b *testing.B) {
 	peers.Wait()
 	time.Sleep(time.Second)
 	b.ReportMetric(r.mebibytes("VmHWM"), "MiB-peak")
+}
+
+// Every time that one of its threads goes to sleep counts as a wake-up.
+func BenchmarkIdleSupervisor(b *testing.B) {
+	r := withRules(b, 1)
+	sleeps := func() (n float64) {
+		threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", r.Supervisor.Pid()))
+		must(b, err)
+		for _, thread := range threads {
+			n += statusOf(b, thread, "voluntary_ctxt_switches")
+		}
+		return n
+	}
+	time.Sleep(time.Second)
+	before := sleeps()
+	time.Sleep(30 * time.Second)
+	b.ReportMetric((sleeps()-before)/30, "wakes/s")
+	b.ReportMetric(statusOf(b, fmt.Sprint("/proc/", r.Supervisor.Pid()), "VmRSS")/1024, "MiB")
 }

@@ -19,3 +19,12 @@ func need(t testing.TB, programs ...string) {
 		}
 	}
 }
+
+func needRoot(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 && os.Getenv("CI") != "" {
+		t.Fatal("this test needs root")
+	} else if os.Geteuid() != 0 {
+		t.Skip("this test needs root")
+	}
+}

@@ -22,6 +22,8 @@ const (
 	RolledBack             Phase = "rolledback"
 	RolledBackReloadFailed Phase = "rolledback_reload_failed"
 	RollbackFailed         Phase = "rollback_failed"
+	// Abandoned is neither kept nor rolled back: its snapshot was too old to restore.
+	Abandoned Phase = "abandoned"
 )
 
 // A Window is a confirm window as the router describes it. Times are seconds.
@@ -54,7 +56,7 @@ func (w Window) Live() bool { return w.Phase == Armed && w.Remaining > 0 }
 
 // Closed reports whether the outcome is final.
 func (w Window) Closed() bool {
-	return w.Phase == Committed || w.Phase == RolledBack || w.Phase == RolledBackReloadFailed
+	return w.Phase == Committed || w.Phase == RolledBack || w.Phase == RolledBackReloadFailed || w.Phase == Abandoned
 }
 
 // An ArmRequest asks for a window. Zero values take the router's defaults.

@@ -73,6 +73,8 @@ func (r *Run) Rollback(ctx context.Context, why error) Outcome {
 	switch w, _ := r.Window(); {
 	case w.Phase == Committed:
 		return Outcome{Window: w}
+	case w.Phase == Abandoned:
+		return Outcome{Window: w, Why: why, Unknown: fmt.Errorf("the window was abandoned: %s", w.Error)}
 	case w.Closed():
 		// If this is lost, the refusal ends by itself after five minutes.
 		_, _ = r.askAny(ctx, (*Client).Rollback, r.attemptWait())

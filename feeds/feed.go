@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// An output is files by their path below the output directory.
+type output map[string][]byte
+
+// write replaces the directories that it has files for, so that no old package lingers.
+func (o output) write(out string) error {
+	for name := range o {
+		if err := os.RemoveAll(filepath.Join(out, filepath.Dir(name))); err != nil {
+			return err
+		}
+	}
+	for name, data := range o {
+		path := filepath.Join(out, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func buildFeeds(work, out, keyFile string, arches []string) error {
+	if len(arches) == 0 {
+		arches = architectures()
+	}
+	for _, arch := range arches {
+		if _, err := targetOf(arch); err != nil {
+			return err
+		}
+	}
+	key, err := loadKey(keyFile)
+	if err != nil {
+		return err
+	}
+	for _, arch := range arches {
+		t, _ := targetOf(arch)
+		programs, err := t.build(work, "apply-confirm", "uapi")
+		if err != nil {
+			return err
+		}
+		o, layOut := output{}, func(d definition) *layout { return d.layOut(work, arch, programs) }
+		if err := cmp.Or(o.addAPKFeed(arch, key, layOut), o.addOpkgFeed(arch, key, layOut)); err != nil {
+			return err
+		}
+		if err := o.write(out); err != nil {
+			return err
+		}
+		fmt.Println(filepath.Join(out, "{feed,opkg}", arch))
+	}
+	return nil
+}

@@ -1,0 +1,41 @@
+// Feeds builds what is released: the routers' packages with their signed feeds,
+// and archives of the host programs. The Makefile runs it, from the module's root.
+//
+// Each package has a directory here: files/ is installed as it is, and hooks.sh
+// completes scripts.sh. The same source and key always give the same bytes.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+)
+
+func main() {
+	out := flag.String("out", "dist", "directory to write to")
+	key := flag.String("key", "", "RSA private key in PEM; by default "+defaultKey+", which is made if need be")
+	flag.Parse()
+	if err := run(*out, *key, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "feeds:", err)
+		os.Exit(1)
+	}
+}
+
+func run(out, key string, args []string) error {
+	work, err := os.MkdirTemp("", "feeds-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+	switch flag.Arg(0) {
+	case "feed":
+		return buildFeeds(work, out, key, args[1:])
+	case "archives":
+		return buildArchives(work, out, args[1:])
+	case "size":
+		return checkSizes(work)
+	default:
+		return errors.New("usage: feeds [-out DIR] [-key FILE] feed [ARCH...] | archives PROGRAM... | size")
+	}
+}

@@ -1,0 +1,15 @@
+package openwrt
+
+import "strings"
+
+// Firmware returns the release and revision of the running image, or "" if it does not say.
+func (r Root) Firmware() string {
+	text, _ := r.ReadText("/etc/openwrt_release")
+	var parts []string
+	for line := range strings.Lines(text) {
+		if name, value, _ := strings.Cut(strings.TrimSpace(line), "="); name == "DISTRIB_RELEASE" || name == "DISTRIB_REVISION" {
+			parts = append(parts, strings.Trim(value, `'"`))
+		}
+	}
+	return strings.Join(parts, " ")
+}
