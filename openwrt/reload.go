@@ -38,7 +38,7 @@ func (e *ReloadError) Unwrap() error { return e.Err }
 // If ctx ends first, the work goes on in the background and the report is Unverified.
 func (r Root) Reload(ctx context.Context, work Reloads, written []string) (Report, error) {
 	return supervise(ctx, func(p *progress) error {
-		due := slices.DeleteFunc(slices.Clone(work.Services), func(s Service) bool { return !r.due(s) })
+		due := slices.DeleteFunc(slices.Clone(work.Services), func(s Service) bool { return !r.Due(s) })
 		for _, s := range due {
 			if err := r.checkBefore(s, written, p); err != nil {
 				return &ReloadError{s.Name(), err}
@@ -71,7 +71,7 @@ func (r Root) ReloadEach(work Reloads) []error {
 	}
 	for _, s := range work.Services {
 		step(s.Name(), func(p *progress) error {
-			if !r.due(s) {
+			if !r.Due(s) {
 				return nil
 			}
 			// An unreadable file is the one thing not to load. After any
@@ -87,7 +87,8 @@ func (r Root) ReloadEach(work Reloads) []error {
 	return failures
 }
 
-func (r Root) due(s Service) bool {
+// Due reports whether a reload would run the service's script.
+func (r Root) Due(s Service) bool {
 	return r.Installed(s) && (!s.Optional() || r.Running(s))
 }
 

@@ -33,6 +33,15 @@ func DeviceTo(addr netip.Addr) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("route to %s: %w", addr, err)
 	}
+	return deviceName(index)
+}
+
+func deviceName(index uint32) (string, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return "", err
+	}
+	defer unix.Close(fd)
 	device, _ := unix.NewIfreq("") // fails only for a long name
 	device.SetUint32(index)
 	err = unix.IoctlIfreq(fd, unix.SIOCGIFNAME, device)

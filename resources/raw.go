@@ -65,17 +65,28 @@ func (pkg Raw) View(s *uci.Section, reveal bool) json.RawMessage {
 		if pkg.hides(o.Name) {
 			continue
 		}
-		b = append(appendString(append(b, ','), o.Name), ':')
-		switch {
-		case !reveal && pkg.masks(s, o.Name):
-			b = appendString(b, Mask)
-		case o.List:
-			b = appendList(b, o.Values)
-		default:
-			b = appendString(b, o.Values[0])
-		}
+		b = pkg.appendOption(append(appendString(append(b, ','), o.Name), ':'), s, o, reveal)
 	}
 	return append(b, '}')
+}
+
+// Masked renders one option for a reader who may see no secret. An unset one is null.
+func (pkg Raw) Masked(s *uci.Section, option string) json.RawMessage {
+	if o, ok := s.Option(option); ok {
+		return pkg.appendOption(nil, s, o, false)
+	}
+	return json.RawMessage("null")
+}
+
+func (pkg Raw) appendOption(b []byte, s *uci.Section, o uci.Option, reveal bool) []byte {
+	switch {
+	case !reveal && pkg.masks(s, o.Name):
+		return appendString(b, Mask)
+	case o.List:
+		return appendList(b, o.Values)
+	default:
+		return appendString(b, o.Values[0])
+	}
 }
 
 // TypeIn returns the section type that a body names, if it does.

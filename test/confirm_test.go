@@ -46,7 +46,7 @@ func TestConfirmRefusesBadRequests(t *testing.T) {
 	before := r.files()
 	contains(t, r.call("POST", "/firewall/rules?confirm=30", rule("r")).refused(400, "bad_request").Message, "POST /confirm")
 	r.addRule("r", "X-Uapi-Confirm", "30").refused(400, "bad_request")
-	r.call("POST", "/firewall/rules?dry_run=1", rule("r")).refused(400, "bad_request")
+	r.call("POST", "/firewall/rules?dry_run=yes", rule("r")).refused(400, "bad_request")
 	r.wantFiles(before)
 
 	token := r.arm(`"resources":["firewall"]`)

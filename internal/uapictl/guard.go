@@ -156,6 +156,9 @@ func (p *program) conclude(code int, o client.Outcome) error {
 		return exit{code: code}
 	}
 	p.say("not acked: %v", o.Why)
+	if refusal, ok := errors.AsType[*client.Error](o.Why); ok && refusal.Section != "" {
+		p.say("the section at fault is %s; if you have another way in, use --force with --ack-endpoint", refusal.Section)
+	}
 	if o.Unknown != nil {
 		return unknownOutcome(o.Window.Token, o.Unknown)
 	}

@@ -24,6 +24,8 @@ type Error struct {
 	MissingScopes []string     `json:"missing_scopes"`
 	ReloadError   string       `json:"reload_error"`
 	RestoreError  string       `json:"restore_error"`
+	// Section is the one at fault in a would_lock_out, as PACKAGE.ID.
+	Section string `json:"section"`
 }
 
 // A FieldError is one fault in a body.

@@ -23,7 +23,7 @@ func (s *Server) audit(req *request, resp *response) {
 		s.logLine(openwrt.Err, "ERROR", req, resp)
 	case resp.status == http.StatusUnauthorized || resp.status == http.StatusForbidden:
 		s.logLine(openwrt.Warning, "WARN", req, resp)
-	case resp.status < http.StatusMultipleChoices && req.Method != http.MethodGet:
+	case resp.status < http.StatusMultipleChoices && req.Method != http.MethodGet && !req.dryRun:
 		s.logLine(openwrt.Notice, "AUDIT", req, resp)
 	}
 	if req.own.settings.AccessLog {

@@ -27,7 +27,7 @@ const (
 func (s *Server) batchRoutes() []*route {
 	return []*route{{pattern: "/batch", methods: methods{
 		"POST": describes[batchResponse]("Run operations as one transaction", s.batch).taking(reflect.TypeFor[batchRequest]()).
-			answering(http.StatusMultiStatus).with("Idempotency-Key", "X-Confirm-Token"),
+			answering(http.StatusMultiStatus).with("Idempotency-Key", "X-Confirm-Token", "dry_run"),
 	}}}
 }
 
@@ -81,9 +81,12 @@ func (s *Server) batch(req *request) (*response, error) {
 		defer staging.SortReloads()
 		return runSteps(steps, staging)
 	}
+	if req.dryRun {
+		return s.preview(req, w)
+	}
 	var outcome writes.Outcome
 	if len(w.Packages) > 0 {
-		outcome, err = s.queue.Submit(w)
+		outcome, err = s.submit(req, w)
 	} else {
 		err = runSteps(steps, s.queue.Reading())
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/uapi/internal/confirm"
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
@@ -213,10 +214,16 @@ func (s *Server) rollback(req *request, w *applyconfirm.Window) (*response, erro
 }
 
 func (s *Server) reloadWindow(req *request, w *applyconfirm.Window) (*response, error) {
-	if _, err := decodeBody[reloadRequest](req); err != nil {
+	body, err := decodeBody[reloadRequest](req)
+	if err != nil {
 		return nil, err
 	}
-	outcome, err := s.queue.LoadWindow(w, req.asCaller())
+	outcome, err := s.queue.LoadWindow(w, req.asCaller(), func(armed, current map[string]*uci.Package) error {
+		if body.Force {
+			return nil
+		}
+		return s.refuseLockout(req, armed, current)
+	})
 	resp, err := s.after(w, err)
 	if err != nil {
 		return nil, err

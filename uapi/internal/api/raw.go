@@ -19,7 +19,7 @@ type rawSection map[string]json.RawMessage
 // The scope depends on the section's type, so the handlers check it.
 func (s *Server) rawRoutes() []*route {
 	write := func(summary string, verb resources.Verb) *operation {
-		op := describes[rawSection](summary, s.writeRaw).taking(reflect.TypeFor[rawSection]()).with("before", "after", "X-Confirm-Token")
+		op := describes[rawSection](summary, s.writeRaw).taking(reflect.TypeFor[rawSection]()).with("before", "after", "X-Confirm-Token", "dry_run")
 		op.verb = verb
 		return op
 	}
@@ -32,7 +32,7 @@ func (s *Server) rawRoutes() []*route {
 			"GET":    describes[rawSection]("Read a section", s.getRaw),
 			"PUT":    write("Replace a section's options", resources.Replace),
 			"PATCH":  write("Change a section's options", resources.Merge),
-			"DELETE": write("Delete a section", resources.Delete).taking(nil).with("X-Confirm-Token").answering(http.StatusNoContent),
+			"DELETE": write("Delete a section", resources.Delete).taking(nil).with("X-Confirm-Token", "dry_run").answering(http.StatusNoContent),
 		}},
 	}
 }
@@ -120,7 +120,7 @@ func (s *Server) writeRaw(req *request) (*response, error) {
 	}
 	services := s.queue.RawServices(pkg, found.Type, req.version.catalogue)
 	var written *uci.Section
-	outcome, err := s.queue.Submit(writes.Write{
+	write := writes.Write{
 		Packages: []string{string(pkg)}, Services: services, By: req.asWriter(),
 		Stage: func(staging *writes.Staging) error {
 			// The id of an anonymous section may have come to name one of another type.
@@ -134,7 +134,11 @@ func (s *Server) writeRaw(req *request) (*response, error) {
 			}
 			return err
 		},
-	})
+	}
+	if req.dryRun {
+		return s.preview(req, write)
+	}
+	outcome, err := s.submit(req, write)
 	if err != nil {
 		return nil, err
 	}

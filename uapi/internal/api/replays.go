@@ -46,7 +46,7 @@ func (r *replay) size() int { return len(r.answer.body) + replayOverhead }
 // one is still running, it waits.
 func (rs *replays) once(req *request, serve handler) (*response, error) {
 	key := req.twin("Idempotency-Key", "idempotency_key")
-	if key == "" || req.Method != http.MethodPost {
+	if key == "" || req.Method != http.MethodPost || req.dryRun {
 		return serve(req)
 	}
 	if len(key) > 128 || key[0] == '.' || key[0] == ':' || !uci.ValidPackage(strings.NewReplacer(".", "_", ":", "_").Replace(key)) {

@@ -47,9 +47,12 @@ type request struct {
 	form     resources.Values
 
 	// reply holds headers for the answer of an operation made by gives.
-	reply     http.Header
-	exclusive bool // it needed the global lock
-	live      *liveState
+	reply  http.Header
+	dryRun bool
+	// pathWarnings go in X-Mgmt-Path-Warning.
+	pathWarnings []string
+	exclusive    bool // it needed the global lock
+	live         *liveState
 }
 
 // A liveState is shared by the operations of a batch.
@@ -97,8 +100,8 @@ func (req *request) readQuery() error {
 		return problem.BadRequest.New("the query is malformed: %v", req.queryErr)
 	case req.query.Has("confirm") || req.Header.Values("X-Uapi-Confirm") != nil:
 		return problem.BadRequest.New("a single write cannot ask to be confirmed; arm a window with POST /confirm first")
-	case req.query.Has("dry_run"):
-		return problem.BadRequest.New("dry_run is not supported; nothing was written")
+	case req.route != nil:
+		return req.readDryRun()
 	}
 	return nil
 }

@@ -31,6 +31,9 @@ func (s *Server) resourceRoutes(r *resources.Resource) []*route {
 		return &route{pattern: "/" + r.Path + suffix, scope: r.Scope(), methods: m, endpoint: e}
 	}
 	op := func(summary string, verb resources.Verb, serve handler, parameters ...string) *operation {
+		if verb != 0 {
+			parameters = append(parameters, "dry_run")
+		}
 		return &operation{Operation: openapi.Operation{Summary: summary, Resource: r, Parameters: parameters}, serve: serve, verb: verb}
 	}
 	get := op("Read", 0, e.get, "If-None-Match")
@@ -99,7 +102,7 @@ func (e *endpoint) runtimeOf(req *request, s *uci.Section) json.RawMessage {
 // adopt answers for a named section without taking a lock, so that an import can
 // always call it.
 func (e *endpoint) adopt(req *request) (*response, error) {
-	if s, err := e.find(req, e.configs.Read); err == nil && !s.Anonymous {
+	if s, err := e.find(req, e.configs.Read); err == nil && !s.Anonymous && !req.dryRun {
 		return e.show(req, s), nil
 	}
 	return e.write(req)
@@ -111,13 +114,17 @@ func (e *endpoint) write(req *request) (*response, error) {
 		return nil, err
 	}
 	var written *uci.Section
-	outcome, err := e.queue.Submit(writes.Write{
+	write := writes.Write{
 		Packages: []string{e.resource.Package}, Services: e.services, By: req.asWriter(),
 		Stage: func(staging *writes.Staging) (err error) {
 			written, err = e.stage(req, w, staging)
 			return err
 		},
-	})
+	}
+	if req.dryRun {
+		return e.preview(req, write)
+	}
+	outcome, err := e.submit(req, write)
 	if w.Verb == resources.Delete && problem.ConfigMissing.Is(err) {
 		return nil, e.notFound(req)
 	} else if err != nil {

@@ -19,17 +19,32 @@ type interfaceStatus struct {
 	Route                  []json.RawMessage
 }
 
-// status returns nil for an interface that netifd does not know.
-func (s *State) status(name string) *interfaceStatus {
-	all := s.interfaces.get(func() []interfaceStatus {
+func (s *State) statuses() []interfaceStatus {
+	return s.interfaces.get(func() []interfaceStatus {
 		return call[struct{ Interface []interfaceStatus }](s, "network.interface", "dump").Interface
 	})
+}
+
+// status returns nil for an interface that netifd does not know.
+func (s *State) status(name string) *interfaceStatus {
+	all := s.statuses()
 	for i := range all {
 		if all[i].Interface == name {
 			return &all[i]
 		}
 	}
 	return nil
+}
+
+// Devices maps the interfaces that are up to their layer 3 devices.
+func (s *State) Devices() map[string]string {
+	devices := map[string]string{}
+	for _, st := range s.statuses() {
+		if st.L3Device != "" {
+			devices[st.Interface] = st.L3Device
+		}
+	}
+	return devices
 }
 
 type interfaceRuntime struct {

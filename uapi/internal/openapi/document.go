@@ -108,6 +108,7 @@ func New(major int) *Document {
 		{Name: "managed", In: "query", Description: "Only named, or only anonymous, sections.", Schema: typed("boolean")},
 		{Name: "before", In: "query", Description: "Put the section right before the one with this id."},
 		{Name: "after", In: "query", Description: "Put the section right after the one with this id."},
+		{Name: "dry_run", In: "query", Description: "1 changes nothing, and answers 200 with {diff, services, verdict} in place of the usual answer."},
 		{Name: "validate", In: "query", Description: "1 also checks every stored section."},
 		{Name: "If-Match", In: "header", Description: "ETags, one of which the resource must have."},
 		{Name: "If-None-Match", In: "header", Description: "ETags that the resource must not have."},

@@ -39,6 +39,7 @@ var (
 	OutsideWindow        = Kind{http.StatusConflict, "outside_confirm_window"}
 	StaleConnection      = Kind{http.StatusConflict, "stale_connection"}
 	ReloadPending        = Kind{http.StatusConflict, "reload_pending"}
+	WouldLockOut         = Kind{http.StatusConflict, "would_lock_out"}
 	PreconditionFailed   = Kind{http.StatusPreconditionFailed, "precondition_failed"}
 	TooLarge             = Kind{http.StatusRequestEntityTooLarge, "payload_too_large"}
 	ValidationFailed     = Kind{http.StatusUnprocessableEntity, "validation_failed"}
@@ -69,6 +70,8 @@ type Problem struct {
 	MissingScopes []string          `json:"missing_scopes,omitempty"`
 	ReloadError   string            `json:"reload_error,omitempty"`
 	RestoreError  string            `json:"restore_error,omitempty"`
+	// Section is the one that would lock the caller out.
+	Section string `json:"section,omitempty"`
 
 	// These three describe a batch that was refused.
 	AbortedAt *int     `json:"aborted_at_index,omitempty"`

@@ -11,11 +11,14 @@ import (
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
 
+// A Vet sees a window's packages as they were armed, and as they are about to be loaded.
+type Vet func(armed, current map[string]*uci.Package) error
+
 // LoadWindow checks and reloads, once each, the services that a window owes. If
-// one fails, the window is rolled back.
-func (q *Queue) LoadWindow(w *applyconfirm.Window, by confirm.Caller) (Outcome, error) {
+// one fails, the window is rolled back. An error from vet only keeps them from running.
+func (q *Queue) LoadWindow(w *applyconfirm.Window, by confirm.Caller, vet Vet) (Outcome, error) {
 	armed, current := map[string]*uci.Package{}, map[string]*uci.Package{}
-	outcome, err := q.loadOwed(w, armed, current)
+	outcome, err := q.loadOwed(w, armed, current, vet)
 	if _, failed := errors.AsType[*openwrt.ReloadError](err); failed {
 		// The locks are free again, as they must be for apply-confirm.
 		err = failure(err, q.windows.Abandon(w, by), redactor(armed, current))
@@ -24,7 +27,7 @@ func (q *Queue) LoadWindow(w *applyconfirm.Window, by confirm.Caller) (Outcome, 
 }
 
 // loadOwed fills armed and current with the versions of the window's packages.
-func (q *Queue) loadOwed(w *applyconfirm.Window, armed, current map[string]*uci.Package) (Outcome, error) {
+func (q *Queue) loadOwed(w *applyconfirm.Window, armed, current map[string]*uci.Package, vet Vet) (Outcome, error) {
 	outcome := Outcome{Status: NoReload, Window: w.Token}
 	hold, err := q.lock(w.Packages())
 	if err != nil {
@@ -52,6 +55,9 @@ func (q *Queue) loadOwed(w *applyconfirm.Window, armed, current map[string]*uci.
 		return outcome, err
 	}
 
+	if err := vet(armed, current); err != nil {
+		return outcome, err
+	}
 	budget, cancel := context.WithTimeout(context.Background(), q.settings().ReloadBudget)
 	defer cancel()
 	report, err := q.reload(budget, work, writtenSections(armed["firewall"], current["firewall"]))

@@ -75,7 +75,7 @@ func (g *group) read(packages []string) error {
 			return err
 		}
 		if f == nil {
-			return problem.ConfigMissing.New("%s does not exist; install its package", openwrt.ConfigPath(pkg))
+			return missing(pkg)
 		}
 		if g.old[pkg], err = g.configs.Parse(pkg, f); err != nil {
 			return problem.Internal.New("%v; nothing is written until the file is mended", err)

@@ -1,0 +1,58 @@
+package api
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/uapi/internal/lockout"
+	"github.com/uapi/uapi/uapi/internal/writes"
+)
+
+// submit runs a write, and notes for its answer whether it touched the caller's own way in.
+func (s *Server) submit(req *request, w writes.Write) (writes.Outcome, error) {
+	if !slices.Contains(w.Packages, "network") {
+		return s.queue.Submit(w)
+	}
+	// Ask now: the write may take the route away.
+	device, _ := openwrt.DeviceTo(req.peer)
+	var old, next *uci.Package
+	stage := w.Stage
+	w.Stage = func(staging *writes.Staging) error {
+		old, _ = staging.Config("network") // it is one of the write's own
+		err := stage(staging)
+		next, _ = staging.Config("network")
+		return err
+	}
+	outcome, err := s.queue.Submit(w)
+	if err == nil && device != "" {
+		req.pathWarnings = pathWarnings(old, next, device)
+	}
+	return outcome, err
+}
+
+// pathWarnings are in the original uapi's words.
+func pathWarnings(old, next *uci.Package, device string) (warnings []string) {
+	own := lockout.InterfacesOn(old, device)
+	bridge, _, _ := strings.Cut(device, ".")
+	for _, c := range uci.Diff(old, next) {
+		s, options := c.Section(), c.Options()
+		var fields []string
+		for _, field := range [][2]string{{"disabled", "disabled"}, {"proto", "proto"}, {"ipaddr", "ipaddrs"}, {"netmask", "netmask"}} {
+			if slices.Contains(options, field[0]) {
+				fields = append(fields, field[1])
+			}
+		}
+		named := s.Get(map[string]string{"device": "name", "bridge-vlan": "device"}[s.Type])
+		switch {
+		case slices.Contains(own, c.Old) && c.New == nil:
+			warnings = append(warnings, "interface="+s.Name+" changed=removed")
+		case slices.Contains(own, c.Old) && fields != nil:
+			warnings = append(warnings, "interface="+s.Name+" changed="+strings.Join(fields, ","))
+		case (c.Old == nil || c.New == nil) && (named == device || named == bridge):
+			warnings = append(warnings, "device="+named)
+		}
+	}
+	return slices.Compact(warnings)
+}

@@ -1,0 +1,136 @@
+package lockout
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// definition returns the section that makes a device, or nil.
+func (n network) definition(device string) *uci.Section {
+	for _, s := range n.OfType("device") {
+		if s.Get("name") == device {
+			return s
+		}
+	}
+	return nil
+}
+
+// vlans returns a bridge's VLANs. Having one turns its VLAN filtering on.
+func (n network) vlans(bridge string) []*uci.Section {
+	return slices.DeleteFunc(n.OfType("bridge-vlan"), func(s *uci.Section) bool { return s.Get("device") != bridge })
+}
+
+func portName(port string) string {
+	name, _, _ := strings.Cut(port, ":")
+	return name
+}
+
+// beneath returns what a device is made of: its ports, or the device that it is a VLAN of.
+func (n network) beneath(device string) (parts []string) {
+	if parent, _, isVLAN := strings.Cut(device, "."); isVLAN {
+		parts = append(parts, parent)
+	}
+	if s := n.definition(device); s != nil {
+		parts = append(parts, strings.Fields(s.Get("ports")+" "+s.Get("ifname"))...)
+	}
+	if name, ok := strings.CutPrefix(device, "br-"); ok && n.find(name).Get("type") == "bridge" {
+		parts = append(parts, strings.Fields(n.find(name).Get("ifname")+" "+n.find(name).Get("device"))...)
+	}
+	return parts
+}
+
+// stack returns a device with all that is beneath it.
+func (n network) stack(device string) []string {
+	all := []string{device}
+	for i := 0; i < len(all); i++ {
+		for _, part := range n.beneath(all[i]) {
+			if !slices.Contains(all, part) {
+				all = append(all, part)
+			}
+		}
+	}
+	return all
+}
+
+// A membership is the ports through which a bridge, or one of its VLANs, is reached.
+type membership struct {
+	// ports has VLAN flags, as in "lan1:t".
+	ports []string
+	// from is the section that lists them, or keeps them out.
+	from *uci.Section
+}
+
+func (n network) members(device string) (m membership, isBridge bool) {
+	bridge, id, isVLAN := strings.Cut(device, ".")
+	def, vlans := n.definition(bridge), n.vlans(bridge)
+	if def.Get("type") != "bridge" {
+		return m, false
+	}
+	ports := strings.Fields(def.Get("ports"))
+	switch {
+	case !isVLAN && len(vlans) > 0:
+		return membership{from: vlans[0]}, true // the bridge itself is then a tagged member only
+	case !isVLAN || len(vlans) == 0:
+		if isVLAN {
+			for i := range ports {
+				ports[i] += ":t"
+			}
+		}
+		return membership{ports, def}, true
+	}
+	for _, vlan := range vlans {
+		if vlan.Get("vlan") == id {
+			m.ports, m.from = append(m.ports, strings.Fields(vlan.Get("ports"))...), vlan
+		}
+	}
+	return m, true
+}
+
+func (m membership) find(port string) string {
+	if i := slices.IndexFunc(m.ports, func(p string) bool { return portName(p) == port }); i >= 0 {
+		return m.ports[i]
+	}
+	return ""
+}
+
+// leadsAnywhere reports whether frames from a port could reach an interface that has an address.
+func (n network) leadsAnywhere(port string, p Path) bool {
+	return slices.ContainsFunc(n.interfaces(), func(iface *uci.Section) bool {
+		carrier := n.carrierOf(iface)
+		if m, isBridge := n.members(carrier); isBridge && carrier != port {
+			// A tagged VLAN is out of reach of a caller that sends no tags now.
+			found := m.find(port)
+			return serves(iface, p.From) && found != "" && (!strings.Contains(found, ":t") || strings.Contains(p.Device, "."))
+		}
+		return serves(iface, p.From) && slices.Contains(n.stack(carrier), port)
+	})
+}
+
+// checkBridge follows the caller's port, or if that is not known, all of them.
+func (r *route) checkBridge() {
+	was, isBridge := r.before.members(r.Device)
+	if !isBridge {
+		return
+	}
+	now, stillBridge := r.after.members(r.Device)
+	candidates := was.ports
+	if r.BridgePort != "" {
+		candidates = strings.Fields(was.find(r.BridgePort))
+	}
+	culprit := now.from
+	if culprit == nil {
+		culprit = was.from
+	}
+	lost := slices.DeleteFunc(slices.Clone(candidates), func(port string) bool { return slices.Contains(now.ports, port) })
+	switch {
+	case culprit == nil || len(lost) == 0 && stillBridge && (len(now.ports) > 0 || len(was.ports) == 0):
+	case len(lost) == 0 || len(lost) < len(candidates) || r.BridgePort == "" && r.mayUseRadio(),
+		slices.ContainsFunc(lost, func(port string) bool { return r.after.leadsAnywhere(portName(port), r.Path) }),
+		r.after.definition(r.Device).Get("vlan_filtering") != "":
+		r.fate = because(Unknown, "network", culprit, "changes the ports of %s, and the caller may be behind one", r.Device)
+	default:
+		r.fate = because(Lockout, "network", culprit, "cuts the caller's port (%s) off from %s", strings.Join(lost, ", "), r.Device)
+	}
+}

@@ -1,0 +1,134 @@
+// Package lockout foresees whether a caller could still connect under a
+// configuration that is not loaded yet.
+//
+// It follows what fw4 and netifd make of their packages, as far as one new TCP
+// connection is concerned. A wrong Safe or Lockout is a fault and Unknown is not,
+// so whatever it does not fully understand is a doubt. It is pure.
+package lockout
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// A Kind is the answer in a word.
+type Kind string
+
+// The kinds.
+const (
+	Safe    Kind = "safe"
+	Lockout Kind = "lockout"
+	// Moved means reachable only at another address.
+	Moved   Kind = "moved"
+	Unknown Kind = "unknown"
+)
+
+// A Verdict is a kind with its grounds.
+type Verdict struct {
+	Kind Kind `json:"verdict"`
+	// Section is the one that decides, as PACKAGE.ID, if one does.
+	Section string `json:"section,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// because explains a verdict. The text says what the section does.
+func because(kind Kind, pkg string, s *uci.Section, format string, args ...any) Verdict {
+	subject := s.Type + " " + s.Name
+	if name := s.Get("name"); name != "" && name != s.Name {
+		subject += fmt.Sprintf(" (%s)", name)
+	}
+	return Verdict{kind, pkg + "." + s.Name, subject + " " + fmt.Sprintf(format, args...)}
+}
+
+func doubt(format string, args ...any) Verdict {
+	return Verdict{Kind: Unknown, Reason: fmt.Sprintf(format, args...)}
+}
+
+// A Path is how the caller gets in now, and what the running router knows that its files do not.
+type Path struct {
+	From netip.Addr
+	To   netip.AddrPort
+	// Device is where the caller's packets arrive. BridgePort and MAC may be unknown.
+	Device, BridgePort, MAC string
+
+	// Devices maps the interfaces that are up to their layer 3 devices.
+	Devices map[string]string
+	// Own is every address of the router.
+	Own []netip.Addr
+	// OtherPorts is set if the API has more than one listener.
+	OtherPorts bool
+	// ServiceRules come before those of package firewall.
+	ServiceRules []*uci.Section
+	// Unseen, if set, names something else that shapes the firewall or the network.
+	Unseen string
+}
+
+// A Config is packages by name. It has firewall, network, wireless, and any other that changes.
+type Config map[string]*uci.Package
+
+// bystanders are the packages that have no say in who can connect.
+var bystanders = strings.Fields("dhcp dropbear lldpd luci prometheus-node-exporter-lua snmpd system uhttpd unbound unbound_ext unbound_srv vnstat")
+
+// Judge compares the configuration through which the caller came in with the next.
+func Judge(p Path, before, after Config) Verdict {
+	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(after)), func(pkg string) bool {
+		return slices.Contains(bystanders, pkg) || uci.Diff(before[pkg], after[pkg]) == nil
+	})
+	switch {
+	case len(changed) == 0:
+		return Verdict{Kind: Safe}
+	case p.From.IsLoopback():
+		return doubt("the caller comes through loopback, so its real way in cannot be seen")
+	case p.Device == "":
+		return doubt("the router has no route to %s", p.From)
+	}
+	route := follow(p, before, after)
+	if route.fate.Kind == Lockout || route.fate.Kind == Unknown {
+		return route.fate
+	}
+	for _, pkg := range changed {
+		if pkg != "firewall" && pkg != "network" && pkg != "wireless" {
+			route.doubts = append(route.doubts, doubt("package %s changes, and is not modelled", pkg))
+		}
+	}
+	filter := filterFate(p, route, before, after)
+	switch {
+	case p.Unseen != "":
+		return doubt("%s is not modelled", p.Unseen)
+	case filter.Kind == Lockout && (route.fate.Kind != Moved || route.movedTo.IsValid()):
+		return filter
+	case route.fate.Kind == Moved:
+		return route.fate
+	case filter.Kind == Safe && len(route.doubts) > 0:
+		return route.doubts[0]
+	}
+	return filter
+}
+
+func filterFate(p Path, route route, before, after Config) Verdict {
+	if len(before["firewall"].Sections())+len(after["firewall"].Sections()) == 0 {
+		return Verdict{Kind: Safe} // no firewall is installed
+	}
+	was, now := newFirewall(p, before), newFirewall(p, after)
+	if route.movedTo.IsValid() {
+		now.To = netip.AddrPortFrom(route.movedTo, p.To.Port())
+	}
+	if s := was.mayHaveRedirected(); s != nil {
+		return because(Unknown, "firewall", s, "may have brought the caller here from another port")
+	}
+	if slices.ContainsFunc(uci.Diff(before["firewall"], after["firewall"]), func(c uci.Change) bool { return marks(c.Old) || marks(c.New) }) {
+		return doubt("packet marks change, and may route the answers elsewhere")
+	}
+	fate := now.fate()
+	if fate.Kind == Lockout && was.fate().Kind == Lockout {
+		return doubt("the caller gets in although the present firewall seems to refuse it")
+	}
+	return fate
+}
+
+func marks(s *uci.Section) bool { return s != nil && strings.EqualFold(s.Get("target"), "mark") }

@@ -1,0 +1,170 @@
+package lockout
+
+import (
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// A truth is ordered, so that min is "and" and max is "or".
+type truth int
+
+const (
+	no truth = iota
+	maybe
+	yes
+)
+
+func truthOf(b bool) truth {
+	if b {
+		return yes
+	}
+	return no
+}
+
+// items splits a plain option at spaces, as fw4 does. A list's items stay whole.
+func items(s *uci.Section, option string) []string {
+	if o, _ := s.Option(option); o.List {
+		return o.Values
+	}
+	return strings.Fields(s.Get(option))
+}
+
+// among matches as nftables does a set and a negated set: the value must be in some
+// plain item, if there is one, and in no item that begins with "!".
+func among(list []string, in func(item string) truth) truth {
+	wanted, excluded, anyPlain := no, no, false
+	for _, item := range list {
+		item, negated := strings.CutPrefix(strings.TrimSpace(item), "!")
+		if t := in(strings.TrimSpace(item)); negated {
+			excluded = max(excluded, t)
+		} else {
+			wanted, anyPlain = max(wanted, t), true
+		}
+	}
+	return min(max(wanted, truthOf(!anyPlain)), yes-excluded)
+}
+
+// A span is the addresses or ports of one item.
+type span[T any] struct{ first, last T }
+
+func addressSpan(text string) (s span[netip.Addr], ok bool) {
+	if prefix, err := netip.ParsePrefix(text); err == nil {
+		last := prefix.Addr().AsSlice()
+		for bit := prefix.Bits(); bit < 8*len(last); bit++ {
+			last[bit/8] |= 0x80 >> (bit % 8)
+		}
+		s.last, _ = netip.AddrFromSlice(last)
+		return span[netip.Addr]{prefix.Masked().Addr(), s.last}, true
+	}
+	first, last, isRange := strings.Cut(text, "-")
+	if s.first, _ = netip.ParseAddr(first); isRange {
+		s.last, _ = netip.ParseAddr(last)
+	} else {
+		s.last = s.first
+	}
+	return s, s.first.IsValid() && s.first.BitLen() == s.last.BitLen()
+}
+
+// addressIn knows that a list with nothing of the address's family confines its
+// section to the other one. The name of a network, or an odd mask, is a doubt.
+func addressIn(list []string, addr netip.Addr) truth {
+	var own []string
+	for _, item := range list {
+		s, ok := addressSpan(strings.TrimLeft(item, "! "))
+		if !ok {
+			return maybe
+		} else if s.first.Is4() == addr.Is4() {
+			own = append(own, item)
+		}
+	}
+	return min(truthOf(len(list) == 0 || len(own) > 0), among(own, func(item string) truth {
+		s, _ := addressSpan(item)
+		return truthOf(s.first.Compare(addr.WithZone("")) <= 0 && addr.WithZone("").Compare(s.last) <= 0)
+	}))
+}
+
+func portSpan(text string) (span[uint64], bool) {
+	first, last, isRange := strings.Cut(strings.Replace(text, ":", "-", 1), "-")
+	if !isRange {
+		last = first
+	}
+	low, lowErr := strconv.ParseUint(first, 10, 16)
+	high, highErr := strconv.ParseUint(last, 10, 16)
+	return span[uint64]{low, high}, lowErr == nil && highErr == nil && low <= high
+}
+
+func portIn(list []string, port uint16) truth {
+	valid := yes
+	in := among(list, func(item string) truth {
+		s, ok := portSpan(item)
+		if !ok {
+			valid = maybe
+		}
+		return truthOf(s.first <= uint64(port) && uint64(port) <= s.last)
+	})
+	return min(in, valid)
+}
+
+// carriesTCP takes the verdict on a section's ports, which count only for tcp itself.
+func carriesTCP(s *uci.Section, ports truth) truth {
+	protos := items(s, "proto")
+	t := min(truthOf(protos == nil), ports)
+	for _, proto := range protos {
+		switch proto = strings.ToLower(strings.TrimSpace(proto)); {
+		case proto == "tcp" || proto == "tcpudp" || proto == "6":
+			t = max(t, ports)
+		case proto == "all" || proto == "any" || proto == "*":
+			t = max(t, ports, maybe) // fw4 then ignores the ports, or in some releases does not
+		case strings.ContainsAny(proto, "! "):
+			t = max(t, maybe)
+		}
+	}
+	return t
+}
+
+func inFamily(s *uci.Section, addr netip.Addr) truth {
+	switch s.Get("family") {
+	case "", "any", "all", "*":
+		return yes
+	case "ipv4", "inet", "4":
+		return truthOf(addr.Is4())
+	case "ipv6", "inet6", "6":
+		return truthOf(addr.Is6())
+	}
+	return maybe
+}
+
+func flag(s *uci.Section, option string, unset truth) truth {
+	switch s.Get(option) {
+	case "":
+		return unset
+	case "1", "on", "true", "yes":
+		return yes
+	case "0", "off", "false", "no":
+		return no
+	}
+	return maybe
+}
+
+// A grammar is the options of a section type that are understood.
+type grammar struct{ scalars, lists, flags string }
+
+// admits is maybe for a section with any other option: that may narrow it, or be
+// invalid and make fw4 skip it. So may a list in the place of a plain option.
+func (g grammar) admits(s *uci.Section) truth {
+	has := func(names, name string) bool { return slices.Contains(strings.Fields(names), name) }
+	for _, o := range s.Options {
+		if !has(g.lists, o.Name) && (o.List || !has(g.scalars, o.Name) && (!has(g.flags, o.Name) || flag(s, o.Name, yes) == maybe)) {
+			return maybe
+		}
+	}
+	return yes
+}
+
+func (g grammar) applies(s *uci.Section, addr netip.Addr) truth {
+	return min(g.admits(s), flag(s, "enabled", yes), inFamily(s, addr))
+}

@@ -1,0 +1,94 @@
+package lockout
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+var redirectGrammar = grammar{"name family src dest target src_ip src_port src_dip src_dport dest_ip dest_port log", "proto src_mac", "enabled counter reflection"}
+
+func isDNAT(s *uci.Section) bool { return !strings.EqualFold(s.Get("target"), "snat") }
+
+// redirect goes through a zone's port forwards, and reports whether one surely takes the connection.
+func (f *firewall) redirect(zone *uci.Section) bool {
+	for _, s := range f.sections("redirect") {
+		if !isDNAT(s) || s.Get("src") != zone.Get("name") {
+			continue
+		}
+		if f.meets(min(f.inZone(zone), f.takes(s, zone), addressIn(items(s, "src_dip"), f.To.Addr())), f.forward(s)) {
+			return true
+		}
+		if f.mayReflect(s, zone) {
+			f.meets(maybe, because(Unknown, "firewall", s, "is reflected to the caller's side"))
+		}
+	}
+	return false
+}
+
+func (f *firewall) takes(s, zone *uci.Section) truth {
+	t := min(redirectGrammar.applies(s, f.From), f.fromCaller(s, "src_dport"))
+	to, badAddress := netip.ParseAddr(cmp.Or(s.Get("dest_ip"), f.To.Addr().String()))
+	_, goodPort := portSpan(cmp.Or(s.Get("dest_port"), "1"))
+	dest := s.Get("dest")
+	plainDest := dest == "" || slices.ContainsFunc(f.config.OfType("zone"), func(z *uci.Section) bool {
+		return z.Get("name") == dest && z.Get("subnet") == "" && min(f.loads(z), zoneGrammar.applies(z, f.From)) == yes
+	})
+	switch {
+	case badAddress != nil || !goodPort || !plainDest || !strings.EqualFold(cmp.Or(s.Get("target"), "dnat"), "dnat"),
+		strings.Contains(s.Get("src_ip")+s.Get("src_dip")+s.Get("src_dport"), " "):
+		return min(t, maybe)
+	case to.Is4() != f.From.Is4():
+		return no
+	case f.From.Is6() && s.Get("family")+s.Get("src_ip")+s.Get("src_dip")+s.Get("dest_ip") == "":
+		// With no word on the family, a redirect is for IPv4, unless its zones say otherwise.
+		return min(t, maybe, truthOf(dest+zone.Get("family")+zone.Get("subnet") != ""))
+	}
+	return t
+}
+
+// forward is what becomes of a connection that a redirect takes.
+func (f *firewall) forward(s *uci.Section) Verdict {
+	to, _ := netip.ParseAddr(s.Get("dest_ip"))
+	port := s.Get("dest_port")
+	switch {
+	case to.IsValid() && !f.isOwn(to):
+		return because(Lockout, "firewall", s, "forwards connections for %s to %s", f.To, to)
+	case port != "" && portIn([]string{port}, f.To.Port()) == no && !f.OtherPorts && carriesTCP(s, no) == no:
+		return because(Lockout, "firewall", s, "sends connections for %s to port %s", f.To, port)
+	}
+	return because(Unknown, "firewall", s, "redirects the connection within the router")
+}
+
+func (f *firewall) isOwn(addr netip.Addr) bool {
+	return addr == f.To.Addr() || addr.IsLoopback() || slices.Contains(f.Own, addr) || f.network.ownerOf(addr) != nil
+}
+
+// mayReflect covers the copy of a port forward that fw4 makes for callers on the
+// inside, who use an outside address.
+func (f *firewall) mayReflect(s, zone *uci.Section) bool {
+	if s.Get("dest_ip") == "" || min(flag(s, "enabled", yes), flag(s, "reflection", yes), max(flag(zone, "masq", no), flag(zone, "masq6", no))) == no ||
+		carriesTCP(s, portIn(items(s, "src_dport"), f.To.Port())) == no {
+		return false
+	}
+	if outside := items(s, "src_dip"); outside != nil {
+		return addressIn(outside, f.To.Addr()) != no
+	}
+	owner := f.network.ownerOf(f.To.Addr())
+	return owner == nil || zone.Get("subnet") != "" || slices.Contains(items(zone, "network"), owner.Name)
+}
+
+// mayHaveRedirected returns a redirect that leads to the address and port which the daemon sees.
+func (f *firewall) mayHaveRedirected() *uci.Section {
+	for _, s := range f.sections("redirect") {
+		port := cmp.Or(s.Get("dest_port"), s.Get("src_dport"))
+		if isDNAT(s) && flag(s, "enabled", yes) != no && s.Get("dest_port")+s.Get("dest_ip") != "" &&
+			carriesTCP(s, portIn(strings.Fields(port), f.To.Port())) != no && addressIn(items(s, "dest_ip"), f.To.Addr()) != no {
+			return s
+		}
+	}
+	return nil
+}
