@@ -2,15 +2,21 @@ package test
 
 import (
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"runtime/debug"
 	"slices"
 	"testing"
+
+	"github.com/uapi/uapi/test/internal/lab"
 )
 
 // bin holds the programs under test. They are built, unless UAPI_TEST_BIN names it.
 var bin string
+
+// loadVariable turns the test binary into the reload of the lab's service that it names.
+const loadVariable = "UAPI_TEST_LOAD"
 
 func TestMain(m *testing.M) {
 	if spec, ok := os.LookupEnv(scriptVariable); ok {
@@ -18,6 +24,12 @@ func TestMain(m *testing.M) {
 	}
 	if body, ok := os.LookupEnv(bareVariable); ok {
 		serveBare(body)
+	}
+	if service, ok := os.LookupEnv(loadVariable); ok {
+		if err := lab.Load(service, os.Args[1]); err != nil {
+			log.Fatal(err)
+		}
+		return
 	}
 	os.Exit(buildAndRun(m))
 }

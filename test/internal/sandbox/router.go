@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -29,6 +30,8 @@ type Router struct {
 	Dir string
 	// Bin holds the programs.
 	Bin string
+	// Wrap, if set, is a command through which they all run.
+	Wrap []string
 
 	// Set by StartAPI. The addresses stay the same when it is started again.
 	Endpoint, PlainEndpoint, Fingerprint string
@@ -79,7 +82,8 @@ func (r *Router) Reloads() []string {
 
 // Command prepares one of the programs to run on the router.
 func (r *Router) Command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(r.Bin, program), args...)
+	args = slices.Concat(r.Wrap, []string{filepath.Join(r.Bin, program)}, args)
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Env = append(cmd.Environ(), "UAPI_ROOT="+r.Dir)
 	return cmd
 }
