@@ -7,7 +7,6 @@ import (
 	"iter"
 	"net/netip"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -39,9 +38,9 @@ func Neighbour(addr netip.Addr) (mac, port string) {
 }
 
 // neighbours yields the device index and the attributes of each entry in a table.
-func neighbours(family int) iter.Seq2[uint32, map[uint16][]byte] {
-	dump, _ := syscall.NetlinkRIB(unix.RTM_GETNEIGH, family)
-	messages, _ := syscall.ParseNetlinkMessage(dump)
+func neighbours(family uint8) iter.Seq2[uint32, map[uint16][]byte] {
+	// A bridge's table is dumped only for a request that is longer than syscall.NetlinkRIB's.
+	messages, _ := askKernel(unix.RTM_GETNEIGH, unix.NLM_F_DUMP, packed(unix.IfInfomsg{Family: family}))
 	return func(yield func(uint32, map[uint16][]byte) bool) {
 		for _, m := range messages {
 			if m.Header.Type != unix.RTM_NEWNEIGH || len(m.Data) < unix.SizeofNdMsg {

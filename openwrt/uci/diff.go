@@ -70,7 +70,8 @@ func pairUp(old, next *Package) (was map[*Section]*Section, left []*Section) {
 				continue
 			}
 			if i := slices.IndexFunc(left, func(o *Section) bool { return o.Anonymous && o.Type == s.Type && same(o, s) }); i >= 0 {
-				was[s], left = left[i], slices.Delete(left, i, i+1)
+				was[s] = left[i]
+				left = slices.Delete(left, i, i+1)
 			}
 		}
 	}

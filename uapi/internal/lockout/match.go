@@ -112,7 +112,7 @@ func portIn(list []string, port uint16) truth {
 // carriesTCP takes the verdict on a section's ports, which count only for tcp itself.
 func carriesTCP(s *uci.Section, ports truth) truth {
 	protos := items(s, "proto")
-	t := min(truthOf(protos == nil), ports)
+	t := min(truthOf(len(protos) == 0), ports)
 	for _, proto := range protos {
 		switch proto = strings.ToLower(strings.TrimSpace(proto)); {
 		case proto == "tcp" || proto == "tcpudp" || proto == "6":

@@ -74,7 +74,7 @@ func (f *firewall) mayReflect(s, zone *uci.Section) bool {
 		carriesTCP(s, portIn(items(s, "src_dport"), f.To.Port())) == no {
 		return false
 	}
-	if outside := items(s, "src_dip"); outside != nil {
+	if outside := items(s, "src_dip"); len(outside) > 0 {
 		return addressIn(outside, f.To.Addr()) != no
 	}
 	owner := f.network.ownerOf(f.To.Addr())
