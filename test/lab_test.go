@@ -44,6 +44,7 @@ config interface 'wan'
 	labFirewall = `
 config defaults
 	option input 'REJECT'
+	option output 'ACCEPT'
 
 config zone 'lan'
 	option name 'lan'

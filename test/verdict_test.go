@@ -114,5 +114,8 @@ func (g generator) firewall() string {
 			"dest_ip: 192.168.1.9 | 192.168.1.9 | fd00:1::9 |", "dest_port: 443", g.seldom(4, "src_ip"+sources), g.seldom(8, "enabled: 0")))
 	}
 	g.Shuffle(len(sections), func(i, j int) { sections[i], sections[j] = sections[j], sections[i] })
-	return strings.Join(slices.Insert(sections, 0, g.section("defaults", policy)), "")
+	if g.IntN(20) > 0 {
+		sections = slices.Insert(sections, 0, g.section("rule", "src: *", "proto: icmp", "icmp_type: neighbour-solicitation neighbour-advertisement", "target: ACCEPT"))
+	}
+	return g.section("defaults", policy, "output: ACCEPT") + strings.Join(sections, "")
 }

@@ -128,6 +128,9 @@ func filterFate(p Path, route route, before, after Config) Verdict {
 	if fate.Kind == Lockout && was.fate().Kind == Lockout {
 		return doubt("the caller gets in although the present firewall seems to refuse it")
 	}
+	if fate.Kind == Safe && !now.findsNeighbours() {
+		return doubt("IPv6 neighbour discovery may be filtered on %s", p.Device)
+	}
 	return fate
 }
 

@@ -13,10 +13,11 @@ import (
 
 // router has one section on each line: package, type, name, options. A comma makes a list.
 const router = `
-firewall defaults defaults input=REJECT
+firewall defaults defaults input=REJECT output=ACCEPT
 firewall zone inside name=lan network=lan,wg0 input=ACCEPT
 firewall zone outside name=wan network=wan input=DROP
 firewall rule admin src=wan proto=tcp dest_port=8443 target=ACCEPT
+firewall rule icmp6 src=wan proto=icmp icmp_type=neighbour-solicitation,neighbour-advertisement limit=1000/sec target=ACCEPT
 network device bridge name=br-lan type=bridge ports=lan1,lan2,lan3
 network bridge-vlan office device=br-lan vlan=10 ports=lan1:u*,lan2:t
 network bridge-vlan guests device=br-lan vlan=20 ports=lan3:u*,lan2:t
@@ -77,6 +78,7 @@ func TestJudge(t *testing.T) {
 		anywhere = path("192.168.1.50", "192.168.1.1", "br-lan.10", "")
 		tunneled = path("10.9.0.2", "10.9.0.1", "wg0", "")
 		remote   = path("198.51.100.7", "203.0.113.1", "eth0", "")
+		remote6  = path("2001:db8:5::7", "[2001:db8::1]", "eth0", "")
 		included = remote
 	)
 	included.Unseen = "/etc/nftables.d/own.nft"
@@ -97,6 +99,10 @@ func TestJudge(t *testing.T) {
 		{"a time limit on another port", remote, "firewall rule night src=wan dest_port=22 start_time=22:00 target=DROP", "safe"},
 		{"a forward takes the port", remote, "firewall redirect nas src=wan src_dport=8443 dest_ip=192.168.1.9", "lockout firewall.nas"},
 		{"the uplink is disabled", remote, "wan disabled=1", "lockout network.wan"},
+		{"neighbour discovery stays", remote6, "admin dest_port=8443,22", "safe"},
+		{"neighbour discovery may not come in", remote6, "-icmp6", "unknown"},
+		{"neighbour discovery may not go out", remote6, "outside output=DROP", "unknown"},
+		{"IPv4 needs no such rule", remote, "-icmp6; outside output=DROP", "safe"},
 		{"a default route", remote, "network route other interface=lan target=0.0.0.0/0 gateway=192.168.1.9", "unknown"},
 
 		{"the VLAN is removed", cabled, "-office", "lockout network.office"},
