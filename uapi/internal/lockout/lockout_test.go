@@ -98,6 +98,7 @@ func TestJudge(t *testing.T) {
 		{"a rate limit", remote, "admin limit=1/minute", "unknown"},
 		{"a time limit on another port", remote, "firewall rule night src=wan dest_port=22 start_time=22:00 target=DROP", "safe"},
 		{"a forward takes the port", remote, "firewall redirect nas src=wan src_dport=8443 dest_ip=192.168.1.9", "lockout firewall.nas"},
+		{"a forward leads to a zone of the other family", remote, "inside family=ipv6; firewall redirect nas src=wan src_dport=8443 dest_ip=192.168.1.9", "unknown"},
 		{"the uplink is disabled", remote, "wan disabled=1", "lockout network.wan"},
 		{"neighbour discovery stays", remote6, "admin dest_port=8443,22", "safe"},
 		{"neighbour discovery may not come in", remote6, "-icmp6", "unknown"},

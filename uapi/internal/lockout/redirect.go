@@ -34,11 +34,8 @@ func (f *firewall) takes(s, zone *uci.Section) truth {
 	to, badAddress := netip.ParseAddr(cmp.Or(s.Get("dest_ip"), f.To.Addr().String()))
 	_, goodPort := portSpan(cmp.Or(s.Get("dest_port"), "1"))
 	dest := s.Get("dest")
-	plainDest := dest == "" || slices.ContainsFunc(f.config.OfType("zone"), func(z *uci.Section) bool {
-		return z.Get("name") == dest && z.Get("subnet") == "" && min(f.loads(z), zoneGrammar.applies(z, f.From)) == yes
-	})
 	switch {
-	case badAddress != nil || !goodPort || !plainDest || !strings.EqualFold(cmp.Or(s.Get("target"), "dnat"), "dnat"),
+	case badAddress != nil || !goodPort || !f.plainDest(s) || !strings.EqualFold(cmp.Or(s.Get("target"), "dnat"), "dnat"),
 		strings.Contains(s.Get("src_ip")+s.Get("src_dip")+s.Get("src_dport"), " "):
 		return min(t, maybe)
 	case to.Is4() != f.From.Is4():
@@ -48,6 +45,19 @@ func (f *firewall) takes(s, zone *uci.Section) truth {
 		return min(t, maybe, truthOf(dest+zone.Get("family")+zone.Get("subnet") != ""))
 	}
 	return t
+}
+
+// plainDest is false if the zone that a redirect leads to may be missing, or confine it to
+// the other family. Without dest, fw4 takes whichever zone has dest_ip.
+func (f *firewall) plainDest(s *uci.Section) bool {
+	zones, dest := f.config.OfType("zone"), s.Get("dest")
+	odd := func(z *uci.Section) bool {
+		return z.Get("subnet") != "" || min(f.loads(z), zoneGrammar.applies(z, f.From)) != yes
+	}
+	if dest == "" {
+		return s.Get("dest_ip") == "" || !slices.ContainsFunc(zones, odd)
+	}
+	return slices.ContainsFunc(zones, func(z *uci.Section) bool { return z.Get("name") == dest && !odd(z) })
 }
 
 // forward is what becomes of a connection that a redirect takes.
