@@ -82,6 +82,7 @@ func TestParseGivesTheAnswerOfUci(t *testing.T) {
 func TestErrorsLeadToTheFault(t *testing.T) {
 	for text, want := range map[string]string{
 		"config a\n\toption k 'secret\n\n\n":  "at line 4, in the statement that starts on line 2",
+		"config a\n\toption k 1 2":            "(too many arguments) at line 2",
 		"\ufeffconfig a\n":                    "byte order mark",
 		"config a\n\toption k 'sec\x00ret'\n": "(NUL byte) at line 2",
 	} {

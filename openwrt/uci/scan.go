@@ -19,8 +19,9 @@ type SyntaxError struct {
 }
 
 func (e *SyntaxError) Error() string {
-	msg := fmt.Sprintf("parse error (%s) at line %d", e.Reason, e.Line)
-	if e.Start != e.Line {
+	// Where libuci's count is short, it would send the operator to the line above the fault.
+	msg := fmt.Sprintf("parse error (%s) at line %d", e.Reason, max(e.Line, e.Start))
+	if e.Start < e.Line {
 		msg += fmt.Sprintf(", in the statement that starts on line %d", e.Start)
 	}
 	if e.hint != "" {
