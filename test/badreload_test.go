@@ -1,0 +1,108 @@
+package test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/uapi/uapi/uapi/client"
+)
+
+// awaitFailedReloads waits for a rollback that put the files back, but could not load them all.
+func (r *router) awaitFailedReloads(token string) (w client.Window) {
+	r.t.Helper()
+	eventually(r.t, "the window to close", func() bool { w = r.window(token); return w.Closed() })
+	equal(r.t, "phase", w.Phase, client.RolledBackReloadFailed)
+	return w
+}
+
+func TestHungReloadDoesNotHoldUpTheRestOfARollback(t *testing.T) {
+	r := started(t)
+	r.appendTo("uapi", "config limits\n\toption reload_budget_s 1\n")
+	before := r.files()
+	token := r.arm(`"resources":["firewall","network"],"timeout":600`)
+	defer r.holdFirewall()()
+	r.addRule("hangs").ok().has("X-Reload-Status", "unverified")
+	r.appendTo("network", "config route\n")
+	r.expire(token)
+	equal(t, "error", r.awaitFailedReloads(token).Error, "firewall: did not finish in time")
+	r.wantFiles(before)
+	r.wantReloads("firewall", "firewall", "network", "odhcpd")
+
+	next := r.arm(`"resources":["system"]`)
+	r.expire(next)
+	r.awaitEnd(next, "deadline")
+}
+
+// An init script answers nothing while an earlier call of it hangs, and that does not
+// mean that its service is stopped.
+func TestServiceThatDoesNotAnswerIsNotTakenForStopped(t *testing.T) {
+	silence := func(r *router) (release func()) {
+		r.remove("/etc/init.d/sqm")
+		r.write("/sandbox/held", "")
+		r.write("/etc/init.d/sqm", `#!/bin/sh
+root=${0%/etc/init.d/*}
+while [ -e "$root/sandbox/held" ]; do sleep 0.1; done
+[ "$1" = running ] || echo sqm >>"$root/reloads.log"
+`)
+		return func() { r.remove("/sandbox/held") }
+	}
+	t.Run("by a rollback", func(t *testing.T) {
+		r := started(t)
+		token := r.run("apply-confirm", "stage", "--package", "sqm", "--service", "sqm?")
+		r.appendTo("sqm", "config queue\n")
+		release := silence(r)
+		r.expire(token)
+		equal(t, "error", r.awaitFailedReloads(token).Error, "sqm: did not finish in time")
+		release()
+		r.awaitReloads(1)
+	})
+	t.Run("by a write", func(t *testing.T) {
+		r := started(t)
+		r.appendTo("uapi", "config limits\n\toption reload_budget_s 7\n") // longer than a status query may take
+		release := silence(r)
+		r.call("POST", "/sqm/queues", `{"interface":"wan"}`).ok().has("X-Reload-Status", "unverified")
+		release()
+		r.awaitReloads(1)
+	})
+}
+
+func TestDeferredReloadThatFailsAgainOnRestore(t *testing.T) {
+	r := started(t)
+	before := r.files()
+	token := r.arm(`"resources":["firewall"],"reload":"deferred"`)
+	r.addRule("new").ok()
+	r.write("/sandbox/firewall.reject", "config")
+	contains(t, r.reload(token).refused(500, "reload_failed_unrecovered").RestoreError, "/etc/init.d/firewall reload: exit code 1")
+	equal(t, "cause", r.awaitFailedReloads(token).Cause, "reload_failed")
+	r.wantFiles(before)
+	r.wantReloads("firewall", "firewall")
+	contains(t, r.run("apply-confirm", "list"), token)
+}
+
+func TestRollbackDoesNotTakeExitZeroForProof(t *testing.T) {
+	r := started(t)
+	before := r.files()
+	token := r.arm(`"resources":["firewall","dhcp"]`)
+	r.addRule("new").ok()
+	r.call("PATCH", "/dhcp/dnsmasq", `{"domain":"home.arpa"}`).ok()
+	r.write("/sbin/fw4", "#!/bin/sh\nexit 1\n")
+	r.write("/usr/sbin/dnsmasq", "#!/bin/sh\nexit 1\n")
+	r.write("/reloads.log", "")
+	r.expire(token)
+	contains(t, r.awaitFailedReloads(token).Error, "fw4 check: exit code 1", "dnsmasq --test: exit code 1")
+	r.wantFiles(before)
+	contains(t, strings.Join(r.Reloads(), " "), "firewall", "dnsmasq")
+}
+
+func TestDaemonThatDiesAfterItsReloadFailsTheWrite(t *testing.T) {
+	r := started(t)
+	before := r.files()
+	r.remove("/sandbox/unbound.stopped")
+	r.write("/sandbox/unbound.hook", `#!/bin/sh
+if grep -q fatal "$1"/etc/config/unbound*; then : >"$1/sandbox/unbound.stopped"; else rm -f "$1/sandbox/unbound.stopped"; fi
+`)
+	a := r.call("PATCH", "/unbound/srv", `{"srv_line":["fatal: yes"]}`)
+	contains(t, a.refused(500, "reload_failed_restored").ReloadError, "it stopped after the reload")
+	r.wantFiles(before)
+	equal(t, "unbound is left stopped", r.exists("/sandbox/unbound.stopped"), false)
+}
