@@ -61,6 +61,7 @@ func (r Root) Seize(ctx context.Context, packages ...string) (*Hold, Reloads, er
 	var owed Reloads
 	for _, e := range dead {
 		owed = owed.With(e.Reloads)
+		err = errors.Join(err, r.disarm(e))
 		undoErr := r.putBack(e)
 		if undoErr == nil {
 			undoErr = r.forget(e)
@@ -68,6 +69,16 @@ func (r Root) Seize(ctx context.Context, packages ...string) (*Hold, Reloads, er
 		err = errors.Join(err, undoErr)
 	}
 	return h, owed, err
+}
+
+// disarm removes the files that a transaction was about to rename into place. A writer
+// that stalled after its last check would otherwise wake up and overwrite the rollback.
+func (r Root) disarm(e entry) (err error) {
+	for _, pkg := range e.packages() {
+		name := r.follow(ConfigPath(pkg))
+		err = errors.Join(err, r.unlink(beside(name, "new")), r.unlink(beside(name, "old")))
+	}
+	return err
 }
 
 // lockWithJournal returns the journal entries that name one of the packages.
