@@ -38,7 +38,7 @@ func (e *ReloadError) Unwrap() error { return e.Err }
 // If ctx ends first, the work goes on in the background and the report is Unverified.
 func (r Root) Reload(ctx context.Context, work Reloads, written []string) (Report, error) {
 	return supervise(ctx, func(p *progress) error {
-		due := slices.DeleteFunc(slices.Clone(work.Services), func(s Service) bool { return !r.Due(s) })
+		due := slices.DeleteFunc(slices.Clone(work.Services), func(s Service) bool { return !r.awaitDue(s) })
 		for _, s := range due {
 			if err := r.checkBefore(s, written, p); err != nil {
 				return &ReloadError{s.Name(), err}
@@ -71,7 +71,7 @@ func (r Root) ReloadEach(work Reloads) []error {
 	}
 	for _, s := range work.Services {
 		step(s.Name(), func(p *progress) error {
-			if !r.Due(s) {
+			if !r.awaitDue(s) {
 				return nil
 			}
 			// An unreadable file is the one thing not to load. After any
@@ -90,6 +90,16 @@ func (r Root) ReloadEach(work Reloads) []error {
 // Due reports whether a reload would run the service's script.
 func (r Root) Due(s Service) bool {
 	return r.Installed(s) && (!s.Optional() || r.Running(s))
+}
+
+// awaitDue is Due with no time limit but the reload's own. An init script is silent while
+// an earlier call of it hangs, and taking that for "stopped" would skip its reload unreported.
+func (r Root) awaitDue(s Service) bool {
+	if installed := r.Installed(s); !installed || !s.Optional() {
+		return installed
+	}
+	_, err := r.run(context.Background(), "", s.Script(), "running")
+	return err == nil
 }
 
 func (r Root) reloadOne(s Service, restart bool, p *progress) error {

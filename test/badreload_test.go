@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -37,22 +38,22 @@ func TestHungReloadDoesNotHoldUpTheRestOfARollback(t *testing.T) {
 // mean that its service is stopped.
 func TestServiceThatDoesNotAnswerIsNotTakenForStopped(t *testing.T) {
 	silence := func(r *router) (release func()) {
-		r.remove("/etc/init.d/sqm")
+		r.remove("/etc/init.d/dnsmasq")
 		r.write("/sandbox/held", "")
-		r.write("/etc/init.d/sqm", `#!/bin/sh
+		r.write("/etc/init.d/dnsmasq", `#!/bin/sh
 root=${0%/etc/init.d/*}
 while [ -e "$root/sandbox/held" ]; do sleep 0.1; done
-[ "$1" = running ] || echo sqm >>"$root/reloads.log"
+[ "$1" = running ] || echo dnsmasq >>"$root/reloads.log"
 `)
 		return func() { r.remove("/sandbox/held") }
 	}
 	t.Run("by a rollback", func(t *testing.T) {
 		r := started(t)
-		token := r.run("apply-confirm", "stage", "--package", "sqm", "--service", "sqm?")
-		r.appendTo("sqm", "config queue\n")
+		token := r.run("apply-confirm", "stage", "--package", "dhcp", "--service", "dnsmasq?")
+		r.appendTo("dhcp", "config host\n")
 		release := silence(r)
 		r.expire(token)
-		equal(t, "error", r.awaitFailedReloads(token).Error, "sqm: did not finish in time")
+		equal(t, "error", r.awaitFailedReloads(token).Error, "dnsmasq: did not finish in time")
 		release()
 		r.awaitReloads(1)
 	})
@@ -60,7 +61,7 @@ while [ -e "$root/sandbox/held" ]; do sleep 0.1; done
 		r := started(t)
 		r.appendTo("uapi", "config limits\n\toption reload_budget_s 7\n") // longer than a status query may take
 		release := silence(r)
-		r.call("POST", "/sqm/queues", `{"interface":"wan"}`).ok().has("X-Reload-Status", "unverified")
+		r.call("PATCH", "/dhcp/dnsmasq", `{"domain":"home.arpa"}`).ok().has("X-Reload-Status", "unverified")
 		release()
 		r.awaitReloads(1)
 	})
@@ -94,15 +95,32 @@ func TestRollbackDoesNotTakeExitZeroForProof(t *testing.T) {
 	contains(t, strings.Join(r.Reloads(), " "), "firewall", "dnsmasq")
 }
 
-func TestDaemonThatDiesAfterItsReloadFailsTheWrite(t *testing.T) {
+// diesOver makes a service's reload exit 0, and its daemon die if package dhcp holds a word.
+func (r *router) diesOver(service, word string) (running func() bool) {
+	stopped := "/sandbox/" + service + ".stopped"
+	r.remove(stopped)
+	r.write("/sandbox/"+service+".hook", fmt.Sprintf(`#!/bin/sh
+if grep -q %s "$1/etc/config/dhcp"; then : >"$1%s"; else rm -f "$1%[2]s"; fi
+`, word, stopped))
+	return func() bool { return !r.exists(stopped) }
+}
+
+func TestUndoRevivesTheDaemonThatAWriteKilled(t *testing.T) {
 	r := started(t)
-	before := r.files()
-	r.remove("/sandbox/unbound.stopped")
-	r.write("/sandbox/unbound.hook", `#!/bin/sh
-if grep -q fatal "$1"/etc/config/unbound*; then : >"$1/sandbox/unbound.stopped"; else rm -f "$1/sandbox/unbound.stopped"; fi
-`)
-	a := r.call("PATCH", "/unbound/srv", `{"srv_line":["fatal: yes"]}`)
+	before, running := r.files(), r.diesOver("unbound", "fatal")
+	a := r.call("PATCH", "/dhcp/dnsmasq", `{"domain":"fatal"}`)
 	contains(t, a.refused(500, "reload_failed_restored").ReloadError, "it stopped after the reload")
 	r.wantFiles(before)
-	equal(t, "unbound is left stopped", r.exists("/sandbox/unbound.stopped"), false)
+	equal(t, "unbound runs", running(), true)
+}
+
+func TestRollbackRevivesTheDaemonThatAChangeKilled(t *testing.T) {
+	r := started(t)
+	running := r.diesOver("dnsmasq", "fatal")
+	token := r.arm(`"resources":["dhcp"]`)
+	r.call("PATCH", "/dhcp/dnsmasq", `{"domain":"fatal"}`).ok()
+	equal(t, "dnsmasq runs after the change", running(), false)
+	r.rollback(token).ok()
+	equal(t, "dnsmasq runs after the rollback", running(), true)
+	lacks(t, strings.Join(r.Reloads(), " "), "unbound")
 }
