@@ -3,6 +3,8 @@ package applyconfirm
 import (
 	"os"
 	"strings"
+
+	"github.com/uapi/uapi/openwrt"
 )
 
 // runDir is in RAM.
@@ -18,9 +20,14 @@ type marker struct {
 	dir   string
 	phase Phase
 	cause Cause
+	// failure is the Error of a rollback that has failed, which flash may refuse to record.
+	failure string
 }
 
-const markerPrefix = "window."
+const (
+	markerPrefix = "window."
+	failurePath  = runDir + "/failure"
+)
 
 func markerName(w *Window) string { return markerPrefix + string(w.Phase) + "." + string(w.Cause) }
 
@@ -37,7 +44,11 @@ func (s *Store) marker() (marker, bool) {
 			}
 			if dir, err := os.Readlink(s.runPath(name)); err == nil {
 				phase, cause, _ := strings.Cut(state, ".")
-				return marker{name, dir, Phase(phase), Cause(cause)}, true
+				m := marker{name: name, dir: dir, phase: Phase(phase), cause: Cause(cause)}
+				if m.phase == RollbackFailed {
+					m.failure, _ = s.root.ReadText(failurePath)
+				}
+				return m, true
 			}
 		}
 	}
@@ -46,6 +57,9 @@ func (s *Store) marker() (marker, bool) {
 
 // mark makes the marker say what w does.
 func (s *Store) mark(w *Window) error {
+	if w.Phase == RollbackFailed && s.root.WriteFile(failurePath, openwrt.NewFile([]byte(w.Error), 0o600)) != nil {
+		_ = s.root.Remove(failurePath) // no reason is better than an earlier window's
+	}
 	if m, ok := s.marker(); ok && m.dir == w.dir {
 		return os.Rename(s.runPath(m.name), s.runPath(markerName(w)))
 	}
