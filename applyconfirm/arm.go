@@ -21,6 +21,7 @@ func (p *program) arm(w *Window) error {
 	if err := p.makeWay(); err != nil {
 		return err
 	}
+	w.Running = p.root.RunningAmong(w.Services())
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
 	release, err := p.lockAll(ctx, w)

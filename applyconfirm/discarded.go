@@ -31,3 +31,9 @@ func (p *program) keepDiscarded(w *Window, pkg string) {
 		p.log.Printf(openwrt.Warning, "%s: the discarded %s was not kept: %v", w.Token, pkg, err)
 	}
 }
+
+// hasKept reports whether f, which is nil if absent, is the version that keepDiscarded saw.
+func (p *program) hasKept(w *Window, pkg string, f *openwrt.File) bool {
+	kept, _ := p.root.ReadFile(discardedDir + "/" + pkg)
+	return slices.Contains(w.Discarded, pkg) && (f == nil || kept.Sum() == f.Sum())
+}

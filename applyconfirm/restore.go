@@ -82,11 +82,7 @@ func (p *program) doom(ctx context.Context, token string, o order) (*Window, err
 func (p *program) restore(w *Window, undone openwrt.Reloads, atBoot bool) (*Window, error) {
 	_ = p.root.Remove(w.reservePath())
 	if p.plan(w, undone) {
-		if err := p.save(w); err != nil {
-			// The way in matters more than the record. Whoever resumes after a
-			// crash sees the failure, and reloads everything.
-			p.noteFailure(w, err)
-		}
+		p.savePlan(w)
 	}
 	var failed error
 	for _, file := range w.Files {
@@ -98,7 +94,9 @@ func (p *program) restore(w *Window, undone openwrt.Reloads, atBoot bool) (*Wind
 	if failed != nil {
 		// What did come back may be what lets the operator in to mend the rest.
 		work = p.restoredOnly(w)
+		p.protectSnapshot(w)
 	}
+	work = work.Requiring(w.Running)
 	if atBoot {
 		work = p.root.AlreadyStarted(work)
 	}
@@ -120,22 +118,33 @@ func (p *program) restore(w *Window, undone openwrt.Reloads, atBoot bool) (*Wind
 // plan works out the reloads that the restore owes, and keeps what it will discard.
 // It reports whether that is news to the record.
 func (p *program) plan(w *Window, undone openwrt.Reloads) bool {
-	discarded := len(w.Discarded)
-	owed := openwrt.Reloads{Services: w.Always}
+	discarded, before := len(w.Discarded), w.Owed
+	w.Owed = openwrt.Reloads{Services: w.Always}
 	if w.Phase == RollbackFailed && !w.Restoring {
-		owed = w.Services()
+		w.Owed = w.Services()
 	}
 	for _, file := range w.Files {
-		if p.restored(file) {
-			continue
+		if !p.restored(file) {
+			p.planFile(w, file)
 		}
-		owed = owed.With(openwrt.Reloads{Services: file.Services, Peers: p.changedPeers(w, file.Package)})
-		p.keepDiscarded(w, file.Package)
 	}
-	owed = owed.With(w.Owed).With(w.Reloaded).With(undone)
-	news := !w.Restoring || len(w.Discarded) > discarded || !owed.Without(w.Owed).Empty()
-	w.Owed, w.Restoring = owed, true
+	w.Owed = w.Owed.With(before).With(w.Reloaded).With(undone)
+	news := !w.Restoring || len(w.Discarded) > discarded || !w.Owed.Without(before).Empty()
+	w.Restoring = true
 	return news
+}
+
+func (p *program) planFile(w *Window, file File) {
+	w.Owed = w.Owed.With(openwrt.Reloads{Services: file.Services, Peers: p.changedPeers(w, file.Package)})
+	p.keepDiscarded(w, file.Package)
+}
+
+func (p *program) savePlan(w *Window) {
+	if err := p.save(w); err != nil {
+		// The way in matters more than the record. Whoever resumes after a
+		// crash sees the failure, and reloads everything.
+		p.noteFailure(w, err)
+	}
 }
 
 func (p *program) restored(file File) bool {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/uapi/uapi/openwrt"
@@ -69,19 +68,21 @@ func (file File) matches(f *openwrt.File) bool {
 }
 
 // restoreFile puts one package back and verifies it. It needs no free space.
-func (s *Store) restoreFile(w *Window, file File) error {
-	c := s.root.SeizeConfig(file.Package)
+func (p *program) restoreFile(w *Window, file File) error {
+	c := p.root.SeizeConfig(file.Package)
 	defer c.Close()
 	now, err := c.Read()
 	if err == nil && file.matches(now) {
-		if slices.Contains(w.Discarded, file.Package) {
-			return c.Sync() // an earlier attempt may have stopped between its rename and its sync
-		}
-		return nil
+		// Whoever put it back, libuci or an earlier attempt, may not have synced its rename.
+		return c.Sync()
+	}
+	if err == nil && !p.hasKept(w, file.Package, now) { // committed since the plan
+		p.planFile(w, file)
+		p.savePlan(w)
 	}
 	if file.SHA256 == "" {
 		err = c.Remove()
-	} else if err = s.checkSaved(w, file); err == nil {
+	} else if err = p.checkSaved(w, file); err == nil {
 		c.LinkedAt(discardedDir + "/" + file.Package)
 		err = c.PutBack(w.snapshotPath(file.Package), file.Access)
 	}
@@ -92,6 +93,14 @@ func (s *Store) restoreFile(w *Window, file File) error {
 		err = errors.New("it differs from the snapshot after being restored")
 	}
 	return err
+}
+
+// protectSnapshot is for a rollback that will be tried again. The files that are back are
+// links to the snapshot, so an editor that writes in place would damage it.
+func (s *Store) protectSnapshot(w *Window) {
+	for _, file := range w.Files {
+		_ = s.root.Unshare(w.snapshotPath(file.Package)) // with no room, checkSaved still notices
+	}
 }
 
 func (s *Store) checkSaved(w *Window, file File) error {

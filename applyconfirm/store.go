@@ -102,13 +102,16 @@ func (s *Store) loadOpen(dir string) (*Window, error) {
 	if err == nil {
 		err = decode(f.Data, w)
 	}
+	if err == nil {
+		err = s.vet(w)
+	}
 	if err != nil {
 		w = s.salvage(dir, err)
 	}
 	if m, ok := s.marker(); !ok || m.dir != dir {
 		w.Cause, w.stale = cmp.Or(w.Cause, ByReboot), s.staleness(w)
 	} else if m.cause != "" {
-		w.Phase, w.Cause = m.phase, m.cause
+		w.Phase, w.Cause, w.Error = m.phase, m.cause, cmp.Or(m.failure, w.Error)
 	}
 	name, err := s.outcomeName(w.Token)
 	if name != "" || err != nil {

@@ -91,6 +91,9 @@ type Window struct {
 
 	// Always is reloaded by a rollback whether or not a file changed.
 	Always []openwrt.Service `json:"always,omitempty"`
+	// Running lists the optional services that ran at the arm. A rollback reloads
+	// them even if they have stopped, as the change may be what killed them.
+	Running []string `json:"running,omitempty"`
 
 	// Timeout is the seconds granted by the arm or the last renewal.
 	Timeout  int             `json:"timeout"`

@@ -87,6 +87,18 @@ func (r Root) Link(existing, name string) error {
 	return os.Link(r.Path(r.follow(existing)), r.Path(name))
 }
 
+// Unshare gives a file that has other names a copy of its own.
+func (r Root) Unshare(name string) error {
+	if info, err := r.Stat(name); err != nil || sysStat(info).Nlink == 1 {
+		return err
+	}
+	f, err := r.ReadFile(name)
+	if f == nil {
+		return err
+	}
+	return r.WriteFile(name, f)
+}
+
 // Remove deletes a file or a tree. It is no error if there is none.
 func (r Root) Remove(name string) error {
 	if _, err := os.Lstat(r.Path(name)); errors.Is(err, fs.ErrNotExist) {

@@ -35,6 +35,16 @@ const runningWait = 5 * time.Second
 // Running asks the service's init script whether procd runs it.
 func (r Root) Running(s Service) bool { return r.ask(s, "running", runningWait) == nil }
 
+// RunningAmong names the optional services that run.
+func (r Root) RunningAmong(work Reloads) (names []string) {
+	for _, s := range work.Services {
+		if s.Optional() && r.Due(s) {
+			names = append(names, s.Name())
+		}
+	}
+	return names
+}
+
 // Enabled asks the service's init script whether it starts at boot.
 func (r Root) Enabled(s Service) bool { return r.ask(s, "enabled", runningWait) == nil }
 
@@ -99,6 +109,17 @@ func (a Reloads) With(b Reloads) Reloads {
 		}
 	}
 	return sum
+}
+
+// Requiring returns the same work, in which the named services are no longer optional.
+func (a Reloads) Requiring(names []string) Reloads {
+	a.Services = slices.Clone(a.Services)
+	for _, name := range names {
+		if i := a.index(name); i >= 0 {
+			a.Services[i] = Service(name)
+		}
+	}
+	return a
 }
 
 // Without returns what is left to do after done.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"sync"
@@ -23,7 +24,9 @@ type Tx struct {
 	files map[string]*ConfigFile
 	old   map[string]*File
 	entry entry
-	stuck bool // Undo could not put a file back
+	// journaled is set from when the entry is on flash until End.
+	journaled bool
+	stuck     bool // Undo could not put a file back
 }
 
 // Begin starts a transaction on held packages. Close it when done.
@@ -88,6 +91,7 @@ func (t *Tx) Commit(content map[string][]byte, reloads Reloads, check func() err
 		if err := record(); err != nil {
 			return fmt.Errorf("journal the write: %w", err)
 		}
+		t.journaled = true
 		if err != nil {
 			return fmt.Errorf("write %s: %w", ConfigPath(f.Package), err)
 		}
@@ -98,6 +102,9 @@ func (t *Tx) Commit(content map[string][]byte, reloads Reloads, check func() err
 // Undo puts back each file that still holds what Commit wrote. For any other it
 // reports ErrForeignWrite.
 func (t *Tx) Undo() error {
+	if t.journaled && !t.Pending() {
+		return nil // a rollback has undone it, and the files are no longer ours
+	}
 	var err error
 	for _, f := range t.entry.Files {
 		fileErr := t.root.putBackFile(f)
@@ -114,7 +121,7 @@ func (t *Tx) Pending() bool {
 		return false
 	}
 	_, err := t.root.Stat(t.entry.path())
-	return err == nil
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // End makes the state of the files final. After an Undo that could not put a
@@ -123,6 +130,7 @@ func (t *Tx) End() error {
 	if len(t.entry.Files) == 0 || t.stuck {
 		return nil
 	}
+	t.journaled = false
 	return t.root.forget(t.entry)
 }
 

@@ -60,7 +60,7 @@ func ParseV6(text string) []V6 {
 		expiry, err := strconv.ParseInt(f[5], 10, 64)
 		for _, text := range f[8:] {
 			prefix, prefixErr := netip.ParsePrefix(text)
-			if err != nil || prefixErr != nil {
+			if err != nil || prefixErr != nil || !prefix.Addr().Is6() {
 				continue
 			}
 			lease := V6{f[2], f[3], unless(f[4], "-"), f[1], "IA_PD", prefix.Addr().String(), prefix.Bits(), expiry}

@@ -73,7 +73,9 @@ func editEveryWay(t *testing.T, p *uci.Package, at int, value string) {
 	fresh := &uci.Section{Type: "added", Anonymous: true, Options: next.Options}
 	added := edited(p.Add(fresh)).Text()
 	means(t, added, append(all, fresh))
-	if finished := p.Text()[:strings.LastIndex(strings.TrimSpace(p.Text()), "\n")+1]; !strings.HasPrefix(added, finished) {
+	// Only the last statement may be written anew. Quotes and backslashes carry one over several lines.
+	finished := p.Text()[:strings.LastIndex(strings.TrimSpace(p.Text()), "\n")+1]
+	if _, err := uci.Parse(finished); err == nil && !strings.HasSuffix(strings.TrimRight(finished, "\r\n"), `\`) && !strings.HasPrefix(added, finished) {
 		t.Fatalf("adding a section made %q of %q", added, p.Text())
 	}
 }

@@ -210,7 +210,7 @@ func (g *group) undo(budget context.Context, report openwrt.Report, cause error)
 		var again openwrt.Report
 		var err error
 		if len(report.Started) > 0 && restoreErr == nil {
-			again, err = g.reload(budget, g.now, nil)
+			again, err = g.reload(budget, g.now.Requiring(report.Started), nil) // one may have died of the write
 		}
 		if again.Unverified {
 			err = errors.New("the reload of the restored configuration did not finish in time")
