@@ -37,8 +37,11 @@ func (p *program) ack(token string, by caller) error {
 			return err
 		}
 	}
-	if w, err = p.settled(token); err != nil || w != nil && w.Phase == Committed {
+	if w, err = p.settled(token); err != nil {
 		return err
+	}
+	if w != nil && w.Phase == Committed {
+		return p.root.Sync(historyDir) // the first ack may have failed at just this step
 	}
 	return notArmed(token, w)
 }
@@ -88,6 +91,7 @@ func (p *program) syncFiles(w *Window) error {
 // extend moves the deadline to timeout seconds from now. The snapshot stays the
 // first one: a new one would shrink the protection to the latest write.
 func (p *program) extend(token string, timeout int, by caller) error {
+	var granted openwrt.Instant
 	err := p.CheckLive(token)
 	if err == nil {
 		err = p.update(token, func(w *Window) (bool, error) {
@@ -101,8 +105,12 @@ func (p *program) extend(token string, timeout int, by caller) error {
 				return false, err
 			}
 			w.grant(p.clock(), timeout)
+			granted = w.Deadline
 			return true, nil
 		})
+	}
+	if w, _ := p.live(token); err != nil && w != nil && w.Deadline == granted {
+		return nil // only the sync failed, and no deadline outlasts a power cut anyway
 	}
 	if !errors.Is(err, ErrNotLive) {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/uapi/uapi/openwrt"
@@ -96,6 +97,12 @@ func (p *program) prepareDirs(stateDir string) error {
 		}
 		if err := p.root.CheckPersistent(dir); err != nil {
 			return fmt.Errorf("nothing is armed: %w", err)
+		}
+	}
+	// An earlier arm may have made them, and then failed to sync.
+	for _, dir := range slices.Compact([]string{path.Dir(homeDir), homeDir, path.Dir(stateDir)}) {
+		if err := p.root.Sync(dir); err != nil {
+			return err
 		}
 	}
 	if stateDir == defaultStateDir {

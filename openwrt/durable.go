@@ -153,10 +153,10 @@ func (r Root) create(name string, f *File) error {
 	return errors.Join(fd.Sync(), fd.Close())
 }
 
-// createAll makes new files in one directory durable, in no order. The syncs run
-// at once, so that the file system can make one flush of them.
+// createAll makes a directory and new files in it durable, in no order. The syncs
+// run at once, so that the file system can make one flush of them.
 func (r Root) createAll(dir string, files map[string]*File) error {
-	syncs := []func() error{func() error { return r.Sync(dir) }}
+	syncs := []func() error{func() error { return r.Sync(dir) }, func() error { return r.Sync(path.Dir(dir)) }}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		fd, err := r.createUnsynced(name, files[name])
 		if err != nil {

@@ -20,12 +20,12 @@ var ErrTooLarge = errors.New("would grow past the limit")
 //
 // Until End returns, the next to take one of those locks undoes it.
 type Tx struct {
-	root  Root
-	files map[string]*ConfigFile
-	old   map[string]*File
-	entry entry
-	// journaled is set from when the entry is on flash until End.
-	journaled bool
+	root      Root
+	files     map[string]*ConfigFile
+	old       map[string]*File
+	entry     entry
+	journaled bool // the entry has been on flash
+	ending    bool // End has been tried
 	stuck     bool // Undo could not put a file back
 }
 
@@ -103,7 +103,13 @@ func (t *Tx) Commit(content map[string][]byte, reloads Reloads, check func() err
 // reports ErrForeignWrite.
 func (t *Tx) Undo() error {
 	if t.journaled && !t.Pending() {
-		return nil // a rollback has undone it, and the files are no longer ours
+		if !t.ending {
+			return nil // a rollback has undone it, and the files are no longer ours
+		}
+		// Without the entry, a power cut could leave some files undone and others not.
+		if err := t.root.record(t.entry, nil); err != nil && len(t.entry.Files) > 1 {
+			return fmt.Errorf("the change stands, as its undoing could not be journaled: %w", err)
+		}
 	}
 	var err error
 	for _, f := range t.entry.Files {
@@ -130,7 +136,7 @@ func (t *Tx) End() error {
 	if len(t.entry.Files) == 0 || t.stuck {
 		return nil
 	}
-	t.journaled = false
+	t.ending = true
 	return t.root.forget(t.entry)
 }
 

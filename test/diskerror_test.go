@@ -116,7 +116,7 @@ func (x trial) run(upTo []flash.Step) {
 		x.t.Fatalf("%s: got %d, want success or a server error: %s", a.request, a.status, a.body)
 	case x.op.effect == restoresIt:
 		x.throughout(x.op.unanswered(), x.awaitRestore)
-	case x.ailment.preventsUndo():
+	case x.ailment.preventsUndo() || strings.Contains(a.body, "restore_error"):
 		if x.standsInDoubt(a) {
 			return
 		}
@@ -163,6 +163,9 @@ func (x trial) rolledBack() client.Phase {
 // It may be only if the disk died at its very last step, and the answer says so.
 func (x trial) standsInDoubt(a answer) bool {
 	x.disk.Inject(nil)
+	if x.op.effect == armsIt {
+		return false // a record that could not be taken back is rolled back, at the latest by the next arm
+	}
 	x.throughout(x.op.unanswered(), func() {
 		x.call("DELETE", "/firewall/rules/absent", "").want(404) // whoever takes the lock settles the journal
 	})
