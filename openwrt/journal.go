@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 )
@@ -138,7 +139,11 @@ func (r Root) putBackFile(f entryFile) error {
 }
 
 func (r Root) forget(e entry) error {
-	if err := r.Remove(e.path()); err != nil {
+	if err := r.unlink(e.path()); err != nil {
+		return err
+	}
+	// Also if it was gone already: the attempt that removed it may have failed here.
+	if err := r.Sync(journalDir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, f := range e.Files {

@@ -160,7 +160,7 @@ func (x trial) rolledBack() client.Phase {
 }
 
 // standsInDoubt mends the disk, and reports whether a write that failed is in place.
-// It may be only if the disk died at its very last step, and the answer says so.
+// It may be only if the disk failed at its very last step, and the answer says so.
 func (x trial) standsInDoubt(a answer) bool {
 	x.disk.Inject(nil)
 	if x.op.effect == armsIt {
