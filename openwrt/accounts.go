@@ -52,6 +52,17 @@ func (a Accounts) Name(id int) (name string) {
 	return name
 }
 
+// PasswordHash returns a user's entry in /etc/shadow, or "" if there is none.
+func (r Root) PasswordHash(user string) (string, error) {
+	text, err := r.ReadText("/etc/shadow")
+	for line := range strings.Lines(text) {
+		if f := strings.Split(line, ":"); len(f) > 2 && f[0] == user {
+			return f[1], nil
+		}
+	}
+	return "", err
+}
+
 // SetPassword gives the password to passwd on standard input, where ps does not
 // show it. It must be one line.
 func (r Root) SetPassword(user, password string) error {

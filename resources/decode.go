@@ -111,6 +111,13 @@ func (d *draft) unknown(name string) {
 	d.faults.Add(name, UnknownField, "is not a field of %s%s", d.r.Path, hint)
 }
 
+// Check returns the faults that a JSON value has by itself, whatever else is configured.
+func (f *Field) Check(value json.RawMessage) Invalid {
+	d := new(Resource).draft(nil, nil)
+	d.decodeField(f, value)
+	return d.faults
+}
+
 func (d *draft) decodeField(f *Field, raw json.RawMessage) ([]string, bool) {
 	if isNull(raw) {
 		return nil, true

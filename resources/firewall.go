@@ -21,7 +21,7 @@ var firewall = []*Resource{
 		},
 	},
 	{
-		Path: "firewall/rules", Package: "firewall", Type: "rule", Prefix: "r", Reloads: reloadFirewall, rules: checkRule,
+		Path: "firewall/rules", Package: "firewall", Type: "rule", Prefix: "r", Reloads: reloadFirewall, Ordered: true, rules: checkRule,
 		Doc: "Traffic rules, applied in order. MARK and DSCP need their value, NOTRACK a source zone, and ports tcp or udp.",
 		Fields: []Field{
 			{Name: "name", Doc: "Label."},
@@ -46,7 +46,7 @@ var firewall = []*Resource{
 		},
 	},
 	{
-		Path: "firewall/redirects", Package: "firewall", Type: "redirect", Prefix: "r", Reloads: reloadFirewall, rules: checkRedirect,
+		Path: "firewall/redirects", Package: "firewall", Type: "redirect", Prefix: "r", Reloads: reloadFirewall, Ordered: true, rules: checkRedirect,
 		Doc: "Port forwards. SNAT needs `match.src_dip` and `match.dest_zone`.",
 		Fields: []Field{
 			{Name: "name", Doc: "Label."},
@@ -69,7 +69,7 @@ var firewall = []*Resource{
 		},
 	},
 	{
-		Path: "firewall/nat", Package: "firewall", Type: "nat", Prefix: "n", Reloads: reloadFirewall, rules: checkNAT,
+		Path: "firewall/nat", Package: "firewall", Type: "nat", Prefix: "n", Reloads: reloadFirewall, Ordered: true, rules: checkNAT,
 		Doc: "Source NAT rules. SNAT needs `snat_ip` or `snat_port`; other targets take neither.",
 		Fields: []Field{
 			{Name: "name", Doc: "Label."},

@@ -84,7 +84,7 @@ var (
 		{Name: "schedule", Required: true, Range: &Range{1, 200}, Doc: "Five fields, such as 0 4 * * mon."},
 		{Name: "command", Required: true, Range: &Range{1, 4000}, Doc: "What the shell runs, as root."},
 	}}
-	FileForm = &Form{Name: "FileRequest", ignored: words("path size sha256 modified_at"), rules: checkFile, Fields: []Field{
+	FileForm = &Form{Name: "FileRequest", ignored: words("path size sha256 digest uid gid modified_at"), rules: checkFile, Fields: []Field{
 		{Name: "content", multiline: true, Range: &Range{0, maxContent}, Doc: "Text to write. With no content, an existing file keeps its own."},
 		{Name: "content_base64", multiline: true, Range: &Range{0, maxContent}, Format: base64Text, Doc: "Bytes to write, in place of `content`."},
 		{Name: "mode", Format: pattern("three or four octal digits", `[0-7]{3,4}`), Doc: "Permissions. Unset keeps them, or is 0644 for a new file."},

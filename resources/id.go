@@ -6,15 +6,18 @@ import (
 	"github.com/uapi/uapi/openwrt/uci"
 )
 
-var givenID = pattern("a letter, then up to 31 letters, digits or _", `[A-Za-z][A-Za-z0-9_]{0,31}`)
+// GivenID is the form of an id that a client chooses.
+var GivenID = pattern("a letter, then up to 31 letters, digits or _", `[A-Za-z][A-Za-z0-9_]{0,31}`)
 
 // maxDeviceName is the kernel's limit. A WireGuard interface's id names its device.
 const maxDeviceName = 15
 
 func isWireGuard(s *uci.Section) bool { return s.Type == "interface" && s.Get("proto") == "wireguard" }
 
-func (r *Resource) newID(s *uci.Section, ulid string) string {
-	if isWireGuard(s) {
+// NewID returns the id that a section gets if it asks for none. proto is that of
+// an interface, and ulid a fresh one in lower case.
+func (r *Resource) NewID(proto, ulid string) string {
+	if r.Type == "interface" && proto == "wireguard" {
 		return "wg_" + ulid[max(0, len(ulid)-11):] // the random end
 	}
 	return r.Prefix + "_" + ulid
@@ -27,9 +30,9 @@ func (d *draft) name(b body, ulid string, p *uci.Package) {
 	case sent && json.Unmarshal(raw, &id) != nil:
 		d.refuse("id", InvalidType, "must be a string")
 	case id == nil:
-		d.next.Name = d.r.newID(d.next, ulid)
-	case !givenID.Valid(*id):
-		d.refuse("id", InvalidFormat, "must be %s", givenID.Noun)
+		d.next.Name = d.r.NewID(d.next.Get("proto"), ulid)
+	case !GivenID.Valid(*id):
+		d.refuse("id", InvalidFormat, "must be %s", GivenID.Noun)
 	case p.Section(*id) != nil:
 		d.refuse("id", Conflict, "is taken by a section of type %s", p.Section(*id).Type)
 	case uci.LooksAnonymous(*id):

@@ -55,7 +55,7 @@ var mwan3 = []*Resource{
 		},
 	},
 	{
-		Path: "mwan3/rules", Package: "mwan3", Type: "rule", Prefix: "r", Reloads: reloadMwan3,
+		Path: "mwan3/rules", Package: "mwan3", Type: "rule", Prefix: "r", Ordered: true, Reloads: reloadMwan3,
 		Doc: "Which traffic takes which policy, in order.",
 		Fields: []Field{
 			{Name: "use_policy", Required: true, Refers: &Reference{Package: "mwan3", Type: "policy", Noun: "a policy"}, Doc: "The policy."},

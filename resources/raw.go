@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -27,7 +28,12 @@ func (pkg Raw) hides(option string) bool {
 }
 
 func (pkg Raw) masks(s *uci.Section, option string) bool {
-	return IsSecret(string(pkg), s.Type, option) || passwordInURL.valid(s.Get(option))
+	return pkg.IsSecret(s.Type, option, s.Get(option))
+}
+
+// IsSecret reports whether an option is a secret, by its name or by its value.
+func (pkg Raw) IsSecret(typ, option, value string) bool {
+	return IsSecret(string(pkg), typ, option) || passwordInURL.valid(value)
 }
 
 var passwordInURL = pattern("", `(?s).*://[^/\s:]*:[^/\s]*@.*`)
@@ -70,6 +76,22 @@ func (pkg Raw) View(s *uci.Section, reveal bool) json.RawMessage {
 	return append(b, '}')
 }
 
+// StoredView is View for a client that keeps state. It adds ".etag", and in
+// ".digests" one for every option: only the client knows all that it keeps secret.
+func (pkg Raw) StoredView(s *uci.Section, reveal bool, digest Digest) json.RawMessage {
+	b := pkg.View(s, reveal)
+	b = append(appendString(append(b[:len(b)-1], `,".etag":`...), pkg.etag(s, digest)), `,".digests":{`...)
+	for _, o := range s.Options {
+		if !pkg.hides(o.Name) {
+			b = append(appendString(appendKey(b, o.Name), digest.ofOption(string(pkg), s, o.Name, o.Values)), ',')
+		}
+	}
+	return append(bytes.TrimSuffix(b, []byte(",")), "}}"...)
+}
+
+// etag is keyed, as it covers the secrets.
+func (pkg Raw) etag(s *uci.Section, digest Digest) string { return digest(string(pkg.View(s, true))) }
+
 // Masked renders one option for a reader who may see no secret. An unset one is null.
 func (pkg Raw) Masked(s *uci.Section, option string) json.RawMessage {
 	if o, ok := s.Option(option); ok {
@@ -107,8 +129,14 @@ func (pkg Raw) Apply(w Write, p *uci.Package) (*uci.Package, *uci.Section, error
 			return nil, nil, ErrNotFound
 		}
 	}
+	if old != nil && w.IfMatch != "" && w.Digest != nil && !(View{ETag: pkg.etag(old, w.Digest)}).Matches(w.IfMatch) {
+		return nil, nil, ErrPrecondition
+	}
 	if w.Verb == Delete {
 		return edit(p, old, nil)
+	}
+	if w.Verb == Adopt {
+		return adoptRaw(w, p, old)
 	}
 	var faults Invalid
 	b, ok := parseObject(w.Body, &faults)
@@ -136,6 +164,24 @@ func (pkg Raw) Apply(w Write, p *uci.Package) (*uci.Package, *uci.Section, error
 		return nil, nil, fmt.Errorf("section %s: %w", next.Name, ErrExists)
 	}
 	return w.Place.apply(p, old, next, func(string) bool { return true })
+}
+
+func adoptRaw(w Write, p *uci.Package, old *uci.Section) (*uci.Package, *uci.Section, error) {
+	if !old.Anonymous {
+		return p, old, nil
+	}
+	var faults Invalid
+	header := body{".type": appendString(nil, old.Type)}
+	maps.Copy(header, idIn(w.Body))
+	next := old.Clone()
+	next.Name, next.Anonymous = rawHeader(header, nil, w.ULID, &faults).Name, false
+	if p.Section(next.Name) != nil {
+		faults.Add("id", Conflict, "is taken by a section of type %s", p.Section(next.Name).Type)
+	}
+	if faults != nil {
+		return nil, nil, faults
+	}
+	return edit(p, old, next)
 }
 
 // rawHeader returns the section to fill in, with its name and type.

@@ -23,6 +23,8 @@ type Resource struct {
 	Prefix string
 	// Reloads names init scripts, with a "?" after those reloaded only while they run.
 	Reloads []string
+	// Ordered means that the daemon goes by the order of the sections.
+	Ordered bool
 	Doc     string
 	Fields  []Field
 
@@ -41,6 +43,20 @@ func (r *Resource) Singleton() bool { return r.Prefix == "" }
 
 // Scope is the path that a token needs for the resource.
 func (r *Resource) Scope() scopes.Path { return scopes.Path(strings.ReplaceAll(r.Path, "/", ":")) }
+
+// TypeName is the resource's name in Terraform and pravo: "uapi_firewall_rule".
+func (r *Resource) TypeName() string {
+	name := "uapi_" + strings.ReplaceAll(r.Path, "/", "_")
+	if r.Singleton() {
+		return name
+	}
+	for _, ending := range [...][2]string{{"ies", "y"}, {"sses", "ss"}, {"s", ""}} {
+		if stem, ok := strings.CutSuffix(name, ending[0]); ok {
+			return stem + ending[1]
+		}
+	}
+	return name
+}
 
 // Holds reports whether sections of a type belong to the resource.
 func (r *Resource) Holds(typ string) bool {

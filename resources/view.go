@@ -22,6 +22,36 @@ type View struct {
 
 // View renders a section of the resource.
 func (r *Resource) View(s *uci.Section) View {
+	v := r.render(s, nil)
+	sum := sha256.Sum256(v.JSON)
+	v.ETag = `"` + hex.EncodeToString(sum[:6]) + `"`
+	return v
+}
+
+// A Digest is a hash under a key that never leaves the router. It shows that a
+// secret has changed, and is no help in guessing it.
+type Digest func(parts ...string) string
+
+// StoredView is View for a client that keeps state. An unset option is null, not its
+// default; each secret has a <name>_digest; and the ETag of the View is a member.
+func (r *Resource) StoredView(s *uci.Section, digest Digest) View {
+	v := r.render(s, digest)
+	v.ETag = r.View(s).ETag
+	v.JSON = append(append(append(v.JSON[:len(v.JSON)-1], `,"etag":`...), v.ETag...), '}')
+	return v
+}
+
+// ofOption binds a digest to its place, so that writing a guess elsewhere cannot test it.
+func (digest Digest) ofOption(pkg string, s *uci.Section, option string, values []string) string {
+	name := s.Name
+	if s.Anonymous {
+		name = "" // it changes with the section's position
+	}
+	return digest(append([]string{pkg, name, option}, values...)...)
+}
+
+// render makes the stored view if it has a digest.
+func (r *Resource) render(s *uci.Section, digest Digest) View {
 	v := View{ID: s.Name, Managed: r.Singleton() || !s.Anonymous}
 	b := appendString(append(make([]byte, 0, 512), `{"id":`...), v.ID)
 	b = strconv.AppendBool(append(b, `,"managed":`...), v.Managed)
@@ -40,19 +70,22 @@ func (r *Resource) View(s *uci.Section) View {
 			b = append(appendKey(b, object), '{')
 		}
 		open = object
-		if f.Secret {
-			b = strconv.AppendBool(appendKey(b, "has_"+key), r.read(f, s) != nil)
-		} else {
+		switch {
+		case f.Secret:
+			value := r.read(f, s)
+			if b = strconv.AppendBool(appendKey(b, "has_"+key), value != nil); digest != nil && value != nil {
+				b = appendString(appendKey(append(b, ','), key+"_digest"), digest.ofOption(r.Package, s, f.StoredAs(), value))
+			}
+		case digest != nil:
+			b = r.appendValue(appendKey(b, key), f, r.read(f, s))
+		default:
 			b = r.appendValue(appendKey(b, key), f, r.readOrDefault(f, s))
 		}
 	}
 	if open != "" {
 		b = append(b, '}')
 	}
-	b = append(b, '}')
-	v.JSON = b
-	sum := sha256.Sum256(v.JSON)
-	v.ETag = `"` + hex.EncodeToString(sum[:6]) + `"`
+	v.JSON = append(b, '}')
 	return v
 }
 

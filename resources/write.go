@@ -2,6 +2,7 @@ package resources
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -32,6 +33,10 @@ type Write struct {
 	// ULID is a fresh one in lower case, for a section that needs an id.
 	ULID  string
 	Place Place
+	// Clear names the secrets that a Merge removes, as null keeps them.
+	Clear []string
+	// Digest lets a raw write check IfMatch.
+	Digest Digest
 }
 
 // Apply returns the resource's package after w, and the section written, which is
@@ -54,7 +59,7 @@ func (r *Resource) Apply(w Write, config Config) (*uci.Package, *uci.Section, er
 	case Delete:
 		err = r.admit(w, old)
 	case Adopt:
-		next, err = r.adopt(w, old)
+		next, err = r.adopt(w, p, old)
 	default:
 		err = fmt.Errorf("unknown verb %d", w.Verb)
 	}
@@ -127,6 +132,12 @@ func (r *Resource) merge(w Write, p *uci.Package, old *uci.Section, config Confi
 	} else if err := r.admit(w, old); err != nil {
 		return nil, err
 	}
+	for _, name := range w.Clear {
+		if f := r.field(name); f == nil || !f.Secret {
+			d.refuse("clear", InvalidFormat, "must name write-only fields of %s", r.Path)
+		}
+		d.sent[name] = nil
+	}
 	if w.Verb == Patch {
 		b, err := d.patch(w.Body)
 		if err != nil {
@@ -141,16 +152,29 @@ func (r *Resource) merge(w Write, p *uci.Package, old *uci.Section, config Confi
 	return d.next, d.result()
 }
 
-func (r *Resource) adopt(w Write, old *uci.Section) (*uci.Section, error) {
+func (r *Resource) adopt(w Write, p *uci.Package, old *uci.Section) (*uci.Section, error) {
 	if old == nil {
 		return nil, ErrNotFound
 	}
 	if err := r.precondition(w, old); err != nil || !old.Anonymous {
 		return old, err
 	}
-	next := old.Clone()
-	next.Name, next.Anonymous = r.newID(next, w.ULID), false
-	return next, nil
+	d := r.draft(nil, old)
+	d.next.Anonymous = false
+	d.name(idIn(w.Body), w.ULID, p)
+	return d.next, d.result()
+}
+
+// idIn takes the id alone from the body of an adopt. Clients send none, or the
+// section as they read it.
+func idIn(data []byte) body {
+	var asked struct {
+		ID string `json:"id"`
+	}
+	if json.Unmarshal(data, &asked) != nil || asked.ID == "" || uci.LooksAnonymous(asked.ID) {
+		return nil
+	}
+	return body{"id": appendString(nil, asked.ID)}
 }
 
 func (r *Resource) admit(w Write, s *uci.Section) error {

@@ -19,7 +19,7 @@ func (s *Server) describeFile(req *request) (files.File, error) {
 	if err != nil {
 		return files.File{}, err
 	}
-	return p.Describe()
+	return p.Describe(s.digests.Sum)
 }
 
 func (s *Server) writeFile(req *request) (written files.File, err error) {
@@ -29,7 +29,7 @@ func (s *Server) writeFile(req *request) (written files.File, err error) {
 			err = p.Write(req.form)
 		}
 		if err == nil {
-			written, err = p.Describe()
+			written, err = p.Describe(s.digests.Sum)
 		}
 		return err
 	})

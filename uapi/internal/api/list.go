@@ -71,13 +71,15 @@ func (e *endpoint) showList(req *request, p *uci.Package) (resp *response, err e
 	if items, err = paginate(req, items, func(it item) string { return it.Name }, resp.header); err != nil {
 		return nil, err
 	}
-	if e.runtime != nil {
+	anew := e.runtime != nil || req.stored()
+	if anew {
 		items = slices.Clone(items)
 		for i, it := range items {
-			items[i].spaced = appendSpaced(nil, e.resource.View(it.Section).AppendTo(nil, e.runtimeOf(req, it.Section)))
+			compact, _ := e.view(req, it.Section)
+			items[i].spaced = appendSpaced(nil, compact)
 		}
 	}
-	if resp.body = all.whole; e.runtime != nil || len(items) < len(all.items) {
+	if resp.body = all.whole; anew || len(items) < len(all.items) {
 		resp.body = join(items)
 	}
 	return resp, nil

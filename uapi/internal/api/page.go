@@ -37,8 +37,10 @@ func paginate[T any](req *request, items []T, id func(T) string, header http.Hea
 		return items, nil
 	}
 	cursor, filter := "c_"+id(items[limit-1]), ""
-	if managed := req.query.Get("managed"); managed != "" {
-		filter = "&managed=" + url.QueryEscape(managed)
+	for _, name := range []string{"managed", "view"} {
+		if value := req.query.Get(name); value != "" {
+			filter += "&" + name + "=" + url.QueryEscape(value)
+		}
 	}
 	header.Set("X-Next-Cursor", cursor)
 	header.Set("Link", fmt.Sprintf(`<?cursor=%s&limit=%d%s>; rel="next"`, url.QueryEscape(cursor), limit, filter))

@@ -1,15 +1,39 @@
 package api
 
 import (
+	"cmp"
+
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
 
 func (s *Server) passwordRoutes() []*route {
-	return []*route{{pattern: "/system/password", scope: "system:password", methods: methods{
-		"POST": gives("Set a user's password", s.setPassword).from(resources.PasswordForm),
-	}}}
+	const scope = "system:password"
+	return []*route{
+		{pattern: "/system/password", scope: scope, methods: methods{"POST": gives("Set a user's password", s.setPassword).from(resources.PasswordForm)}},
+		{pattern: "/system/password/:user", scope: scope, methods: methods{"GET": gives("Tell whether a user's password has changed", s.describePassword)}},
+	}
+}
+
+type passwordState struct {
+	User string `json:"user"`
+	// Digest is null if the user has no password.
+	Digest *string `json:"digest"`
+}
+
+func (s *Server) describePassword(req *request) (passwordState, error) {
+	state := passwordState{User: req.params.ByName("user")}
+	users, err := s.root.Users()
+	if _, known := users[state.User]; err != nil || !known {
+		return state, cmp.Or(err, error(problem.NotFound.New("there is no such user")))
+	}
+	hash, err := s.root.PasswordHash(state.User)
+	if hash != "" {
+		state.Digest = new(s.digests.Sum("/etc/shadow", state.User, hash))
+	}
+	return state, err
 }
 
 func (s *Server) setPassword(req *request) (nothing, error) {

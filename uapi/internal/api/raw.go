@@ -19,20 +19,23 @@ type rawSection map[string]json.RawMessage
 // The scope depends on the section's type, so the handlers check it.
 func (s *Server) rawRoutes() []*route {
 	write := func(summary string, verb resources.Verb) *operation {
-		op := describes[rawSection](summary, s.writeRaw).taking(reflect.TypeFor[rawSection]()).with("before", "after", "X-Confirm-Token", "dry_run")
+		op := describes[rawSection](summary, s.writeRaw).taking(reflect.TypeFor[rawSection]()).with("before", "after", "view", "If-Match", "X-Confirm-Token", "dry_run")
 		op.verb = verb
 		return op
 	}
 	return []*route{
 		{pattern: "/raw/:package", methods: methods{
-			"GET":  gives("List a package's sections", s.listRaw),
+			"GET":  gives("List a package's sections", s.listRaw).with("view"),
 			"POST": write("Create a section", resources.Create),
 		}},
 		{pattern: "/raw/:package/:id", methods: methods{
-			"GET":    describes[rawSection]("Read a section", s.getRaw),
+			"GET":    describes[rawSection]("Read a section", s.getRaw).with("view"),
 			"PUT":    write("Replace a section's options", resources.Replace),
 			"PATCH":  write("Change a section's options", resources.Merge),
-			"DELETE": write("Delete a section", resources.Delete).taking(nil).with("X-Confirm-Token", "dry_run").answering(http.StatusNoContent),
+			"DELETE": write("Delete a section", resources.Delete).taking(nil).with("If-Match", "X-Confirm-Token", "dry_run").answering(http.StatusNoContent),
+		}},
+		{pattern: "/raw/:package/:id/adopt", methods: methods{
+			"POST": write("Give an anonymous section a name", resources.Adopt).taking(reflect.TypeFor[adoptRequest]()).with("view", "If-Match", "X-Confirm-Token", "dry_run"),
 		}},
 	}
 }
@@ -46,8 +49,12 @@ func rawPackage(req *request) (resources.Raw, error) {
 }
 
 // rawView shows secrets only to a token that could replace them.
-func rawView(req *request, pkg resources.Raw, s *uci.Section) json.RawMessage {
-	return pkg.View(s, req.token.Granted.Missing(pkg.Scopes(s.Type), scopes.ReadWrite) == nil)
+func (s *Server) rawView(req *request, pkg resources.Raw, section *uci.Section) json.RawMessage {
+	reveal := req.token.Granted.Missing(pkg.Scopes(section.Type), scopes.ReadWrite) == nil
+	if req.stored() {
+		return pkg.StoredView(section, reveal, s.digests.Sum)
+	}
+	return pkg.View(section, reveal)
 }
 
 func (s *Server) listRaw(req *request) ([]json.RawMessage, error) {
@@ -64,7 +71,7 @@ func (s *Server) listRaw(req *request) ([]json.RawMessage, error) {
 	}
 	views := make([]json.RawMessage, len(p.Sections()))
 	for i, section := range p.Sections() {
-		views[i] = rawView(req, pkg, section)
+		views[i] = s.rawView(req, pkg, section)
 	}
 	s.noteShadows(&response{header: req.reply}, string(pkg))
 	return views, nil
@@ -79,12 +86,12 @@ func (s *Server) getRaw(req *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.noteShadows(raw(http.StatusOK, rawView(req, pkg, section)), string(pkg)), nil
+	return s.noteShadows(raw(http.StatusOK, s.rawView(req, pkg, section)), string(pkg)), nil
 }
 
 // findRaw returns the section that the token may act on. For a create, that has only a type.
 func findRaw(req *request, pkg resources.Raw, config resources.Config) (*uci.Section, error) {
-	if req.Method == http.MethodPost {
+	if req.params.ByName("id") == "" {
 		typ := pkg.TypeIn(req.body)
 		return &uci.Section{Type: typ}, req.need(pkg.Scopes(typ)...)
 	}
@@ -118,6 +125,9 @@ func (s *Server) writeRaw(req *request) (*response, error) {
 	if w.Verb == resources.Patch {
 		return nil, problem.BadRequest.New("a raw PATCH is an object of options, not a JSON Patch")
 	}
+	if req.stored() { // no other view has an ETag, and older clients may send any
+		w.Digest = s.digests.Sum
+	}
 	services := s.queue.RawServices(pkg, found.Type, req.version.catalogue)
 	var written *uci.Section
 	write := writes.Write{
@@ -144,7 +154,7 @@ func (s *Server) writeRaw(req *request) (*response, error) {
 	}
 	resp := empty(http.StatusNoContent)
 	if written != nil {
-		resp = raw(http.StatusOK, withReloads(rawView(req, pkg, written), outcome))
+		resp = raw(http.StatusOK, withReloads(s.rawView(req, pkg, written), outcome))
 	}
 	noteOutcome(resp.header, outcome)
 	return s.noteShadows(resp, string(pkg)), nil

@@ -100,11 +100,16 @@ func (req *request) readQuery() error {
 		return problem.BadRequest.New("the query is malformed: %v", req.queryErr)
 	case req.query.Has("confirm") || req.Header.Values("X-Uapi-Confirm") != nil:
 		return problem.BadRequest.New("a single write cannot ask to be confirmed; arm a window with POST /confirm first")
+	case req.query.Has("view") && !req.stored():
+		return problem.BadRequest.New("view must be stored, or left out")
 	case req.route != nil:
 		return req.readDryRun()
 	}
 	return nil
 }
+
+// stored reports whether the request asks for sections as resources.Resource.StoredView shows them.
+func (req *request) stored() bool { return req.query.Get("view") == "stored" }
 
 // mayWait reports whether the request may queue behind others for long.
 func (req *request) mayWait() bool {

@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -25,12 +26,19 @@ type endpoint struct {
 	listing  configs.Derived[listing]
 }
 
+type adoptRequest struct {
+	ID string `json:"id,omitempty"`
+}
+
 func (s *Server) resourceRoutes(r *resources.Resource) []*route {
 	e := &endpoint{Server: s, resource: r, services: writes.Services(r.Reloads), runtime: live.RuntimeOf(r)}
 	at := func(suffix string, m methods) *route {
 		return &route{pattern: "/" + r.Path + suffix, scope: r.Scope(), methods: m, endpoint: e}
 	}
 	op := func(summary string, verb resources.Verb, serve handler, parameters ...string) *operation {
+		if verb != resources.Delete {
+			parameters = append(parameters, "view")
+		}
 		if verb != 0 {
 			parameters = append(parameters, "dry_run")
 		}
@@ -38,7 +46,7 @@ func (s *Server) resourceRoutes(r *resources.Resource) []*route {
 	}
 	get := op("Read", 0, e.get, "If-None-Match")
 	if r.Singleton() {
-		return []*route{at("", methods{"GET": get, "PATCH": op("Change", resources.Merge, e.write, "If-Match", "X-Confirm-Token")})}
+		return []*route{at("", methods{"GET": get, "PATCH": op("Change", resources.Merge, e.write, "clear", "If-Match", "X-Confirm-Token")})}
 	}
 	list := op("List", 0, e.list, "limit", "cursor", "managed")
 	list.List = true
@@ -47,10 +55,10 @@ func (s *Server) resourceRoutes(r *resources.Resource) []*route {
 		at("/:id", methods{
 			"GET":    get,
 			"PUT":    op("Replace", resources.Replace, e.write, "before", "after", "If-Match", "X-Confirm-Token"),
-			"PATCH":  op("Change", resources.Merge, e.write, "before", "after", "If-Match", "X-Confirm-Token"),
+			"PATCH":  op("Change", resources.Merge, e.write, "before", "after", "clear", "If-Match", "X-Confirm-Token"),
 			"DELETE": op("Delete", resources.Delete, e.write, "If-Match", "X-Confirm-Token").answering(http.StatusNoContent),
 		}),
-		at("/:id/adopt", methods{"POST": op("Give an anonymous section a name", resources.Adopt, e.adopt)}),
+		at("/:id/adopt", methods{"POST": op("Give an anonymous section a name", resources.Adopt, e.adopt, "If-Match").taking(reflect.TypeFor[adoptRequest]())}),
 	}
 }
 
@@ -74,7 +82,8 @@ func (e *endpoint) get(req *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if tags := req.twin("If-None-Match", "if_none_match"); tags != "" {
+	// The ETag does not cover all of the stored view.
+	if tags := req.twin("If-None-Match", "if_none_match"); tags != "" && !req.stored() {
 		if v := e.resource.View(s); v.Matches(tags) {
 			return empty(http.StatusNotModified).setETag(v.ETag), nil
 		}
@@ -86,10 +95,19 @@ func (e *endpoint) get(req *request) (*response, error) {
 func (e *endpoint) show(req *request, s *uci.Section) *response {
 	resp := empty(http.StatusNoContent)
 	if s != nil {
-		v := e.resource.View(s)
-		resp = raw(http.StatusOK, v.AppendTo(nil, e.runtimeOf(req, s))).setETag(v.ETag)
+		compact, etag := e.view(req, s)
+		resp = raw(http.StatusOK, compact).setETag(etag)
 	}
 	return e.noteShadows(resp, e.resource.Package)
+}
+
+func (e *endpoint) view(req *request, s *uci.Section) (compact []byte, etag string) {
+	if req.stored() {
+		v := e.resource.StoredView(s, e.digests.Sum)
+		return v.JSON, v.ETag
+	}
+	v := e.resource.View(s)
+	return v.AppendTo(nil, e.runtimeOf(req, s)), v.ETag
 }
 
 func (e *endpoint) runtimeOf(req *request, s *uci.Section) json.RawMessage {
@@ -149,6 +167,11 @@ func (req *request) asWrite() (resources.Write, error) {
 		Verb: req.route.methods[req.Method].verb, ID: req.params.ByName("id"), Body: req.body, ULID: newULID(),
 		IfMatch: req.twin("If-Match", "if_match"), IfNoneMatch: req.twin("If-None-Match", "if_none_match"),
 		Place: resources.Place{Before: req.query.Get("before"), After: req.query.Get("after")},
+	}
+	if secrets := req.query.Get("clear"); secrets != "" {
+		if w.Clear = strings.Split(secrets, ","); !slices.Contains(req.route.methods[req.Method].Parameters, "clear") {
+			return w, problem.BadRequest.New("clear is for a PATCH of a curated resource")
+		}
 	}
 	if w.Verb == resources.Merge && len(w.Body) > 0 && strings.Contains(strings.ToLower(req.Header.Get("Content-Type")), "application/json-patch+json") {
 		w.Verb = resources.Patch

@@ -12,6 +12,7 @@ import (
 	"github.com/uapi/uapi/uapi/internal/configs"
 	"github.com/uapi/uapi/uapi/internal/confirm"
 	"github.com/uapi/uapi/uapi/internal/conns"
+	"github.com/uapi/uapi/uapi/internal/digests"
 	"github.com/uapi/uapi/uapi/internal/metrics"
 	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/settings"
@@ -30,6 +31,7 @@ type Server struct {
 	configs *configs.Cache
 	windows *confirm.Windows
 	queue   *writes.Queue
+	digests *digests.Key
 
 	own      configs.Derived[ownConfig]
 	usage    *tokens.Usage
@@ -54,7 +56,7 @@ type ownConfig struct {
 // locateConfirm finds the apply-confirm program.
 func New(root openwrt.Root, clock openwrt.Clock, log *openwrt.Log, locateConfirm func() (string, error)) *Server {
 	s := &Server{
-		root: root, clock: clock, log: log,
+		root: root, clock: clock, log: log, digests: digests.New(root, log),
 		configs: configs.New(root, clock), windows: confirm.New(root, clock, locateConfirm), usage: tokens.NewUsage(root),
 		bodies: semaphore.NewWeighted(bodyBudget), waiters: semaphore.NewWeighted(maxWaiters), metrics: metrics.New(),
 	}

@@ -70,12 +70,16 @@ func Check(root openwrt.Root, name string) (*Path, error) {
 
 // A File is all that is told of one.
 type File struct {
-	Path       string `json:"path"`
-	Size       int64  `json:"size"`
-	SHA256     string `json:"sha256"`
+	Path   string `json:"path"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+	// Digest stands for SHA256 where the content is a secret.
+	Digest     string `json:"digest"`
 	Mode       string `json:"mode"`
 	Owner      string `json:"owner"`
 	Group      string `json:"group"`
+	UID        int    `json:"uid"`
+	GID        int    `json:"gid"`
 	ModifiedAt int64  `json:"modified_at"`
 }
 
@@ -98,7 +102,7 @@ func (f *Path) stat() (*syscall.Stat_t, error) {
 func (f *Path) notFound() error { return problem.NotFound.New("there is no file %s", f.asked) }
 
 // Describe reads the file through, for its sum.
-func (f *Path) Describe() (File, error) {
+func (f *Path) Describe(digest resources.Digest) (File, error) {
 	st, err := f.stat()
 	if st == nil {
 		return File{}, cmp.Or(err, f.notFound())
@@ -115,7 +119,8 @@ func (f *Path) Describe() (File, error) {
 	modified, _ := st.Mtim.Unix()
 	return File{
 		Path: f.asked, Size: size, SHA256: fmt.Sprintf("%x", sum.Sum(nil)), Mode: fmt.Sprintf("%04o", st.Mode&0o7777),
-		Owner: users.Name(int(st.Uid)), Group: groups.Name(int(st.Gid)), ModifiedAt: modified,
+		Owner: users.Name(int(st.Uid)), Group: groups.Name(int(st.Gid)), UID: int(st.Uid), GID: int(st.Gid),
+		Digest: digest(f.target, string(sum.Sum(nil))), ModifiedAt: modified,
 	}, errors.Join(err, usersErr, groupsErr)
 }
 
