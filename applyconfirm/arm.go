@@ -3,6 +3,7 @@ package applyconfirm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -17,6 +18,9 @@ func (p *program) arm(w *Window) error {
 	settings, err := loadSettings(p.root)
 	if err != nil {
 		return err
+	}
+	if p.root.SkippedAtBoot("apply-confirm") {
+		return errors.New(`nothing is armed, because a reboot would not roll back; run "service apply-confirm enable"`)
 	}
 	p.abandonStale()
 	if err := p.makeWay(); err != nil {

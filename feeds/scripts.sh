@@ -13,16 +13,18 @@ live() { [ -z "$IPKG_INSTROOT" ]; }
 # An upgrade from the original package is a first install of this service.
 replaced() { echo "/tmp/$pkgname.replaced"; }
 
+# The original must keep working until the unpacking, which can fail, is over.
 preinst() {
 	live && original_installed || return 0
 	: >"$(replaced)"
-	retire_original
+	before_replacing
 }
 
 postinst() {
 	[ "$IPKG_NO_SCRIPT" != 1 ] || return 0
 	if live && [ -e "$(replaced)" ]; then
 		rm -f "$(replaced)"
+		retire_original
 		PKG_UPGRADE=0
 	fi
 	default_postinst "$pkgname" || return
@@ -49,5 +51,6 @@ prerm() {
 	default_prerm "$pkgname"
 }
 
+before_replacing() { :; }
 after_install() { :; }
 before_removal() { :; }

@@ -48,6 +48,14 @@ func (r Root) RunningAmong(work Reloads) (names []string) {
 // Enabled asks the service's init script whether it starts at boot.
 func (r Root) Enabled(s Service) bool { return r.ask(s, "enabled", runningWait) == nil }
 
+// SkippedAtBoot reports whether the boot has no link to a service. Only the real root boots.
+func (r Root) SkippedAtBoot(s Service) bool {
+	names, _ := r.List("/etc/rc.d")
+	return r.dir == "" && !slices.ContainsFunc(names, func(name string) bool {
+		return name[0] == 'S' && strings.TrimLeft(name[1:], "0123456789") == s.Name()
+	})
+}
+
 // Control runs start, stop, enable or disable.
 func (r Root) Control(s Service, action string) error { return r.ask(s, action, 2*ReloadBudget) }
 

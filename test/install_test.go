@@ -95,7 +95,9 @@ func TestE2EWindowOutlivesAStopAndARemoval(t *testing.T) {
 		m.sh("/etc/init.d/apply-confirm stop && /etc/init.d/apply-confirm enabled && apply-confirm extend " + token + " --timeout 1")
 		m.awaitRestore()
 
-		m.sh("/etc/init.d/apply-confirm start")
+		m.sh("/etc/init.d/apply-confirm start && /etc/init.d/apply-confirm disable")
+		contains(t, m.sh("! apply-confirm stage --package firewall 2>&1"), "service apply-confirm enable")
+		m.sh("/etc/init.d/apply-confirm enable")
 		m.change()
 		m.uninstall("apply-confirm")
 		lacks(t, m.file("firewall"), "unconfirmed")
@@ -116,9 +118,9 @@ func TestE2EInstallOverTheOriginals(t *testing.T) {
 
 	m.upgrade("apply-confirm", hook)
 	m.upgrade("uapi", handler)
-	contains(t, m.read("/procd.log"), "original /usr/sbin/apply-confirm rollback\n", "original /etc/init.d/apply-confirm stop\n",
+	contains(t, m.read("/procd.log"), "original /usr/sbin/apply-confirm rollback\n",
 		"uci del_list uhttpd.main.ucode_prefix=/api/v3="+handler+"\nuci commit uhttpd\n")
-	lacks(t, m.read("/procd.log"), "x.uc")
+	lacks(t, m.read("/procd.log"), "x.uc", "original /etc/init.d/") // nothing is stopped before the files are in place
 	equal(t, "boot scripts", m.sh("ls /etc/rc.d"), "S13apply-confirm\nS50uapi")
 	equal(t, "mode", m.sh("stat -c %a /etc/config/uapi"), "600")
 	contains(t, m.sh("uapi-token list"), "theirs")

@@ -16,8 +16,10 @@ roll_back() {
 
 original_installed() { [ -e /etc/hotplug.d/ntp/20-apply-confirm ]; }
 
+before_replacing() { roll_back "the new program cannot read its snapshot"; }
+
+# Both go by the service's name, so the new script does for the old.
 retire_original() {
-	roll_back "the new program cannot read its snapshot" || return
 	/etc/init.d/apply-confirm disable
 	/etc/init.d/apply-confirm stop
 	return 0

@@ -35,16 +35,20 @@ func (s *Server) pathOf(req *request) lockout.Path {
 	}
 	p.Device, _ = openwrt.DeviceTo(req.peer) // what is not known stays empty
 	p.MAC, p.BridgePort = openwrt.Neighbour(p.From)
-	own, _ := net.InterfaceAddrs()
-	for _, addr := range own {
-		if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
-			p.Own = append(p.Own, prefix.Addr())
+	devices, _ := net.Interfaces()
+	for _, device := range devices {
+		own, _ := device.Addrs()
+		for _, addr := range own {
+			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
+				if p.Own = append(p.Own, prefix.Addr()); prefix.Addr() == p.To.Addr() {
+					p.Holder = device.Name
+				}
+			}
 		}
 	}
-	for _, pkg := range []string{"firewall", "network"} {
-		if s.root.PendingChanges(pkg) || s.root.Overridden(pkg) {
-			p.Unseen = "an uncommitted change or an override of package " + pkg
-		}
+	masked := func(pkg string) bool { return s.root.PendingChanges(pkg) || s.root.Overridden(pkg) }
+	if p.NetworkMasked = masked("network"); masked("firewall") {
+		p.Unseen = "an uncommitted change or an override of package firewall"
 	}
 	return p
 }

@@ -20,7 +20,7 @@ func (r *route) harmless(c uci.Change) bool {
 	case only("description comment"):
 		return !c.Moved || typ != "rule" && typ != "rule6"
 	case typ == "interface":
-		return only(r.sideOptions()) || both(r.apart)
+		return only(r.sideOptions(c.Section())) || both(r.apart)
 	case typ == "route" || typ == "route6":
 		return both(func(_ network, s *uci.Section) bool {
 			target, ok := prefixOf(s.Get("target"), s.Get("netmask"))
@@ -39,7 +39,7 @@ func (r *route) harmless(c uci.Change) bool {
 }
 
 // sideOptions may change even on the caller's own interface.
-func (r *route) sideOptions() string {
+func (r *route) sideOptions(iface *uci.Section) string {
 	options := "dns dns_search dns_metric peerdns"
 	if r.From.Is4() {
 		options += " ip6assign ip6hint ip6class ip6ifaceid ip6weight ip6addr ip6gw ip6prefix delegate"
@@ -48,7 +48,9 @@ func (r *route) sideOptions() string {
 		options += " gateway metric ip6gw"
 	}
 	// checkAddress has seen that the address stays.
-	if r.direct() && r.after.linkTo(r.Device, r.From).Bits() >= r.link.Bits() && r.before.ownerOf(r.To.Addr()) != nil {
+	all, sure := addressesOf(iface)
+	own := sure && r.after.deviceOf(iface) == r.Device && !slices.ContainsFunc(all, func(p netip.Prefix) bool { return p.Addr() == r.From })
+	if own && r.direct() && r.after.linkTo(r.Device, r.From).Bits() >= r.link.Bits() && r.before.ownerOf(r.To.Addr()) != nil {
 		options += " ipaddr netmask"
 	}
 	return options
@@ -57,12 +59,13 @@ func (r *route) sideOptions() string {
 // spares reports whether a route to target leaves the answers on their way. Those
 // in a tunnel also travel to an endpoint that is not known.
 func (r *route) spares(target netip.Prefix, inMainTable bool) bool {
-	if slices.ContainsFunc(r.before.on(r.Device), func(iface *uci.Section) bool { return !isPlain(iface) && iface.Get("proto") != "pppoe" }) {
+	if r.tunnelled() {
 		return false
 	}
 	if !r.direct() {
-		// The gateway is not known either, and a narrow route could be for it.
-		return !target.Contains(r.From) && target.Bits() <= 24
+		// The gateway is not known either. It may be near To, or have a narrow route.
+		near := netip.PrefixFrom(r.To.Addr(), r.To.Addr().BitLen()/2)
+		return !target.Contains(r.From) && target.Bits() <= 24 && !target.Overlaps(near)
 	}
 	return !target.Contains(r.From) || inMainTable && target.Bits() < r.link.Bits()
 }

@@ -55,6 +55,8 @@ type Path struct {
 	To   netip.AddrPort
 	// Device is where the caller's packets arrive. BridgePort and MAC may be unknown.
 	Device, BridgePort, MAC string
+	// Holder is the device that has the address To, if known.
+	Holder string
 
 	// Devices maps the interfaces that are up to their layer 3 devices.
 	Devices map[string]string
@@ -66,6 +68,8 @@ type Path struct {
 	ServiceRules []*uci.Section
 	// Unseen, if set, names something else that shapes the firewall or the network.
 	Unseen string
+	// NetworkMasked is set if netifd reads something other than package network's file.
+	NetworkMasked bool
 }
 
 // A Config is packages by name. It has firewall, network, wireless, and any other that changes.
@@ -86,12 +90,17 @@ func Judge(p Path, before, after Config) Verdict {
 		return doubt("the caller comes through loopback, so its real way in cannot be seen")
 	case p.Device == "":
 		return doubt("the router has no route to %s", p.From)
+	case p.NetworkMasked:
+		return doubt("an uncommitted change or an override of package network is not modelled")
 	}
 	route := follow(p, before, after)
 	if route.fate.Kind == Lockout || route.fate.Kind == Unknown {
 		return route.fate
 	}
 	for _, pkg := range changed {
+		if pkg == "firewall" && route.tunnelled() {
+			route.doubts = append(route.doubts, doubt("the firewall changes, and may stop the packets that carry the caller's tunnel"))
+		}
 		if pkg != "firewall" && pkg != "network" && pkg != "wireless" {
 			route.doubts = append(route.doubts, doubt("package %s changes, and is not modelled", pkg))
 		}

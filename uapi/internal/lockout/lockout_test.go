@@ -74,13 +74,14 @@ func path(from, to, device, port string) lockout.Path {
 
 func TestJudge(t *testing.T) {
 	var (
-		cabled   = path("192.168.1.50", "192.168.1.1", "br-lan.10", "lan1")
-		anywhere = path("192.168.1.50", "192.168.1.1", "br-lan.10", "")
-		tunneled = path("10.9.0.2", "10.9.0.1", "wg0", "")
-		remote   = path("198.51.100.7", "203.0.113.1", "eth0", "")
-		remote6  = path("2001:db8:5::7", "[2001:db8::1]", "eth0", "")
-		included = remote
+		cabled                   = path("192.168.1.50", "192.168.1.1", "br-lan.10", "lan1")
+		anywhere                 = path("192.168.1.50", "192.168.1.1", "br-lan.10", "")
+		tunneled                 = path("10.9.0.2", "10.9.0.1", "wg0", "")
+		remote                   = path("198.51.100.7", "203.0.113.1", "eth0", "")
+		remote6                  = path("2001:db8:5::7", "[2001:db8::1]", "eth0", "")
+		included, second, masked = remote, remote, cabled
 	)
+	second.Holder, masked.NetworkMasked = "eth1", true
 	included.Unseen = "/etc/nftables.d/own.nft"
 	for _, c := range []struct {
 		name        string
@@ -105,6 +106,9 @@ func TestJudge(t *testing.T) {
 		{"neighbour discovery may not go out", remote6, "outside output=DROP", "unknown"},
 		{"IPv4 needs no such rule", remote, "-icmp6; outside output=DROP", "safe"},
 		{"a default route", remote, "network route other interface=lan target=0.0.0.0/0 gateway=192.168.1.9", "unknown"},
+		{"a subnet apart from the uplink's", remote, "guest ipaddr=192.168.3.1/24", "safe"},
+		{"a subnet that may take the gateway's address", remote, "guest ipaddr=203.0.113.254/24", "unknown"},
+		{"a second uplink", second, "-admin", "unknown"},
 
 		{"the VLAN is removed", cabled, "-office", "lockout network.office"},
 		{"the VLAN loses the port", cabled, "office ports=lan2:t", "lockout network.office"},
@@ -114,6 +118,10 @@ func TestJudge(t *testing.T) {
 		{"another VLAN is removed", cabled, "-guests; -guest", "safe"},
 		{"the interface is removed", cabled, "-lan", "lockout network.lan"},
 		{"the address moves", cabled, "lan ipaddr=192.168.1.2/24", "moved network.lan"},
+		{"the address moves, and the port goes", cabled, "lan ipaddr=192.168.1.2/24; office ports=lan2:t", "lockout network.office"},
+		{"another interface takes the caller's subnet", cabled, "guest ipaddr=192.168.1.2/25", "unknown"},
+		{"the router takes the caller's address", cabled, "lan ipaddr=192.168.1.1/24,192.168.1.50/24", "unknown"},
+		{"an override masks the change", masked, "-lan", "unknown"},
 		{"the address will come by DHCP", cabled, "lan proto=dhcp", "unknown"},
 		{"a radio changes beside the cable", cabled, "ssid ssid=other", "safe"},
 		{"a radio changes, perhaps the caller's", anywhere, "ssid ssid=other", "unknown"},
@@ -121,6 +129,9 @@ func TestJudge(t *testing.T) {
 		{"the caller's peer is removed", tunneled, "-laptop", "lockout network.laptop"},
 		{"another peer is removed", tunneled, "-phone", "safe"},
 		{"the tunnel leaves its zone", tunneled, "inside network=lan", "lockout firewall.defaults"},
+		{"the tunnel's own port may close", tunneled, "-admin", "unknown"},
+		{"the tunnel is removed", tunneled, "-wg0", "lockout network.wg0"},
+		{"the tunnel is renamed", tunneled, "-wg0; network interface wg1 proto=wireguard addresses=10.9.0.1/24", "unknown"},
 		{"the tunnel's uplink changes", tunneled, "wan proto=pppoe", "unknown"},
 	} {
 		v := lockout.Judge(c.path, configure(t, ""), configure(t, c.edits))

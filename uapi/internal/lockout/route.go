@@ -29,16 +29,17 @@ func follow(p Path, before, after Config) route {
 	r := route{Path: p, before: network{before["network"], p.Devices}, after: network{after["network"], p.Devices}, wireless: before["wireless"]}
 	r.link = r.before.linkTo(p.Device, p.From)
 	changes, radios := uci.Diff(before["network"], after["network"]), uci.Diff(before["wireless"], after["wireless"])
+	if p.Holder != "" && p.Holder != p.Device && !r.link.IsValid() && !r.tunnelled() {
+		// Device is where answers go by the main table, which says little with two uplinks.
+		r.fate = doubt("the caller may arrive on %s or on %s", p.Holder, p.Device)
+		return r
+	}
 	if changes != nil && r.before.on(p.Device) == nil {
 		r.fate = doubt("no interface of package network is known to run on %s", p.Device)
 		return r
 	}
 	if changes != nil {
-		for _, check := range []func(){r.checkAddress, r.checkBridge, r.checkPeers} {
-			if r.fate.Kind == "" {
-				check()
-			}
-		}
+		r.checkWay()
 	}
 	if radios != nil && r.mayUseRadio() {
 		v := because(Unknown, "wireless", radios[0].Section(), "changes, and the caller may depend on a radio")
@@ -52,6 +53,26 @@ func follow(p Path, before, after Config) route {
 		}
 	}
 	return r
+}
+
+func (r *route) checkWay() {
+	if r.checkAddress(); r.fate.Kind == Moved {
+		// The new address is no use without the port.
+		moved := r.fate
+		if r.checkBridge(); r.fate.Kind != Lockout {
+			r.fate = moved
+		}
+	}
+	for _, check := range []func(){r.checkBridge, r.checkPeers} {
+		if r.fate.Kind == "" {
+			check()
+		}
+	}
+}
+
+// tunnelled is true of a caller whose packets arrive inside others.
+func (r *route) tunnelled() bool {
+	return slices.ContainsFunc(r.before.on(r.Device), func(iface *uci.Section) bool { return !isPlain(iface) && iface.Get("proto") != "pppoe" })
 }
 
 // direct is true of a caller on a local link, whose way depends on no other interface.
@@ -100,7 +121,11 @@ func (r *route) lose(culprit *uci.Section) {
 		parts = []string{r.Device, r.BridgePort}
 	}
 	if slices.ContainsFunc(parts, func(part string) bool { return r.after.leadsAnywhere(part, r.Path) }) ||
-		slices.ContainsFunc(r.after.interfaces(), func(iface *uci.Section) bool { return iface.Name == culprit.Name && serves(iface, r.From) }) {
+		slices.ContainsFunc(r.after.interfaces(), func(iface *uci.Section) bool {
+			// A tunnel or a dial-up link is its own device, which a new name changes.
+			successor := r.before.Section(iface.Name) == nil && !isPlain(iface) && iface.Get("proto") == culprit.Get("proto")
+			return (iface.Name == culprit.Name || successor) && serves(iface, r.From)
+		}) {
 		r.fate = because(Unknown, "network", culprit, "leaves %s, and the caller may arrive on another device", r.Device)
 		return
 	}
