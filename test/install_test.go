@@ -120,7 +120,8 @@ func TestE2EInstallOverTheOriginals(t *testing.T) {
 	m.upgrade("uapi", handler)
 	contains(t, m.read("/procd.log"), "original /usr/sbin/apply-confirm rollback\n",
 		"uci del_list uhttpd.main.ucode_prefix=/api/v3="+handler+"\nuci commit uhttpd\n")
-	lacks(t, m.read("/procd.log"), "x.uc", "original /etc/init.d/") // nothing is stopped before the files are in place
+	lacks(t, m.read("/procd.log"), "x.uc")
+	lacks(t, m.read("/procd.log"), "original /etc/init.d/") // nothing is stopped before the files are in place
 	equal(t, "boot scripts", m.sh("ls /etc/rc.d"), "S13apply-confirm\nS50uapi")
 	equal(t, "mode", m.sh("stat -c %a /etc/config/uapi"), "600")
 	contains(t, m.sh("uapi-token list"), "theirs")
