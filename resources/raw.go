@@ -23,7 +23,8 @@ const Mask = "********"
 // cannot be read or written, and so survives a PUT.
 var envelope = words("id .type managed reloaded reload_services reload_note")
 
-func (pkg Raw) hides(option string) bool {
+// Hides reports whether an option can be neither read nor written.
+func (pkg Raw) Hides(option string) bool {
 	return slices.Contains(envelope, option) || pkg == "uapi" && (option == "salt" || option == "hash")
 }
 
@@ -68,7 +69,7 @@ func (pkg Raw) View(s *uci.Section, reveal bool) json.RawMessage {
 	b := appendString([]byte(`{"id":`), s.Name)
 	b = fmt.Appendf(appendString(append(b, `,".type":`...), s.Type), `,"managed":%t`, !s.Anonymous)
 	for _, o := range s.Options {
-		if pkg.hides(o.Name) {
+		if pkg.Hides(o.Name) {
 			continue
 		}
 		b = pkg.appendOption(append(appendString(append(b, ','), o.Name), ':'), s, o, reveal)
@@ -82,7 +83,7 @@ func (pkg Raw) StoredView(s *uci.Section, reveal bool, digest Digest) json.RawMe
 	b := pkg.View(s, reveal)
 	b = append(appendString(append(b[:len(b)-1], `,".etag":`...), pkg.etag(s, digest)), `,".digests":{`...)
 	for _, o := range s.Options {
-		if !pkg.hides(o.Name) {
+		if !pkg.Hides(o.Name) {
 			b = append(appendString(appendKey(b, o.Name), digest.ofOption(string(pkg), s, o.Name, o.Values)), ',')
 		}
 	}
@@ -145,7 +146,7 @@ func (pkg Raw) Apply(w Write, p *uci.Package) (*uci.Package, *uci.Section, error
 	}
 	next := rawHeader(b, old, w.ULID, &faults)
 	if w.Verb == Replace {
-		next.Options = slices.DeleteFunc(next.Options, func(o uci.Option) bool { return b[o.Name] == nil && !pkg.hides(o.Name) })
+		next.Options = slices.DeleteFunc(next.Options, func(o uci.Option) bool { return b[o.Name] == nil && !pkg.Hides(o.Name) })
 	}
 	for _, name := range slices.Sorted(maps.Keys(b)) {
 		masked := string(b[name]) == `"`+Mask+`"`

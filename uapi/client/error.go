@@ -15,6 +15,8 @@ import (
 type Error struct {
 	Status     int           `json:"-"`
 	RetryAfter time.Duration `json:"-"`
+	// Body is the whole answer.
+	Body string `json:"-"`
 
 	// Code is empty if the answer did not come from uapi.
 	Code          string       `json:"code"`
@@ -36,7 +38,7 @@ type FieldError struct {
 }
 
 func newError(resp *http.Response, body []byte) *Error {
-	e := &Error{Status: resp.StatusCode}
+	e := &Error{Status: resp.StatusCode, Body: string(body)}
 	if json.Unmarshal(body, e) != nil || e.Code == "" {
 		e.Message = "the answer is not uapi's; check the endpoint's port and path"
 	}

@@ -1,0 +1,29 @@
+// Terraform-provider-uapi lets pravo, OpenTofu and Terraform manage a router.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+
+	framework "github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+
+	"github.com/uapi/uapi/internal/release"
+	"github.com/uapi/uapi/uapi/provider"
+)
+
+func main() {
+	version := flag.Bool("version", false, "print the version")
+	debug := flag.Bool("debug", false, "wait for Terraform to attach")
+	if flag.Parse(); *version {
+		fmt.Println("terraform-provider-uapi", release.Version)
+		return
+	}
+	build := func() framework.Provider { return provider.New(os.Getenv) }
+	if err := providerserver.Serve(context.Background(), build, providerserver.ServeOpts{Address: provider.Address, Debug: *debug}); err != nil {
+		fmt.Fprintln(os.Stderr, "terraform-provider-uapi:", err)
+		os.Exit(1)
+	}
+}

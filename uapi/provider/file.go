@@ -1,0 +1,130 @@
+package provider
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/uapi/uapi/resources"
+)
+
+type file struct{}
+
+// content is no secret to plans, but has the same write-only twin.
+func (file) content() secret { return secret{formField(resources.FileForm, "content")} }
+
+func (f file) describe() description {
+	return description{
+		name: "uapi_file", keys: []string{"path"}, unguarded: true, secrets: []secret{f.content()},
+		doc: "A file outside /etc/config. What the configuration leaves out stays as it is.",
+		attributes: []attribute{
+			{name: "path", typ: tftypes.String, traits: required | replacing, doc: "Absolute path. Missing directories are made."},
+			formField(resources.FileForm, "content_base64").with(hidden), formField(resources.FileForm, "mode"),
+			formField(resources.FileForm, "owner"), formField(resources.FileForm, "group"),
+			output("sha256", tftypes.String, "Sum of the content. Null unless the state has the content too."),
+			output("size", tftypes.Number, "Bytes."),
+		},
+	}
+}
+
+func (f file) validate(config values) (faults resources.Invalid) {
+	if name := config.text("path"); config.known("path") && (!path.IsAbs(name) || path.Clean(name) != name) {
+		faults.Add("path", resources.InvalidFormat, "must be absolute, without . or .. or a slash at its end")
+	}
+	if config.known("content_base64") && (config.known("content") || config.known("content_wo")) {
+		faults.Add("content_base64", resources.Conflict, "cannot be set together with content")
+	}
+	return faults
+}
+
+func (file) path(v values) string {
+	return "/files/" + escapePath(strings.TrimPrefix(v.text("path"), "/"))
+}
+
+func (f file) find(x *exchange, keys values) (values, error) {
+	d, err := x.get(f.path(keys))
+	if d == nil {
+		return nil, err
+	}
+	state := f.absorb(keys, d)
+	for _, name := range []string{"mode", "owner", "group"} {
+		state[name] = text(d.text(name))
+	}
+	return state, nil
+}
+
+func (f file) report(x *exchange, keys values) (values, error) {
+	d, err := x.get(f.path(keys))
+	if d == nil {
+		return nil, err
+	}
+	state := values{"id": keys["path"]}
+	for _, a := range f.describe().attributes {
+		state[a.name] = d.value(a.name, a.typ)
+	}
+	state["path"] = keys["path"]
+	return state, nil
+}
+
+func (f file) read(x *exchange, prior values) (values, error) {
+	d, err := x.get(f.path(prior))
+	if d == nil {
+		return nil, err
+	}
+	return f.absorb(prior, d), nil
+}
+
+func (f file) absorb(prior values, d document) values {
+	state := maps.Clone(prior)
+	state["id"], state["size"] = prior["path"], d.value("size", tftypes.Number)
+	f.content().refresh(state, d.text("digest"))
+	// A plain sum of a secret would let anyone with the state test guesses at it.
+	if delete(state, "sha256"); prior.has("content") || prior.has("content_base64") {
+		state["sha256"] = text(d.text("sha256"))
+	}
+	if data, _ := base64.StdEncoding.DecodeString(prior.text("content_base64")); fmt.Sprintf("%x", sha256.Sum256(data)) != d.text("sha256") {
+		delete(state, "content_base64")
+	}
+	for name, other := range map[string]string{"mode": strings.TrimPrefix(d.text("mode"), "0"), "owner": d.text("uid"), "group": d.text("gid")} {
+		if prior.has(name) && prior.text(name) != other {
+			state[name] = text(d.text(name))
+		}
+	}
+	return state
+}
+
+func (f file) write(x *exchange, c change) (values, error) {
+	origin := created
+	if c.prior == nil {
+		if d, err := x.get(f.path(c.config)); err != nil {
+			return nil, err
+		} else if d != nil {
+			origin = takenOver
+		}
+	}
+	body := document{}
+	if f.content().due(c) {
+		body["content"] = toJSON(f.content().given(c.config))
+	}
+	for _, name := range []string{"content_base64", "mode", "owner", "group"} {
+		body[name] = toJSON(c.config[name])
+	}
+	d, err := x.do(request{method: http.MethodPut, path: f.path(c.config), body: body})
+	if err != nil {
+		return nil, err
+	}
+	results := f.absorb(c.config, d)
+	results["origin"], results[f.content().digest()] = text(origin), text(d.text("digest"))
+	return results, nil
+}
+
+func (f file) remove(x *exchange, prior values) error {
+	_, err := x.do(request{method: http.MethodDelete, path: f.path(prior)})
+	return err
+}

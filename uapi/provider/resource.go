@@ -1,0 +1,228 @@
+package provider
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+)
+
+// A managed is a kind as a Terraform resource.
+type managed struct {
+	*served
+	router *router // nil while the provider's own configuration is unknown
+}
+
+// served is what the resource and the data source of a kind share.
+type served struct {
+	kind
+	description
+	everything []attribute
+}
+
+func serve(k kind) *served {
+	d := k.describe()
+	return &served{k, d, d.all()}
+}
+
+func (m *managed) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = m.name
+}
+
+func (m *managed) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = schema.Schema{Version: stateVersion, Description: m.doc, Attributes: resourceAttributes(m.everything, "")}
+	if m.unguarded {
+		resp.Schema.Description += " Not guarded: a rollback does not undo it."
+	}
+}
+
+func (m *managed) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+	m.router, _ = req.ProviderData.(*router)
+}
+
+func (m *managed) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	config := flatten(req.Config.Raw)
+	for _, a := range m.everything {
+		m.blame(&resp.Diagnostics, config, a.check(config))
+	}
+	for _, s := range m.secrets {
+		m.blame(&resp.Diagnostics, config, s.validate(config))
+	}
+	if v, ok := m.kind.(validator); ok && !resp.Diagnostics.HasError() {
+		m.blame(&resp.Diagnostics, config, v.validate(config))
+	}
+}
+
+// ModifyPlan makes the whole plan from the configuration and the state. It asks the router nothing.
+func (m *managed) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	c := change{prior: flatten(req.State.Raw), config: flatten(req.Config.Raw)}
+	if req.Plan.Raw.IsNull() {
+		m.warnOfDestroy(&resp.Diagnostics, c.prior)
+		return
+	}
+	planned, due := m.proposal(c)
+	for _, a := range m.everything {
+		// An anonymous section can still be given any name.
+		named := a.name != "id" || !c.prior.has("managed") || c.prior.is("managed")
+		if c.prior != nil && a.is(replacing) && named && !same(c.prior[a.name], planned[a.name]) {
+			resp.RequiresReplace.Append(path.Root(a.name))
+		}
+	}
+	if resp.RequiresReplace != nil {
+		m.warnOfDestroy(&resp.Diagnostics, c.prior)
+	} else if due {
+		m.warnIfUnguarded(&resp.Diagnostics)
+	}
+	resp.Plan.Raw = planned.object(req.Plan.Raw.Type())
+}
+
+func (m *managed) proposal(c change) (planned values, due bool) {
+	planned, due = maps.Clone(c.config), m.due(c)
+	for _, a := range m.everything {
+		switch {
+		case a.is(writeOnly):
+			delete(planned, a.name)
+		case !a.is(computed) || c.config.has(a.name):
+		case c.prior == nil || due && !a.is(stable):
+			planned[a.name] = unknown(a.typ)
+		default:
+			planned[a.name] = c.prior[a.name]
+		}
+	}
+	for _, s := range m.secrets {
+		s.plan(c, planned)
+	}
+	if p, ok := m.kind.(planner); ok && due {
+		p.plan(c, planned)
+	}
+	return planned, due
+}
+
+func (m *managed) warnOfDestroy(diags *diag.Diagnostics, prior values) {
+	switch {
+	case m.deletes(prior):
+		m.warnIfUnguarded(diags)
+	case !m.permanent && !prior.has("on_destroy"):
+		diags.AddWarning("It stays on the router", fmt.Sprintf(
+			"%s %s was %s, so a destroy only releases it. To delete it, first apply on_destroy = \"delete\".",
+			m.name, prior.text("id"), strings.ReplaceAll(prior.text("origin"), "_", " ")))
+	}
+}
+
+func (m *managed) warnIfUnguarded(diags *diag.Diagnostics) {
+	if m.unguarded && m.router != nil && m.router.window != "" {
+		diags.AddWarning("Not guarded", "A rollback of the confirm window does not undo a change to a "+m.name+".")
+	}
+}
+
+func (m *managed) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	c := change{config: flatten(req.Config.Raw), planned: flatten(req.Plan.Raw)}
+	if state := m.apply(ctx, &resp.Diagnostics, c); state != nil {
+		resp.State.Raw = state.object(req.Plan.Raw.Type())
+	}
+}
+
+func (m *managed) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	c := change{prior: recall(ctx, req.Private, flatten(req.State.Raw)), config: flatten(req.Config.Raw), planned: flatten(req.Plan.Raw)}
+	if state := m.apply(ctx, &resp.Diagnostics, c); state != nil {
+		resp.State.Raw = state.object(req.Plan.Raw.Type())
+	}
+}
+
+// apply returns the plan with its unknowns filled in, or nil after an error.
+func (m *managed) apply(ctx context.Context, diags *diag.Diagnostics, c change) values {
+	if !m.due(c) {
+		return c.planned
+	}
+	results, err := m.write(m.router.begin(ctx, diags), c)
+	if err != nil {
+		m.fail(diags, "Cannot write", c.config, err)
+		return nil
+	}
+	results["write_id"] = text(strings.ToLower(rand.Text()[:12]))
+	state := maps.Clone(c.planned)
+	for name, value := range state {
+		if !value.IsKnown() {
+			state[name] = results[name]
+		}
+	}
+	return state
+}
+
+func (m *managed) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	if m.router == nil {
+		return
+	}
+	state, err := m.read(m.router.begin(ctx, &resp.Diagnostics), recall(ctx, req.Private, flatten(req.State.Raw)))
+	switch {
+	case err != nil:
+		m.fail(&resp.Diagnostics, "Cannot read", nil, err)
+	case state == nil:
+		resp.State.RemoveResource(ctx)
+	default:
+		resp.State.Raw = state.object(req.State.Raw.Type())
+		resp.Diagnostics.Append(remember(ctx, resp.Private, state)...)
+	}
+}
+
+func (m *managed) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	prior := recall(ctx, req.Private, flatten(req.State.Raw))
+	if !m.deletes(prior) {
+		return
+	}
+	if err := m.remove(m.router.begin(ctx, &resp.Diagnostics), prior); err != nil && !gone(err) {
+		m.fail(&resp.Diagnostics, "Cannot delete", nil, err)
+	}
+}
+
+// ImportState only reads. An anonymous section is adopted by the next apply.
+func (m *managed) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	keys, parts := values{}, strings.SplitN(req.ID, ".", len(m.keys))
+	if len(parts) < len(m.keys) || slices.Contains(parts, "") {
+		resp.Diagnostics.AddError("Cannot import "+m.name, "The id must be "+strings.ToUpper(strings.Join(m.keys, "."))+".")
+		return
+	}
+	for i, key := range m.keys {
+		keys[key] = text(parts[i])
+	}
+	if m.keys == nil {
+		keys["id"] = text(req.ID)
+	}
+	state, err := m.find(m.router.begin(ctx, &resp.Diagnostics), keys)
+	if err != nil || state == nil {
+		m.fail(&resp.Diagnostics, "Cannot import", nil, orMissing(err, keys))
+		return
+	}
+	state["origin"] = text(imported)
+	resp.State.Raw = state.object(resp.State.Schema.Type().TerraformType(ctx))
+	resp.Diagnostics.Append(remember(ctx, resp.Private, state)...)
+}
+
+// private is the part of a resource's state that Terraform keeps, and does not show.
+type private interface {
+	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
+	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
+}
+
+func recall(ctx context.Context, p private, state values) values {
+	var sum string
+	if data, _ := p.GetKey(ctx, anonymousSum); json.Unmarshal(data, &sum) == nil {
+		state[anonymousSum] = text(sum)
+	}
+	return state
+}
+
+func remember(ctx context.Context, p private, state values) diag.Diagnostics {
+	if !state.has(anonymousSum) {
+		return nil
+	}
+	return p.SetKey(ctx, anonymousSum, toJSON(state[anonymousSum]))
+}

@@ -1,0 +1,185 @@
+package provider
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+
+	"github.com/uapi/uapi/uapi/client"
+)
+
+const (
+	// reconnectWait is how long a router may stay silent, as over a network reload.
+	reconnectWait = 30 * time.Second
+	// listingAge is how long one listing serves the reads of its items.
+	listingAge = time.Second
+)
+
+// A router is one configured provider.
+type router struct {
+	client *client.Client
+	// window is the token of the confirm window that writes join, or "".
+	window string
+
+	mu       sync.Mutex
+	listings map[string]*listing // by collection; any write empties it
+}
+
+type listing struct {
+	sync.Mutex
+	items []document
+	at    time.Time
+}
+
+// An exchange is the requests of one call from Terraform.
+type exchange struct {
+	*router
+	ctx   context.Context //nolint:containedctx // It lives for one call.
+	diags *diag.Diagnostics
+	// header is that of the last answer. repeated is set once a request has been sent twice.
+	header   http.Header
+	repeated bool
+}
+
+func (r *router) begin(ctx context.Context, diags *diag.Diagnostics) *exchange {
+	return &exchange{router: r, ctx: ctx, diags: diags}
+}
+
+// A request's body and etag may be empty.
+type request struct {
+	method, path string
+	body         document
+	etag         string
+}
+
+// send repeats a request whose answer is lost. That is safe: a POST has an idempotency
+// key, and the other methods change nothing the second time.
+func (x *exchange) send(r request) ([]byte, error) {
+	if x.router == nil {
+		return nil, errors.New("the provider's settings are not known until the apply")
+	}
+	wire := client.Request{Method: r.method, Path: r.path, Header: http.Header{}}
+	if r.body != nil {
+		wire.Body = r.body.encode()
+	}
+	if r.etag != "" {
+		wire.Header.Set("If-Match", `"`+r.etag+`"`)
+	}
+	if r.method == http.MethodPost {
+		wire.Header.Set("Idempotency-Key", rand.Text())
+	}
+	if r.method != http.MethodGet {
+		defer x.forgetListings()
+		if x.window != "" {
+			wire.Header.Set("X-Confirm-Token", x.window)
+		}
+	}
+	for waited, pause := time.Duration(0), 100*time.Millisecond; ; pause = min(2*pause, 4*time.Second) {
+		began := time.Now()
+		resp, err := x.client.Do(x.ctx, wire)
+		if err == nil {
+			x.header = resp.Header
+			warnOf(x.diags, resp.Header)
+			return resp.Body, nil
+		}
+		// An install may outlast several requests, so no one of them uses up the wait.
+		waited += min(time.Since(began), reconnectWait/3) + pause
+		if _, refused := errors.AsType[*client.Error](err); refused || waited > reconnectWait {
+			return nil, err
+		}
+		select {
+		case <-x.ctx.Done():
+			return nil, err
+		case <-time.After(pause):
+			x.repeated = true
+		}
+	}
+}
+
+// do returns nil for an answer without a body.
+func (x *exchange) do(r request) (d document, err error) {
+	body, err := x.send(r)
+	if len(body) > 0 && json.Unmarshal(body, &d) != nil {
+		return nil, notJSON(r.path)
+	}
+	return d, err
+}
+
+func notJSON(path string) error {
+	return fmt.Errorf("the answer to %s is not the JSON that uapi gives", path)
+}
+
+// get returns nil if there is no such thing.
+func (x *exchange) get(path string) (document, error) {
+	d, err := x.do(request{method: http.MethodGet, path: path})
+	if gone(err) {
+		return nil, nil
+	}
+	return d, err
+}
+
+// list returns every page of a collection.
+func (x *exchange) list(collection string) (all []document, err error) {
+	for cursor, restarts := "", 0; ; {
+		body, err := x.send(request{method: http.MethodGet, path: stored(collection) + "&limit=500&cursor=" + url.QueryEscape(cursor)})
+		if client.Code(err) == "invalid_cursor" && restarts < 3 {
+			all, cursor, restarts = nil, "", restarts+1
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		var page []document
+		if json.Unmarshal(body, &page) != nil {
+			return nil, notJSON(collection)
+		}
+		if all, cursor = append(all, page...), x.header.Get("X-Next-Cursor"); cursor == "" {
+			return all, nil
+		}
+	}
+}
+
+// recent is list for a refresh, in which a collection's items are read all at once.
+// The documents are shared.
+func (x *exchange) recent(collection string) ([]document, error) {
+	x.mu.Lock()
+	l := x.listings[collection]
+	if l == nil {
+		l = new(listing)
+		x.listings[collection] = l
+	}
+	x.mu.Unlock()
+
+	l.Lock()
+	defer l.Unlock()
+	if time.Since(l.at) > listingAge {
+		items, err := x.list(collection)
+		if err != nil {
+			return nil, err
+		}
+		l.items, l.at = items, time.Now()
+	}
+	return l.items, nil
+}
+
+func (r *router) forgetListings() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.listings)
+}
+
+// stored asks for sections without their defaults, and with digests of their secrets.
+func stored(path string) string { return path + "?view=stored" }
+
+func under(collection, id string) string { return collection + "/" + url.PathEscape(id) }
+
+// escapePath keeps the slashes of a file's path.
+func escapePath(name string) string { return strings.ReplaceAll(url.PathEscape(name), "%2F", "/") }
