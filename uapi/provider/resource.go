@@ -76,7 +76,7 @@ func (m *managed) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, 
 			resp.RequiresReplace.Append(path.Root(a.name))
 		}
 	}
-	if resp.RequiresReplace != nil {
+	if len(resp.RequiresReplace) > 0 {
 		m.warnOfDestroy(&resp.Diagnostics, c.prior)
 	} else if due {
 		m.warnIfUnguarded(&resp.Diagnostics)
