@@ -12,7 +12,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
 
-.PHONY: build feed dist size install demo sandbox sandbox-stop test race bench e2e lint docs clean
+.PHONY: build feed dist size install install-provider demo sandbox sandbox-stop test race bench e2e lint docs clean
 
 build: $(addprefix build-,$(PROGRAMS))
 
@@ -35,6 +35,10 @@ install: build
 	install -m 0755 $(addprefix $(BIN)/,$(PROGRAMS)) "$(DESTDIR)$(PREFIX)/bin"
 	ln -sf uapi "$(DESTDIR)$(PREFIX)/bin/uapi-token"
 
+install-provider: build-terraform-provider-uapi
+	dir="$(HOME)/.terraform.d/plugins/pravo.dev/builtin/uapi/$$("$(BIN)/terraform-provider-uapi" --version | cut -d' ' -f2)/$$(go env GOOS)_$$(go env GOARCH)" && \
+		install -d "$$dir" && install -m 0755 "$(BIN)/terraform-provider-uapi" "$$dir"
+
 demo: build
 	@$(SANDBOX) demo
 
@@ -55,9 +59,10 @@ test:
 race:
 	$(TEST) -race -timeout 20m ./...
 
-# Each benchmark takes turns with its baseline, and reports their ratio.
+# Each benchmark takes turns with its baseline, and reports their ratio. Some need OpenTofu.
+BENCH ?= .
 bench: build
-	UAPI_TEST_BIN="$(abspath $(BIN))" go test -run '^$$' -bench . -benchtime 1x ./test
+	UAPI_TEST_BIN="$(abspath $(BIN))" go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./test
 
 # Needs root and the programs that .ci/run installs.
 e2e:

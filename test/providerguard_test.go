@@ -29,7 +29,7 @@ func TestE2EProviderAppliesTheExampleWithOneReloadEach(t *testing.T) {
 		`TF_VAR_wireguard_peers={ phone = { public_key = "`+key("E")+`", host = 2 } }`)
 	w.tofu(0, "fmt", "-check", "-diff")
 	contains(t, w.guardedApply(0), "acked")
-	equal(t, "reloads", slices.Sorted(slices.Values(r.Reloads())), strings.Fields("dnsmasq firewall log network odhcpd system unbound"))
+	equal(t, "reloads", slices.Sorted(slices.Values(r.Reloads())), strings.Fields("dnsmasq firewall log network odhcpd system"))
 	w.wantPlan()
 	lacks(t, w.state(), "be our guest")
 }
