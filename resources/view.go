@@ -85,7 +85,8 @@ func (r *Resource) render(s *uci.Section, digest Digest) View {
 	if open != "" {
 		b = append(b, '}')
 	}
-	v.JSON = append(b, '}')
+	b = append(b, '}')
+	v.JSON = b
 	return v
 }
 

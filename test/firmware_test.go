@@ -53,7 +53,7 @@ type flashRouter struct {
 // powerOn starts nothing.
 func (f firmware) powerOn(t *testing.T, image flash.Image) *flashRouter {
 	t.Helper()
-	dir, err := os.MkdirTemp("/dev/shm", "uapi-flash-")
+	dir, err := os.MkdirTemp("/dev/shm", "uapi-flash-") //nolint:usetesting // Thousands of boots need RAM, not the disk.
 	must(t, err)
 	r := &router{Router: &sandbox.Router{Dir: dir, Bin: bin, Fingerprint: f.fingerprint}, t: t}
 	r.caller = r.bearing(f.bearer)

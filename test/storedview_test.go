@@ -23,8 +23,9 @@ func TestStoredViewShowsChangesOfASecretButNotTheSecret(t *testing.T) {
 	r.get("/wireless/interfaces/one").has("ETag", `"`+one.ETag+`"`)
 	contains(t, r.get("/wireless/interfaces?view=stored&limit=1").header.Get("Link"), "view=stored")
 
-	must(t, r.Reboot())
-	equal(t, "after a reboot", read(), one)
+	r.API.Kill()
+	must(t, r.StartAPI())
+	equal(t, "after a restart", read(), one)
 	r.write("/etc/config/wireless", strings.Replace(r.file("wireless"), "long enough", "another one", 1))
 	equal(t, "the same digest after an edit", read().Digest == one.Digest, false)
 

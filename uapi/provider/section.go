@@ -202,7 +202,8 @@ func (s section) conditionally(x *exchange, c change, write func(id, etag string
 		now = s.absorb(c.prior, d, c.prior.text("origin") != takenOver)
 		// What the configuration asks for may be our own write, whose answer was lost.
 		if i := slices.IndexFunc(s.describe().attributes, func(a attribute) bool {
-			return !a.is(computed) && !same(now[a.name], c.prior[a.name]) && !same(now[a.name], c.config[a.name]) && !(empty(now[a.name]) && empty(c.config[a.name]))
+			asked := same(now[a.name], c.config[a.name]) || empty(now[a.name]) && empty(c.config[a.name])
+			return !a.is(computed) && !asked && !same(now[a.name], c.prior[a.name])
 		}); i >= 0 {
 			return fmt.Errorf("%s: %w", s.describe().attributes[i].name, errChanged)
 		}

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
@@ -30,7 +31,7 @@ func inSets(field string, values []string) string {
 	}
 	match := ""
 	for relation, set := range sets {
-		match += " " + field + relation + "{ " + strings.Join(set, ", ") + " }"
+		match = fmt.Sprintf("%s %s%s{ %s }", match, field, relation, strings.Join(set, ", "))
 	}
 	return match
 }
