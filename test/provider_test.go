@@ -229,3 +229,42 @@ func TestE2EProviderSaysWhatIsWrongWithItsSettings(t *testing.T) {
 		equal(t, "errors in "+out, strings.Count(out, "Error:"), 1)
 	}
 }
+
+func TestE2EProviderHonoursIgnoreChanges(t *testing.T) {
+	r := started(t)
+	config := func(notes string) string {
+		return block("uapi_system", `hostname = "ours"; notes = "`+notes+`"; lifecycle { ignore_changes = [hostname] }`)
+	}
+	w := r.workspace(config("a"))
+	w.apply()
+	r.call("PATCH", "/system", `{"hostname":"theirs"}`).ok()
+	w.configure(config("b"))
+	w.apply()
+	contains(t, r.file("system"), "'theirs'", "'b'")
+}
+
+func TestE2EProviderKeepsASectionThatIsCreatedBeforeItIsDestroyed(t *testing.T) {
+	r := started(t)
+	w := r.workspace(block("uapi_dhcp_domain", `id = "mine"; name = "nas"; ip = "192.168.1.9"; lifecycle { create_before_destroy = true }`))
+	w.apply()
+	w.apply("-replace", "uapi_dhcp_domain.it")
+	contains(t, r.file("dhcp"), "'mine'")
+}
+
+func TestE2EProviderRemembersAnAdoptionWhoseUpdateFailed(t *testing.T) {
+	r := started(t)
+	w := r.workspace(block("uapi_firewall_forwarding", `src = "lan"; dest = "wna"`))
+	w.tofu(0, "import", "uapi_firewall_forwarding.it", "@forwarding[0]")
+	contains(t, w.tofu(1, "apply", "-auto-approve"), "must name a zone")
+	w.configure(block("uapi_firewall_forwarding", `src = "lan"; dest = "wan"`))
+	w.wantPlan()
+}
+
+func TestE2EProviderPlansARemovalAgainAfterItsRollback(t *testing.T) {
+	r := started(t)
+	w := r.workspace(block("uapi_system", `notes = "a"`))
+	w.apply()
+	w.configure(block("uapi_system", ""))
+	w.guardedApply(70, "--check", "false")
+	w.wantPlan("update uapi_system.it")
+}

@@ -51,7 +51,7 @@ func specimens() map[string]specimen {
 		},
 		"uapi_authorized_key": {
 			create: `"key":"` + publicKey + ` old"`, update: `"key":"no-pty ` + publicKey + ` new"`, id: key.ID(), keys: `"id":"` + key.ID() + `"`,
-			spoil: writing("/etc/dropbear/authorized_keys", publicKey+" new\n"), intact: fileHas("/etc/dropbear/authorized_keys", "no-pty"),
+			spoil: writing("/etc/dropbear/authorized_keys", "restrict "+publicKey+" new\n"), intact: fileHas("/etc/dropbear/authorized_keys", "no-pty"),
 		},
 		"uapi_cron_job": {
 			create: `"schedule":"0 4 * * *","command":"reboot"`, update: `"schedule":"0 5 * * *"`, id: job.ID(), keys: `"id":"` + job.ID() + `"`,

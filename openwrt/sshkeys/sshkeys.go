@@ -30,6 +30,15 @@ func (k Key) ID() string {
 	return hex.EncodeToString(sum[:6])
 }
 
+// OptionsSum lets the options be compared without being shown. It is "" if there are none.
+func (k Key) OptionsSum() string {
+	if k.Options == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(k.Options))
+	return hex.EncodeToString(sum[:])
+}
+
 func (k Key) line() string {
 	return strings.TrimSpace(k.Options+" "+k.Type+" "+k.Blob+" "+k.Comment) + "\n"
 }

@@ -16,10 +16,6 @@ import (
 // The id of an anonymous section is its position, and passes to a neighbour when an
 // earlier section goes. So such a section is known by its content.
 
-// anonymousSum is the private key of that content's sum. It is kept after the
-// adoption, which a rollback can undo.
-const anonymousSum = "anonymous_sum_1"
-
 // sumOf takes an option of a raw section by its keyed digest, as it may be a secret.
 func sumOf(d document) string {
 	content := maps.Clone(d)
@@ -66,7 +62,7 @@ func (s section) locate(x *exchange, prior values, list func(collection string) 
 // byLabel finds an anonymous section that has been edited, if it has a label of its own.
 func (s section) byLabel(x *exchange, prior values, all []document) document {
 	label := cmp.Or(prior.text("name"), prior.entries("options").text("name"))
-	all = slices.DeleteFunc(slices.Clone(all), func(d document) bool { return !s.holds(prior, d) || d.text("name") != label })
+	all = slices.DeleteFunc(slices.Clone(all), func(d document) bool { return d.is("managed") || !s.holds(prior, d) || d.text("name") != label })
 	if label != "" && len(all) == 1 {
 		return all[0]
 	}

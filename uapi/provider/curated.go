@@ -40,6 +40,7 @@ type curatedShape struct{ *resources.Resource }
 
 func (r curatedShape) describe() description {
 	d := description{name: r.TypeName(), doc: r.Doc, attributes: sectionAttributes(r.Singleton())}
+	d.reported = []attribute{output("runtime", tftypes.String, "Live state, as JSON.")}
 	if !r.Singleton() {
 		d.keys = []string{"id"}
 	}
@@ -67,15 +68,15 @@ func (r curatedShape) newID(config values, ulid string) string {
 func (r curatedShape) refresh(state values, d document, whole bool) {
 	for i := range r.Fields {
 		f := &r.Fields[i]
-		switch a := attributeOf(f); {
+		switch a, removed := attributeOf(f), slices.Contains(state.texts(removedOptions), f.Name); {
 		case f.Secret:
 			s := secretOf(f)
 			state["has_"+f.Name] = flag(d.is("has_" + f.Name))
-			if state.text("origin") == created && !state.has(s.digest()) && state.is("has_"+f.Name) {
+			if (state.text("origin") == created || removed) && !state.has(s.digest()) && state.is("has_"+f.Name) {
 				state[s.digest()] = text(drifted) // someone has added it
 			}
 			s.refresh(state, d.text(s.digest()))
-		case whole || state.has(f.Name) || a.is(computed):
+		case whole || removed || state.has(f.Name) || a.is(computed):
 			state.refresh(f.Name, d.value(f.Name, a.typ))
 		}
 	}
@@ -97,6 +98,16 @@ func (r curatedShape) edits(c change) (body document, cleared []string) {
 		}
 	}
 	return body, cleared
+}
+
+func (r curatedShape) dropped(c change) (names []string) {
+	for i := range r.Fields {
+		f := &r.Fields[i]
+		if !f.ReadOnly() && (c.prior.has(f.Name) || c.prior.has(secretOf(f).digest())) && secretOf(f).given(c.config).IsNull() {
+			names = append(names, f.Name)
+		}
+	}
+	return names
 }
 
 func (r curatedShape) results(_ change, d document) values {

@@ -20,12 +20,9 @@ type source struct {
 }
 
 func sourceOf(s *served) source {
-	find, attributes := s.find, s.everything
+	find, attributes := s.find, slices.Concat(s.everything, s.reported)
 	if r, ok := s.kind.(reporter); ok {
 		find = r.report
-	}
-	if _, ok := s.kind.(curated); ok {
-		attributes = append(slices.Clone(attributes), output("runtime", tftypes.String, "Live state, as JSON."))
 	}
 	return source{
 		name: s.name,

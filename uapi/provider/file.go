@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -27,9 +28,10 @@ func (f file) describe() description {
 			{name: "path", typ: tftypes.String, traits: required | replacing, doc: "Absolute path. Missing directories are made."},
 			formField(resources.FileForm, "content_base64").with(hidden), formField(resources.FileForm, "mode"),
 			formField(resources.FileForm, "owner"), formField(resources.FileForm, "group"),
-			output("sha256", tftypes.String, "Sum of the content. Null unless the state has the content too."),
 			output("size", tftypes.Number, "Bytes."),
 		},
+		// The resource has none: a plain sum of a secret would let a plan's reader test guesses.
+		reported: []attribute{output("sha256", tftypes.String, "Sum of the content.")},
 	}
 }
 
@@ -65,7 +67,7 @@ func (f file) report(x *exchange, keys values) (values, error) {
 		return nil, err
 	}
 	state := values{"id": keys["path"]}
-	for _, a := range f.describe().attributes {
+	for _, a := range slices.Concat(f.describe().attributes, f.describe().reported) {
 		state[a.name] = d.value(a.name, a.typ)
 	}
 	state["path"] = keys["path"]
@@ -84,10 +86,6 @@ func (f file) absorb(prior values, d document) values {
 	state := maps.Clone(prior)
 	state["id"], state["size"] = prior["path"], d.value("size", tftypes.Number)
 	f.content().refresh(state, d.text("digest"))
-	// A plain sum of a secret would let anyone with the state test guesses at it.
-	if delete(state, "sha256"); prior.has("content") || prior.has("content_base64") {
-		state["sha256"] = text(d.text("sha256"))
-	}
 	if data, _ := base64.StdEncoding.DecodeString(prior.text("content_base64")); fmt.Sprintf("%x", sha256.Sum256(data)) != d.text("sha256") {
 		delete(state, "content_base64")
 	}

@@ -52,7 +52,7 @@ func keyKind() item {
 		name: "uapi_authorized_key", doc: "An SSH key that may log in as root.", collection: "/system/authorized_keys", form: resources.KeyForm,
 		key: "id", idOf: func(config values) string { return parse(config).ID() },
 		differs: func(config values, d document) bool {
-			return parse(config).Comment != d.text("comment") || (parse(config).Options != "") != d.is("restricted")
+			return parse(config).Comment != d.text("comment") || parse(config).OptionsSum() != d.text("options_sha256")
 		},
 		outputs: []attribute{
 			output("type", tftypes.String, "The key's algorithm."), output("comment", tftypes.String, "The text after the key."),

@@ -41,6 +41,8 @@ type description struct {
 	attributes []attribute
 	// secrets add attributes of their own.
 	secrets []secret
+	// reported are those that only the data source has.
+	reported []attribute
 	// keys are the attributes that name an object. An import id joins them with dots.
 	keys []string
 	// unguarded means that a rollback does not undo it.

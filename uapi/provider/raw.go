@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
@@ -50,8 +51,8 @@ func (raw) validate(config values) (faults resources.Invalid) {
 				faults.Add(holder, resources.InvalidFormat, "has %q, which cannot be the name of an option", name)
 			case seen[name]:
 				faults.Add(holder, resources.Conflict, "has %s, which is set twice", name)
-			case value.IsFullyKnown() && empty(value):
-				faults.Add(holder, resources.Required, "has an empty %s, which uci cannot store; leave it out", name)
+			case value.IsFullyKnown() && (empty(value) || strings.HasPrefix(string(toJSON(value)), `[""`)):
+				faults.Add(holder, resources.Required, "has %s, which is empty or begins with an empty item; uci cannot store that", name)
 			}
 			seen[name] = true
 		}
@@ -77,7 +78,8 @@ func (rawShape) refresh(state values, d document, whole bool) {
 	}
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(digests)), slices.Collect(maps.Keys(options)), slices.Collect(maps.Keys(lists))) {
 		declared := options.has(name) || lists.has(name)
-		if d.text(name) == resources.Mask || !declared && (!whole || secrets.has(name) || pkg.IsSecret(d.text(".type"), name, string(d[name]))) {
+		watched := whole || slices.Contains(state.texts(removedOptions), name)
+		if d.text(name) == resources.Mask || !declared && (!watched || secrets.has(name) || pkg.IsSecret(d.text(".type"), name, string(d[name]))) {
 			continue // no secret gets into the state by itself
 		}
 		delete(options, name)
@@ -116,6 +118,16 @@ func (rawShape) edits(c change) (body document, cleared []string) {
 		}
 	}
 	return body, nil
+}
+
+func (r rawShape) dropped(c change) (names []string) {
+	body, _ := r.edits(c)
+	for name, value := range body {
+		if string(value) == `""` && !c.prior.entries(secretOptions().digest()).has(name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (rawShape) results(c change, d document) values {

@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
 // A managed is a kind as a Terraform resource.
@@ -124,22 +124,39 @@ func (m *managed) warnIfUnguarded(diags *diag.Diagnostics) {
 }
 
 func (m *managed) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	c := change{config: flatten(req.Config.Raw), planned: flatten(req.Plan.Raw)}
+	c := m.applying(req.Plan.Raw, req.Config.Raw)
+	claim := m.router.claimOn(m.description, c.planned)
+	defer claim.Unlock()
 	if state := m.apply(ctx, &resp.Diagnostics, c); state != nil {
-		resp.State.Raw = state.object(req.Plan.Raw.Type())
+		claim.made, resp.State.Raw = true, state.object(req.Plan.Raw.Type())
 	}
 }
 
 func (m *managed) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	c := change{prior: recall(ctx, req.Private, flatten(req.State.Raw)), config: flatten(req.Config.Raw), planned: flatten(req.Plan.Raw)}
-	if state := m.apply(ctx, &resp.Diagnostics, c); state != nil {
-		resp.State.Raw = state.object(req.Plan.Raw.Type())
+	c := m.applying(req.Plan.Raw, req.Config.Raw)
+	c.prior = recall(ctx, req.Private, flatten(req.State.Raw))
+	state := m.apply(ctx, &resp.Diagnostics, c)
+	if state == nil {
+		state = c.prior // with its new name, if it got as far as an adoption
 	}
+	resp.State.Raw = state.object(req.Plan.Raw.Type())
+	resp.Diagnostics.Append(remember(ctx, resp.Private, c.prior)...)
+}
+
+// applying takes what it can from the plan, because the configuration comes without ignore_changes.
+func (m *managed) applying(plan, config tftypes.Value) change {
+	c, configured := change{planned: flatten(plan), config: flatten(plan)}, flatten(config)
+	for _, a := range m.everything {
+		if a.is(writeOnly | computed) {
+			c.config[a.name] = configured[a.name]
+		}
+	}
+	return c
 }
 
 // apply returns the plan with its unknowns filled in, or nil after an error.
 func (m *managed) apply(ctx context.Context, diags *diag.Diagnostics, c change) values {
-	if !m.due(c) {
+	if c.planned["write_id"].IsKnown() {
 		return c.planned
 	}
 	results, err := m.write(m.router.begin(ctx, diags), c)
@@ -175,7 +192,9 @@ func (m *managed) Read(ctx context.Context, req resource.ReadRequest, resp *reso
 
 func (m *managed) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	prior := recall(ctx, req.Private, flatten(req.State.Raw))
-	if !m.deletes(prior) {
+	claim := m.router.claimOn(m.description, prior)
+	defer claim.Unlock()
+	if !m.deletes(prior) || claim.made {
 		return
 	}
 	if err := m.remove(m.router.begin(ctx, &resp.Diagnostics), prior); err != nil && !gone(err) {
@@ -204,25 +223,4 @@ func (m *managed) ImportState(ctx context.Context, req resource.ImportStateReque
 	state["origin"] = text(imported)
 	resp.State.Raw = state.object(resp.State.Schema.Type().TerraformType(ctx))
 	resp.Diagnostics.Append(remember(ctx, resp.Private, state)...)
-}
-
-// private is the part of a resource's state that Terraform keeps, and does not show.
-type private interface {
-	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
-	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
-}
-
-func recall(ctx context.Context, p private, state values) values {
-	var sum string
-	if data, _ := p.GetKey(ctx, anonymousSum); json.Unmarshal(data, &sum) == nil {
-		state[anonymousSum] = text(sum)
-	}
-	return state
-}
-
-func remember(ctx context.Context, p private, state values) diag.Diagnostics {
-	if !state.has(anonymousSum) {
-		return nil
-	}
-	return p.SetKey(ctx, anonymousSum, toJSON(state[anonymousSum]))
 }

@@ -65,12 +65,10 @@ func (s secret) validate(config values) (faults resources.Invalid) {
 func (s secret) due(c change) bool {
 	given, digest := s.given(c.config), c.prior[s.digest()]
 	switch {
-	case !given.IsFullyKnown() && c.config.has(s.name), c.changes(s.name), c.changes(s.version()):
+	case !given.IsFullyKnown(), c.changes(s.name), c.changes(s.version()):
 		return !given.IsNull() || !digest.IsNull()
 	case !s.typ.Is(tftypes.Map{}):
 		return given.IsNull() != digest.IsNull() || c.prior.text(s.digest()) == drifted
-	case !given.IsKnown():
-		return true
 	}
 	names, digests := as[map[string]tftypes.Value](given), c.prior.entries(s.digest())
 	return len(names) != len(digests) || slices.ContainsFunc(slices.Collect(maps.Keys(names)), func(name string) bool {

@@ -36,6 +36,8 @@ type shape interface {
 	refresh(state values, d document, whole bool)
 	// edits returns what to send, and the secrets to remove.
 	edits(c change) (body document, cleared []string)
+	// dropped names the options that the configuration no longer has.
+	dropped(c change) []string
 	// results returns the computed attributes after a write.
 	results(c change, d document) values
 }
@@ -162,6 +164,10 @@ func (s section) update(x *exchange, c change) (d document, err error) {
 		d, err = s.patch(x, c, id, etag)
 		return err
 	})
+	if err == nil && c.prior.text("origin") == takenOver {
+		removed := slices.Concat(c.prior.texts(removedOptions), s.dropped(c))
+		c.prior[removedOptions] = texts(slices.Compact(slices.Sorted(slices.Values(removed))))
+	}
 	return d, err
 }
 
@@ -182,14 +188,14 @@ var errChanged = errors.New("it has changed on the router since the plan; plan a
 // conditionally runs a write with If-Match. When that fails it tries again, unless
 // someone has changed what the plan showed.
 func (s section) conditionally(x *exchange, c change, write func(id, etag string) error) error {
-	now := c.prior
-	if !now.is("managed") {
+	if !c.prior.is("managed") {
 		d, err := s.adopt(x, c)
 		if err != nil {
 			return err
 		}
-		now = identity(d)
+		maps.Copy(c.prior, identity(d))
 	}
+	now := c.prior
 	for range 5 {
 		err := write(now.text("id"), now.text("etag"))
 		if client.Code(err) != "precondition_failed" {

@@ -28,11 +28,12 @@ type authorizedKey struct {
 	Type    string `json:"type"`
 	Comment string `json:"comment"`
 	// Restricted is set if options such as command= stand before it.
-	Restricted bool `json:"restricted"`
+	Restricted bool   `json:"restricted"`
+	OptionsSum string `json:"options_sha256,omitempty"`
 }
 
 func describeKey(k sshkeys.Key) authorizedKey {
-	return authorizedKey{k.ID(), k.Type, k.Comment, k.Options != ""}
+	return authorizedKey{k.ID(), k.Type, k.Comment, k.Options != "", k.OptionsSum()}
 }
 
 func (s *Server) listKeys(*request) ([]authorizedKey, error) {
