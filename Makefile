@@ -12,7 +12,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
 
-.PHONY: build feed dist size install install-provider demo sandbox sandbox-stop test race bench e2e lint docs clean
+.PHONY: build feed dist size install install-provider demo sandbox sandbox-stop test race bench e2e lint docs stubs clean
 
 build: $(addprefix build-,$(PROGRAMS))
 
@@ -78,6 +78,14 @@ $(GOLANGCI_LINT):
 
 docs:
 	go test ./resources -run TestReferenceIsCurrent -update
+
+# Needs protoc. Protocol 5 differs so little that it shares these messages; see pravo/plugin/client.go.
+STUBS := pravo/plugin/internal/tfplugin6
+stubs:
+	go build -o .tools/ google.golang.org/protobuf/cmd/protoc-gen-go
+	protoc --plugin=.tools/protoc-gen-go --go_out=$(STUBS) --go_opt=paths=source_relative \
+		--go_opt=Mtfplugin6.proto=$$(go list -m)/$(STUBS) \
+		-I "$$(go list -m -f '{{.Dir}}' github.com/hashicorp/terraform-plugin-go)/tfprotov6/internal/tfplugin6" tfplugin6.proto
 
 clean: sandbox-stop
 	rm -rf bin dist

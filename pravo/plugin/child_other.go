@@ -1,0 +1,7 @@
+//go:build !linux
+
+package plugin
+
+import "syscall"
+
+func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
