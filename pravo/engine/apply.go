@@ -1,0 +1,339 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/uapi/uapi/pravo/graph"
+	"github.com/uapi/uapi/pravo/state"
+)
+
+// ApplyOptions are those of one apply.
+type ApplyOptions struct {
+	// Only, unless nil, is the addresses to apply.
+	Only []string
+	// KeepGoing lets a failure stop only what depends on it.
+	KeepGoing bool
+}
+
+// A Result is what stands after an apply, even one that failed.
+type Result struct {
+	// Txn is empty if there was nothing to write.
+	Txn     string
+	Summary Summary
+	// Failed and Skipped are addresses. RolledBack is set if a guard undid changes.
+	Failed, Skipped []string
+	RolledBack      bool
+}
+
+// An applier is one apply.
+type applier struct {
+	*walk
+	ApplyOptions
+	plan    *Plan
+	changes map[string]*Change // those to apply now
+	txn     *state.Txn
+	// halt keeps anything new from starting.
+	halt    context.CancelCauseFunc
+	windows map[*Instance]*window
+
+	// Under walk.mu:
+	records map[string]*state.Record
+	done    map[string]Action
+	result  Result
+}
+
+// Apply locks what it writes, plans each change again with its real inputs, and records each as it ends.
+// It marks the changes that it has applied in the plan.
+func (e *Engine) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (_ Result, err error) {
+	changes, err := plan.selected(options.Only)
+	if err = cmp.Or(e.CheckSource(plan), err); err != nil || len(changes) == 0 && !plan.changesOutputs() {
+		return Result{}, err
+	}
+	a := &applier{
+		walk: e.newWalk(ctx), ApplyOptions: options, plan: plan, changes: map[string]*Change{}, done: map[string]Action{},
+		txn: e.Origin.Begin(map[bool]string{false: "apply", true: "destroy"}[plan.Destroy]),
+	}
+	defer a.close()
+	if a.records, err = e.settledRecords(ctx); err != nil {
+		return Result{}, err
+	}
+	hold, err := a.lock(ctx, changes)
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { err = errors.Join(err, hold.Release()) }()
+	if a.records, err = e.State.Records(ctx); err == nil {
+		err = plan.checkRecords(changes, a.records)
+	}
+	if err == nil {
+		err = a.begin()
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	ctx, a.halt = context.WithCancelCause(ctx)
+	defer a.halt(nil)
+	defer context.AfterFunc(hold.Lost, func() { a.halt(context.Cause(hold.Lost)) })()
+
+	err = a.execute(ctx)
+	err = errors.Join(err, a.conclude(ctx))
+	return a.finish(err)
+}
+
+// lock takes the records, and the providers whose window it will open.
+func (a *applier) lock(ctx context.Context, changes []*Change) (*state.Hold, error) {
+	if err := a.plan.checkRecords(changes, a.records); err != nil {
+		return nil, cmp.Or(a.heldByAnother(changes), err)
+	}
+	declared := map[string]*Task{}
+	for _, t := range a.Spec.Tasks {
+		declared[t.Addr] = t
+	}
+	var addrs []string
+	for _, c := range changes {
+		a.changes[c.Addr], addrs = c, append(addrs, c.Addr, cmp.Or(c.MovedFrom, c.Addr))
+		var err error
+		if c.task = declared[c.Addr]; c.Action == Delete && c.Mode == Managed {
+			r := *a.records[cmp.Or(c.MovedFrom, c.Addr)]
+			r.Addr = c.Addr
+			c.task, err = a.taskFor(&r)
+		} else if c.Action == Delete {
+			c.task = &Task{Addr: c.Addr, Mode: Data}
+		} else if c.task == nil {
+			err = stale(c.Addr + " is no longer declared")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	a.windows = windowsFor(changes)
+	for i, w := range a.windows {
+		if len(w.guarded()) > 0 {
+			addrs = append(addrs, state.WindowLock(i.Key))
+		}
+	}
+	return a.State.Lock(ctx, a.txn, addrs)
+}
+
+// heldByAnother puts a lock before the staleness that its holder is causing.
+func (a *applier) heldByAnother(changes []*Change) error {
+	locks, _ := a.State.Locks(a.calls)
+	for _, l := range locks {
+		if !l.Stale() && slices.ContainsFunc(changes, func(c *Change) bool { return c.Addr == l.Addr }) {
+			return fmt.Errorf("%s is %w by %v; nothing was changed", l.Addr, state.ErrLocked, l)
+		}
+	}
+	return nil
+}
+
+func (a *applier) begin() error {
+	acting := 0
+	for _, c := range a.changes {
+		if c.Shown() {
+			acting++
+		}
+	}
+	a.Log.Debug("apply", "changes", acting, "destroy", a.plan.Destroy)
+	a.result.Txn, a.plan.ApplyTxn = a.txn.ID, a.txn.ID
+	return a.State.SaveTxn(a.calls, a.txn, state.Running)
+}
+
+// execute stores moves and imports, walks the changes with their inputs, and then deletes.
+func (a *applier) execute(ctx context.Context) error {
+	var wanted []*Task
+	for _, c := range a.plan.Changes {
+		if a.changes[c.Addr] == nil {
+			continue
+		}
+		if err := a.stage(c); err != nil {
+			return err
+		}
+		if c.Action != Delete {
+			wanted = append(wanted, c.task)
+		} else if c.Mode == Managed && c.task.Instance.Task != nil {
+			wanted = append(wanted, c.task.Instance.Task)
+		}
+	}
+	for _, t := range a.Spec.Tasks {
+		if t.Mode == Output && !a.plan.Destroy {
+			wanted = append(wanted, t)
+		}
+	}
+	skipped, err := a.run(ctx, a.Spec.Graph().Only(wanted...), a.KeepGoing, a.applyTask)
+	a.reportSkipped(skipped)
+	deletes := a.deletes()
+	if err != nil && !a.KeepGoing {
+		a.reportSkipped(deletes.Nodes)
+		return err
+	}
+	skipped, deleteErr := a.run(ctx, deletes, a.KeepGoing, a.deleteTask)
+	a.reportSkipped(skipped)
+	return errors.Join(err, deleteErr)
+}
+
+func (a *applier) stage(c *Change) (err error) {
+	switch {
+	case c.Imported != nil:
+		err = a.store("import", c.Addr, new(*c.Imported))
+	case c.MovedFrom != "":
+		r := *a.records[c.MovedFrom]
+		r.Addr, r.Name, r.Dependencies = c.Addr, c.Name, c.Dependencies
+		err = a.store("move", c.MovedFrom, &r)
+	default:
+		return nil
+	}
+	if err == nil {
+		c.Imported, c.MovedFrom = nil, ""
+	}
+	return err
+}
+
+// deletes is the records that go, or have deposed objects, with dependents first.
+func (a *applier) deletes() graph.Graph[*Task] {
+	g := graph.Graph[*Task]{Deps: func(t *Task) (deps []*Task) {
+		for _, addr := range a.changes[t.Addr].Dependencies {
+			if c := a.changes[addr]; c != nil {
+				deps = append(deps, c.task)
+			}
+		}
+		return deps
+	}}
+	for _, c := range a.plan.Changes {
+		if r := a.records[c.Addr]; a.changes[c.Addr] != nil && r != nil && (c.Action == Delete || len(r.Deposed) > 0 && a.done[c.Addr] != "") {
+			g.Nodes = append(g.Nodes, c.task)
+		}
+	}
+	// Records of different applies can depend on each other in a loop.
+	if g.Cycle() != nil {
+		g.Deps = func(*Task) []*Task { return nil }
+	}
+	return g.Reversed()
+}
+
+func (a *applier) applyTask(t *Task) error {
+	c := a.changes[t.Addr]
+	switch {
+	case !t.recorded():
+		_, err := a.support(t)
+		return err
+	case c == nil || c.Action == Delete:
+		return a.standIn(t, a.record(t.Addr))
+	case t.Mode == Data && !c.Skipped:
+		return a.tracked(c, a.applyData)
+	default:
+		return a.tracked(c, a.applyResource)
+	}
+}
+
+// tracked reports on one change. apply returns the action that it has taken.
+func (a *applier) tracked(c *Change, apply func(*Change) (Action, Value, error)) error {
+	began, shown := time.Now(), c.pending() && (c.Mode == Managed || c.Deferred)
+	event := Event{Kind: string(c.Action), Phase: "start", Addr: c.Addr, Txn: a.txn.ID}
+	if shown {
+		a.report(event)
+	}
+	action, value, err := apply(c)
+	a.logTask(c.task, "apply", began, c, err)
+	if event.Phase, event.ElapsedMS = "done", time.Since(began).Milliseconds(); !slices.Contains(c.Sensitive, "id") {
+		event.ID = value.ID()
+	}
+	a.mu.Lock()
+	if err != nil {
+		event.Phase, event.Message, a.result.Failed = "error", err.Error(), append(a.result.Failed, c.Addr)
+	} else if a.done[c.Addr] = action; action == NoOp {
+		event.Phase, event.Message = "skip", "nothing was left to do"
+	}
+	a.mu.Unlock()
+	if shown {
+		a.report(event)
+	}
+	return err
+}
+
+func (a *applier) reportSkipped(tasks []*Task) {
+	for _, t := range tasks {
+		if c := a.changes[t.Addr]; c != nil && c.Shown() && a.done[t.Addr] == "" && !slices.Contains(a.result.Skipped, t.Addr) {
+			a.result.Skipped = append(a.result.Skipped, t.Addr)
+			a.report(Event{Kind: string(c.Action), Phase: "skip", Addr: t.Addr, Txn: a.txn.ID, Message: "not started"})
+		}
+	}
+}
+
+func (a *applier) record(addr string) *state.Record {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.records[addr]
+}
+
+// store puts next, which may be nil, in the place of an address's record.
+func (a *applier) store(action Action, addr string, next *state.Record) error {
+	was := a.record(addr)
+	if was != nil && next != nil {
+		next.Generation = was.Generation
+	}
+	if err := a.State.Replace(a.calls, a.txn, string(action), was, next); err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if delete(a.records, addr); next != nil {
+		a.records[next.Addr] = next
+	}
+	return nil
+}
+
+// finish records the outputs and the transaction.
+func (a *applier) finish(err error) (Result, error) {
+	for addr, c := range a.changes {
+		if action := a.done[addr]; action != "" {
+			c.Applied = true
+			a.result.Summary.count(c.Mode, action)
+			a.result.Summary.Destroy += c.Deposed
+		}
+		// What is left of a saved plan must not take our own writes for staleness.
+		if c.Applied || c.MovedFrom == "" && !slices.Contains(a.result.Failed, addr) {
+			c.PriorRevision, c.PriorGeneration = a.records[addr].Stamp()
+		}
+	}
+	if !a.result.RolledBack {
+		err = errors.Join(err, a.storeOutputs(err == nil))
+	}
+	s, status := a.result.Summary, state.Applied
+	if a.txn.Summary = fmt.Sprintf("%d added, %d changed, %d destroyed", s.Add, s.Change, s.Destroy); err != nil {
+		status = state.Failed
+	}
+	return a.result, errors.Join(err, a.State.SaveTxn(a.calls, a.txn, status))
+}
+
+// storeOutputs leaves those that still wait for a change.
+func (a *applier) storeOutputs(succeeded bool) error {
+	pending := map[string]bool{}
+	for _, c := range a.plan.Changes {
+		pending[c.Addr] = c.pending() && !c.Applied
+	}
+	changes := map[string]*state.Output{}
+	for name, planned := range a.plan.Outputs {
+		if planned.Action == Delete && succeeded {
+			changes[name] = nil
+		}
+	}
+	for _, t := range a.Spec.Tasks {
+		o, evaluated := a.outputs[t.Addr]
+		if evaluated && a.plan.Outputs[t.Addr].Action != NoOp && o.Value.IsWhollyKnown() && !slices.ContainsFunc(inputs(t), func(t *Task) bool { return pending[t.Addr] }) {
+			changes[t.Addr] = &state.Output{Value: o.Value.JSON(), Sensitive: o.Sensitive}
+		}
+	}
+	err := a.State.MergeOutputs(a.calls, a.txn, changes)
+	for name := range changes {
+		if o := a.plan.Outputs[name]; err == nil {
+			o.Action = NoOp
+			a.plan.Outputs[name] = o
+		}
+	}
+	return err
+}

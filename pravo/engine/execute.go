@@ -1,0 +1,242 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/uapi/uapi/pravo/plugin"
+	"github.com/uapi/uapi/pravo/state"
+)
+
+// finalConfig is a task's configuration once its inputs are real.
+func (a *applier) finalConfig(t *Task) (cty.Value, error) {
+	config, err := a.eval.Config(t)
+	if err != nil {
+		return config, err
+	}
+	for _, name := range t.Schema.Names() {
+		if !config.GetAttr(name).IsWhollyKnown() {
+			return config, fmt.Errorf("%s is still unknown at apply time", name)
+		}
+	}
+	return config, nil
+}
+
+func (a *applier) applyResource(c *Change) (Action, Value, error) {
+	t, was := c.task, a.record(c.Addr)
+	if c.Skipped && slices.Equal(was.Dependencies, c.Dependencies) { // it has only moved
+		return c.Action, Value{}, a.standIn(t, was)
+	} else if c.Skipped {
+		next := *was
+		next.Dependencies = c.Dependencies
+		return c.Action, Value{}, errors.Join(a.store(NoOp, c.Addr, &next), a.standIn(t, was))
+	}
+	config, err := a.finalConfig(t)
+	if err != nil {
+		return "", Value{}, err
+	}
+	prior := plugin.Object{Value: c.Prior.Value, Private: c.Private}
+	d, err := a.decide(t, prior, config, c.Forced, !c.Config.IsWhollyKnown())
+	if err == nil {
+		err = c.checkKept(d)
+	}
+	if err != nil {
+		return "", Value{}, err
+	}
+	made, hash := prior, hashOf(t.Schema.Storable(config))
+	if d.action == NoOp {
+		err = a.keep(c, prior, hash)
+	} else if err = a.enter(c); err == nil {
+		made, err = a.carryOut(c, d, hash)
+	}
+	if err == nil && t.Read {
+		a.eval.Fill(t, made.Value)
+	}
+	return d.action, Value{made.Value}, err
+}
+
+// checkKept refuses to do anything but what the plan showed.
+func (c *Change) checkKept(d decision) error {
+	if d.action == NoOp {
+		return nil
+	}
+	if d.action != c.Action {
+		return stale(fmt.Sprintf("it was planned as %s, and now needs %s", c.Action, d.action))
+	}
+	for _, name := range c.task.Schema.Names() {
+		if !d.Loose && !agrees(c.Planned.GetAttr(name), d.Value.GetAttr(name)) {
+			return stale("its " + name + " would not be as planned")
+		}
+	}
+	return nil
+}
+
+// agrees reports whether now has every value that planned knew.
+func agrees(planned, now cty.Value) bool {
+	switch {
+	case planned.IsWhollyKnown():
+		return planned.RawEquals(now)
+	case !planned.IsKnown() || planned.Type().IsSetType():
+		return true
+	case !now.IsKnown() || now.IsNull() || !now.CanIterateElements() || now.LengthInt() != planned.LengthInt():
+		return false
+	}
+	return slices.EqualFunc(planned.AsValueSlice(), now.AsValueSlice(), agrees)
+}
+
+// keep clears the marks of a record whose object is as it should be.
+func (a *applier) keep(c *Change, o plugin.Object, hash string) error {
+	next, err := a.recordOf(c.task, o, hash)
+	if err != nil {
+		return err
+	}
+	was := a.record(c.Addr)
+	if next.AppliedAt, next.Deposed = was.AppliedAt, was.Deposed; !c.Refreshed {
+		next.RefreshedAt, next.ProviderConfig = was.RefreshedAt, was.ProviderConfig
+	}
+	return a.store(NoOp, c.Addr, next)
+}
+
+// carryOut records each step of a change, so that no failure between them loses an object.
+func (a *applier) carryOut(c *Change, d decision, hash string) (plugin.Object, error) {
+	t, prior := c.task, plugin.Object{Value: c.Prior.Value, Private: c.Private}
+	typ, err := a.typeOf(a.calls, t)
+	if err != nil {
+		return prior, err
+	}
+	var deposed []state.Object
+	if was := a.record(c.Addr); was != nil {
+		deposed = slices.Clone(was.Deposed)
+	}
+	if d.action == Replace && t.Lifecycle.CreateBeforeDestroy {
+		old, err := storedObject(t, prior)
+		if deposed = append(deposed, old); err != nil {
+			return prior, err
+		}
+	} else if d.action == Replace {
+		if err := a.destroy(t, prior); err != nil {
+			return prior, a.unsettle(c.Addr, err)
+		}
+		gone := *a.record(c.Addr)
+		gone.Gone = true
+		if err := a.State.Save(a.calls, &gone); err != nil {
+			return prior, err
+		}
+		a.mu.Lock()
+		a.records[c.Addr] = &gone
+		a.mu.Unlock()
+	}
+	if d.action == Replace {
+		prior.Value = cty.NullVal(t.Schema.Type())
+	}
+	made, warnings, failed := typ.Apply(a.calls, prior.Value, d.Object, d.config)
+	if a.warn(c.Addr, warnings...); made.Value.IsNull() {
+		return made, a.unsettle(c.Addr, cmp.Or(failed, errors.New("the provider returned no object")))
+	}
+	next, err := a.recordOf(t, made, hash)
+	if err != nil {
+		return made, errors.Join(failed, err)
+	}
+	if next.AppliedAt, next.Deposed = state.Now(), deposed; failed != nil {
+		next.ConfigHash, next.RefreshedAt = "", time.Time{}
+	}
+	return made, errors.Join(failed, a.store(d.action, c.Addr, next))
+}
+
+func (a *applier) destroy(t *Task, o plugin.Object) error {
+	typ, err := a.typeOf(a.calls, t)
+	if err != nil {
+		return err
+	}
+	none := cty.NullVal(t.Schema.Type())
+	_, warnings, err := typ.Apply(a.calls, o.Value, plugin.Object{Value: none, Private: o.Private}, none)
+	a.warn(t.Addr, warnings...)
+	return err
+}
+
+// unsettle has a record read before it is believed again, as a failed call may have done part of its work.
+func (a *applier) unsettle(addr string, cause error) error {
+	if errors.Is(cause, plugin.ErrNoAnswer) {
+		a.doubt(addr)
+	}
+	was := a.record(addr)
+	if was == nil {
+		return cause
+	}
+	next := *was
+	next.RefreshedAt = time.Time{}
+	return errors.Join(cause, a.store("unsettled", addr, &next))
+}
+
+// deleteTask deletes a record's deposed objects, and for a Delete the record too.
+func (a *applier) deleteTask(t *Task) error {
+	c := a.changes[t.Addr]
+	if c.Action != Delete {
+		return a.deleteDeposed(c)
+	}
+	return a.tracked(c, func(c *Change) (_ Action, _ Value, err error) {
+		if c.Mode == Managed {
+			err = a.deleteDeposed(c)
+		}
+		if err == nil && c.Mode == Managed && !c.Prior.IsNull() {
+			if err = a.enter(c); err != nil {
+				return Delete, c.Prior, err
+			}
+			if err = a.destroy(t, plugin.Object{Value: c.Prior.Value, Private: c.Private}); err != nil {
+				err = a.unsettle(c.Addr, err)
+			}
+		}
+		if err == nil {
+			err = a.store(Delete, c.Addr, nil)
+		}
+		return Delete, c.Prior, err
+	})
+}
+
+func (a *applier) deleteDeposed(c *Change) error {
+	for r := a.record(c.Addr); len(r.Deposed) > 0; r = a.record(c.Addr) {
+		o, err := a.objectOf(a.calls, c.task, r, r.Deposed[0])
+		if err = cmp.Or(err, a.enter(c)); err == nil {
+			err = a.destroy(c.task, o)
+		}
+		if err != nil {
+			return fmt.Errorf("delete the object that it replaced: %w", err)
+		}
+		next := *r
+		next.Deposed = r.Deposed[1:]
+		if err := a.store("delete deposed", c.Addr, &next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// applyData records what the plan read, or reads it now.
+func (a *applier) applyData(c *Change) (Action, Value, error) {
+	config, err := a.finalConfig(c.task)
+	value := c.Planned
+	if err == nil && c.Deferred {
+		var typ plugin.Type
+		if typ, err = a.typeOf(a.calls, c.task); err == nil {
+			var warnings plugin.Warnings
+			value.Value, warnings, err = typ.ReadData(a.calls, config)
+			a.warn(c.Addr, warnings...)
+		}
+	}
+	if err != nil {
+		return "", Value{}, err
+	}
+	next, err := a.recordOf(c.task, plugin.Object{Value: value.Value}, hashOf(config))
+	if err != nil {
+		return "", Value{}, err
+	}
+	if c.task.Read {
+		a.eval.Fill(c.task, value.Value)
+	}
+	return Read, value, a.store(Read, c.Addr, next)
+}

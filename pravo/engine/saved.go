@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/pravo/state"
+)
+
+// Save replaces a file with the plan, for its owner alone: it holds sensitive values.
+func (p *Plan) Save(name string) error {
+	saved := *p
+	saved.Changes = slices.DeleteFunc(slices.Clone(p.Changes), func(c *Change) bool { return c.Skipped && !c.Writes })
+	temp, err := os.CreateTemp(filepath.Dir(name), ".plan-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	if err := errors.Join(json.NewEncoder(temp).Encode(saved), temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), name)
+}
+
+// LoadPlan reads a saved plan.
+func LoadPlan(name string) (*Plan, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	var p Plan
+	err = json.Unmarshal(data, &p)
+	switch {
+	case p.Format > PlanFormat:
+		return nil, fmt.Errorf("%s has format %d, and this pravo reads up to %d; upgrade pravo", name, p.Format, PlanFormat)
+	case err != nil || p.Format < 1 || p.Fingerprint == "" || slices.Contains(p.Changes, nil):
+		return nil, fmt.Errorf(`%s is not a plan that "pravo plan --out" has saved`, name)
+	}
+	return &p, nil
+}
+
+// AddSkipped gives a saved plan back the tasks that it skipped, for policies to see.
+func (p *Plan) AddSkipped(spec *Spec) {
+	has := p.byAddr()
+	for _, t := range spec.Tasks {
+		if t.recorded() && has[t.Addr] == nil && !p.Destroy {
+			c := newChange(t, NoOp)
+			c.Skipped, p.Changes = true, append(p.Changes, c)
+		}
+	}
+}
+
+func (p *Plan) byAddr() map[string]*Change {
+	all := make(map[string]*Change, len(p.Changes))
+	for _, c := range p.Changes {
+		all[c.Addr] = c
+	}
+	return all
+}
+
+func (s *Spec) providerVersions() map[string]string {
+	versions := map[string]string{}
+	for _, t := range s.Tasks {
+		if t.Mode == Provider {
+			versions[t.Instance.Key] = t.Instance.Version
+		}
+	}
+	return versions
+}
+
+func stale(reasons ...string) error {
+	const shown = 10
+	if len(reasons) > shown {
+		reasons = append(reasons[:shown], fmt.Sprintf("and %d more", len(reasons)-shown))
+	}
+	return fmt.Errorf("%w:\n  %s", ErrStale, strings.Join(reasons, "\n  "))
+}
+
+// CheckSource refuses a plan that was made from another spec, or for another state.
+func (e *Engine) CheckSource(p *Plan) error {
+	var reasons []string
+	if p.Fingerprint != e.Spec.Fingerprint {
+		reasons = append(reasons, "the configuration has changed")
+	}
+	if p.Lineage != "" && p.Lineage != e.State.Meta().Lineage {
+		reasons = append(reasons, "it was made for another state")
+	}
+	if !maps.Equal(p.Providers, e.Spec.providerVersions()) {
+		reasons = append(reasons, "a provider's version has changed")
+	}
+	if reasons != nil {
+		return stale(reasons...)
+	}
+	return nil
+}
+
+// checkRecords refuses changes whose records, or those that they read, have been written since.
+func (p *Plan) checkRecords(changes []*Change, records map[string]*state.Record) error {
+	var reasons []string
+	check := func(addr string, revision int, generation string) {
+		if r, g := records[addr].Stamp(); r != revision || g != generation {
+			reasons = append(reasons, fmt.Sprintf("%s has changed in the state (revision %d, planned at %d)", addr, r, revision))
+		}
+	}
+	all := p.byAddr()
+	for _, c := range changes {
+		if check(cmp.Or(c.MovedFrom, c.Addr), c.PriorRevision, c.PriorGeneration); c.MovedFrom != "" {
+			check(c.Addr, 0, "")
+		}
+		for _, addr := range c.Dependencies {
+			if revision, read := p.Inputs[addr]; read {
+				check(addr, revision, p.InputGenerations[addr])
+			} else if dep := all[addr]; dep != nil && dep.MovedFrom == "" && c.Action != Delete {
+				check(addr, dep.PriorRevision, dep.PriorGeneration)
+			}
+		}
+	}
+	if reasons != nil {
+		return stale(slices.Compact(slices.Sorted(slices.Values(reasons)))...)
+	}
+	return nil
+}
+
+// selected returns the changes to apply now. only, unless nil, must be closed under dependencies.
+func (p *Plan) selected(only []string) (changes []*Change, _ error) {
+	all, wanted := p.byAddr(), map[string]bool{}
+	for _, addr := range only {
+		if wanted[addr] = true; all[addr] == nil {
+			return nil, fmt.Errorf("the plan has no change for %s", addr)
+		}
+	}
+	for _, c := range p.Changes {
+		if !c.Writes || c.Applied || only != nil && !wanted[c.Addr] {
+			continue
+		}
+		needed := c.Dependencies
+		if c.Action == Delete {
+			needed = c.Dependents
+		}
+		for _, addr := range needed {
+			if other := all[addr]; only != nil && other != nil && other.Writes && !other.Applied && !wanted[addr] && (other.Shown() || other.Action == Read) {
+				return nil, fmt.Errorf("%s needs %s to be applied first; add it to --only", c.Addr, addr)
+			}
+		}
+		changes = append(changes, c)
+	}
+	return changes, nil
+}

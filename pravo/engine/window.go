@@ -1,0 +1,231 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/uapi/uapi/pravo/graph"
+	"github.com/uapi/uapi/pravo/state"
+)
+
+// A window is the changes of one apply to one guarded instance.
+type window struct {
+	instance *Instance
+	changes  []*Change
+
+	opening sync.Once
+	err     error
+	stored  *state.Window
+	open    Window // nil unless it was opened
+	release func()
+	// doubtful is set if a guarded write may have happened without a record.
+	doubtful atomic.Bool
+}
+
+func (w *window) guarded() []*Change {
+	return slices.DeleteFunc(slices.Clone(w.changes), func(c *Change) bool { return c.Unguarded })
+}
+
+// enter comes before every write to a real object. It opens the window, if the instance needs one.
+func (a *applier) enter(c *Change) error {
+	w := a.windows[c.task.Instance]
+	if w == nil {
+		return nil
+	}
+	w.opening.Do(func() {
+		if err := a.openWindow(w); err != nil {
+			w.err = &providerError{w.instance.Key, fmt.Errorf("no window could be opened, so nothing was written: %w", err)}
+		}
+	})
+	return w.err
+}
+
+func (a *applier) doubt(addr string) {
+	if c := a.changes[addr]; !c.Unguarded && a.windows[c.task.Instance] != nil {
+		a.windows[c.task.Instance].doubtful.Store(true)
+	}
+}
+
+// openWindow stores the prior records first, so that the next run can settle whenever this one dies.
+func (a *applier) openWindow(w *window) error {
+	changes, i := w.guarded(), w.instance
+	if len(changes) == 0 {
+		return nil
+	}
+	g, err := a.guardOf(i)
+	if err != nil {
+		return err
+	}
+	w.stored = &state.Window{Provider: i.Source, ProviderKey: i.Key, Txn: a.txn.ID, Prior: map[string]*state.Record{}}
+	if i.Task != nil {
+		w.stored.ProviderAddr = i.Task.Addr
+	}
+	for _, c := range changes {
+		w.stored.Prior[c.Addr] = a.record(c.Addr)
+	}
+	if err := a.State.SaveWindow(a.calls, w.stored); err != nil {
+		return err
+	}
+	if w.open, err = g.Open(a.calls, a.txn.ID, changes, func(message string) { a.note(w, message) }); err != nil {
+		return errors.Join(err, a.State.CloseWindow(a.calls, a.txn, w.stored, state.Kept))
+	}
+	alive, release := w.open.Within(a.calls)
+	stop := context.AfterFunc(alive, func() { a.halt(fmt.Errorf("provider %s: %w", i.Key, context.Cause(alive))) })
+	w.release = func() { stop(); release() }
+	w.stored.Token = w.open.Token()
+	return a.State.SaveWindow(a.calls, w.stored)
+}
+
+func (a *applier) note(w *window, message string) {
+	a.report(Event{Kind: "guard", Phase: "done", Addr: w.instance.Key, Txn: a.txn.ID, Message: message})
+}
+
+// conclude proves every window before it keeps any. A change that failed is no reason
+// to undo the others, as the records tell what stands.
+func (a *applier) conclude(ctx context.Context) error {
+	all := sortedWindows(a.windows)
+	open := slices.DeleteFunc(slices.Clone(all), func(w *window) bool { return w.open == nil })
+	why := context.Cause(ctx)
+	for _, stage := range []func() error{
+		func() error { return eachWindow(open, func(w *window) error { return a.prove(ctx, w) }) },
+		func() error { return a.verify(ctx, all) },
+		func() error { return eachWindow(open, func(w *window) error { return w.open.Check(ctx) }) },
+	} {
+		if why == nil {
+			why = stage()
+		}
+	}
+	if len(open) == 0 && ctx.Err() != nil {
+		return nil // the walk has reported it
+	} else if len(open) == 0 {
+		return why
+	}
+	err := eachWindow(open, func(w *window) error { return a.closeWindow(w, why) })
+	if err != nil && why != nil {
+		err = fmt.Errorf("%w\n%w", why, err)
+	}
+	return err
+}
+
+func eachWindow(windows []*window, do func(*window) error) error {
+	errs := make([]error, len(windows))
+	var all sync.WaitGroup
+	for i, w := range windows {
+		all.Go(func() {
+			if err := do(w); err != nil {
+				errs[i] = fmt.Errorf("provider %s: %w", w.instance.Key, err)
+			}
+		})
+	}
+	all.Wait()
+	return errors.Join(errs...)
+}
+
+func (a *applier) prove(ctx context.Context, w *window) error {
+	if w.err != nil || w.doubtful.Load() {
+		return errors.New("a write may have happened without a record")
+	}
+	config, err := w.open.Prove(ctx)
+	if err == nil {
+		p := a.processOf(w.instance)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.config = config
+	}
+	return err
+}
+
+// verify reads the changed resources again, now that the changes have taken effect.
+func (a *applier) verify(ctx context.Context, windows []*window) error {
+	g := graph.Graph[*Task]{Deps: func(*Task) []*Task { return nil }}
+	for _, w := range windows {
+		for _, c := range w.changes {
+			if a.done[c.Addr].Acts() && c.Action != Delete {
+				g.Nodes = append(g.Nodes, c.task)
+			}
+		}
+	}
+	_, err := a.run(ctx, g, true, a.verifyTask)
+	return err
+}
+
+func (a *applier) verifyTask(t *Task) error {
+	r := a.record(t.Addr)
+	typ, err := a.typeOf(a.calls, t)
+	if err != nil {
+		return err
+	}
+	was, err := a.objectOf(a.calls, t, r, r.Object)
+	if err != nil {
+		return err
+	}
+	now, _, err := typ.Read(a.calls, was)
+	if err != nil || now.Value.RawEquals(was.Value) {
+		return err
+	}
+	next, err := a.afterRead(t, r, was, now)
+	if next.Revision = r.Revision; err == nil {
+		err = a.store("verify", t.Addr, next)
+	}
+	if next.Gone {
+		return errors.Join(err, errors.New("verify: it is gone again"))
+	}
+	differing := slices.DeleteFunc(slices.Clone(t.Schema.Names()), func(name string) bool {
+		return t.Schema.Attributes[name].Computed || now.Value.GetAttr(name).RawEquals(was.Value.GetAttr(name))
+	})
+	if len(differing) > 0 {
+		err = errors.Join(err, fmt.Errorf("verify: its %s is no longer as applied", strings.Join(differing, ", ")))
+	}
+	return err
+}
+
+// closeWindow keeps the changes unless there is a reason not to, and makes the records follow what then happened.
+func (a *applier) closeWindow(w *window, why error) error {
+	w.release()
+	var outcome state.Outcome
+	var err error
+	if why == nil {
+		outcome, err = w.open.Keep(a.calls)
+	} else {
+		outcome, err = w.open.Undo(a.calls, why)
+	}
+	if outcome == "" {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.result.RolledBack = true // perhaps; no output may rest on these changes
+		return fmt.Errorf("the outcome is not known, and the next run will settle it: %w", err)
+	}
+	if closeErr := a.State.CloseWindow(a.calls, a.txn, w.stored, outcome); closeErr != nil || outcome == state.Kept {
+		return closeErr
+	}
+	return errors.Join(err, a.forgetUndone(w, outcome))
+}
+
+// forgetUndone takes the guarded changes out of the result, and names those that stand.
+func (a *applier) forgetUndone(w *window, outcome state.Outcome) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.result.RolledBack = true
+	for addr := range w.stored.Prior {
+		delete(a.done, addr)
+	}
+	var standing []string
+	for _, c := range w.changes {
+		if a.done[c.Addr].Acts() {
+			standing = append(standing, c.Addr)
+		}
+	}
+	text := "its guarded changes were rolled back, and their records are as before"
+	if outcome == state.Lost {
+		text = "the outcome is lost, so its records will be read again"
+	}
+	if standing != nil {
+		text += "; not guarded, and still in place: " + strings.Join(standing, ", ")
+	}
+	return errors.New(text)
+}
