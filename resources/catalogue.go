@@ -19,6 +19,11 @@ func OfPackage(pkg string) []*Resource {
 	return slices.DeleteFunc(All(), func(r *Resource) bool { return r.Package != pkg })
 }
 
+// Bystander reports whether a package has no say in who can connect to the API.
+func Bystander(pkg string) bool {
+	return slices.Contains(words("dhcp dropbear lldpd luci prometheus-node-exporter-lua snmpd system uhttpd unbound unbound_ext unbound_srv vnstat"), pkg)
+}
+
 // ScopeTree returns every scope path that a token can usefully hold, in order.
 // Any package may also follow "raw".
 func ScopeTree() []scopes.Path {

@@ -29,7 +29,7 @@ func within(pkg, tree string) bool { return pkg == tree || strings.HasPrefix(pkg
 func TestImportsPointOneWay(t *testing.T) {
 	t.Parallel()
 	layers := [][]string{
-		{"./internal/release"}, {"./openwrt", "./scopes"}, {"./resources", "./applyconfirm"}, {"./uapi"},
+		{"./internal/release", "./internal/sibling"}, {"./openwrt", "./scopes"}, {"./resources", "./applyconfirm"}, {"./uapi"},
 		{"./pravo", "./feeds", "./internal/uapictl"}, {"./cmd", "./test"},
 	}
 	place := func(pkg string) (layer int, tree string) {
@@ -66,6 +66,8 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 		"./openwrt/leases":    impure,
 		"./scopes":            impure,
 		"./resources":         impure,
+		"./pravo/engine":      {"./uapi", "./resources", "./openwrt", "cuelang.org"},
+		"./cmd/pravo":         {"./uapi/provider", "github.com/hashicorp/terraform-plugin-go"},
 		"./uapi/client":       {"./uapi/internal", "./openwrt", "./applyconfirm"},
 	} {
 		if linked[pkg] == nil {

@@ -5,10 +5,13 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"testing"
 
+	"github.com/uapi/uapi/test/internal/fake"
 	"github.com/uapi/uapi/test/internal/lab"
 )
 
@@ -19,6 +22,13 @@ var bin string
 const loadVariable = "UAPI_TEST_LOAD"
 
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == fakeProgram {
+		protocol, _ := strconv.Atoi(os.Getenv("FAKE_PROTOCOL")) // 0 is the framework's default, 6
+		if err := fake.Serve(protocol, slices.Contains(os.Args, "-debug")); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if spec, ok := os.LookupEnv(scriptVariable); ok {
 		os.Exit(runSteps(spec))
 	}

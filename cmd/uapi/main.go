@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"syscall"
 
+	"github.com/uapi/uapi/internal/sibling"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/uapi"
 )
@@ -32,16 +32,6 @@ func run() int {
 		args = append([]string{"token"}, args...)
 	}
 	return uapi.Main(ctx, args, uapi.Process{
-		Root: root, Clock: openwrt.SystemClock(), LookPath: sibling, Stdout: os.Stdout, Stderr: os.Stderr,
+		Root: root, Clock: openwrt.SystemClock(), LookPath: sibling.Find, Stdout: os.Stdout, Stderr: os.Stderr,
 	})
-}
-
-// sibling looks beside this executable, then on PATH.
-func sibling(name string) (string, error) {
-	if self, err := os.Executable(); err == nil {
-		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name)); err == nil {
-			return path, nil
-		}
-	}
-	return exec.LookPath(name)
 }

@@ -29,6 +29,19 @@ func (p *Plan) Save(name string) error {
 	return os.Rename(temp.Name(), name)
 }
 
+// SaveProgress marks what an apply has done in the plan's file. Another process may have applied another part.
+func (p *Plan) SaveProgress(name string) error {
+	if theirs, err := LoadPlan(name); err == nil && theirs.Created.Equal(p.Created) {
+		marked := theirs.byAddr()
+		for i, c := range p.Changes {
+			if other := marked[c.Addr]; other != nil && other.Applied && !c.Applied {
+				p.Changes[i] = other
+			}
+		}
+	}
+	return p.Save(name)
+}
+
 // LoadPlan reads a saved plan.
 func LoadPlan(name string) (*Plan, error) {
 	data, err := os.ReadFile(name)

@@ -13,7 +13,10 @@ import (
 	"github.com/hashicorp/go-hclog"
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
 )
 
 const (
@@ -30,7 +33,7 @@ type Provider struct {
 	// Path is the program, and Dir and Env what it runs with.
 	Path, Dir string
 	Env       []string
-	// Attach, unless nil, is where it listens already, and Protocol what it speaks there.
+	// Attach, unless nil, is where it listens already, and Protocol what it speaks there, if known.
 	Attach   net.Addr
 	Protocol int
 }
@@ -55,6 +58,12 @@ func (p *Provider) Start(ctx context.Context) (c *Client, err error) {
 			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
 				return new(net.Dialer).DialContext(ctx, p.Attach.Network(), p.Attach.String())
 			}))
+		// An address alone does not say which protocol is spoken there.
+		if c.protocol == 0 && err == nil {
+			if c.protocol = 6; status.Code(c.conn.Invoke(ctx, "/tfplugin6.Provider/GetProviderSchema", &emptypb.Empty{}, &emptypb.Empty{})) == codes.Unimplemented {
+				c.protocol = 5
+			}
+		}
 	} else {
 		err = c.launch(p, limits)
 	}

@@ -5,14 +5,11 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
@@ -73,27 +70,16 @@ func (p *uapi) Configure(ctx context.Context, req provider.ConfigureRequest, res
 	resp.ResourceData, resp.DataSourceData, resp.EphemeralResourceData = r, r, r
 }
 
-func (p *uapi) connect(settings values) (_ *router, err error) {
-	env := client.ConfigFromEnv(p.getenv)
-	config := client.Config{
-		Endpoint: cmp.Or(settings.text("endpoint"), env.Endpoint), Token: cmp.Or(settings.text("token"), env.Token),
-		Fingerprint: settings.text("fingerprint"), Insecure: settings.is("insecure"),
+func (p *uapi) connect(settings values) (*router, error) {
+	given := client.Settings{
+		Endpoint: settings.text("endpoint"), Token: settings.text("token"), Fingerprint: settings.text("fingerprint"), CACert: settings.text("ca_cert"),
 	}
-	ca := settings.text("ca_cert")
-	// The three are one choice: a pin in the environment must not override a CA given here.
-	if config.Fingerprint == "" && ca == "" && !config.Insecure {
-		config.Fingerprint, ca, config.Insecure = env.Fingerprint, p.getenv("UAPI_CA_CERT"), env.Insecure && !settings.has("insecure")
+	if settings.has("insecure") {
+		given.Insecure = new(settings.is("insecure"))
 	}
-	if strings.Contains(ca, "-----BEGIN") {
-		config.CACert = []byte(ca)
-	} else if ca != "" {
-		if config.CACert, err = os.ReadFile(ca); err != nil {
-			return nil, fmt.Errorf("ca_cert: %w", err)
-		}
-	}
-	// Configurations for the original provider may still name v2, which the same daemon serves.
-	if base, ok := strings.CutSuffix(strings.TrimRight(config.Endpoint, "/"), "/api/v2"); ok {
-		config.Endpoint = base + "/api/v3"
+	config, err := given.Config(p.getenv)
+	if err != nil {
+		return nil, err
 	}
 	c, err := client.New(config)
 	return &router{client: c, window: p.getenv("UAPI_CONFIRM_TOKEN"), listings: map[string]*listing{}}, err

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/resources"
 )
 
 // A Kind is the answer in a word.
@@ -75,13 +76,10 @@ type Path struct {
 // A Config is packages by name. It has firewall, network, wireless, and any other that changes.
 type Config map[string]*uci.Package
 
-// bystanders are the packages that have no say in who can connect.
-var bystanders = strings.Fields("dhcp dropbear lldpd luci prometheus-node-exporter-lua snmpd system uhttpd unbound unbound_ext unbound_srv vnstat")
-
 // Judge compares the configuration through which the caller came in with the next.
 func Judge(p Path, before, after Config) Verdict {
 	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(after)), func(pkg string) bool {
-		return slices.Contains(bystanders, pkg) || uci.Diff(before[pkg], after[pkg]) == nil
+		return resources.Bystander(pkg) || uci.Diff(before[pkg], after[pkg]) == nil
 	})
 	switch {
 	case len(changed) == 0:

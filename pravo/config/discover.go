@@ -1,0 +1,186 @@
+package config
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+
+	"github.com/uapi/uapi/pravo/engine"
+)
+
+// A place is a task, or a struct or list that holds some.
+type place struct {
+	addr   string
+	path   []cue.Selector
+	value  cue.Value
+	parent *place
+	// children are those that are places, in the order of declaration.
+	children []*place
+	task     *task
+	// origins are where CUE says that its fields are, if it is a bare reference such as "s: #Site".
+	origins []string
+}
+
+// step spells a selector as it stands in an address.
+func step(s cue.Selector) string {
+	if s.Type() == cue.IndexLabel {
+		return "[" + s.String() + "]"
+	}
+	return s.String()
+}
+
+func join(addr, step string) string {
+	if addr == "" || step == "" || strings.HasPrefix(step, "[") {
+		return addr + step
+	}
+	return addr + "." + step
+}
+
+// within reports whether addr is outer, or inside it.
+func within(addr, outer string) bool {
+	rest, ok := strings.CutPrefix(addr, outer)
+	return ok && (outer == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+func field(v cue.Value, name string) cue.Value { return v.LookupPath(cue.MakePath(cue.Str(name))) }
+
+// members yields a struct's regular fields, or a list's elements.
+func members(v cue.Value) iter.Seq2[cue.Selector, cue.Value] {
+	return func(yield func(cue.Selector, cue.Value) bool) {
+		var all *cue.Iterator
+		if v, _ = v.Default(); v.Kind() == cue.StructKind {
+			all, _ = v.Fields()
+		} else if v.Kind() == cue.ListKind {
+			list, _ := v.List()
+			all = &list
+		}
+		for all != nil && all.Next() {
+			if !yield(all.Selector(), all.Value()) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Root) discover() error {
+	r.top = &place{value: r.value}
+	return r.enter(r.top)
+}
+
+// enter finds the tasks at or under a place.
+func (r *Root) enter(p *place) error {
+	v, _ := p.value.Default()
+	isTask := v.IncompleteKind()&cue.StructKind != 0 && field(v, "$kind").Exists() || v.Err() != nil && field(v, "$kind").Exists()
+	if err := v.Err(); err != nil && (isTask || mayHoldTasks(v, 0)) || !v.IsConcrete() && offersTasks(v) {
+		// Going on without it would plan to delete whatever it holds.
+		return r.errorAt(p.value, "%s cannot be evaluated, and may hold resources. Its keys and conditions must be known before the plan "+
+			"(is a -t tag missing?); if it holds none, hide it with _\n%v", cmp.Or(p.addr, "the root"), r.explain(v.Validate(cue.Concrete(true))))
+	}
+	if isTask && p != r.top {
+		p.value = v
+		return r.addTask(p)
+	}
+	for selector, member := range members(v) {
+		if kind := member.Kind(); kind != cue.BottomKind && kind&(cue.StructKind|cue.ListKind) == 0 || p == r.top && selector.String() == "$settings" {
+			continue
+		}
+		child := &place{addr: join(p.addr, step(selector)), path: append(slices.Clip(p.path), selector), value: member, parent: p}
+		if err := r.enter(child); err != nil {
+			return err
+		}
+		if child.task != nil || child.children != nil {
+			p.children, r.places[child.addr], child.origins = append(p.children, child), child, originsOf(member)
+		}
+	}
+	if v.Kind() == cue.StructKind && p != r.top {
+		return r.addMove(p, true)
+	}
+	return nil
+}
+
+func originsOf(v cue.Value) (origins []string) {
+	for next := cue.Dereference(v); next != v && len(origins) < maxDepth; v, next = next, cue.Dereference(next) {
+		origins = append(origins, next.Path().String())
+	}
+	return origins
+}
+
+func holdsTask(v cue.Value) bool {
+	if v.Kind() == cue.StructKind && field(v, "$kind").Exists() {
+		return true
+	}
+	for _, member := range members(v) {
+		if holdsTask(member) {
+			return true
+		}
+	}
+	return false
+}
+
+// offersTasks is true of a choice that has not been made, between alternatives that hold tasks.
+func offersTasks(v cue.Value) bool {
+	if v.IncompleteKind()&(cue.StructKind|cue.ListKind) == 0 {
+		return false
+	}
+	op, alternatives := v.Eval().Expr()
+	return op == cue.OrOp && slices.ContainsFunc(alternatives, holdsTask)
+}
+
+// mayHoldTasks judges a value that cannot be evaluated. Text or a list of addresses that waits for a provider is no fault.
+func mayHoldTasks(v cue.Value, depth int) bool {
+	if v.Err() == nil {
+		return holdsTask(v)
+	}
+	risky := func(v cue.Value) bool { return depth > maxDepth || mayHoldTasks(v, depth+1) }
+	if target := cue.Dereference(v); target != v && target.Source() != nil {
+		return risky(target)
+	}
+	switch op, operands := v.Expr(); op {
+	case cue.NoOp:
+		list, isList := syntaxOf(v).(*ast.ListLit)
+		return !isList || buildsStructs(list)
+	case cue.SelectorOp, cue.IndexOp:
+		// What is selected from a task is an attribute.
+		from := operands[0]
+		return !field(from, "$kind").Exists() && (from.Err() == nil && from.IsConcrete() && (op == cue.SelectorOp || holdsTask(from)) || risky(from))
+	case cue.AndOp, cue.OrOp, cue.CallOp, cue.SliceOp:
+		return slices.ContainsFunc(operands, risky)
+	default:
+		return false
+	}
+}
+
+func buildsStructs(list *ast.ListLit) (builds bool) {
+	ast.Walk(list, func(n ast.Node) bool {
+		_, isField := n.(*ast.Field)
+		ident, isIdent := n.(*ast.Ident)
+		builds = builds || isField || isIdent && strings.Contains(ident.Name, "#")
+		return !builds
+	}, nil)
+	return builds
+}
+
+// addMove reads a $from.
+func (r *Root) addMove(p *place, tree bool) error {
+	v := field(p.value, "$from")
+	var from string
+	if err := r.decodeStrictly(v, &from); err != nil || !v.Exists() {
+		return err
+	}
+	path := cue.ParsePath(from)
+	switch from = path.String(); {
+	case path.Err() != nil || from == "":
+		return r.errorAt(v, "%s.$from must be an address, such as lan.dhcp", p.addr)
+	case from == p.addr || tree && within(p.addr, from):
+		return r.errorAt(v, "%s.$from names %[1]s itself", p.addr)
+	case p.task != nil && p.task.Mode == engine.Provider:
+		p.task.formerly = from
+	default:
+		r.Spec.Moves = append(r.Spec.Moves, engine.Move{From: from, To: p.addr, Tree: tree})
+	}
+	return nil
+}

@@ -1,0 +1,178 @@
+package install
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue/format"
+
+	"github.com/uapi/uapi/pravo/config"
+	"github.com/uapi/uapi/pravo/internal/routers"
+	"github.com/uapi/uapi/pravo/plugin"
+)
+
+// InitOptions say how versions are chosen.
+type InitOptions struct {
+	// Upgrade ignores the locked versions. Offline asks no registry.
+	Upgrade, Offline bool
+	// Hashes asks the registry for the checksums of all platforms, even of what is installed.
+	Hashes bool
+}
+
+// Init installs and locks the providers that the root imports, and generates their definitions.
+func (c *Catalog) Init(ctx context.Context, o InitOptions) error {
+	imports, err := config.Imports(c.Dir)
+	if err != nil {
+		return err
+	}
+	locked, err := c.readLock()
+	if err != nil {
+		return err
+	}
+	for _, i := range imports {
+		p, err := c.locate(i.Declaration)
+		if err == nil && p == nil {
+			locked[i.Source], err = c.install(ctx, i.Declaration, locked[i.Source], o)
+		}
+		if err != nil {
+			return fmt.Errorf("provider %s: %w", i.Source, err)
+		}
+	}
+	if len(locked) > 0 {
+		if err := c.writeLock(locked); err != nil {
+			return err
+		}
+	}
+	c.resolved = nil
+	return c.Generate()
+}
+
+func (c *Catalog) install(ctx context.Context, d config.Declaration, entry *lockEntry, o InitOptions) (*lockEntry, error) {
+	var from *registry
+	connect := func() (err error) {
+		if from == nil {
+			from, err = registryOf(ctx, d.Source)
+		}
+		return err
+	}
+	if entry == nil || o.Upgrade {
+		candidates, where := c.cachedVersions(d.Source), "the local caches have"
+		var err error
+		if !o.Offline {
+			if where, err = "the registry has", connect(); err == nil {
+				candidates, err = from.versions(ctx)
+			}
+		}
+		chosen, invalid := newest(d.Version, candidates)
+		if err = cmp.Or(err, invalid); err != nil || chosen == "" {
+			return nil, cmp.Or(err, fmt.Errorf("%s no version for %s that matches %q", where, platform, cmp.Or(d.Version, "any")))
+		}
+		if entry == nil || entry.Version != chosen {
+			entry = &lockEntry{Version: chosen}
+		}
+	} else if ok, err := allows(d.Version, entry.Version); !ok && d.Version != "" {
+		return nil, cmp.Or(err, fmt.Errorf(`version %s is locked, and $version asks for %s; run "pravo init --upgrade"`, entry.Version, d.Version))
+	}
+	entry.Constraints = d.Version
+	program, err := c.cached(d.Source, entry)
+	switch {
+	case err != nil || program != "" && (o.Offline || from == nil && !o.Hashes):
+		return entry, err
+	case o.Offline:
+		return nil, fmt.Errorf("version %s is locked, and is in none of the local caches", entry.Version)
+	}
+	if err := connect(); err != nil {
+		return nil, err
+	}
+	b, err := from.verified(ctx, entry)
+	if err != nil || program != "" {
+		return entry, err
+	}
+	fmt.Fprintf(c.Out, "Downloading %s v%s\n", ShortName(d.Source), entry.Version)
+	return entry, b.download(ctx, filepath.Join(c.shelves(d.Source)[0], entry.Version, platform))
+}
+
+// ShortName leaves out the default registry.
+func ShortName(source string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(source, config.DefaultHost+"/"), "pravo.dev/")
+}
+
+// RefinementsOf returns what is known of a provider beyond its schemas.
+func RefinementsOf(source string) config.Refinements {
+	if source == routers.Source {
+		return routers.Refinements()
+	}
+	return config.Refinements{}
+}
+
+// Generate writes the packages that the root imports from pravo.dev, and lists the providers.
+func (c *Catalog) Generate() error {
+	imports, err := config.Imports(c.Dir)
+	if err != nil {
+		return err
+	}
+	module, err := c.ensureModule()
+	if err == nil {
+		err = replaceFile(filepath.Join(module, "cue.mod/gen/pravo.dev/pravo/pravo_gen.cue"), []byte(config.Builtins))
+	}
+	if err != nil {
+		return err
+	}
+	var lines []string
+	for _, i := range imports {
+		p, err := c.Resolve(i.Declaration)
+		if err != nil {
+			return err
+		}
+		text, err := config.Definitions(p, RefinementsOf(p.Source))
+		formatted, invalid := format.Source([]byte(text))
+		if err = cmp.Or(err, invalid); err == nil {
+			err = replaceFile(definitionsFile(module, i), formatted)
+		}
+		if err != nil {
+			return fmt.Errorf("the definitions of %s: %w", p.Source, err)
+		}
+		lines = append(lines, fmt.Sprintf("  %s = %s v%s\n", path.Base(p.Source), ShortName(p.Source), p.Version))
+	}
+	slices.Sort(lines)
+	_, err = fmt.Fprint(c.Out, "Providers:\n", cmp.Or(strings.Join(slices.Compact(lines), ""), "  (none)\n"))
+	return err
+}
+
+func definitionsFile(module string, i config.Import) string {
+	return filepath.Join(module, "cue.mod/gen", i.ImportPath, config.PackageName(i.Source)+"_gen.cue")
+}
+
+// Outdated reports whether a provider's definitions were generated from another version.
+func (c *Catalog) Outdated(p *plugin.Provider) bool {
+	name := config.Import{Declaration: config.Declaration{Source: p.Source}, ImportPath: "pravo.dev/providers/" + ShortName(p.Source)}
+	file, err := os.Open(definitionsFile(config.ModuleRoot(c.Dir), name))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	header, _ := bufio.NewReader(file).ReadString('\n')
+	return strings.TrimSpace(header) != strings.TrimSpace(config.Header(p))
+}
+
+func (c *Catalog) ensureModule() (string, error) {
+	if module := config.ModuleRoot(c.Dir); module != "" {
+		return module, nil
+	}
+	name := strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(filepath.Base(c.Dir)), "-"), "-")
+	// error() needs the language of v0.14.
+	text := fmt.Sprintf("module: %q\nlanguage: version: \"v0.14.0\"\n", "pravo.local/"+cmp.Or(name, "root"))
+	if err := replaceFile(filepath.Join(c.Dir, "cue.mod", "module.cue"), []byte(text)); err != nil {
+		return "", err
+	}
+	_, err := fmt.Fprintln(c.Out, "Created cue.mod/module.cue")
+	return c.Dir, err
+}

@@ -1,0 +1,99 @@
+package install
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/cuecontext"
+	"cuelang.org/go/cue/format"
+	"github.com/hashicorp/go-version"
+
+	"github.com/uapi/uapi/pravo/config"
+)
+
+// A lock is by source. It keeps providers that are no longer imported, as their records may still need them.
+type lock map[string]*lockEntry
+
+type lockEntry struct {
+	Version     string `json:"version"`
+	Constraints string `json:"constraints"`
+	// Hashes are those of the archives, by OS_ARCH.
+	Hashes map[string]string `json:"hashes"`
+}
+
+func (c *Catalog) readLock() (lock, error) {
+	data, err := os.ReadFile(filepath.Join(c.Dir, config.LockFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return lock{}, nil
+	}
+	file := struct {
+		Providers lock `json:"providers"`
+	}{lock{}}
+	if err == nil {
+		err = cuecontext.New().CompileBytes(data, cue.Filename(config.LockFile)).Decode(&file)
+	}
+	for source, entry := range file.Providers {
+		if entry == nil {
+			entry = new(lockEntry)
+		}
+		if _, invalid := version.NewSemver(entry.Version); invalid != nil {
+			err = fmt.Errorf("%s has no valid version", source)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", config.LockFile, err)
+	}
+	return file.Providers, nil
+}
+
+func (c *Catalog) writeLock(l lock) error {
+	var text strings.Builder
+	text.WriteString("// Written by pravo init. Commit it.\n")
+	for _, source := range slices.Sorted(maps.Keys(l)) {
+		entry := l[source]
+		fmt.Fprintf(&text, "\nproviders: %q: {\nversion: %q\n", source, entry.Version)
+		if entry.Constraints != "" {
+			fmt.Fprintf(&text, "constraints: %q\n", entry.Constraints)
+		}
+		text.WriteString("hashes: {")
+		for _, platform := range slices.Sorted(maps.Keys(entry.Hashes)) {
+			fmt.Fprintf(&text, "\n%q: %q\n", platform, entry.Hashes[platform])
+		}
+		text.WriteString("}\n}\n")
+	}
+	data, err := format.Source([]byte(text.String()), format.Simplify())
+	if err != nil {
+		return err
+	}
+	return replaceFile(filepath.Join(c.Dir, config.LockFile), data)
+}
+
+// allows takes any release for no constraint, and a pre-release only if it is asked for.
+func allows(constraint, candidate string) (bool, error) {
+	wanted, err := version.NewConstraint(cmp.Or(constraint, ">= 0"))
+	if err != nil {
+		return false, fmt.Errorf(`$version must be a constraint such as "~> 3.6": %w`, err)
+	}
+	v, invalid := version.NewSemver(candidate)
+	return invalid == nil && wanted.Check(v), nil
+}
+
+// newest returns "" if none is allowed.
+func newest(constraint string, candidates []string) (best string, _ error) {
+	for _, candidate := range candidates {
+		if ok, err := allows(constraint, candidate); err != nil {
+			return "", err
+		} else if ok && (best == "" || version.Must(version.NewSemver(candidate)).GreaterThan(version.Must(version.NewSemver(best)))) {
+			best = candidate
+		}
+	}
+	return best, nil
+}

@@ -1,0 +1,164 @@
+// Package render writes plans and progress for people. It masks what is sensitive.
+package render
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/uapi/uapi/pravo/engine"
+)
+
+// A Printer writes text, in colour or not.
+type Printer struct {
+	io.Writer
+	Color bool
+}
+
+// Printf ignores errors, as a closed pipe must not end an apply.
+func (p Printer) Printf(format string, args ...any) { fmt.Fprintf(p, format, args...) }
+
+// The colours.
+const (
+	Bold   = "1"
+	Red    = "31"
+	Green  = "32"
+	Yellow = "33"
+	Cyan   = "36"
+)
+
+// Paint colours text.
+func (p Printer) Paint(colour, text string) string {
+	if !p.Color || colour == "" {
+		return text
+	}
+	return "\x1b[" + colour + "m" + text + "\x1b[0m"
+}
+
+func (p Printer) marker(symbol string) string {
+	return p.Paint(map[string]string{"+": Green, "-": Red, "~": Yellow, "-/+": Red, "<=": Cyan}[symbol], symbol)
+}
+
+var actions = map[engine.Action]struct{ marker, verb string }{
+	engine.Create: {"+", "will be created"}, engine.Update: {"~", "will be updated in-place"}, engine.Replace: {"-/+", "must be replaced"},
+	engine.Delete: {"-", "will be destroyed"}, engine.Read: {"<=", "will be read"}, engine.Rename: {"", "will be moved"}, engine.NoOp: {"", "will stay as it is"},
+}
+
+// Plan writes the whole plan.
+func (p Printer) Plan(plan *engine.Plan) {
+	for _, c := range plan.Changes {
+		if c.Shown() {
+			p.change(c)
+		} else if len(c.Warnings) > 0 {
+			p.Printf("%s %s: %s\n\n", p.Paint(Yellow, "Warning:"), c.Addr, Clean(strings.Join(c.Warnings, "\n")))
+		}
+	}
+	p.outputs(plan.Outputs)
+	for _, g := range plan.Guards {
+		p.Guard(g)
+	}
+	for _, hint := range plan.Hints {
+		p.Printf("Hint: %s\n", hint)
+	}
+	s := plan.Summary()
+	switch unread := plan.Stats.NotRead; {
+	case plan.HasChanges() || s.Add+s.Change+s.Destroy > 0:
+		p.Printf("%s %d to add, %d to change, %d to destroy.\n", p.Paint(Bold, "Plan:"), s.Add, s.Change, s.Destroy)
+	case unread > 0:
+		p.Printf("No changes. The specification matches the state. %s; run pravo drift to compare %s with the infrastructure.\n",
+			Count(unread, "record was not read", "records were not read"), map[bool]string{true: "it", false: "them"}[unread == 1])
+	case plan.Refresh == engine.RefreshNone:
+		p.Printf("No changes. The specification matches the state.\n")
+	default:
+		p.Printf("No changes. Your infrastructure matches the configuration.\n")
+	}
+	p.Printf("%s\n", Graph(plan.Stats))
+}
+
+// Count puts a number before a word.
+func Count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}
+
+// Graph is the line that says how much was planned.
+func Graph(s engine.Stats) string {
+	parts := []string{fmt.Sprintf("Graph: planned %d of %d", s.Reached, s.Total)}
+	labels := []string{"unchanged and skipped", "removed from the specification", "refreshed", "drifted", "within refresh age", "not read",
+		"ephemeral opened", "functions called", "imported", "moved"}
+	for i, n := range []int{s.Skipped, s.Removed, s.Refreshed, s.Drifted, s.Fresh, s.NotRead, s.Opened, s.Called, s.Imported, s.Moved} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", labels[i]))
+		}
+	}
+	return strings.Join(parts, ", ") + "."
+}
+
+func (p Printer) change(c *engine.Change) {
+	p.Printf("%s\n", p.Paint(Bold, fmt.Sprintf("  # %s (%s) %s", c.Addr, c.Type, actions[c.Action].verb)))
+	for _, note := range []struct {
+		holds bool
+		text  string
+	}{
+		{c.MovedFrom != "", "moved from " + c.MovedFrom}, {c.Imported != nil, "imported"}, {c.Drifted, "changed outside pravo"},
+		{c.Forced, "replaced as requested"}, {c.Deposed > 0, "an object that it replaced will be destroyed"}, {c.Unguarded, "not guarded"}, {c.Applied, "applied already"},
+	} {
+		if note.holds {
+			p.Printf("  # (%s)\n", note.text)
+		}
+	}
+	if symbol := actions[c.Action].marker; symbol != "" {
+		p.Printf("%*s%s %s {\n", 3-len(symbol), "", p.marker(symbol), c.Addr)
+		p.Diff(c.Prior, c.Planned, c.Sensitive, c.RequiresReplace)
+		p.Printf("    }\n")
+	}
+	for _, warning := range c.Warnings {
+		p.Printf("  %s %s\n", p.Paint(Yellow, "Warning:"), Clean(warning))
+	}
+	p.Printf("\n")
+}
+
+func (p Printer) outputs(all map[string]engine.OutputChange) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return all[name].Action == engine.NoOp })
+	if len(names) == 0 {
+		return
+	}
+	p.Printf("Changes to outputs:\n")
+	for _, name := range names {
+		o, value := all[name], ""
+		if o.Action != engine.Delete {
+			value = " = " + Spell(o.Value.Value, o.Sensitive)
+		}
+		p.Printf("  %s %s%s\n", p.marker(actions[o.Action].marker), name, value)
+	}
+	p.Printf("\n")
+}
+
+// Guard writes what a guard says of a plan.
+func (p Printer) Guard(g engine.Preview) {
+	p.Printf("%s\n", p.Paint(Bold, "Guard of "+g.Provider+":"))
+	if len(g.Packages) > 0 {
+		p.Printf("  guarded:     %s\n  reloads:     %s\n", strings.Join(g.Packages, ", "), strings.Join(g.Services, ", "))
+		verdict := p.Paint(map[string]string{"safe": Green, "lockout": Red}[g.Verdict], g.Verdict)
+		p.Printf("  verdict:     %s\n", strings.TrimSuffix(verdict+": "+Clean(g.Reason), ": "))
+	}
+	if len(g.NotGuarded) > 0 {
+		p.Printf("  not guarded: %s\n", strings.Join(g.NotGuarded, ", "))
+	}
+	p.Printf("\n")
+}
+
+// Clean keeps text from elsewhere from steering the terminal.
+func Clean(text string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) && c != '\n' && c != '\t' {
+			return unicode.ReplacementChar
+		}
+		return c
+	}, text)
+}

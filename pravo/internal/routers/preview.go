@@ -1,0 +1,228 @@
+package routers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/uapi/uapi/pravo/engine"
+	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/client"
+)
+
+// A target is a uci package that a change writes to.
+type target struct {
+	pkg, scope string
+	reloads    []string
+}
+
+// targetsOf is nil for a change that no window can undo.
+func targetsOf(c *engine.Change) (targets []target) {
+	if r := Resource(strings.TrimSuffix(c.Type, "_order")); r != nil {
+		return []target{{r.Package, string(r.Scope()), r.Reloads}}
+	}
+	for _, v := range []engine.Value{c.Prior, c.Config} {
+		if pkg := text(v.Value, "package"); c.Type == "uapi_uci_section" && pkg != "" && pkg != "uapi" {
+			t := target{pkg, "raw:" + pkg, []string{pkg}}
+			if same := resources.OfPackage(pkg); len(same) > 0 {
+				t.reloads = same[0].Reloads
+			}
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+// Preview implements engine.Guard.
+func (g *guard) Preview(ctx context.Context, changes []*engine.Change) (engine.Preview, error) {
+	p := engine.Preview{Packages: []string{}, Services: []string{}}
+	for _, c := range changes {
+		if c.Type == "uapi_uci_section" && !member(c.Config.Value, "package").IsKnown() {
+			return p, fmt.Errorf("%s: its package must be known at the plan, so that it can be guarded", c.Addr)
+		}
+		targets := targetsOf(c)
+		c.Unguarded = targets == nil
+		for _, t := range targets {
+			p.Packages = append(p.Packages, t.pkg)
+			for _, service := range t.reloads {
+				p.Services = append(p.Services, strings.TrimSuffix(service, "?"))
+			}
+		}
+	}
+	p.Packages, p.Services = slices.Compact(slices.Sorted(slices.Values(p.Packages))), slices.Compact(slices.Sorted(slices.Values(p.Services)))
+	if len(p.Packages) == 0 {
+		p.Packages, p.Services = []string{}, []string{}
+	} else if err := g.foresee(ctx, changes, &p); err != nil {
+		p.Verdict, p.Reason = "unknown", err.Error()
+	}
+	return p, nil
+}
+
+// maxBatch is the most operations that the router takes at once.
+const maxBatch = 50
+
+type operation struct {
+	Method string                     `json:"method"`
+	Path   string                     `json:"path"`
+	Body   map[string]json.RawMessage `json:"body,omitempty"`
+}
+
+// foresee asks the router for its verdict, with a dry run of the changes.
+func (g *guard) foresee(ctx context.Context, changes []*engine.Change, p *engine.Preview) error {
+	c, err := g.Connect(g.config, "")
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	batch, err := rehearse(ctx, c, changes)
+	if err != nil {
+		return err
+	}
+	if len(batch) == 0 {
+		p.Verdict = "safe"
+		return nil
+	}
+	body, err := json.Marshal(map[string][]operation{"operations": batch})
+	if err != nil {
+		return err
+	}
+	resp, err := c.Do(ctx, client.Request{Method: http.MethodPost, Path: "/batch?dry_run=1", Body: body})
+	if refusal, ok := errors.AsType[*client.Error](err); ok {
+		return fmt.Errorf("the router refused a dry run: %s", refusal.Message)
+	} else if err != nil {
+		return err
+	}
+	var answer struct{ Verdict, Section, Reason string }
+	err = json.Unmarshal(resp.Body, &answer)
+	p.Verdict, p.Section, p.Reason = answer.Verdict, answer.Section, answer.Reason
+	return err
+}
+
+// rehearse returns the operations that bear on the verdict, in the order of the apply.
+func rehearse(ctx context.Context, c *client.Client, changes []*engine.Change) (batch []operation, _ error) {
+	changes = slices.DeleteFunc(inApplyOrder(changes), func(c *engine.Change) bool {
+		return !slices.ContainsFunc(targetsOf(c), func(t target) bool { return !resources.Bystander(t.pkg) })
+	})
+	for _, change := range changes {
+		if len(changes) > maxBatch || len(batch) > maxBatch {
+			break
+		}
+		more, err := operationsOf(ctx, c, change)
+		if batch = append(batch, more...); err != nil {
+			return nil, fmt.Errorf("%s %w", change.Addr, err)
+		}
+	}
+	if len(changes) > maxBatch || len(batch) > maxBatch {
+		return nil, fmt.Errorf("a dry run takes at most %d changes", maxBatch)
+	}
+	return batch, nil
+}
+
+func inApplyOrder(changes []*engine.Change) (ordered []*engine.Change) {
+	waiting := map[string]*engine.Change{}
+	for _, c := range changes {
+		waiting[c.Addr] = c
+	}
+	var add func(addr string, deletes bool)
+	add = func(addr string, deletes bool) {
+		if c := waiting[addr]; c != nil && (c.Action == engine.Delete) == deletes {
+			delete(waiting, addr)
+			for _, dep := range c.Dependencies {
+				add(dep, deletes)
+			}
+			ordered = append(ordered, c)
+		}
+	}
+	for _, deletes := range []bool{false, true} {
+		for _, c := range changes {
+			add(c.Addr, deletes)
+		}
+	}
+	return ordered
+}
+
+func operationsOf(ctx context.Context, router *client.Client, c *engine.Change) (all []operation, _ error) {
+	r, prior := Resource(c.Type), c.Prior.Value
+	switch {
+	case r == nil:
+		return nil, errors.New("cannot be part of a dry run")
+	case c.Action != engine.Delete && !c.Secrets.IsWhollyKnown():
+		return nil, errors.New("has values that are not known until the apply")
+	case member(prior, "managed").RawEquals(cty.False):
+		return nil, errors.New("is anonymous until the apply")
+	}
+	path := func(id string) string {
+		if r.Singleton() {
+			return "/" + r.Path
+		}
+		return "/" + r.Path + "/" + url.PathEscape(id)
+	}
+	if c.Action == engine.Update {
+		return []operation{{Method: http.MethodPatch, Path: path(c.Prior.ID()), Body: bodyOf(r, prior, c.Secrets.Value)}}, nil
+	}
+	id, deleted := text(c.Config.Value, "id"), ""
+	if Deletes(prior) && r.Singleton() {
+		all = append(all, operation{Method: http.MethodPatch, Path: path(""), Body: bodyOf(r, prior, cty.NilVal)})
+	} else if Deletes(prior) {
+		deleted, all = c.Prior.ID(), append(all, operation{Method: http.MethodDelete, Path: path(c.Prior.ID())})
+	}
+	if c.Action == engine.Delete {
+		return all, nil
+	}
+	create := operation{Method: http.MethodPost, Path: "/" + r.Path, Body: bodyOf(r, cty.NilVal, c.Secrets.Value)}
+	if r.Singleton() || id != "" && id != deleted && exists(ctx, router, path(id)) {
+		create.Method, create.Path = http.MethodPatch, path(id)
+	}
+	return append(all, create), nil
+}
+
+// Deletes reports whether destroying a resource takes it off the router, or only releases it.
+func Deletes(state cty.Value) bool {
+	choice := text(state, "on_destroy")
+	return choice == "delete" || choice == "" && text(state, "origin") == "created"
+}
+
+func exists(ctx context.Context, router *client.Client, path string) bool {
+	_, err := router.Do(ctx, client.Request{Method: http.MethodGet, Path: path + "?view=stored"})
+	return err == nil
+}
+
+// bodyOf is the configured fields, and null for those that are no longer configured.
+func bodyOf(r *resources.Resource, prior, config cty.Value) map[string]json.RawMessage {
+	body, objects := map[string]json.RawMessage{"id": nil}, map[string]map[string]json.RawMessage{}
+	if id := member(config, "id"); !id.IsNull() {
+		body["id"] = engine.Value{Value: id}.JSON()
+	}
+	for i := range r.Fields {
+		f := &r.Fields[i]
+		value := member(config, f.Name)
+		if value.IsNull() && f.Secret {
+			value = member(config, f.Name+"_wo")
+		}
+		if f.ReadOnly() || value.IsNull() && member(prior, f.Name).IsNull() {
+			continue
+		}
+		data := engine.Value{Value: value}.JSON()
+		if digits := strings.Trim(string(data), `"`); f.Kind == resources.IntOrString && digits != "" && strings.Trim(digits, "0123456789") == "" {
+			data = json.RawMessage(digits)
+		}
+		object, key := f.Member()
+		if object == "" {
+			body[key] = data
+			continue
+		}
+		if objects[object] == nil {
+			objects[object] = map[string]json.RawMessage{}
+		}
+		objects[object][key] = data
+		body[object], _ = json.Marshal(objects[object]) //nolint:errchkjson // Its members are JSON.
+	}
+	return body
+}
