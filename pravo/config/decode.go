@@ -85,8 +85,7 @@ func (d *decoder) concrete(v cue.Value, typ cty.Type, a *plugin.Attribute, at st
 		flag, _ := v.Bool()
 		result = cty.BoolVal(flag)
 	case cue.IntKind, cue.FloatKind:
-		digits, _ := v.MarshalJSON()
-		result, err = cty.ParseNumberVal(string(digits))
+		result, err = numberIn(v)
 	case cue.StructKind, cue.ListKind:
 		if result, err = d.composite(v, typ, a, at); err != nil {
 			return result, err
@@ -101,6 +100,16 @@ func (d *decoder) concrete(v cue.Value, typ cty.Type, a *plugin.Attribute, at st
 		return cty.NilVal, d.errorAt(v, "%s: %v", v.Path(), err)
 	}
 	return result, nil
+}
+
+func numberIn(v cue.Value) (cty.Value, error) {
+	if v.Kind() == cue.IntKind {
+		if n, err := v.Int64(); err == nil {
+			return cty.NumberIntVal(n), nil // parsing would give it 512 bits, which are slow to print
+		}
+	}
+	digits, _ := v.MarshalJSON()
+	return cty.ParseNumberVal(string(digits))
 }
 
 // composite returns an object or a tuple, for conversion to the type.

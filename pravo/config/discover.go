@@ -48,11 +48,19 @@ func within(addr, outer string) bool {
 
 func field(v cue.Value, name string) cue.Value { return v.LookupPath(cue.MakePath(cue.Str(name))) }
 
+// chosen is a value's default. It leaves a concrete one alone, which would otherwise forget what it refers to.
+func chosen(v cue.Value) cue.Value {
+	if !v.IsConcrete() {
+		v, _ = v.Default()
+	}
+	return v
+}
+
 // members yields a struct's regular fields, or a list's elements.
 func members(v cue.Value) iter.Seq2[cue.Selector, cue.Value] {
 	return func(yield func(cue.Selector, cue.Value) bool) {
 		var all *cue.Iterator
-		if v, _ = v.Default(); v.Kind() == cue.StructKind {
+		if v = chosen(v); v.Kind() == cue.StructKind {
 			all, _ = v.Fields()
 		} else if v.Kind() == cue.ListKind {
 			list, _ := v.List()
@@ -73,7 +81,7 @@ func (r *Root) discover() error {
 
 // enter finds the tasks at or under a place.
 func (r *Root) enter(p *place) error {
-	v, _ := p.value.Default()
+	v := chosen(p.value)
 	isTask := v.IncompleteKind()&cue.StructKind != 0 && field(v, "$kind").Exists() || v.Err() != nil && field(v, "$kind").Exists()
 	if err := v.Err(); err != nil && (isTask || mayHoldTasks(v, 0)) || !v.IsConcrete() && offersTasks(v) {
 		// Going on without it would plan to delete whatever it holds.
@@ -110,7 +118,9 @@ func originsOf(v cue.Value) (origins []string) {
 }
 
 func holdsTask(v cue.Value) bool {
-	if v.Kind() == cue.StructKind && field(v, "$kind").Exists() {
+	if v.IncompleteKind()&(cue.StructKind|cue.ListKind) == 0 {
+		return false
+	} else if v.Kind() == cue.StructKind && field(v, "$kind").Exists() {
 		return true
 	}
 	for _, member := range members(v) {

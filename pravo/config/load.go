@@ -88,7 +88,7 @@ func Evaluate(o Options) (*Root, error) {
 	}
 	instance := load.Instances([]string{"."}, settings)[0]
 	if instance.Err != nil {
-		if strings.Contains(instance.Err.Error(), "pravo.dev/") {
+		if text := instance.Err.Error(); strings.Contains(text, "pravo.dev/") || strings.Contains(text, "cue.mod") {
 			return nil, &Error{r.explain(instance.Err).Error() + "\nRun \"pravo init\" to generate the packages that are imported."}
 		}
 		return nil, r.explain(instance.Err)

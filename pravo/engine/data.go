@@ -19,7 +19,7 @@ func (p *planner) planData(t *Task) (*Change, error) {
 	if r != nil && r.Mode == string(Managed) {
 		return nil, fmt.Errorf("its record is a resource; give the data source another name, so that the old %s is deleted", r.Type)
 	}
-	c.Reasons, c.Config, c.Sensitive = p.reasons(t, r, config), Value{config}, t.Masked()
+	c.Reasons, c.Config, c.Sensitive = p.reasons(t, r, hashOf(config)), Value{config}, t.Masked()
 	settings, _ := p.processOf(t.Instance).settings()
 	switch {
 	case p.awaits(c) || !config.IsWhollyKnown() || !settings.IsWhollyKnown():

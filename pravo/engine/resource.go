@@ -23,11 +23,12 @@ func (p *planner) planResource(t *Task) (*Change, error) {
 	if err := p.stageImport(t, n); err != nil {
 		return nil, err
 	}
-	if _, err := p.refresh(t, n, p.reasons(t, n.current(), config) != nil); err != nil {
+	hash := hashOf(t.Schema.Storable(config))
+	if _, err := p.refresh(t, n, p.reasons(t, n.current(), hash) != nil); err != nil {
 		return nil, err
 	}
 	r := n.current()
-	if c.Reasons = p.reasons(t, r, config); c.Reasons == nil {
+	if c.Reasons = p.reasons(t, r, hash); c.Reasons == nil {
 		p.skip(c, n)
 		return c, p.standIn(t, r)
 	}
@@ -60,11 +61,10 @@ func (p *planner) planResource(t *Task) (*Change, error) {
 const reasonFull = "--full plans everything"
 
 // reasons says why a task must be planned. With none, its record stands in.
-func (p *planner) reasons(t *Task, r *state.Record, config cty.Value) (reasons []string) {
+func (p *planner) reasons(t *Task, r *state.Record, hash string) (reasons []string) {
 	if r == nil || r.Mode != string(t.Mode) || r.Type != t.Type {
 		return []string{"it has no record"}
 	}
-	hash := hashOf(t.Schema.Storable(config))
 	for _, c := range []struct {
 		holds  bool
 		reason string

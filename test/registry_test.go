@@ -1,0 +1,167 @@
+package test
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha256"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/ProtonMail/go-crypto/openpgp/armor"
+	"github.com/ProtonMail/go-crypto/openpgp/packet"
+)
+
+// A registry publishes acme/fake as example.com, behind a proxy that leads nowhere else.
+type registry struct {
+	t     *testing.T
+	files sync.Map // by path
+	key   *openpgp.Entity
+	env   []string
+}
+
+func signingKey(t *testing.T) *openpgp.Entity {
+	key, err := openpgp.NewEntity("acme", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
+	must(t, err)
+	return key
+}
+
+func newRegistry(t *testing.T) *registry {
+	r := &registry{t: t, key: signingKey(t)}
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if text, ok := r.files.Load(req.URL.Path); ok {
+			fmt.Fprint(w, text)
+		} else {
+			http.NotFound(w, req)
+		}
+	}))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		from, _, err := http.NewResponseController(w).Hijack()
+		to, dialErr := net.Dial("tcp", server.Listener.Addr().String())
+		if err == nil && dialErr == nil {
+			fmt.Fprint(from, "HTTP/1.1 200 OK\r\n\r\n")
+			go func() { _, _ = io.Copy(to, from); to.Close() }()
+			_, _ = io.Copy(from, to)
+			from.Close()
+		}
+	}))
+	t.Cleanup(server.Close)
+	t.Cleanup(proxy.Close)
+	ca := filepath.Join(t.TempDir(), "ca.pem")
+	must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	r.env = []string{"SSL_CERT_FILE=" + ca, "HTTPS_PROXY=" + proxy.URL, "NO_PROXY=", "no_proxy="}
+	r.files.Store("/.well-known/terraform.json", `{"providers.v1": "/v1/providers/"}`)
+	r.files.Store("/v1/providers/acme/fake/versions", `{"versions": [{"version": "1.9.0"}, {"version": "1.10.0"}, {"version": "2.0.0-rc1"},
+		{"version": "3.0.0", "platforms": [{"os": "plan9", "arch": "386"}]}]}`)
+	return r
+}
+
+// publish makes a release whose program has a name, and runs the test binary.
+func (r *registry) publish(version, program string, signer *openpgp.Entity) {
+	dir := r.t.TempDir()
+	must(r.t, shelveFake(dir, version))
+	var archive, signature, public bytes.Buffer
+	zipped := zip.NewWriter(&archive)
+	entry, err := zipped.Create(program)
+	must(r.t, err)
+	platform := runtime.GOOS + "_" + runtime.GOARCH
+	fmt.Fprintf(entry, "#!/bin/sh\nexec '%s/registry.opentofu.org/acme/fake/%s/%s/%s'\n", dir, version, platform, fakeProgram)
+	must(r.t, zipped.Close())
+
+	name, sum := fmt.Sprintf("%s_%s_%s.zip", fakeProgram, version, platform), sha256.Sum256(archive.Bytes())
+	sums := fmt.Sprintf("%x  %s\n%x  %s_%s_plan9_386.zip\n", sum, name, sha256.Sum256(nil), fakeProgram, version)
+	must(r.t, openpgp.DetachSign(&signature, signer, strings.NewReader(sums), nil))
+	armored, err := armor.Encode(&public, openpgp.PublicKeyType, nil)
+	must(r.t, errors.Join(err, r.key.Serialize(armored), armored.Close()))
+	r.files.Store("/"+version+".zip", archive.String())
+	r.files.Store("/"+version+".sums", sums)
+	r.files.Store("/"+version+".sig", signature.String())
+	r.files.Store("/v1/providers/acme/fake/"+version+"/download/"+runtime.GOOS+"/"+runtime.GOARCH, fmt.Sprintf(
+		`{"filename": %q, "shasum": "%x", "download_url": "/%s.zip", "shasums_url": "/%[3]s.sums", "shasums_signature_url": "/%[3]s.sig",
+		"signing_keys": {"gpg_public_keys": [{"ascii_armor": %q}]}}`, name, sum, version, public.String()))
+}
+
+func (r *registry) estate() *estate {
+	e := newEstate(r.t, r.env...)
+	e.put("main.cue", "package main\nimport \"pravo.dev/providers/example.com/acme/fake\"\n$p: fake.#Provider\na: $p.#Resource.fake_thing & {name: \"a\"}\n")
+	return e
+}
+
+func TestInitInstallsTheNewestReleaseAndLocksIt(t *testing.T) {
+	t.Parallel()
+	r := newRegistry(t)
+	r.publish("1.10.0", fakeProgram, r.key)
+	e := r.estate()
+	contains(t, e.pravo(6, "plan"), `Run "pravo init"`)
+	contains(t, e.pravo(0, "init"), "fake = example.com/acme/fake v1.10.0")
+	wantLines(t, e.read("pravo.lock.cue"), `version: "1.10.0"`, `plan9_386: +"sha256:e3b0c4`, runtime.GOOS+"_"+runtime.GOARCH+`: +"sha256:`)
+
+	// The same version with other bytes, though signed, is refused on a machine that has only the lock.
+	r.publish("1.10.0", fakeProgram+"_v1.10.0", r.key)
+	other := r.estate()
+	other.put("pravo.lock.cue", e.read("pravo.lock.cue"))
+	contains(t, other.pravo(1, "init"), "pravo.lock.cue says", "nothing was installed")
+
+	r.files.Clear()
+	e.pravo(0, "init")
+	e.apply(0)
+}
+
+func TestInitInstallsNothingThatFailsACheck(t *testing.T) {
+	t.Parallel()
+	r := newRegistry(t)
+	for want, spoil := range map[string]func(){
+		"does not verify":                   func() { r.publish("1.10.0", fakeProgram, signingKey(t)) },
+		"does not have its signed checksum": func() { r.files.Store("/1.10.0.zip", "other") },
+		"a path outside itself":             func() { r.publish("1.10.0", "../"+fakeProgram, r.key) },
+		"holds no provider":                 func() { r.publish("1.10.0", "README", r.key) },
+		"404 Not Found":                     func() { r.files.Delete("/1.10.0.sig") },
+	} {
+		r.publish("1.10.0", fakeProgram, r.key)
+		spoil()
+		e := r.estate()
+		contains(t, e.pravo(1, "init"), want)
+		equal(t, "the lock file", e.read("pravo.lock.cue"), "")
+		contains(t, e.pravo(1, "init", "--offline"), "the local caches have no version")
+	}
+}
+
+func TestPravoAttachesToARunningProvider(t *testing.T) {
+	t.Parallel()
+	e := newEstate(t)
+	must(t, shelveFake(e.dir, "1.0.0"))
+	provider := exec.Command(filepath.Join(e.dir, "registry.opentofu.org/acme/fake/1.0.0", runtime.GOOS+"_"+runtime.GOARCH, fakeProgram), "-debug")
+	log, err := os.Create(filepath.Join(e.dir, "provider.log"))
+	must(t, err)
+	defer log.Close()
+	provider.Dir, provider.Stdout, provider.Env = e.dir, log, []string{"FAKE_PROTOCOL=5", "TMPDIR=" + os.TempDir()}
+	must(t, provider.Start())
+	defer func() { _, _ = provider.Process.Signal(os.Interrupt), provider.Wait() }()
+	var found []string
+	eventually(t, "its address", func() bool {
+		found = regexp.MustCompile(`'(\{.*"String":"(.*?)".*\})'`).FindStringSubmatch(e.read("provider.log"))
+		return found != nil
+	})
+	root := head + "a: #T & {name: \"a\"}\n"
+	e.put("main.cue", root+`$fake: {$protocol: "tfplugin+reattach", $address: "unix://`+found[2]+`"}`)
+	contains(t, e.pravo(0, "init"), "acme/fake vdev")
+	e.apply(0)
+	e.put("main.cue", root)
+	e.env = append(e.env, "TF_REATTACH_PROVIDERS="+found[1])
+	e.wantConverged()
+	e.put("main.cue", root+`$fake: {$protocol: "tfplugin+reattach", $address: "tcp://192.0.2.1:1"}`)
+	contains(t, e.pravo(1, "plan"), "on loopback")
+}

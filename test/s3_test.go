@@ -1,0 +1,80 @@
+//go:build e2e
+
+package test
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/uapi/uapi/pravo/state"
+)
+
+func freePort(t testing.TB) int {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer l.Close()
+	return l.Addr().(*net.TCPAddr).Port
+}
+
+// startS3 runs SeaweedFS on loopback, with one bucket.
+func startS3(t *testing.T) state.Settings {
+	need(t, "weed")
+	dir, port := t.TempDir(), freePort(t)
+	args := []string{"server", "-s3", "-dir", dir, "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB", "16",
+		"-volume.max", "50", "-s3.port", fmt.Sprint(port), "-s3.port.iceberg", "0"}
+	for _, flag := range []string{"-master.port", "-master.port.grpc", "-volume.port", "-volume.port.grpc", "-filer.port", "-filer.port.grpc", "-s3.port.grpc"} {
+		args = append(args, flag, fmt.Sprint(freePort(t)))
+	}
+	log, err := os.Create(filepath.Join(dir, "log"))
+	must(t, err)
+	server := exec.Command("weed", args...)
+	server.Dir, server.Stdout, server.Stderr = dir, log, log
+	must(t, server.Start())
+	t.Cleanup(func() { kill(t, server); log.Close() })
+	settings := state.Settings{Backend: "s3", Bucket: "estate", Prefix: "lab", Endpoint: fmt.Sprint("http://127.0.0.1:", port), PathStyle: true, AccessKey: "any", SecretKey: "any"}
+	eventually(t, "a bucket", func() bool {
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodPut, settings.Endpoint+"/estate", nil)
+		resp, err := http.DefaultClient.Do(req)
+		return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
+	})
+	return settings
+}
+
+func TestE2EStateInS3(t *testing.T) {
+	t.Parallel()
+	settings := startS3(t)
+	keepsTheContract(t, func() state.Backend {
+		b, err := state.NewS3(t.Context(), settings)
+		must(t, err)
+		return b
+	})
+
+	e := newEstate(t)
+	must(t, shelveFake(e.dir+"/cache", "1.0.0"))
+	e.env = append(e.env, "TF_PLUGIN_CACHE_DIR="+e.dir+"/cache")
+	declare := func(bucket string) {
+		settings.Bucket, settings.Prefix = bucket, "prod/"
+		e.put("main.cue", head+"$settings: state: "+string(encode(t, settings))+"\nthings: [#T & {name: \"a\"}]\nout: #Out & {value: things[0].id}\n")
+	}
+	declare("estate")
+	e.pravo(0, "init", "--offline")
+	e.put("a.hold", "")
+	first := e.command("apply", "--auto-approve")
+	must(t, first.Start())
+	eventually(t, "the create", func() bool { return strings.Contains(e.read("calls.log"), "create a") })
+	contains(t, e.apply(4), "things[0] is locked")
+	must(t, os.Remove(e.dir+"/a.hold"))
+	must(t, first.Wait())
+	e.wantConverged()
+	equal(t, "output", e.pravo(0, "output", "out"), "id-a\n")
+	equal(t, "a local state", e.read("pravo.state/meta.json"), "")
+
+	declare("misspelt")
+	contains(t, e.pravo(1, "plan"), "NoSuchBucket")
+}
