@@ -4,44 +4,54 @@ package test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
 	"github.com/uapi/uapi/pravo/state"
 )
 
-func freePort(t testing.TB) int {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer l.Close()
-	return l.Addr().(*net.TCPAddr).Port
+// freePort is below those that outgoing connections take.
+func freePort() int {
+	for {
+		port := 20000 + rand.N(10000)
+		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil && l.Close() == nil {
+			return port
+		}
+	}
 }
 
 // startS3 runs SeaweedFS on loopback, with one bucket.
 func startS3(t *testing.T) state.Settings {
 	need(t, "weed")
-	dir, port := t.TempDir(), freePort(t)
+	dir, port := t.TempDir(), freePort()
 	args := []string{"server", "-s3", "-dir", dir, "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB", "16",
 		"-volume.max", "50", "-s3.port", fmt.Sprint(port), "-s3.port.iceberg", "0"}
 	for _, flag := range []string{"-master.port", "-master.port.grpc", "-volume.port", "-volume.port.grpc", "-filer.port", "-filer.port.grpc", "-s3.port.grpc"} {
-		args = append(args, flag, fmt.Sprint(freePort(t)))
+		args = append(args, flag, fmt.Sprint(freePort()))
 	}
 	log, err := os.Create(filepath.Join(dir, "log"))
 	must(t, err)
 	server := exec.Command("weed", args...)
 	server.Dir, server.Stdout, server.Stderr = dir, log, log
+	server.Env = append(server.Environ(), "AWS_ACCESS_KEY_ID=access", "AWS_SECRET_ACCESS_KEY=secret")
 	must(t, server.Start())
 	t.Cleanup(func() { kill(t, server); log.Close() })
-	settings := state.Settings{Backend: "s3", Bucket: "estate", Prefix: "lab", Endpoint: fmt.Sprint("http://127.0.0.1:", port), PathStyle: true, AccessKey: "any", SecretKey: "any"}
+	settings := state.Settings{Backend: "s3", Bucket: "estate", Prefix: "lab", Endpoint: fmt.Sprint("http://127.0.0.1:", port), PathStyle: true, AccessKey: "access", SecretKey: "secret"}
+	admin := s3.New(s3.Options{
+		Region: "us-east-1", BaseEndpoint: &settings.Endpoint, UsePathStyle: true, RetryMaxAttempts: 1,
+		Credentials: credentials.NewStaticCredentialsProvider(settings.AccessKey, settings.SecretKey, ""),
+	})
 	eventually(t, "a bucket", func() bool {
-		req, _ := http.NewRequestWithContext(t.Context(), http.MethodPut, settings.Endpoint+"/estate", nil)
-		resp, err := http.DefaultClient.Do(req)
-		return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
+		_, err := admin.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &settings.Bucket})
+		return err == nil
 	})
 	return settings
 }
