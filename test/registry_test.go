@@ -69,8 +69,9 @@ func newRegistry(t *testing.T) *registry {
 	return r
 }
 
-// publish makes a release whose program has a name, and runs the test binary.
-func (r *registry) publish(version, program string, signer *openpgp.Entity) {
+// publish makes the newest release, whose program has a name, and runs the test binary.
+func (r *registry) publish(program string, signer *openpgp.Entity) {
+	const version = "1.10.0"
 	dir := r.t.TempDir()
 	must(r.t, shelveFake(dir, version))
 	var archive, signature, public bytes.Buffer
@@ -103,14 +104,14 @@ func (r *registry) estate() *estate {
 func TestInitInstallsTheNewestReleaseAndLocksIt(t *testing.T) {
 	t.Parallel()
 	r := newRegistry(t)
-	r.publish("1.10.0", fakeProgram, r.key)
+	r.publish(fakeProgram, r.key)
 	e := r.estate()
 	contains(t, e.pravo(6, "plan"), `Run "pravo init"`)
 	contains(t, e.pravo(0, "init"), "fake = example.com/acme/fake v1.10.0")
 	wantLines(t, e.read("pravo.lock.cue"), `version: "1.10.0"`, `plan9_386: +"sha256:e3b0c4`, runtime.GOOS+"_"+runtime.GOARCH+`: +"sha256:`)
 
 	// The same version with other bytes, though signed, is refused on a machine that has only the lock.
-	r.publish("1.10.0", fakeProgram+"_v1.10.0", r.key)
+	r.publish(fakeProgram+"_v1.10.0", r.key)
 	other := r.estate()
 	other.put("pravo.lock.cue", e.read("pravo.lock.cue"))
 	contains(t, other.pravo(1, "init"), "pravo.lock.cue says", "nothing was installed")
@@ -124,13 +125,13 @@ func TestInitInstallsNothingThatFailsACheck(t *testing.T) {
 	t.Parallel()
 	r := newRegistry(t)
 	for want, spoil := range map[string]func(){
-		"does not verify":                   func() { r.publish("1.10.0", fakeProgram, signingKey(t)) },
+		"does not verify":                   func() { r.publish(fakeProgram, signingKey(t)) },
 		"does not have its signed checksum": func() { r.files.Store("/1.10.0.zip", "other") },
-		"a path outside itself":             func() { r.publish("1.10.0", "../"+fakeProgram, r.key) },
-		"holds no provider":                 func() { r.publish("1.10.0", "README", r.key) },
+		"a path outside itself":             func() { r.publish("../"+fakeProgram, r.key) },
+		"holds no provider":                 func() { r.publish("README", r.key) },
 		"404 Not Found":                     func() { r.files.Delete("/1.10.0.sig") },
 	} {
-		r.publish("1.10.0", fakeProgram, r.key)
+		r.publish(fakeProgram, r.key)
 		spoil()
 		e := r.estate()
 		contains(t, e.pravo(1, "init"), want)

@@ -56,15 +56,12 @@ func (r *Root) connectTask(t *task, finder *finder) error {
 				return r.errorAt(v, "%s.%s: %v", t.Addr, name, err)
 			}
 		}
-		var err error
-		if len(refs.hits) == 0 {
-			values[name], err = (&decoder{Root: r, task: t, name: name, refs: refs}).attribute(v, a, "")
-		} else if t.refs == nil {
-			t.refs = map[string]found{name: refs}
-		} else {
+		if len(refs.hits) > 0 {
 			t.refs[name] = refs
+			continue
 		}
-		if err != nil {
+		var err error
+		if values[name], err = (&decoder{Root: r, task: t, name: name, refs: refs}).attribute(v, a, ""); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/cuecontext"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/uapi/uapi/pravo/engine"
@@ -55,7 +56,7 @@ func (e *evaluation) neededBy(t *task) (needs int) {
 // Config implements engine.Evaluation.
 func (e *evaluation) Config(of *engine.Task) (_ cty.Value, err error) {
 	t := e.byTask[of]
-	if t.refs == nil {
+	if len(t.refs) == 0 {
 		return t.fixed, nil
 	}
 	e.mu.Lock()
@@ -101,7 +102,7 @@ func (e *evaluation) known(h hit) bool {
 
 func (e *evaluation) flush() {
 	e.filled = cue.Value{} // for the collector
-	e.filled, e.flushed = e.value.Unify(e.value.Context().BuildExpr(e.tree(e.top))), e.queued
+	e.filled, e.flushed = e.value.Unify(cuecontext.New().BuildExpr(e.tree(e.top))), e.queued
 	if err := e.filled.Err(); err != nil {
 		e.err = &Error{"a value from a provider conflicts with the configuration:\n" + e.redact(e.explain(err).Error())}
 	}

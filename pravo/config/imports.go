@@ -57,7 +57,7 @@ func Imports(dir string) ([]Import, error) {
 		if err != nil {
 			return nil, s.explain(err)
 		}
-		s.modulePath = file.ModulePath()
+		s.modulePath, _, _ = strings.Cut(file.Module, "@")
 	}
 	err := s.directory(dir)
 	return s.imports, err

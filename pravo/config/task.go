@@ -52,7 +52,7 @@ func NameOf(path []cue.Selector) string {
 }
 
 func (r *Root) addTask(p *place) error {
-	t := &task{place: p, source: textOf(p.value, "$source"), Task: &engine.Task{
+	t := &task{place: p, refs: map[string]found{}, source: textOf(p.value, "$source"), Task: &engine.Task{
 		Addr: p.addr, Name: NameOf(p.path), Mode: modes[textOf(p.value, "$kind")], Type: textOf(p.value, "$type"),
 	}}
 	if t.Mode == "" {

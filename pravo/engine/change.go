@@ -117,10 +117,12 @@ type Change struct {
 	// Writes is set if the apply writes the record, which even a no-op may.
 	Writes bool `json:"writes,omitempty"`
 	// Forced is a replacement that was asked for. Deposed counts objects left by earlier ones.
-	Forced          bool   `json:"forced,omitempty"`
-	Deposed         int    `json:"deposed,omitempty"`
-	PriorRevision   int    `json:"prior_revision"`
-	PriorGeneration string `json:"prior_generation"`
+	Forced  bool `json:"forced,omitempty"`
+	Deposed int  `json:"deposed,omitempty"`
+	// Grace is how long after the change a guard waits before it reads the object again.
+	Grace           time.Duration `json:"grace_ns,omitempty"`
+	PriorRevision   int           `json:"prior_revision"`
+	PriorGeneration string        `json:"prior_generation"`
 
 	task *Task
 	// Secrets is Config with its write-only attributes. It is not saved.

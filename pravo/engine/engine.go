@@ -76,8 +76,13 @@ func (e *Engine) Stop(ctx context.Context) {
 	e.eachClient(func(c *plugin.Client) { _ = c.Stop(ctx) }) // the calls report how they ended
 }
 
-// Close ends the providers.
-func (e *Engine) Close() { e.eachClient((*plugin.Client).Close) }
+// Close ends the providers. A later plan or apply starts them again.
+func (e *Engine) Close() {
+	e.eachClient((*plugin.Client).Close)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.clients, e.processes = nil, nil
+}
 
 func (e *Engine) eachClient(do func(*plugin.Client)) {
 	e.mu.Lock()

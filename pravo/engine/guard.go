@@ -18,7 +18,7 @@ import (
 //
 //	Open -> (changes) -> Prove -> (read again) -> Check -> Keep, or at any step Undo
 type Guard interface {
-	// Preview sets Unguarded on the changes that it cannot undo, and describes the rest.
+	// Preview sets Unguarded and Grace on the changes, and describes what it will guard.
 	Preview(ctx context.Context, changes []*Change) (Preview, error)
 	// Open comes before the first write. The transaction names the window until its token is known.
 	Open(ctx context.Context, txn string, changes []*Change, notify func(message string)) (Window, error)

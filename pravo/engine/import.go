@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/uapi/uapi/pravo/plugin"
 	"github.com/uapi/uapi/pravo/state"
 )
 
@@ -18,6 +21,19 @@ func (w *walk) importRecord(t *Task, id string) (*state.Record, error) {
 	o, warnings, err := typ.Import(w.calls, id)
 	if w.warn(t.Addr, warnings...); err != nil {
 		return nil, fmt.Errorf("import: %w", err)
+	}
+	return w.recordOf(t, o, "")
+}
+
+// guessRecord returns nil if there is no such object.
+func (w *walk) guessRecord(t *Task, guess cty.Value) (*state.Record, error) {
+	typ, err := w.typeOf(w.calls, t)
+	if err != nil {
+		return nil, err
+	}
+	o, _, err := typ.Read(w.calls, plugin.Object{Value: guess})
+	if err != nil || o.Value.IsNull() {
+		return nil, err
 	}
 	return w.recordOf(t, o, "")
 }

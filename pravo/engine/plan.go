@@ -26,8 +26,6 @@ type PlanOptions struct {
 	Replace []string
 	// Only, unless nil, limits reads to these addresses.
 	Only []string
-	// Unchanged, unless nil, can vouch for a record in place of a read by its provider.
-	Unchanged func(*state.Record) bool
 	// Dry stores nothing, not even what the reads found.
 	Dry bool
 }

@@ -37,8 +37,8 @@ type node struct {
 	mu sync.Mutex
 	// record is as the plan has it, and may be nil.
 	record *state.Record
-	// read means compared in this plan; vouched, that this took no provider.
-	read, vouched bool
+	// read means compared in this plan.
+	read bool
 	// recorded is the value that a read found outdated.
 	recorded cty.Value
 	warnings []string
@@ -78,10 +78,6 @@ func (p *planner) refresh(t *Task, n *node, wanted bool) (drifted bool, err erro
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.read || n.record == nil || n.record.Gone || t.Mode != Managed || !p.due(t, n.record, wanted) {
-		return false, nil
-	}
-	if p.Unchanged != nil && p.Unchanged(n.record) {
-		n.read, n.vouched = true, true
 		return false, nil
 	}
 	typ, err := p.typeOf(p.calls, t)
@@ -137,7 +133,7 @@ func (p *planner) refreshInputs(t *Task) error {
 func (p *planner) storeReads() error {
 	g := graph.Graph[*node]{Deps: func(*node) []*node { return nil }}
 	for addr, n := range p.nodes {
-		if lock := p.locks[addr]; n.read && !n.vouched && !p.Dry && n.stored != nil && n.stored.Addr == addr && (lock == nil || lock.Stale()) {
+		if lock := p.locks[addr]; n.read && !p.Dry && n.stored != nil && n.stored.Addr == addr && (lock == nil || lock.Stale()) {
 			g.Nodes = append(g.Nodes, n)
 		}
 	}

@@ -20,7 +20,7 @@ func (p *planner) planResource(t *Task) (*Change, error) {
 	if r := n.current(); r != nil && (r.Type != t.Type || r.Mode != string(t.Mode) || r.Provider != t.Instance.Source) && r.Mode == string(Managed) {
 		return nil, fmt.Errorf("its record is a %s of %s; give the %s another name, so that the old object is deleted", r.Type, r.Provider, t.Type)
 	}
-	if err := p.stageImport(t, n); err != nil {
+	if err := p.stageImport(t, n, config); err != nil {
 		return nil, err
 	}
 	hash := hashOf(t.Schema.Storable(config))
@@ -97,14 +97,20 @@ func (p *planner) skip(c *Change, n *node) {
 }
 
 // stageImport keeps the record in memory.
-func (p *planner) stageImport(t *Task, n *node) error {
-	if t.Import == "" || n.current() != nil {
-		return nil
+func (p *planner) stageImport(t *Task, n *node, config cty.Value) (err error) {
+	var r *state.Record
+	switch {
+	case n.current() != nil:
+	case t.Import != "":
+		r, err = p.importRecord(t, t.Import)
+	case t.Guess != nil:
+		r, err = p.guessRecord(t, t.Guess(cty.UnknownAsNull(t.Schema.Storable(config))))
 	}
-	r, err := p.importRecord(t, t.Import)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.record, n.imported, n.read = r, err == nil, err == nil
+	if r != nil && err == nil {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.record, n.imported, n.read = r, true, true
+	}
 	return err
 }
 

@@ -76,6 +76,8 @@ type Task struct {
 	Lifecycle Lifecycle
 	// Import is the id of an object to adopt if there is no record.
 	Import string
+	// Guess, unless nil, makes an object for the provider to read if there is no record. If it exists, it is imported.
+	Guess func(config cty.Value) cty.Value
 }
 
 func (t *Task) recorded() bool { return t.Mode == Managed || t.Mode == Data }

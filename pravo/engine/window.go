@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/uapi/uapi/pravo/graph"
 	"github.com/uapi/uapi/pravo/state"
@@ -90,7 +91,10 @@ func (a *applier) note(w *window, message string) {
 func (a *applier) conclude(ctx context.Context) error {
 	all := sortedWindows(a.windows)
 	open := slices.DeleteFunc(slices.Clone(all), func(w *window) bool { return w.open == nil })
-	why := context.Cause(ctx)
+	var why error
+	if len(open) > 0 {
+		why = context.Cause(ctx)
+	}
 	for _, stage := range []func() error{
 		func() error { return eachWindow(open, func(w *window) error { return a.prove(ctx, w) }) },
 		func() error { return a.verify(ctx, all) },
@@ -100,9 +104,7 @@ func (a *applier) conclude(ctx context.Context) error {
 			why = stage()
 		}
 	}
-	if len(open) == 0 && ctx.Err() != nil {
-		return nil // the walk has reported it
-	} else if len(open) == 0 {
+	if len(open) == 0 {
 		return why
 	}
 	err := eachWindow(open, func(w *window) error { return a.closeWindow(w, why) })
@@ -143,12 +145,17 @@ func (a *applier) prove(ctx context.Context, w *window) error {
 // verify reads the changed resources again, now that the changes have taken effect.
 func (a *applier) verify(ctx context.Context, windows []*window) error {
 	g := graph.Graph[*Task]{Deps: func(*Task) []*Task { return nil }}
+	var grace time.Duration
 	for _, w := range windows {
 		for _, c := range w.changes {
 			if a.done[c.Addr].Acts() && c.Action != Delete {
-				g.Nodes = append(g.Nodes, c.task)
+				g.Nodes, grace = append(g.Nodes, c.task), max(grace, c.Grace)
 			}
 		}
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(grace):
 	}
 	_, err := a.run(ctx, g, true, a.verifyTask)
 	return err

@@ -86,14 +86,15 @@ func PathString(path cty.Path) string {
 	var text strings.Builder
 	for _, step := range path {
 		index, _ := step.(cty.IndexStep)
-		if attr, ok := step.(cty.GetAttrStep); ok {
+		switch attr, isAttr := step.(cty.GetAttrStep); {
+		case isAttr:
 			text.WriteString("." + attr.Name)
-		} else if index.Key.Type() == cty.Number && index.Key.IsKnown() {
+		case index.Key.Type() == cty.Number && index.Key.IsKnown():
 			fmt.Fprintf(&text, "[%s]", index.Key.AsBigFloat().Text('f', 0))
-		} else if index.Key.Type() == cty.String && index.Key.IsKnown() {
+		case index.Key.Type() == cty.String && index.Key.IsKnown():
 			fmt.Fprintf(&text, "[%q]", index.Key.AsString())
-		} else {
-			break
+		default:
+			return strings.TrimPrefix(text.String(), ".")
 		}
 	}
 	return strings.TrimPrefix(text.String(), ".")

@@ -93,7 +93,7 @@ type Attribute struct {
 	Deprecated bool `json:"deprecated,omitempty"`
 }
 
-// A Function's last parameter may be repeated, or left out, if it is Variadic.
+// A Function that is Variadic takes its last parameter any number of times.
 type Function struct {
 	Parameters []cty.Type `json:"parameters"`
 	Variadic   bool       `json:"variadic,omitempty"`

@@ -44,7 +44,7 @@ func (s section) locate(x *exchange, prior values, list func(collection string) 
 	quoted := string(toJSON(text(id)))
 	here := func(d document) bool { return string(d["id"]) == quoted }
 	alike := func(d document) bool { return !d.is("managed") && sumOf(d) == prior.text(anonymousSum) }
-	tests := []func(document) bool{func(d document) bool { return here(d) && (named || alike(d)) }}
+	tests := []func(document) bool{func(d document) bool { return here(d) && (named || !prior.has(anonymousSum) || alike(d)) }}
 	if prior.has(anonymousSum) {
 		tests = append(tests, alike)
 	}

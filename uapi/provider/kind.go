@@ -91,12 +91,15 @@ func (c change) changes(name string) bool { return !same(c.prior[name], c.config
 
 // due reports whether anything must be sent to the router.
 func (d description) due(c change) bool {
-	return c.prior == nil || c.prior.has("managed") && !c.prior.is("managed") ||
+	lazy := c.anonymous() && c.config.is("lazy_adoption")
+	return c.prior == nil || c.anonymous() && !lazy ||
 		slices.ContainsFunc(d.secrets, func(s secret) bool { return s.due(c) }) ||
 		slices.ContainsFunc(d.attributes, func(a attribute) bool {
-			return c.changes(a.name) && (!a.is(computed) || c.config.has(a.name))
+			return c.changes(a.name) && (!a.is(computed) || c.config.has(a.name)) && !a.is(local) && (!lazy || a.name != "id")
 		})
 }
+
+func (c change) anonymous() bool { return c.prior.has("managed") && !c.prior.is("managed") }
 
 func (d description) deletes(prior values) bool {
 	return prior.text("on_destroy") == "delete" || !prior.has("on_destroy") && prior.text("origin") == created
@@ -105,7 +108,7 @@ func (d description) deletes(prior values) bool {
 // kinds returns every type of resource. Each has a data source too.
 func kinds() []kind {
 	all := []kind{
-		raw{section{rawShape{}}}, packageKind(), feedKind(), keyKind(), cronKind(), file{}, service{}, password{},
+		raw{section{rawShape{}}}, installable{packageKind()}, feedKind(), keyKind(), cronKind(), file{}, service{}, password{},
 	}
 	for _, r := range resources.All() {
 		if all = append(all, curated{section{curatedShape{r}}, r}); r.Ordered {

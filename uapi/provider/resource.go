@@ -71,7 +71,7 @@ func (m *managed) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, 
 	planned, due := m.proposal(c)
 	for _, a := range m.everything {
 		// An anonymous section can still be given any name.
-		named := a.name != "id" || !c.prior.has("managed") || c.prior.is("managed")
+		named := a.name != "id" || !c.anonymous()
 		if c.prior != nil && a.is(replacing) && named && !same(c.prior[a.name], planned[a.name]) {
 			resp.RequiresReplace.Append(path.Root(a.name))
 		}
@@ -102,6 +102,8 @@ func (m *managed) proposal(c change) (planned values, due bool) {
 	}
 	if p, ok := m.kind.(planner); ok && due {
 		p.plan(c, planned)
+	} else if c.anonymous() {
+		planned["id"] = c.prior["id"]
 	}
 	return planned, due
 }

@@ -47,13 +47,17 @@ func sectionAttributes(singleton bool) []attribute {
 		Name: "id", Format: resources.GivenID,
 		Doc: "Name of the section. Unset, one is made up. If the router has the section already, it is taken over.",
 	}).with(computed | stable | replacing)
-	if singleton {
-		id = output("id", tftypes.String, "Name of the section.").with(stable)
-	}
-	return []attribute{
+	all := []attribute{
 		id, output("managed", tftypes.Bool, "False for an anonymous section, which the next apply gives a name."),
 		output("etag", tftypes.String, "Version of the section."),
 	}
+	if singleton {
+		all[0] = output("id", tftypes.String, "Name of the section.").with(stable)
+		return all
+	}
+	return append(all, attribute{
+		name: "lazy_adoption", typ: tftypes.Bool, traits: optional | local, doc: "Leave an anonymous section as it is until something else in it changes.",
+	})
 }
 
 func (s section) path(v values, id string) string {
@@ -209,7 +213,7 @@ func (s section) conditionally(x *exchange, c change, write func(id, etag string
 		// What the configuration asks for may be our own write, whose answer was lost.
 		if i := slices.IndexFunc(s.describe().attributes, func(a attribute) bool {
 			asked := same(now[a.name], c.config[a.name]) || empty(now[a.name]) && empty(c.config[a.name])
-			return !a.is(computed) && !asked && !same(now[a.name], c.prior[a.name])
+			return !a.is(computed|local) && !asked && !same(now[a.name], c.prior[a.name])
 		}); i >= 0 {
 			return fmt.Errorf("%s: %w", s.describe().attributes[i].name, errChanged)
 		}

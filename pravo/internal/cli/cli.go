@@ -19,6 +19,7 @@ import (
 	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/pravo/config"
 	"github.com/uapi/uapi/pravo/engine"
+	"github.com/uapi/uapi/pravo/fleet"
 	"github.com/uapi/uapi/pravo/internal/render"
 	"github.com/uapi/uapi/pravo/internal/routers"
 	"github.com/uapi/uapi/pravo/policy"
@@ -99,7 +100,7 @@ func (p *program) command() *cobra.Command {
 	root.AddCommand(
 		p.initCommand(), p.genCommand(), p.validateCommand(), p.evalCommand(), p.planCommand(), p.applyCommand(), p.destroyCommand(),
 		p.whyCommand(), p.driftCommand(), p.showCommand(), p.outputCommand(), p.importCommand(), p.schemaCommand(), p.providersCommand(),
-		p.fmtCommand(), p.stateCommand(),
+		p.fmtCommand(), p.stateCommand(), p.fleetCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
 			return emit(p, map[string]string{"version": release.Version}, func() { p.out.Printf("pravo %s\n", release.Version) })
 		}},
@@ -167,6 +168,7 @@ func emit[T any](p *program, value T, text func()) error {
 func exitCodeOf(err error) int {
 	_, isPolicy := errors.AsType[*policy.Error](err)
 	_, isConfig := errors.AsType[*loadError](err)
+	_, isModel := errors.AsType[*fleet.Error](err)
 	switch {
 	case err == nil:
 		return 0
@@ -178,12 +180,15 @@ func exitCodeOf(err error) int {
 		return exitStale
 	case isPolicy:
 		return exitPolicy
-	case isConfig:
+	case isConfig || isModel:
 		return exitConfig
 	default:
 		return exitError
 	}
 }
+
+// A reported error is in the JSON that has been written.
+type reported struct{ error }
 
 // A loadError is a root that does not load. The same fault found during a walk is an ordinary error.
 type loadError struct{ error }
@@ -199,7 +204,7 @@ func asLoadError(err error) error {
 
 func (p *program) conclude(err error) int {
 	code := exitCodeOf(err)
-	if err == nil || errors.Is(err, errChanges) {
+	if _, told := errors.AsType[*reported](err); err == nil || errors.Is(err, errChanges) || told && p.json {
 		return code
 	}
 	type failure struct {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -40,6 +41,9 @@ func targetsOf(c *engine.Change) (targets []target) {
 	return targets
 }
 
+// serviceGrace lets a daemon that cannot use its new configuration die before it is looked at.
+const serviceGrace = 3 * time.Second
+
 // Preview implements engine.Guard.
 func (g *guard) Preview(ctx context.Context, changes []*engine.Change) (engine.Preview, error) {
 	p := engine.Preview{Packages: []string{}, Services: []string{}}
@@ -48,7 +52,9 @@ func (g *guard) Preview(ctx context.Context, changes []*engine.Change) (engine.P
 			return p, fmt.Errorf("%s: its package must be known at the plan, so that it can be guarded", c.Addr)
 		}
 		targets := targetsOf(c)
-		c.Unguarded = targets == nil
+		if c.Unguarded = targets == nil; c.Type == "uapi_service" {
+			c.Grace = serviceGrace
+		}
 		for _, t := range targets {
 			p.Packages = append(p.Packages, t.pkg)
 			for _, service := range t.reloads {

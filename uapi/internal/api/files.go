@@ -1,21 +1,46 @@
 package api
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/internal/files"
+	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
 
 func (s *Server) fileRoutes() []*route {
-	return []*route{{pattern: "/files/*path", scope: "files", methods: methods{
-		"GET":    gives("Describe a file, without its content", s.describeFile),
-		"PUT":    gives("Write a file", s.writeFile).from(resources.FileForm),
-		"DELETE": gives("Remove a file", s.removeFile),
-	}}}
+	return []*route{
+		{pattern: "/files", scope: "files", methods: methods{"GET": gives("Describe those of several files that exist", s.describeFiles).with("path")}},
+		{pattern: "/files/*path", scope: "files", methods: methods{
+			"GET":    gives("Describe a file, without its content", func(req *request) (files.File, error) { return s.describeFile(req.params.ByName("path")) }),
+			"PUT":    gives("Write a file", s.writeFile).from(resources.FileForm),
+			"DELETE": gives("Remove a file", s.removeFile),
+		}},
+	}
 }
 
-func (s *Server) describeFile(req *request) (files.File, error) {
-	p, err := files.Check(s.root, req.params.ByName("path"))
+// maxAsked bounds the files or services of one request.
+const maxAsked = 100
+
+func (s *Server) describeFiles(req *request) ([]files.File, error) {
+	paths, found := req.query["path"], []files.File{}
+	if len(paths) < 1 || len(paths) > maxAsked || slices.ContainsFunc(paths, func(name string) bool { return !strings.HasPrefix(name, "/") }) {
+		return nil, problem.BadRequest.New("give 1 to %d absolute paths, each as path=", maxAsked)
+	}
+	for _, name := range paths {
+		if f, err := s.describeFile(name); err == nil {
+			found = append(found, f)
+		} else if !problem.NotFound.Is(err) && !problem.Conflict.Is(err) {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func (s *Server) describeFile(name string) (files.File, error) {
+	p, err := files.Check(s.root, name)
 	if err != nil {
 		return files.File{}, err
 	}

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"slices"
+
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/internal/problem"
@@ -16,7 +18,7 @@ func (s *Server) serviceRoutes() []*route {
 		}))}
 	}
 	return []*route{
-		{pattern: "/services", scope: scope, methods: methods{"GET": gives("List the names of the init scripts", s.listServices)}},
+		{pattern: "/services", scope: scope, methods: methods{"GET": gives("List the names of the init scripts", s.listServices).with("name")}},
 		{pattern: "/services/:name", scope: scope, methods: methods{"GET": gives("Describe a service", s.getService), "PUT": set, "PATCH": set}},
 		{pattern: "/services/:name/reload", scope: scope, methods: load("Reload a service", false)},
 		{pattern: "/services/:name/restart", scope: scope, methods: load("Restart a service", true)},
@@ -27,6 +29,11 @@ type (
 	serviceName struct {
 		ID   string `json:"id"`
 		Name string `json:"name"`
+	}
+	listedService struct {
+		serviceName
+		Running *bool `json:"running,omitempty"`
+		Enabled *bool `json:"enabled,omitempty"`
 	}
 	service struct {
 		serviceName
@@ -39,14 +46,22 @@ func (s *Server) isService(name openwrt.Service) bool {
 	return name.Valid() && !name.Optional() && s.root.Installed(name)
 }
 
-// listServices gives no state, which would take two programs for each.
-func (s *Server) listServices(*request) ([]serviceName, error) {
+// listServices gives the state only of those that are asked for, as that takes two programs for each.
+func (s *Server) listServices(req *request) ([]listedService, error) {
+	asked, all := req.query["name"], []listedService{}
+	if len(asked) > maxAsked {
+		return nil, problem.BadRequest.New("ask for at most %d services", maxAsked)
+	}
 	names, err := s.root.List("/etc/init.d")
-	all := []serviceName{}
 	for _, name := range names {
-		if s.isService(openwrt.Service(name)) {
-			all = append(all, serviceName{name, name})
+		script, listed := openwrt.Service(name), listedService{serviceName: serviceName{name, name}}
+		if !s.isService(script) || asked != nil && !slices.Contains(asked, name) {
+			continue
 		}
+		if asked != nil {
+			listed.Running, listed.Enabled = new(s.root.Running(script)), new(s.root.Enabled(script))
+		}
+		all = append(all, listed)
 	}
 	return all, err
 }

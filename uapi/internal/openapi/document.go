@@ -110,6 +110,8 @@ func New(major int) *Document {
 		{Name: "after", In: "query", Description: "Put the section right after the one with this id."},
 		{Name: "dry_run", In: "query", Description: "1 changes nothing, and answers 200 with {diff, services, verdict} in place of the usual answer."},
 		{Name: "view", In: "query", Description: "stored is for clients that keep state: unset options are null, secrets have digests, the ETag is a member, and runtime is left out."},
+		{Name: "path", In: "query", Description: "A file to describe. Repeatable."},
+		{Name: "name", In: "query", Description: "List only this service, with its state. Repeatable."},
 		{Name: "clear", In: "query", Description: "Write-only fields to remove, with commas between them."},
 		{Name: "validate", In: "query", Description: "1 also checks every stored section."},
 		{Name: "If-Match", In: "header", Description: "ETags, one of which the resource must have."},

@@ -1,0 +1,85 @@
+package fleet
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/uapi/uapi/pravo/internal/routers"
+)
+
+// A Binding says where a host really is. It is never part of the model.
+type Binding struct {
+	Endpoint    string            `json:"endpoint"`
+	Token       string            `json:"token"`
+	Fingerprint string            `json:"fingerprint,omitempty"`
+	CACert      string            `json:"ca_cert,omitempty"`
+	Insecure    bool              `json:"insecure,omitempty"`
+	Secrets     map[string]string `json:"secrets,omitempty"`
+	Guard       routers.Settings  `json:"-"`
+
+	// missing names the variables that it needs, and that are not set.
+	missing []string
+}
+
+// ReadBindings reads a file of them, by host.
+func ReadBindings(name string, getenv func(string) string) (map[string]*Binding, error) {
+	data, err := readLimited(os.Open(name))
+	if err != nil {
+		return nil, err
+	}
+	f, all := &yamlFile{file: name}, map[string]*Binding{}
+	for _, doc := range f.documents(data) {
+		for host, n := range f.entries(doc, "the bindings") {
+			if all[host.Value] != nil {
+				f.fail(host, "%s is bound twice", host.Value)
+			} else if !strings.HasPrefix(host.Value, "x-") {
+				all[host.Value] = f.binding(host, n, getenv)
+			}
+		}
+	}
+	return all, f.faults.err()
+}
+
+func (f *yamlFile) binding(host, n *yaml.Node, getenv func(string) string) *Binding {
+	m := f.members(n, "a binding", "endpoint", "token", "token_env", "fingerprint", "ca_cert", "insecure", "secrets", "guard")
+	text := func(name string) string { return f.text(m[name], name) }
+	b := &Binding{
+		Endpoint: text("endpoint"), Token: text("token"), Fingerprint: text("fingerprint"), CACert: text("ca_cert"),
+		Insecure: f.flag(m["insecure"], "insecure"), Secrets: map[string]string{},
+	}
+	variable := func(name string) string {
+		if getenv(name) == "" {
+			b.missing = append(b.missing, name)
+		}
+		return getenv(name)
+	}
+	if b.Endpoint == "" || (b.Token == "") == (text("token_env") == "") {
+		f.fail(host, "%s needs an endpoint, and either token or token_env", host.Value)
+	} else if b.Token == "" {
+		b.Token = variable(text("token_env"))
+	}
+	for name, value := range f.entries(m["secrets"], "secrets") {
+		if value.Kind == yaml.MappingNode {
+			b.Secrets[name.Value] = variable(f.text(f.members(value, "a secret", "env")["env"], "env"))
+		} else {
+			b.Secrets[name.Value] = f.text(value, "a secret")
+		}
+	}
+	guard := f.members(m["guard"], "guard", "timeout", "wait", "ack_endpoint", "checks", "reload", "force")
+	b.Guard = routers.Settings{
+		Timeout: f.number(guard["timeout"], "timeout"), Wait: f.number(guard["wait"], "wait"), AckEndpoint: f.text(guard["ack_endpoint"], "ack_endpoint"),
+		Reload: f.text(guard["reload"], "reload"), Force: f.flag(guard["force"], "force"),
+	}
+	if checks := guard["checks"]; !isNull(checks) {
+		for _, check := range checks.Content {
+			b.Guard.Checks = append(b.Guard.Checks, f.texts(check, "a check"))
+		}
+		if checks.Kind != yaml.SequenceNode || slices.ContainsFunc(checks.Content, func(n *yaml.Node) bool { return len(n.Content) == 0 }) {
+			f.fail(checks, "checks is a list of commands, each a list such as [ssh, root@gw, \"true\"]")
+		}
+	}
+	return b
+}

@@ -1,0 +1,219 @@
+// Package fleet resolves layers of YAML into a manifest for each router, and
+// reconciles the routers through the engine:
+//
+//	repository -> manifest -> observe -> plan -> apply -> verify
+//
+// The resolver is pure: documents, layers, merge and manifest know no router and no state.
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/uapi/uapi/pravo/plugin"
+)
+
+// A Tree is the files of a repository, by paths with slashes.
+type Tree struct {
+	Names []string
+	Read  func(name string) ([]byte, error)
+}
+
+// TreeOf is a tree in memory.
+func TreeOf(files map[string][]byte) Tree {
+	return Tree{slices.Sorted(maps.Keys(files)), func(name string) ([]byte, error) {
+		if data, ok := files[name]; ok {
+			return data, nil
+		}
+		return nil, fs.ErrNotExist
+	}}
+}
+
+// A Position is a place in a file.
+type Position struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// An Error is the faults of a repository, each with its file and line.
+type Error struct{ Faults []string }
+
+// maxFaults keeps the first screen readable.
+const maxFaults = 30
+
+func (e *Error) Error() string {
+	if len(e.Faults) > maxFaults {
+		return fmt.Sprintf("%s\nand %d more", strings.Join(e.Faults[:maxFaults], "\n"), len(e.Faults)-maxFaults)
+	}
+	return strings.Join(e.Faults, "\n")
+}
+
+type faults []string
+
+func (f *faults) add(at Position, format string, args ...any) {
+	*f = append(*f, at.String()+": "+fmt.Sprintf(format, args...))
+}
+
+func (f faults) err() error {
+	if len(f) == 0 {
+		return nil
+	}
+	return &Error{slices.Compact(slices.Sorted(slices.Values(f)))}
+}
+
+// A Host is a router's name and labels. Where it really is, a Binding says.
+type Host struct {
+	Name   string
+	Labels map[string]string
+	At     Position
+}
+
+// A Repository is safe for concurrent use.
+type Repository struct {
+	// Hosts are sorted by name.
+	Hosts []*Host
+	// Layers are in ascending precedence, and then by name.
+	Layers []*Layer
+
+	tree  Tree
+	kinds map[string]*kind
+	// faults are those of single documents. They are reported along with those that only a host shows.
+	faults faults
+	// merged remembers the resources that are the same for all the hosts that have them, and sources their files.
+	merged, sources sync.Map
+}
+
+// MaxFile bounds a file of documents.
+const MaxFile = 8 << 20
+
+// IsYAML goes by the name.
+func IsYAML(name string) bool {
+	ext := strings.ToLower(path.Ext(name))
+	return ext == ".yaml" || ext == ".yml"
+}
+
+// Load reads the documents. Their faults are reported by Resolve.
+func Load(tree Tree, schemas *plugin.Schemas) (*Repository, error) {
+	kinds, err := kindsOf(schemas)
+	if err != nil {
+		return nil, err
+	}
+	r := &Repository{tree: tree, kinds: kinds}
+	var files []*reader
+	for _, name := range tree.Names {
+		if IsYAML(name) {
+			files = append(files, r.readFile(name))
+		}
+	}
+	r.assemble(withoutSources(files))
+	return r, nil
+}
+
+// withoutSources leaves out the YAML files that are only the content of a File.
+func withoutSources(files []*reader) []*reader {
+	sources := map[string]bool{}
+	for _, f := range files {
+		for _, d := range f.resources {
+			if source := d.leaf("source"); source != nil && (IsYAML(source.text) || source.templated) {
+				sources[path.Base(placeholder.ReplaceAllString(source.text, "*"))] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(files, func(f *reader) bool {
+		return !f.ours && slices.ContainsFunc(slices.Collect(maps.Keys(sources)), func(pattern string) bool {
+			matched, _ := path.Match(pattern, path.Base(f.file)) // a bad pattern matches nothing
+			return matched
+		})
+	})
+}
+
+func (r *Repository) assemble(files []*reader) {
+	hosts, layers, byDir := map[string]*Host{}, map[string]*Layer{}, map[string]*Layer{}
+	for _, f := range files {
+		r.faults = append(r.faults, f.faults...)
+		for _, h := range f.hosts {
+			// Each has a directory of state, and some file systems ignore case.
+			if first := hosts[strings.ToLower(h.Name)]; first != nil {
+				r.faults.add(h.At, "host %s is declared twice; the first is at %s", h.Name, first.At)
+			}
+			hosts[strings.ToLower(h.Name)] = h
+		}
+		for _, l := range f.layers {
+			if first := cmp.Or(layers[l.Name], byDir[l.dir()]); first != nil {
+				r.faults.add(l.At, "layer %s has the name or the directory of layer %s at %s; each needs its own", l.Name, first.Name, first.At)
+			}
+			layers[l.Name], byDir[l.dir()] = l, l
+		}
+	}
+	for _, f := range files {
+		dir := path.Dir(f.file)
+		for byDir[dir] == nil && dir != "." {
+			dir = path.Dir(dir)
+		}
+		for _, d := range f.resources {
+			r.assign(d, byDir[dir])
+		}
+	}
+	r.Hosts = slices.SortedFunc(maps.Values(hosts), func(a, b *Host) int { return strings.Compare(a.Name, b.Name) })
+	r.Layers = slices.SortedFunc(maps.Values(layers), func(a, b *Layer) int {
+		return cmp.Or(cmp.Compare(a.Precedence, b.Precedence), strings.Compare(a.Name, b.Name))
+	})
+}
+
+func (r *Repository) assign(d *document, l *Layer) {
+	switch {
+	case l == nil:
+		r.faults.add(d.at, "%s belongs to no layer; put a Layer document in its directory, or in one above", d.id)
+	case l.resources[d.id] != nil:
+		r.faults.add(d.at, "%s is declared twice in layer %s; the first is at %s", d.id, l.Name, l.resources[d.id].at)
+	default:
+		d.layer, l.resources[d.id] = l, d
+	}
+}
+
+// Host returns nil if none has the name.
+func (r *Repository) Host(name string) *Host {
+	if i, ok := slices.BinarySearchFunc(r.Hosts, name, func(h *Host, name string) int { return strings.Compare(h.Name, name) }); ok {
+		return r.Hosts[i]
+	}
+	return nil
+}
+
+// Select returns the hosts with one of the names, or all, that have every label given as key=value.
+func (r *Repository) Select(names, labels []string) (hosts []*Host, err error) {
+	for _, name := range names {
+		if r.Host(name) == nil {
+			return nil, cmp.Or(r.faults.err(), fmt.Errorf("there is no host %s", name))
+		}
+	}
+	wanted := matcher{labels: map[string]string{}}
+	for _, label := range labels {
+		key, value, ok := strings.Cut(label, "=")
+		if earlier, twice := wanted.labels[key]; !ok || twice && earlier != value {
+			return nil, fmt.Errorf("--select takes key=value, once for each key; not %q", label)
+		}
+		wanted.labels[key] = value
+	}
+	for _, h := range r.Hosts {
+		if (len(names) == 0 || slices.Contains(names, h.Name)) && wanted.selects(h) {
+			hosts = append(hosts, h)
+		}
+	}
+	if len(hosts) == 0 && len(labels) > 0 {
+		return nil, cmp.Or(r.faults.err(), errors.New("no host has those labels"))
+	}
+	return hosts, nil
+}
+
+// HostName is the form of a host's name.
+var HostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)

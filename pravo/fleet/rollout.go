@@ -1,0 +1,198 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/uapi/uapi/pravo/engine"
+	"github.com/uapi/uapi/pravo/state"
+)
+
+// A Rollout says how much may go wrong at once.
+type Rollout struct {
+	// Canaries is how many hosts get a change before any other does. If one fails, no other does.
+	Canaries int `json:"canary"`
+	// Parallel is the size of a wave.
+	Parallel int `json:"parallel"`
+	// MaxFailures is the number of failed hosts after which no wave starts.
+	MaxFailures int `json:"max_failures"`
+	// Hold leaves a host alone while its manifest is the one that was rolled back. It stops the rollout as that failure did.
+	Hold bool `json:"-"`
+}
+
+// Check refuses numbers that make no sense.
+func (r Rollout) Check() error {
+	if r.Canaries < 0 || r.Parallel < 1 || r.Parallel > maxParallel || r.MaxFailures < 0 {
+		return fmt.Errorf("--parallel must be from 1 to %d, and --canary and --max-failures not negative", maxParallel)
+	}
+	return nil
+}
+
+// maxParallel bounds the provider processes of a wave.
+const maxParallel = 200
+
+// Reports returns those of the passes.
+func Reports(passes []*Pass) []Report {
+	reports := make([]Report, len(passes))
+	for i, p := range passes {
+		reports[i] = p.Report
+		reports[i].Actions = slices.Clone(p.Actions)
+	}
+	return reports
+}
+
+// Apply carries out the plans, and updates the reports.
+func (f *Fleet) Apply(ctx context.Context, passes []*Pass, r Rollout) {
+	var waiting, idle []*Pass
+	for _, p := range passes {
+		if p.Outcome == Planned {
+			waiting = append(waiting, p)
+		} else if p.Outcome == Converged {
+			idle = append(idle, p)
+		}
+	}
+	parallel(len(idle), planners, func(i int) { f.apply(ctx, idle[i]) })
+	if r.Hold {
+		waiting = f.hold(ctx, waiting)
+	}
+	canaries, rest := chooseCanaries(waiting, r.Canaries)
+	f.waves(ctx, canaries, min(r.Canaries, r.Parallel), 1)
+	if !slices.ContainsFunc(canaries, func(p *Pass) bool { return p.Outcome != Applied }) {
+		f.waves(ctx, rest, r.Parallel, max(r.MaxFailures, 1))
+	}
+	for _, p := range waiting {
+		if p.Outcome == Planned {
+			p.Outcome = Skipped
+			f.tell(Event{Host: p.Host, Outcome: Skipped})
+		}
+	}
+}
+
+// hold returns the passes that may go on. A change that a held host has rolled back must not try the next host instead.
+func (f *Fleet) hold(ctx context.Context, passes []*Pass) (free []*Pass) {
+	suspect := map[string]bool{}
+	for _, p := range passes {
+		if p.status.Held == p.Manifest {
+			for _, a := range p.Changes() {
+				suspect[a.Resource] = true
+			}
+		}
+	}
+	for _, p := range passes {
+		switch {
+		case p.status.Held == p.Manifest:
+			p.Outcome, p.Error = Held, p.status.Error
+			if p.status.Outcome != Held {
+				p.status.Outcome = Held
+				_ = p.status.save(ctx, p.state, false) // Held is stored already
+			}
+		case p.status.Manifest != p.Manifest && slices.ContainsFunc(p.Changes(), func(a Action) bool { return suspect[a.Resource] }):
+			p.Outcome = Skipped
+		default:
+			free = append(free, p)
+			continue
+		}
+		f.tell(Event{Host: p.Host, Outcome: p.Outcome})
+	}
+	return free
+}
+
+// chooseCanaries takes the first n hosts, and then more until each resource that changes on several has been tried on n.
+func chooseCanaries(passes []*Pass, n int) (canaries, rest []*Pass) {
+	hosts, tried := map[string]int{}, map[string]int{}
+	for _, p := range passes {
+		for _, a := range p.Changes() {
+			hosts[a.Resource]++
+		}
+	}
+	for _, p := range passes {
+		if len(canaries) >= n && !slices.ContainsFunc(p.Changes(), func(a Action) bool { return hosts[a.Resource] > 1 && tried[a.Resource] < n }) {
+			rest = append(rest, p)
+			continue
+		}
+		canaries = append(canaries, p)
+		for _, a := range p.Changes() {
+			tried[a.Resource]++
+		}
+	}
+	return canaries, rest
+}
+
+func (f *Fleet) waves(ctx context.Context, passes []*Pass, size, limit int) {
+	var failures atomic.Int64
+	for wave := range slices.Chunk(passes, max(size, 1)) {
+		if int(failures.Load()) >= limit || ctx.Err() != nil {
+			return
+		}
+		parallel(len(wave), len(wave), func(i int) {
+			f.tell(Event{Host: wave[i].Host, Step: "applying"})
+			if f.apply(ctx, wave[i]); wave[i].Outcome != Applied {
+				failures.Add(1)
+			}
+			f.tell(Event{Host: wave[i].Host, Outcome: wave[i].Outcome})
+		})
+	}
+}
+
+// apply is also for a host that needs nothing: its records and its status may.
+func (f *Fleet) apply(ctx context.Context, p *Pass) {
+	s := p.status
+	if p.plan == nil && s.Revision == p.Revision && s.Manifest == p.Manifest && (s.Outcome == Converged || s.Outcome == Applied) {
+		return
+	}
+	if p.plan != nil && s.Seal == "" {
+		f.execute(ctx, p)
+	}
+	s.Revision, s.Manifest, s.Outcome, s.Error, s.At, s.Held = p.Revision, p.Manifest, p.Outcome, p.Error, state.Now(), ""
+	if p.Outcome == RolledBack {
+		s.Held = p.Manifest
+	}
+	if err := s.save(ctx, p.state, true); err != nil {
+		p.fail(Failed, err)
+	}
+}
+
+func (f *Fleet) execute(ctx context.Context, p *Pass) {
+	// The seal must be gone before anything changes, whenever this process may die.
+	if err := p.status.save(ctx, p.state, true); err != nil {
+		p.fail(Failed, err)
+		return
+	}
+	if f.Started != nil {
+		f.Started(p.engine)
+	}
+	result, err := p.engine.Apply(ctx, p.plan, engine.ApplyOptions{KeepGoing: true})
+	p.engine.Close()
+	p.engine, p.plan = nil, nil
+	done := false
+	for i := range p.Actions {
+		a := &p.Actions[i]
+		if a.Failed = slices.Contains(result.Failed, a.Resource); a.Action != "none" && slices.Contains(result.Skipped, a.Resource) {
+			a.Action, a.Reason = "skip", "something that it needs has failed"
+		}
+		done = done || !a.Failed && a.Action != "none" && a.Action != "skip"
+	}
+	switch p.count(); {
+	case err == nil:
+		if p.Outcome == Planned {
+			p.Outcome = Applied
+		}
+		f.seal(ctx, p)
+	case result.RolledBack:
+		p.fail(RolledBack, err)
+	case len(result.Failed) > 0 && done:
+		p.fail(Partial, err)
+	default:
+		p.fail(Failed, err)
+	}
+}
+
+// seal runs the next pass at once, so that later ones need no provider. If it finds work, so will they.
+func (f *Fleet) seal(ctx context.Context, p *Pass) {
+	next := &Pass{manifest: p.manifest, binding: p.binding, Report: Report{Host: p.Host, Manifest: p.Manifest}}
+	if p.status.Drift = []string{}; f.look(ctx, next, make(chan struct{}, 1)) == nil {
+		p.status = next.status
+	}
+}

@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/uapi/uapi/pravo/fleet"
+	"github.com/uapi/uapi/pravo/internal/fleetview"
+)
+
+type fleetOptions struct {
+	fleet.Rollout
+	policies           []string
+	detailed, approved bool
+}
+
+func (f *fleetProgram) runFlags(cmd *cobra.Command, o *fleetOptions, applies bool) {
+	f.selectionFlags(cmd)
+	policyFlag(cmd.Flags(), &o.policies)
+	cmd.Flags().BoolVar(&o.detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
+	if applies {
+		cmd.Flags().IntVar(&o.Canaries, "canary", 1, "`hosts` that get each change before any other")
+		cmd.Flags().IntVar(&o.Parallel, "parallel", 10, "`hosts` in a wave")
+		cmd.Flags().IntVar(&o.MaxFailures, "max-failures", 1, "start no wave once this many `hosts` have failed")
+		cmd.PreRunE = func(*cobra.Command, []string) error { return o.Check() }
+	}
+}
+
+func (f *fleetProgram) planCommand() *cobra.Command {
+	var o fleetOptions
+	cmd := &cobra.Command{Use: "plan", Short: "Show what an apply would do", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		all, err := f.open()
+		if err != nil {
+			return err
+		}
+		return f.pass(cmd.Context(), all, o, false)
+	}}
+	f.runFlags(cmd, &o, false)
+	return cmd
+}
+
+func (f *fleetProgram) applyCommand() *cobra.Command {
+	var o fleetOptions
+	cmd := &cobra.Command{Use: "apply", Short: "Plan, and roll the changes out in waves", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		all, err := f.open()
+		if err != nil {
+			return err
+		}
+		return f.pass(cmd.Context(), all, o, true)
+	}}
+	f.runFlags(cmd, &o, true)
+	cmd.Flags().BoolVar(&o.approved, "auto-approve", false, "do not ask")
+	return cmd
+}
+
+// A fleetResult is the JSON of a pass.
+type fleetResult struct {
+	fleet.Revision
+	Hosts []fleet.Report `json:"hosts"`
+}
+
+func (f *fleetProgram) pass(ctx context.Context, all *fleet.Fleet, o fleetOptions, apply bool) error {
+	policies, err := f.loadPolicies(o.policies)
+	if err != nil {
+		return err
+	}
+	hosts, err := all.Repository.Select(f.hosts, f.labels)
+	if err != nil {
+		return err
+	}
+	board := fleetview.NewBoard(f.out, f.live())
+	all.Progress = board.Tell
+	passes, err := all.Plan(ctx, hosts)
+	if board.Clear(); err != nil {
+		return err
+	}
+	planned := fleet.Reports(passes)
+	if !f.json {
+		fleetview.Plans(f.out, planned)
+	}
+	if err = fleet.Judge(passes, policies); err == nil && apply && anyPlanned(planned) && !o.approved {
+		err = f.confirm(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if apply {
+		board.Verbose = true
+		all.Apply(ctx, passes, o.Rollout)
+		board.Clear()
+	}
+	return f.closePass(fleetResult{all.Revision, fleet.Reports(passes)}, apply, o.detailed && anyPlanned(planned))
+}
+
+// live is true if progress can be redrawn in place.
+func (p *program) live() bool { return !p.json && term.IsTerminal(int(p.Stdout.Fd())) }
+
+func anyPlanned(reports []fleet.Report) bool {
+	return slices.ContainsFunc(reports, func(r fleet.Report) bool { return r.Outcome == fleet.Planned })
+}
+
+// closePass lets unbound hosts pass, unless they were asked for by name or are all that there is.
+func (f *fleetProgram) closePass(result fleetResult, applied, changes bool) error {
+	err := emit(f.program, result, func() {
+		if applied || len(result.Hosts) > 1 {
+			fleetview.Table(f.out, result.Hosts)
+		}
+	})
+	bad, unbound := 0, 0
+	for _, r := range result.Hosts {
+		if r.Outcome == fleet.Unbound {
+			unbound++
+		} else if !slices.Contains([]fleet.Outcome{fleet.Converged, fleet.Planned, fleet.Applied}, r.Outcome) {
+			bad++
+		}
+	}
+	if len(f.hosts) > 0 || unbound == len(result.Hosts) {
+		bad += unbound
+	}
+	switch {
+	case bad > 0:
+		return &reported{fmt.Errorf("%d of %d hosts did not come through", bad, len(result.Hosts))}
+	case changes:
+		return errChanges
+	default:
+		return err
+	}
+}
+
+func (f *fleetProgram) reconcileCommand() *cobra.Command {
+	o := fleetOptions{approved: true, Rollout: fleet.Rollout{Hold: true}}
+	var interval time.Duration
+	var mode string
+	cmd := &cobra.Command{Use: "reconcile", Short: "Run passes for ever, from the newest commit", Args: cobra.NoArgs}
+	f.runFlags(cmd, &o, true)
+	cmd.Flags().DurationVar(&interval, "interval", 5*time.Minute, "`time` between passes")
+	cmd.Flags().StringVar(&mode, "mode", "observe", "observe only reports; enforce applies")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if mode != "observe" && mode != "enforce" || interval <= 0 {
+			return errors.New("--mode must be observe or enforce, and --interval a time such as 5m")
+		}
+		for first := true; ; first = false {
+			tree, revision, err := fleet.ReadCommitted(f.Dir)
+			var all *fleet.Fleet
+			if err == nil {
+				all, err = f.openTree(tree, revision)
+			}
+			if err != nil && first {
+				return err
+			} else if err == nil {
+				err = f.pass(cmd.Context(), all, o, mode == "enforce")
+			}
+			if cmd.Context().Err() == nil {
+				f.conclude(err) // a bad commit must not end the loop
+			}
+			f.mu.Lock()
+			f.engines = nil
+			f.mu.Unlock()
+			select {
+			case <-cmd.Context().Done():
+				return nil
+			case <-time.After(interval):
+			}
+		}
+	}
+	return cmd
+}
+
+func (f *fleetProgram) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Show each host's last pass, without asking it", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		all, err := f.open()
+		if err != nil {
+			return err
+		}
+		hosts, err := all.Repository.Select(f.hosts, f.labels)
+		if err != nil {
+			return err
+		}
+		statuses, err := all.Statuses(cmd.Context(), hosts)
+		if err != nil {
+			return err
+		}
+		return emit(f.program, statuses, func() { fleetview.Statuses(f.out, statuses) })
+	}}
+	f.selectionFlags(cmd)
+	return cmd
+}

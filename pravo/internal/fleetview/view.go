@@ -1,0 +1,194 @@
+// Package fleetview writes a fleet's manifests, plans and progress for people.
+package fleetview
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/uapi/uapi/pravo/fleet"
+	"github.com/uapi/uapi/pravo/internal/render"
+)
+
+func head(p render.Printer, hosts []string, revision fleet.Revision, manifest string) {
+	p.Printf("host      %s\nrevision  %v\nmanifest  %s\n", p.Paint(render.Bold, strings.Join(hosts, ", ")), revision, manifest)
+}
+
+func columns(p render.Printer, rows ...[]string) {
+	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(w, strings.TrimRight(render.Clean(strings.Join(row, "\t")), "\t"))
+	}
+	w.Flush()
+}
+
+// Manifest writes each field with its layer.
+func Manifest(p render.Printer, m fleet.Resolved) {
+	head(p, []string{m.Host}, m.Revision, m.Manifest)
+	for _, id := range slices.Sorted(maps.Keys(m.Resources)) {
+		r := m.Resources[id]
+		p.Printf("\n%s\n", p.Paint(render.Bold, id))
+		var rows [][]string
+		for _, path := range slices.Sorted(maps.Keys(r.From)) {
+			holder, key, nested := strings.Cut(path, ".")
+			value := r.Desired[holder]
+			if members := map[string]json.RawMessage{}; nested && json.Unmarshal(value, &members) == nil {
+				value = members[key]
+			}
+			rows = append(rows, []string{"  " + path, brief(value), "from " + r.From[path]})
+		}
+		for i, ids := range [][]string{r.Requires, r.RestartOn, r.ReloadOn} {
+			if ids != nil {
+				rows = append(rows, []string{"  " + []string{"requires", "restartOn", "reloadOn"}[i], strings.Join(ids, ", ")})
+			}
+		}
+		columns(p, rows...)
+	}
+	for _, kind := range slices.Sorted(maps.Keys(m.Order)) {
+		p.Printf("\norder of %s: %s\n", kind, strings.Join(m.Order[kind], ", "))
+	}
+}
+
+func brief(value json.RawMessage) string {
+	const most = 100
+	if text := []rune(string(value)); len(text) > most {
+		return string(text[:most]) + "..."
+	}
+	return string(value)
+}
+
+// Explanation writes where each value came from.
+func Explanation(p render.Printer, e fleet.Explanation) {
+	p.Printf("%s on %s%s\n\n", p.Paint(render.Bold, e.Resource), e.Host, map[bool]string{true: " is absent"}[e.Absent])
+	var rows [][]string
+	for _, f := range e.Fields {
+		rows = append(rows, []string{f.Field, brief(f.Value), "from " + f.Layer, f.String()})
+		for _, s := range f.Displaced {
+			rows = append(rows, []string{"  displaced", brief(s.Value), "from " + s.Layer, s.String()})
+		}
+	}
+	columns(p, rows...)
+	p.Printf("\nLayers:\n")
+	for _, l := range e.Layers {
+		p.Printf("  %s (precedence %d, %v)%s: matched because %s\n", l.Name, l.Precedence, l.Position, map[bool]string{true: " drops it"}[l.Absent], render.Clean(l.Matched))
+	}
+}
+
+// Plans writes identical ones once, with their hosts.
+func Plans(p render.Printer, reports []fleet.Report) {
+	var keys []string
+	groups := map[string][]fleet.Report{}
+	for _, r := range reports {
+		same := fleet.Report{Outcome: r.Outcome, Error: r.Error, Actions: r.Changes(), Summary: r.Summary, Guard: r.Guard, Warnings: r.Warnings}
+		key, _ := json.Marshal(same) //nolint:errchkjson // It is plain data.
+		if groups[string(key)] == nil {
+			keys = append(keys, string(key))
+		}
+		groups[string(key)] = append(groups[string(key)], r)
+	}
+	for _, key := range keys {
+		var hosts, manifests []string
+		for _, r := range groups[key] {
+			hosts, manifests = append(hosts, r.Host), append(manifests, r.Manifest)
+		}
+		r := groups[key][0]
+		if n := len(slices.Compact(slices.Sorted(slices.Values(manifests)))); n > 1 {
+			r.Manifest = fmt.Sprintf("%d different ones", n)
+		}
+		head(p, hosts, r.Revision, r.Manifest)
+		plan(p, r)
+	}
+}
+
+func plan(p render.Printer, r fleet.Report) {
+	p.Printf("\n")
+	if r.Outcome != fleet.Planned && r.Outcome != fleet.Converged {
+		p.Printf("%s\n\n", strings.TrimSuffix(paint(p, r.Outcome)+": "+render.Clean(r.Error), ": "))
+		return
+	}
+	for _, a := range r.Changes() {
+		colour := map[string]string{"create": render.Green, "update": render.Yellow, "remove": render.Red}[a.Action]
+		p.Printf("%s %s%s\n", p.Paint(colour, a.Action), render.Clean(a.Resource), map[bool]string{true: " (not guarded)"}[a.Unguarded])
+		var rows [][]string
+		for _, f := range a.Fields {
+			rows = append(rows, []string{"  " + f.Field, cmp.Or(f.Old, "(unset)") + " -> " + cmp.Or(f.New, "(unset)")})
+		}
+		if a.From != nil {
+			rows = append(rows, []string{"  from", strings.Join(a.From, ", ")})
+		}
+		if a.Reason != "" {
+			rows = append(rows, []string{"  reason", a.Reason})
+		}
+		columns(p, rows...)
+		p.Printf("\n")
+	}
+	if r.Guard != nil && r.Guard.Verdict != "" {
+		g := *r.Guard
+		g.NotGuarded = nil // each action says so
+		p.Guard(g)
+	}
+	for _, warning := range r.Warnings {
+		p.Printf("%s %s\n", p.Paint(render.Yellow, "Warning:"), render.Clean(warning))
+	}
+	p.Printf("%v\n\n", r.Summary)
+}
+
+func paint(p render.Printer, o fleet.Outcome) string {
+	colour := map[fleet.Outcome]string{
+		fleet.Converged: render.Green, fleet.Applied: render.Green, fleet.Planned: render.Cyan, fleet.Partial: render.Red, fleet.RolledBack: render.Red, fleet.Failed: render.Red,
+	}[o]
+	return p.Paint(cmp.Or(colour, render.Yellow), strings.ReplaceAll(string(o), "_", " "))
+}
+
+// Table closes a pass.
+func Table(p render.Printer, reports []fleet.Report) {
+	rows, counts := [][]string{{"HOST", "CREATE", "UPDATE", "REMOVE", "SKIP", "OUTCOME"}}, map[fleet.Outcome]int{}
+	for _, r := range reports {
+		s := r.Summary
+		rows = append(rows, []string{r.Host, fmt.Sprint(s.Create), fmt.Sprint(s.Update), fmt.Sprint(s.Remove), fmt.Sprint(s.Skip), strings.ReplaceAll(string(r.Outcome), "_", " ")})
+		counts[r.Outcome]++
+	}
+	columns(p, rows...)
+	for _, r := range reports {
+		if r.Error != "" {
+			p.Printf("\n%s: %s\n", p.Paint(render.Bold, r.Host), render.Clean(r.Error))
+		}
+		for _, a := range r.Actions {
+			if a.Action == "skip" {
+				p.Printf("skip %s: %s\n", render.Clean(a.Resource), a.Reason)
+			}
+		}
+	}
+	var parts []string
+	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(counts[outcome], " ", paint(p, outcome)))
+	}
+	p.Printf("\n%s\n", cmp.Or(strings.Join(parts, ", "), "There are no hosts."))
+}
+
+// Statuses writes one line for each host.
+func Statuses(p render.Printer, all []*fleet.Status) {
+	rows := [][]string{{"HOST", "REVISION", "MANIFEST", "OUTCOME", "AT", "DRIFT"}}
+	for _, s := range all {
+		at, drift := "-", "-"
+		if !s.At.IsZero() {
+			at = s.At.Format(time.RFC3339)
+		}
+		if !s.CheckedAt.IsZero() {
+			drift = cmp.Or(strings.Join(s.Drift[:min(3, len(s.Drift))], ", "), "none")
+		}
+		if len(s.Drift) > 3 {
+			drift += fmt.Sprintf(" and %d more", len(s.Drift)-3)
+		}
+		rows = append(rows, []string{
+			s.Host, cmp.Or(s.Commit[:min(12, len(s.Commit))], "-") + map[bool]string{true: " (dirty)"}[s.Dirty], cmp.Or(s.Manifest[:min(19, len(s.Manifest))], "-"),
+			cmp.Or(strings.ReplaceAll(string(s.Outcome), "_", " "), "never applied"), at, drift,
+		})
+	}
+	columns(p, rows...)
+}
