@@ -54,7 +54,7 @@ func (d *decoder) value(v cue.Value, typ cty.Type, a *plugin.Attribute, at strin
 	settled, defaulted := v.Default()
 	concrete := settled.Err() == nil && settled.IsConcrete()
 	if slices.ContainsFunc(d.waiting, func(h hit) bool {
-		return h.at == at && (h.exact || defaulted) || !concrete && (within(h.at, at) || within(at, h.at))
+		return h.at == at && (h.exact || defaulted || typ.IsPrimitiveType()) || !concrete && (within(h.at, at) || within(at, h.at))
 	}) {
 		return cty.UnknownVal(typ), nil
 	}

@@ -1,13 +1,11 @@
 package config
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"strings"
 
 	"cuelang.org/go/cue"
-	"cuelang.org/go/cue/ast"
 
 	"github.com/uapi/uapi/pravo/engine"
 )
@@ -83,17 +81,15 @@ func (r *Root) discover() error {
 func (r *Root) enter(p *place) error {
 	v := chosen(p.value)
 	isTask := v.IncompleteKind()&cue.StructKind != 0 && field(v, "$kind").Exists() || v.Err() != nil && field(v, "$kind").Exists()
-	if err := v.Err(); err != nil && (isTask || mayHoldTasks(v, 0)) || !v.IsConcrete() && offersTasks(v) {
-		// Going on without it would plan to delete whatever it holds.
-		return r.errorAt(p.value, "%s cannot be evaluated, and may hold resources. Its keys and conditions must be known before the plan "+
-			"(is a -t tag missing?); if it holds none, hide it with _\n%v", cmp.Or(p.addr, "the root"), r.explain(v.Validate(cue.Concrete(true))))
+	if err := r.checkEvaluated(p, isTask); err != nil {
+		return err
 	}
 	if isTask && p != r.top {
 		p.value = v
 		return r.addTask(p)
 	}
 	for selector, member := range members(v) {
-		if kind := member.Kind(); kind != cue.BottomKind && kind&(cue.StructKind|cue.ListKind) == 0 || p == r.top && selector.String() == "$settings" {
+		if kind := member.Kind(); kind != cue.BottomKind && kind&(cue.StructKind|cue.ListKind|cue.NullKind) == 0 || p == r.top && selector.String() == "$settings" {
 			continue
 		}
 		child := &place{addr: join(p.addr, step(selector)), path: append(slices.Clip(p.path), selector), value: member, parent: p}
@@ -129,49 +125,6 @@ func holdsTask(v cue.Value) bool {
 		}
 	}
 	return false
-}
-
-// offersTasks is true of a choice that has not been made, between alternatives that hold tasks.
-func offersTasks(v cue.Value) bool {
-	if v.IncompleteKind()&(cue.StructKind|cue.ListKind) == 0 {
-		return false
-	}
-	op, alternatives := v.Eval().Expr()
-	return op == cue.OrOp && slices.ContainsFunc(alternatives, holdsTask)
-}
-
-// mayHoldTasks judges a value that cannot be evaluated. Text or a list of addresses that waits for a provider is no fault.
-func mayHoldTasks(v cue.Value, depth int) bool {
-	if v.Err() == nil {
-		return holdsTask(v)
-	}
-	risky := func(v cue.Value) bool { return depth > maxDepth || mayHoldTasks(v, depth+1) }
-	if target := cue.Dereference(v); target != v && target.Source() != nil {
-		return risky(target)
-	}
-	switch op, operands := v.Expr(); op {
-	case cue.NoOp:
-		list, isList := syntaxOf(v).(*ast.ListLit)
-		return !isList || buildsStructs(list)
-	case cue.SelectorOp, cue.IndexOp:
-		// What is selected from a task is an attribute.
-		from := operands[0]
-		return !field(from, "$kind").Exists() && (from.Err() == nil && from.IsConcrete() && (op == cue.SelectorOp || holdsTask(from)) || risky(from))
-	case cue.AndOp, cue.OrOp, cue.CallOp, cue.SliceOp:
-		return slices.ContainsFunc(operands, risky)
-	default:
-		return false
-	}
-}
-
-func buildsStructs(list *ast.ListLit) (builds bool) {
-	ast.Walk(list, func(n ast.Node) bool {
-		_, isField := n.(*ast.Field)
-		ident, isIdent := n.(*ast.Ident)
-		builds = builds || isField || isIdent && strings.Contains(ident.Name, "#")
-		return !builds
-	}, nil)
-	return builds
 }
 
 // addMove reads a $from.

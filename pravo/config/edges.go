@@ -66,14 +66,21 @@ func (r *Root) connectTask(t *task, finder *finder) error {
 		}
 	}
 	t.fixed = cty.ObjectVal(values)
-	for _, v := range members(field(t.value, "$depends_on")) {
-		refs := finder.outward(t, finder.all(v, "", t.place), 0)
-		if len(refs.hits) == 0 && v.Kind()&(cue.StructKind|cue.ListKind) == 0 {
+	return r.connectOrder(t, finder, deps)
+}
+
+func (r *Root) connectOrder(t *task, finder *finder, deps map[*task]bool) error {
+	list := field(t.value, "$depends_on")
+	if !list.Exists() {
+		return nil
+	}
+	for _, v := range members(list) {
+		if v.Kind()&(cue.StructKind|cue.ListKind) == 0 && len(finder.all(v, "", t.place).hits) == 0 {
 			return r.errorAt(v, "%s: $depends_on takes references to resources, such as [lan], not their names", t.Addr)
 		}
-		for _, h := range refs.hits {
-			t.dependOn(h.task, deps)
-		}
+	}
+	for _, h := range finder.outward(t, finder.all(list, "", t.place), 0).hits {
+		t.dependOn(h.task, deps)
 	}
 	return nil
 }

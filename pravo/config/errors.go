@@ -40,7 +40,7 @@ func generated(pos token.Pos) bool { return strings.Contains(pos.Filename(), "/c
 // position prefers the user's own files to the generated ones.
 func (r *Root) position(v cue.Value) string {
 	pos := v.Pos()
-	if op, conjuncts := v.Expr(); op == cue.AndOp && (generated(pos) || !pos.IsValid()) {
+	if op, conjuncts := operandsOf(v); op == cue.AndOp && (generated(pos) || !pos.IsValid()) {
 		for _, c := range conjuncts {
 			if c.Pos().IsValid() && !generated(c.Pos()) {
 				pos = c.Pos()

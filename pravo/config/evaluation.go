@@ -1,13 +1,15 @@
 package config
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	cueerrors "cuelang.org/go/cue/errors"
+
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/cuecontext"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/uapi/uapi/pravo/engine"
@@ -75,7 +77,10 @@ func (e *evaluation) Config(of *engine.Task) (_ cty.Value, err error) {
 	for name, refs := range t.refs {
 		d := &decoder{Root: e.Root, task: t, name: name, refs: refs}
 		d.waiting = slices.DeleteFunc(slices.Clone(refs.hits), e.known)
-		if values[name], err = d.attribute(field(body, name), t.Schema.Attributes[name], ""); err != nil {
+		if values[name], err = d.attribute(field(body, name), t.Schema.Attributes[name], ""); err != nil && slices.Contains(t.Sensitive, name) {
+			// CUE's text may hold what was made from a secret.
+			return cty.NilVal, e.errorAt(field(t.value, name), "%s.%s is not valid; the reason is not shown, as it holds a secret", t.Addr, name)
+		} else if err != nil {
 			return cty.NilVal, &Error{e.redact(err.Error())}
 		}
 	}
@@ -102,10 +107,29 @@ func (e *evaluation) known(h hit) bool {
 
 func (e *evaluation) flush() {
 	e.filled = cue.Value{} // for the collector
-	e.filled, e.flushed = e.value.Unify(cuecontext.New().BuildExpr(e.tree(e.top))), e.queued
+	e.filled, e.flushed = e.value.Unify(e.context.BuildExpr(e.tree(e.top))), e.queued
 	if err := e.filled.Err(); err != nil {
-		e.err = &Error{"a value from a provider conflicts with the configuration:\n" + e.redact(e.explain(err).Error())}
+		e.err = &Error{"a value from a provider conflicts with the configuration:\n" + e.conflicts(err)}
 	}
+}
+
+// conflicts gives only the place of one in an attribute that secrets flow into.
+func (e *evaluation) conflicts(err error) string {
+	for _, conflict := range cueerrors.Errors(err) {
+		path := strings.Join(conflict.Path(), ".")
+		for _, t := range e.tasks {
+			var steps []string
+			for _, selector := range t.path {
+				steps = append(steps, selector.String())
+			}
+			for _, name := range t.Sensitive {
+				if within(path, strings.Join(append(steps, name), ".")) {
+					return fmt.Sprintf("%s: %s.%s; the reason is not shown, as it holds a secret", e.position(field(t.value, name)), t.Addr, name)
+				}
+			}
+		}
+	}
+	return e.redact(e.explain(err).Error())
 }
 
 // tree is the fills at and under a place, or nil. Siblings stand in it too, in their
@@ -143,17 +167,7 @@ func (e *evaluation) tree(p *place) ast.Expr {
 // redact takes out of CUE's text the secrets that have been filled in.
 func (e *evaluation) redact(text string) string {
 	for t, value := range e.values {
-		masked, whole := t.Masked(), t.Mode == engine.Ephemeral
-		_ = cty.Walk(value, func(path cty.Path, v cty.Value) (bool, error) {
-			if len(path) == 0 {
-				return true, nil
-			}
-			attribute, _ := path[0].(cty.GetAttrStep)
-			if (whole || names(masked, attribute.Name)) && v.Type() == cty.String && v.IsKnown() && !v.IsNull() && v.AsString() != "" {
-				text = strings.ReplaceAll(text, strings.Trim(ast.NewString(v.AsString()).Value, `"`), "(sensitive)")
-			}
-			return true, nil
-		})
+		text = t.Redact(text, value)
 	}
 	return text
 }

@@ -1,8 +1,8 @@
 // Package config turns a directory of CUE into an engine.Spec, in three stages:
 //
 //	evaluate   load.go
-//	discover   discover.go, task.go, providers.go
-//	graph      references.go, scan.go, edges.go
+//	discover   discover.go, unevaluated.go, task.go, providers.go
+//	graph      references.go, scan.go, edges.go, copies.go
 //
 // It also writes the CUE definitions of providers. It starts no provider and reads no state.
 package config
@@ -50,13 +50,16 @@ type Root struct {
 	State state.Settings
 
 	// mu guards all use of CUE, which is not safe for concurrent use.
-	mu    sync.Mutex
-	value cue.Value
-	top   *place
+	mu      sync.Mutex
+	context *cue.Context
+	value   cue.Value
+	top     *place
 	// places are by address, and tasks in the order of declaration.
 	places map[string]*place
 	tasks  []*task
 	byTask map[*engine.Task]*task
+	// doubtful is the values that cannot be evaluated yet.
+	doubtful []*place
 	// leaks are the ephemeral values that would be stored.
 	leaks []error
 }
@@ -67,11 +70,12 @@ func Load(o Options) (*Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, stage := range []func() error{r.discover, r.bindProviders, r.connect} {
+	for _, stage := range []func() error{r.discover, r.bindProviders, r.connect, r.checkCopies} {
 		if err := stage(); err != nil {
 			return nil, err
 		}
 	}
+	r.Spec.Hides = r.hides
 	r.Spec.Evaluate = func() engine.Evaluation { return r.newEvaluation() }
 	return r, nil
 }
@@ -94,7 +98,8 @@ func Evaluate(o Options) (*Root, error) {
 		return nil, r.explain(instance.Err)
 	}
 	// Not concrete: what a provider computes is not known yet.
-	r.value = cuecontext.New().BuildInstance(instance)
+	r.context = cuecontext.New()
+	r.value = r.context.BuildInstance(instance)
 	if err := r.value.Validate(); err != nil {
 		return nil, r.explain(err)
 	}

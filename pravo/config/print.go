@@ -3,7 +3,6 @@ package config
 import (
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/cuecontext"
 	"cuelang.org/go/cue/format"
 	"github.com/zclconf/go-cty/cty"
 
@@ -34,7 +33,7 @@ func (r *Root) Print(values map[*engine.Task]cty.Value, o PrintOptions) ([]byte,
 	}
 	v := e.filled
 	if o.Expression != "" {
-		v = cuecontext.New().CompileString(o.Expression, cue.Scope(v), cue.InferBuiltins(true), cue.Filename("-e"))
+		v = r.context.CompileString(o.Expression, cue.Scope(v), cue.InferBuiltins(true), cue.Filename("-e"))
 	}
 	if err := v.Validate(cue.Concrete(o.Concrete || o.JSON)); err != nil {
 		return nil, &Error{e.redact(r.explain(err).Error())}

@@ -108,6 +108,14 @@ func syntaxOf(v cue.Value) ast.Node {
 	}
 }
 
+// operandsOf is Value.Expr, which panics on a slice that lacks a bound.
+func operandsOf(v cue.Value) (cue.Op, []cue.Value) {
+	if _, isSlice := syntaxOf(v).(*ast.SliceExpr); isSlice {
+		return cue.SliceOp, nil
+	}
+	return v.Expr()
+}
+
 // all is what a value and everything in it refer to. Each hit has the place where it stands.
 func (f *finder) all(v cue.Value, at string, scope *place) found {
 	result := f.own(v, nil, scope).with(func(h *hit) { h.at = at })
@@ -127,6 +135,7 @@ func (f *finder) value(v cue.Value, steps []string, scope *place) found {
 	}
 	result := f.own(v, steps, scope)
 	if member := lookup(v, steps[0]); member.Exists() && cue.Dereference(v) == v {
+		result.hole, result.needed = "", "" // what one conjunct leaves open, another may give
 		result.add(f.value(member, steps[1:], scope))
 	}
 	return result
@@ -149,11 +158,11 @@ func (f *finder) own(v cue.Value, steps []string, scope *place) (result found) {
 	if ident, ok := syntax.(*ast.Ident); ok {
 		if target := cue.Dereference(v); target != v && target.Source() != nil || target != v && target.Err() == nil {
 			return f.follow(target, steps, scope)
-		} else if op, _ := v.Expr(); op != cue.AndOp {
+		} else if op, _ := operandsOf(v); op != cue.AndOp {
 			return f.scan(ident, v, scope)
 		}
 	}
-	op, operands := v.Expr()
+	op, operands := operandsOf(v)
 	switch op {
 	case cue.SelectorOp:
 		name, _ := operands[1].String()
@@ -162,6 +171,8 @@ func (f *finder) own(v cue.Value, steps []string, scope *place) (result found) {
 		return f.index(operands[0], operands[1], steps, scope)
 	case cue.AndOp:
 		return f.unified(v, operands, steps, scope)
+	case cue.SliceOp:
+		return f.scan(syntax, v, scope)
 	case cue.NoOp:
 		return f.literal(v, syntax, steps, scope)
 	default:
@@ -191,6 +202,10 @@ func (f *finder) unified(v cue.Value, conjuncts []cue.Value, steps []string, sco
 			result.add(f.value(c, steps, scope))
 		} else {
 			result.add(f.own(c, steps, scope))
+		}
+		// Any field may be what a condition waits for.
+		if opaque && len(steps) > 0 {
+			result.add(found{hits: f.value(c, nil, scope).loosely().hits})
 		}
 	}
 	if syntax, ok := syntaxOf(v).(*ast.StructLit); ok {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -166,10 +167,14 @@ func (a *applier) execute(ctx context.Context) error {
 	}
 	skipped, err := a.run(ctx, a.Spec.Graph().Only(wanted...), a.KeepGoing, a.applyTask)
 	a.reportSkipped(skipped)
-	deletes := a.deletes()
+	deletes := a.deletes(nil)
 	if err != nil && !a.KeepGoing {
 		a.reportSkipped(deletes.Nodes)
 		return err
+	} else if err != nil {
+		used := a.stillUsed()
+		a.reportSkipped(slices.DeleteFunc(slices.Clone(deletes.Nodes), func(t *Task) bool { return !used[t.Addr] }))
+		deletes = a.deletes(used)
 	}
 	skipped, deleteErr := a.run(ctx, deletes, a.KeepGoing, a.deleteTask)
 	a.reportSkipped(skipped)
@@ -193,8 +198,19 @@ func (a *applier) stage(c *Change) (err error) {
 	return err
 }
 
+// stillUsed is the addresses that the changes which failed or were skipped still rest on.
+func (a *applier) stillUsed() map[string]bool {
+	used := map[string]bool{}
+	for queue := slices.Concat(a.result.Failed, a.result.Skipped); len(queue) > 0; queue = queue[1:] {
+		if r := a.records[queue[0]]; r != nil && !used[r.Addr] {
+			used[r.Addr], queue = true, append(queue, r.Dependencies...)
+		}
+	}
+	return used
+}
+
 // deletes is the records that go, or have deposed objects, with dependents first.
-func (a *applier) deletes() graph.Graph[*Task] {
+func (a *applier) deletes(except map[string]bool) graph.Graph[*Task] {
 	g := graph.Graph[*Task]{Deps: func(t *Task) (deps []*Task) {
 		for _, addr := range a.changes[t.Addr].Dependencies {
 			if c := a.changes[addr]; c != nil {
@@ -204,7 +220,7 @@ func (a *applier) deletes() graph.Graph[*Task] {
 		return deps
 	}}
 	for _, c := range a.plan.Changes {
-		if r := a.records[c.Addr]; a.changes[c.Addr] != nil && r != nil && (c.Action == Delete || len(r.Deposed) > 0 && a.done[c.Addr] != "") {
+		if r := a.records[c.Addr]; a.changes[c.Addr] != nil && r != nil && !except[c.Addr] && (c.Action == Delete || len(r.Deposed) > 0 && a.done[c.Addr] != "") {
 			g.Nodes = append(g.Nodes, c.task)
 		}
 	}
@@ -322,9 +338,12 @@ func (a *applier) storeOutputs(succeeded bool) error {
 			changes[name] = nil
 		}
 	}
+	var outdated error
 	for _, t := range a.Spec.Tasks {
 		o, evaluated := a.outputs[t.Addr]
-		if evaluated && a.plan.Outputs[t.Addr].Action != NoOp && o.Value.IsWhollyKnown() && !slices.ContainsFunc(inputs(t), func(t *Task) bool { return pending[t.Addr] }) {
+		if planned := a.plan.Outputs[t.Addr].Value; evaluated && !planned.IsZero() && len(inputs(t)) == 0 && !bytes.Equal(planned.JSON(), o.Value.JSON()) {
+			outdated = stale("output " + t.Addr + " would not be as planned")
+		} else if evaluated && a.plan.Outputs[t.Addr].Action != NoOp && o.Value.IsWhollyKnown() && !slices.ContainsFunc(inputs(t), func(t *Task) bool { return pending[t.Addr] }) {
 			changes[t.Addr] = &state.Output{Value: o.Value.JSON(), Sensitive: o.Sensitive}
 		}
 	}
@@ -335,5 +354,5 @@ func (a *applier) storeOutputs(succeeded bool) error {
 			a.plan.Outputs[name] = o
 		}
 	}
-	return err
+	return errors.Join(outdated, err)
 }

@@ -62,7 +62,7 @@ func (p *planner) readData(c *Change, n *node) error {
 		c.Planned.Value, c.Warnings, err = typ.ReadData(p.calls, c.Config.Value)
 	}
 	if err != nil {
-		return err
+		return c.task.discreet(err, c.Config.Value)
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()

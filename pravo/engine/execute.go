@@ -135,6 +135,7 @@ func (a *applier) carryOut(c *Change, d decision, hash string) (plugin.Object, e
 		prior.Value = cty.NullVal(t.Schema.Type())
 	}
 	made, warnings, failed := typ.Apply(a.calls, prior.Value, d.Object, d.config)
+	failed = t.discreet(failed, d.config)
 	if a.warn(c.Addr, warnings...); made.Value.IsNull() {
 		return made, a.unsettle(c.Addr, cmp.Or(failed, errors.New("the provider returned no object")))
 	}
@@ -225,6 +226,7 @@ func (a *applier) applyData(c *Change) (Action, Value, error) {
 		if typ, err = a.typeOf(a.calls, c.task); err == nil {
 			var warnings plugin.Warnings
 			value.Value, warnings, err = typ.ReadData(a.calls, config)
+			err = c.task.discreet(err, config)
 			a.warn(c.Addr, warnings...)
 		}
 	}

@@ -184,6 +184,11 @@ func (p *planner) planRemovals(ctx context.Context) error {
 	g := graph.Graph[*Task]{Deps: func(*Task) []*Task { return nil }}
 	for _, addr := range slices.Sorted(maps.Keys(p.nodes)) {
 		if n := p.nodes[addr]; n.record != nil && (n.task == nil || p.Destroy) {
+			if p.Spec.Hides != nil && !p.Destroy {
+				if err := p.Spec.Hides(addr); err != nil {
+					return err
+				}
+			}
 			g.Nodes = append(g.Nodes, &Task{Addr: addr})
 		}
 	}

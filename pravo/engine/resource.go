@@ -50,6 +50,9 @@ func (p *planner) planResource(t *Task) (*Change, error) {
 		return nil, errors.New("it would be replaced, but has prevent_destroy")
 	}
 	c.Action, c.RequiresReplace, c.Warnings, c.Sensitive = d.action, d.replace, slices.Concat(n.warnings, d.Warnings), t.Masked()
+	if r != nil { // a secret may have flowed into the old value
+		c.Sensitive = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Sensitive, r.Sensitive))))
+	}
 	c.Config, c.Secrets, c.Prior, c.Planned, c.Private = Value{t.Schema.Storable(config)}, Value{d.config}, Value{prior.Value}, Value{d.Value}, prior.Private
 	c.Refreshed, c.Writes = n.read, d.action != NoOp || slices.ContainsFunc(c.Reasons, func(reason string) bool { return reason != reasonFull })
 	if t.Read {
@@ -133,7 +136,7 @@ func (w *walk) decide(t *Task, prior plugin.Object, config cty.Value, forced, va
 		d.Planned, err = typ.Plan(w.calls, prior, d.config)
 	}
 	if err != nil {
-		return d, err
+		return d, t.discreet(err, config)
 	}
 	warnings = append(warnings, d.Warnings...)
 	for _, path := range d.Replace {
@@ -156,7 +159,7 @@ func (w *walk) decide(t *Task, prior plugin.Object, config cty.Value, forced, va
 		d.action = Update
 	}
 	d.Warnings = slices.Compact(warnings)
-	return d, err
+	return d, t.discreet(err, config)
 }
 
 // ignoring gives the attributes of ignore_changes their prior values.

@@ -117,8 +117,12 @@ func (e *Engine) CheckSource(p *Plan) error {
 // checkRecords refuses changes whose records, or those that they read, have been written since.
 func (p *Plan) checkRecords(changes []*Change, records map[string]*state.Record) error {
 	var reasons []string
+	vacated := map[string]bool{}
+	for _, c := range changes {
+		vacated[c.MovedFrom] = true
+	}
 	check := func(addr string, revision int, generation string) {
-		if r, g := records[addr].Stamp(); r != revision || g != generation {
+		if r, g := records[addr].Stamp(); (r != revision || g != generation) && (revision != 0 || !vacated[addr]) {
 			reasons = append(reasons, fmt.Sprintf("%s has changed in the state (revision %d, planned at %d)", addr, r, revision))
 		}
 	}

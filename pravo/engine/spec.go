@@ -30,6 +30,8 @@ type Spec struct {
 	Refresh Age
 	// Fingerprint changes with the source of the spec.
 	Fingerprint string
+	// Hides, unless nil, returns an error for an address that may be declared although no task has it.
+	Hides func(addr string) error
 	// Evaluate begins a walk in which no task has a value yet.
 	Evaluate func() Evaluation
 }

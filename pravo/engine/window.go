@@ -222,8 +222,8 @@ func (a *applier) forgetUndone(w *window, outcome state.Outcome) error {
 		delete(a.done, addr)
 	}
 	var standing []string
-	for _, c := range w.changes {
-		if a.done[c.Addr].Acts() {
+	for _, c := range a.plan.Changes {
+		if a.done[c.Addr].Acts() && (c.task.Instance == w.instance || a.windows[c.task.Instance] == nil) {
 			standing = append(standing, c.Addr)
 		}
 	}

@@ -32,6 +32,8 @@ func (p *program) load() (*config.Root, error) {
 	if err != nil {
 		return nil, asLoadError(err)
 	}
+	hides := root.Spec.Hides
+	root.Spec.Hides = func(addr string) error { return asLoadError(hides(addr)) }
 	counts, imports := map[engine.Mode]int{}, 0
 	for _, t := range root.Spec.Tasks {
 		if counts[t.Mode]++; t.Import != "" {
