@@ -12,7 +12,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
 
-.PHONY: build feed dist size install install-provider demo sandbox sandbox-stop test race bench e2e lint docs stubs clean
+.PHONY: build feed dist size install install-provider demo demo-fleet sandbox sandbox-stop test race bench e2e lint docs stubs clean
 
 build: $(addprefix build-,$(PROGRAMS))
 
@@ -41,6 +41,9 @@ install-provider: build-terraform-provider-uapi
 
 demo: build
 	@$(SANDBOX) demo
+
+demo-fleet: build
+	@$(SANDBOX) demo-fleet examples/fleet
 
 sandbox: build
 	@$(SANDBOX) start

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -87,4 +88,13 @@ func TestSlowInstallKeepsNeitherAnAckNorAReaderOut(t *testing.T) {
 	r.remove("/sandbox/held")
 	(<-install).ok()
 	(<-read).ok()
+}
+
+// withSystemTools gives the router a package manager and a passwd.
+func (r *router) withSystemTools() *router {
+	r.withPackages("apk", apkListFormat)
+	// Unlike the real apk, the stand-in refuses even to list beside another call.
+	r.write("/usr/bin/apk", strings.NewReplacer("mkdir", "true", "rmdir", "true").Replace(r.read("/usr/bin/apk")))
+	r.write("/bin/passwd", "#!/bin/sh\nread -r password\necho \"$1:hash of $password:0:::::\" >\"${0%/bin/passwd}/etc/shadow\"\n")
+	return r
 }

@@ -88,3 +88,17 @@ func TestE2EStateInS3(t *testing.T) {
 	declare("misspelt")
 	contains(t, e.pravo(1, "plan"), "NoSuchBucket")
 }
+
+func TestE2EFleetStatesInS3(t *testing.T) {
+	t.Parallel()
+	settings, s := startS3(t), newSquad(t, "a", "b")
+	s.env = append(s.env, "AWS_ACCESS_KEY_ID=access", "AWS_SECRET_ACCESS_KEY=secret", "PRAVO_FLEET_STATE=s3://estate/fleet?path_style=true&endpoint="+settings.Endpoint)
+	s.layer("base", 0, fleetRule("allow_web", "80"))
+	s.fleet(0, "apply", "--auto-approve")
+	s.wantIdle()
+	s.layer("base", 0)
+	s.fleet(0, "apply", "--auto-approve", "--host", "a")
+	lacks(t, s.routers["a"].file("firewall"), "allow_web")
+	contains(t, s.routers["b"].file("firewall"), "allow_web")
+	equal(t, "a local state", s.read(".pravo/state/a/meta.json"), "")
+}

@@ -114,12 +114,3 @@ func (w *workspace) state() string {
 	must(w.t, err)
 	return string(data)
 }
-
-// withSystemTools gives the router a package manager and a passwd.
-func (r *router) withSystemTools() *router {
-	r.withPackages("apk", apkListFormat)
-	// Unlike the real apk, the stand-in refuses even to list beside another call.
-	r.write("/usr/bin/apk", strings.NewReplacer("mkdir", "true", "rmdir", "true").Replace(r.read("/usr/bin/apk")))
-	r.write("/bin/passwd", "#!/bin/sh\nread -r password\necho \"$1:hash of $password:0:::::\" >\"${0%/bin/passwd}/etc/shadow\"\n")
-	return r
-}

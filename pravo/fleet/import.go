@@ -41,13 +41,13 @@ func (f *Fleet) Import(ctx context.Context, host string) (text []byte, warnings 
 	}
 	for _, pkg := range slices.Compact(slices.Sorted(slices.Values(packages))) {
 		if err := w.addPackage(ctx, router, pkg); client.Code(err) == "insufficient_scope" {
-			warnings = append(warnings, fmt.Sprintf("package %s is left out, whole or in part: %v", pkg, err))
+			w.warnings = append(w.warnings, fmt.Sprintf("package %s is left out, whole or in part: %v", pkg, err))
 		} else if err != nil {
 			return nil, nil, err
 		}
 	}
 	text, err = Format(w.docs...)
-	return text, warnings, err
+	return text, w.warnings, err
 }
 
 // Format writes documents in one fixed style.
@@ -65,8 +65,9 @@ func Format(docs ...*yaml.Node) ([]byte, error) {
 }
 
 type layerWriter struct {
-	kinds map[string]*kind
-	docs  []*yaml.Node
+	kinds    map[string]*kind
+	docs     []*yaml.Node
+	warnings []string
 	// names are those in use, and modelled the sections that have a document, both as PACKAGE.NAME.
 	names, modelled map[string]bool
 }
@@ -145,7 +146,9 @@ func (w *layerWriter) addPackage(ctx context.Context, router *client.Client, pkg
 	for i, r := range resources.OfPackage(pkg) {
 		var order []string
 		for _, s := range seen.sections(paths[i]) {
-			if name, ok := w.addCurated(w.kinds[TypeName(r.TypeName())], s); ok {
+			if s.text("community") != "" { // a secret, but one that its type cannot do without, nor take from a binding
+				w.modelled[pkg+"."+s.text("id")], w.warnings = true, append(w.warnings, fmt.Sprintf("%s.%s is left out, as it holds an SNMP community", pkg, s.text("id")))
+			} else if name, ok := w.addCurated(w.kinds[TypeName(r.TypeName())], s); ok {
 				w.modelled[pkg+"."+s.text("id")], order = true, append(order, name)
 			}
 		}

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -31,18 +30,25 @@ func (s section) text(name string) (text string) {
 	return text
 }
 
-// member follows a dotted path. What is absent is null.
+// member follows a dotted path. It spells the value as a leaf does.
 func (s section) member(path string) string {
 	if holder, key, nested := strings.Cut(path, "."); nested {
 		var inner section
 		_ = json.Unmarshal(s[holder], &inner) // anything else is empty
 		s, path = inner, key
 	}
-	var compact bytes.Buffer
-	if json.Compact(&compact, s[path]) != nil {
+	var text string
+	var items []string
+	switch value := s[path]; {
+	case value == nil || string(value) == "null":
 		return "null"
+	case json.Unmarshal(value, &text) == nil:
+		return quote(text)
+	case json.Unmarshal(value, &items) == nil:
+		return quote(items)
+	default:
+		return string(value)
 	}
-	return compact.String()
 }
 
 func (s section) anonymous() bool { return string(s["managed"]) == "false" }
@@ -85,8 +91,8 @@ func storedPath(path string) string { return path + "?view=stored&limit=500" }
 // askedAtOnce keeps a request within the router's limit on headers.
 const askedAtOnce = 40
 
-// Listings returns the requests that observe a manifest.
-func (m *Manifest) Listings() []string {
+// listings returns the requests that observe a manifest.
+func (m *Manifest) listings() []string {
 
 	paths, named := map[string]bool{}, map[string][]string{}
 	for _, r := range m.Resources {

@@ -157,7 +157,7 @@ func (f *Fleet) look(ctx context.Context, p *Pass, turns chan struct{}) (err err
 		return err
 	}
 	defer router.Close()
-	seen, err := observe(ctx, router, p.manifest.Listings())
+	seen, err := observe(ctx, router, p.manifest.listings())
 	if err != nil {
 		if offline(err) {
 			p.Outcome = Offline
@@ -192,7 +192,7 @@ func (f *Fleet) compare(ctx context.Context, p *Pass, router *client.Client, see
 		if writes && (len(left) == 0 || settled) {
 			return nil
 		}
-		again, err := observe(ctx, router, p.manifest.Listings())
+		again, err := observe(ctx, router, p.manifest.listings())
 		if err != nil {
 			return err
 		}

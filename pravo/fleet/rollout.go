@@ -144,6 +144,7 @@ func (f *Fleet) apply(ctx context.Context, p *Pass) {
 	}
 	if p.plan != nil && s.Seal == "" {
 		f.execute(ctx, p)
+		s = p.status // as the next pass has left it
 	}
 	s.Revision, s.Manifest, s.Outcome, s.Error, s.At, s.Held = p.Revision, p.Manifest, p.Outcome, p.Error, state.Now(), ""
 	if p.Outcome == RolledBack {

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/client"
 )
 
 type file struct{}
@@ -76,7 +77,9 @@ func (f file) report(x *exchange, keys values) (values, error) {
 
 func (f file) read(x *exchange, prior values) (values, error) {
 	d, err := x.get(f.path(prior))
-	if d == nil {
+	if client.Code(err) == "conflict" {
+		return nil, nil // something else is in its way, which the write will report
+	} else if d == nil {
 		return nil, err
 	}
 	return f.absorb(prior, d), nil

@@ -28,6 +28,8 @@ func run(bin, dir string, args []string) (err error) {
 	switch {
 	case len(args) == 1 && args[0] == "demo":
 		return demo(bin)
+	case len(args) == 2 && args[0] == "demo-fleet":
+		return demoFleet(bin, args[1])
 	case len(args) == 1 && args[0] == "start":
 		return start(bin, dir)
 	case len(args) == 1 && args[0] == "stop":
@@ -35,6 +37,6 @@ func run(bin, dir string, args []string) (err error) {
 	case len(args) == 4 && args[0] == "call":
 		return call(args[1], args[2], args[3])
 	default:
-		return fmt.Errorf("usage: %s [-bin DIR] [-dir DIR] demo|start|stop", os.Args[0])
+		return fmt.Errorf("usage: %s [-bin DIR] [-dir DIR] demo|demo-fleet REPOSITORY|start|stop", os.Args[0])
 	}
 }

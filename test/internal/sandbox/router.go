@@ -39,7 +39,7 @@ type Router struct {
 	API, Supervisor *Daemon
 }
 
-// New lays a router out in dir, which must exist.
+// New lays a router out in dir.
 func New(dir, bin string) (*Router, error) {
 	r := &Router{Dir: dir, Bin: bin}
 	err := os.CopyFS(r.Path("/etc"), config)
@@ -100,6 +100,11 @@ func (r *Router) Output(program string, args ...string) (string, error) {
 // Env is what host programs need to reach the router with a bearer.
 func (r *Router) Env(bearer string) []string {
 	return []string{"UAPI_ENDPOINT=" + r.Endpoint, "UAPI_TOKEN=" + bearer, "UAPI_FINGERPRINT=" + r.Fingerprint}
+}
+
+// Binding is a line of pravo's bindings, with further members such as "secrets: {...}".
+func (r *Router) Binding(host, bearer string, more ...string) string {
+	return fmt.Sprintf("%s: {endpoint: %q, token: %q, fingerprint: %q, %s}\n", host, r.Endpoint, bearer, r.Fingerprint, strings.Join(more, ", "))
 }
 
 // Reboot kills both daemons, loses what was in RAM, and runs the boot's recovery.
