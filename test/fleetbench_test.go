@@ -119,7 +119,7 @@ func BenchmarkFleetPass(b *testing.B) {
 	b.ReportMetric(slices.Max(peaks), "MB")
 	before := s.routers["r100"].requests()
 	s.wantIdle()
-	b.ReportMetric(float64(s.routers["r100"].requests()-before-1), "requests/router")
+	b.ReportMetric(float64(s.routers["r100"].requests()-before), "requests/router")
 
 	// Without its state, a pass has to start a provider for each router.
 	seconds, peak = peakOf(b, s.command("fleet", "plan", "--detailed-exitcode", "--state", b.TempDir()))

@@ -185,7 +185,7 @@ func TestFleetReadsCollectionsNotItems(t *testing.T) {
 	r.wantReloads("firewall")
 	before := r.requests()
 	s.wantIdle()
-	equal(t, "requests, with one for the count", r.requests()-before, 2)
+	equal(t, "requests", r.requests()-before, 1)
 }
 
 func TestAFaultInTheModelAsksNoRouter(t *testing.T) {
