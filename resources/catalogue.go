@@ -58,7 +58,7 @@ func IsSecret(pkg, typ, option string) bool {
 	if strings.HasSuffix(name, "key") {
 		return !strings.Contains(name, "pub") && last != "rekey"
 	}
-	return slices.Contains(words("psk pass pwd pin pincode hash salt"), last) || strings.HasSuffix(name, "token") ||
+	return slices.Contains(words("psk pass pwd pin pincode puk pukcode hash salt"), last) || strings.HasSuffix(name, "token") ||
 		slices.ContainsFunc(words("password passwd passphrase secret credential"), func(word string) bool { return strings.Contains(name, word) })
 }
 

@@ -184,7 +184,7 @@ func TestFleetImportIsFollowedByAnEmptyPlan(t *testing.T) {
 	t.Parallel()
 	s := newSquad(t, "gw")
 	r := s.routers["gw"]
-	r.appendTo("network", "\nconfig interface 'dsl'\n\toption proto 'pppoe'\n\toption username 'me'\n\toption password 'pppoe-marker'\n")
+	r.appendTo("network", "\nconfig interface 'dsl'\n\toption proto 'pppoe'\n\toption username 'me'\n\toption password 'pppoe-marker'\n\toption pukcode 'pppoe-marker'\n")
 	r.appendTo("firewall", "\nconfig rule\n\toption name 'R&D <lab> {{ x }}'\n\toption src 'lan'\n\toption target 'ACCEPT'\n")
 	r.write("/etc/config/snmpd", regexp.MustCompile(`community \S+`).ReplaceAllString(r.file("snmpd"), "community 'snmp-marker'"))
 	before := r.files()
@@ -208,11 +208,9 @@ func TestFleetImportIsFollowedByAnEmptyPlan(t *testing.T) {
 		lacks(t, everythingIn(t, s.dir), secret)
 	}
 
-	// A clone has no state.
+	// A clone has no state. Even so an anonymous section is edited where it stands, and the secrets beside it stay.
 	must(t, os.RemoveAll(s.dir+"/.pravo"))
-	s.wantIdle()
-
-	// An anonymous section is edited where it stands, and the secrets beside it stay.
+	s.fleet(0, "plan", "--detailed-exitcode")
 	s.put("hosts/gw/imported/layer.yaml", strings.NewReplacer("Allow-Ping", "Ping", "ssid: OpenWrt", "ssid: Office").Replace(layer))
 	s.fleet(0, "apply", "--auto-approve")
 	equal(t, "rules", strings.Count(r.file("firewall"), "config rule"), strings.Count(before["firewall"], "config rule"))
@@ -257,6 +255,25 @@ func TestFleetDeletesWhatItMadeAndReleasesTheRest(t *testing.T) {
 	s.wantIdle()
 }
 
+func TestFleetKeepsTheObjectOfARenamedDocument(t *testing.T) {
+	t.Parallel()
+	s := newSquad(t, "gw")
+	r := s.routers["gw"]
+	declare := func(name, rule string) {
+		s.layer("base", 0, rule, "type: File\nname: "+name+"\ndesired: {path: /etc/motd, content: "+name+"}",
+			"type: AuthorizedKey\nname: "+name+"\ndesired: {key: '"+publicKey+"'}", "type: CronJob\nname: "+name+"\ndesired: {schedule: '0 4 * * *', command: reboot}",
+			"type: UciSection\nname: "+name+"\ndesired: {package: system, type: led, id: mine, options: {name: Mine}}")
+		s.fleet(0, "apply", "--auto-approve")
+		contains(t, r.read("/etc/motd")+r.read("/etc/dropbear/authorized_keys")+r.read("/etc/crontabs/root")+r.file("system")+r.file("firewall"), name, publicKey, "reboot", "'mine'", "rule 'web'")
+		s.wantIdle()
+	}
+	declare("before", "type: UciSection\nname: web\ndesired: {package: firewall, type: rule, options: {src: wan, target: ACCEPT}}")
+	declare("after", fleetRule("web", "80"))
+	s.layer("base", 0)
+	s.fleet(0, "apply", "--auto-approve")
+	equal(t, "what the fleet made under the old name", r.exists("/etc/motd"), false)
+}
+
 func TestFleetOrdersRulesAcrossLayers(t *testing.T) {
 	t.Parallel()
 	s := newSquad(t, "gw")
@@ -273,7 +290,7 @@ func TestFleetOrdersRulesAcrossLayers(t *testing.T) {
 	s.layer("host", 20, "type: FirewallRuleOrder\nname: first\ndesired: {ids: [b]}")
 	wantOrder("b", "z", "a")
 	r.call("PATCH", "/firewall/rules/a?before=b", "{}").ok()
-	contains(t, s.fleet(2, "plan", "--detailed-exitcode"), "FirewallRuleOrder")
+	contains(t, s.fleet(2, "plan", "--detailed-exitcode"), "FirewallRuleOrder", "9 sections that no document manages stand before FirewallRule[b]")
 	wantOrder("b", "z", "a")
 	must(t, os.RemoveAll(s.dir+"/host"))
 	s.layer("base", 0)
@@ -292,6 +309,9 @@ func TestFleetKeepsSecretsInTheBindings(t *testing.T) {
 		contains(t, r.file("wireless"), key)
 		s.wantIdle()
 	}
+	r.caller = r.token("another", "*:rw")
+	s.bind("secrets: {wifi: second-marker}")
+	s.wantIdle()
 	r.write("/etc/config/wireless", strings.ReplaceAll(r.file("wireless"), "second-marker", "changed-by-hand"))
 	wantLines(t, s.fleet(0, "apply", "--auto-approve"), `key +\(sensitive\) -> \(sensitive\)`)
 	contains(t, r.file("wireless"), "second-marker")

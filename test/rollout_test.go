@@ -80,6 +80,56 @@ func TestFleetStopsAtTheCanaryAndAtTheFailureLimit(t *testing.T) {
 	equal(t, "outcomes", got, []string{"applied", "rolled_back", "applied", "applied", "rolled_back", "skipped", "skipped"})
 }
 
+func TestFleetTriesEachLayersChangeOnACanary(t *testing.T) {
+	t.Parallel()
+	s := newSquad(t, "a", "b", "c")
+	s.put("north/layer.yaml", documents("type: Layer\nname: north\nmatch: {labels: {datum/host: a}}", fleetRule("web", "80")))
+	s.put("south/layer.yaml", documents("type: Layer\nname: south\nmatch: {noneOf: {datum/host: a}}", fleetRule("web", "6666")))
+	s.routers["b"].write("/sandbox/firewall.reject", "6666\n")
+	equal(t, "outcomes", outcomes(s.reports(1, "apply", "--auto-approve")), map[string]int{"applied": 1, "rolled_back": 1, "skipped": 1})
+}
+
+func TestFleetChecksChangesThatAreNotGuarded(t *testing.T) {
+	t.Parallel()
+	s := newSquad(t, "a", "b")
+	s.bind(`guard: {checks: [["false"]]}`)
+	s.layer("base", 0, "type: File\nname: app\ndesired: {path: /etc/app.conf, content: bad}")
+	equal(t, "outcomes", outcomes(s.reports(1, "apply", "--auto-approve")), map[string]int{"partial": 1, "skipped": 1})
+	equal(t, "the file on b", s.routers["b"].exists("/etc/app.conf"), false)
+
+	// Nor does reconcile take it further, whether the canary now looks converged, or is gone.
+	commitAll(t, s.dir)
+	log := s.reconciling("enforce")
+	log.await("1 held, 1 skipped", 2)
+	s.routers["a"].Stop()
+	log.await("1 skipped", 4)
+	eventually(t, "the status", func() bool { return strings.Contains(s.fleet(0, "status"), "unknown: ") })
+	equal(t, "the file on b", s.routers["b"].exists("/etc/app.conf"), false)
+}
+
+// A reconciler is a running "fleet reconcile".
+type reconciler struct {
+	*exec.Cmd
+	t   testing.TB
+	log string
+}
+
+func (s *squad) reconciling(mode string) reconciler {
+	r := reconciler{s.command("fleet", "reconcile", "--interval", "50ms", "--mode", mode), s.t, filepath.Join(s.t.TempDir(), "log")}
+	log, err := os.Create(r.log)
+	must(s.t, err)
+	defer log.Close()
+	r.Stdout, r.Stderr = log, log
+	must(s.t, r.Start())
+	s.t.Cleanup(func() { _, _ = r.Process.Kill(), r.Wait() })
+	return r
+}
+
+func (r reconciler) await(text string, times int) {
+	r.t.Helper()
+	eventually(r.t, text, func() bool { log, _ := os.ReadFile(r.log); return strings.Count(string(log), text) >= times })
+}
+
 func TestFleetAsksAndJudgesBeforeItWrites(t *testing.T) {
 	t.Parallel()
 	s := newSquad(t, "gw")
@@ -115,28 +165,13 @@ func TestFleetReconciles(t *testing.T) {
 	s.layer("base", 0, fleetRule("uncommitted", "81"))
 	contains(t, s.fleet(0, "plan"), first+" (dirty)")
 
-	name := filepath.Join(t.TempDir(), "log")
-	reconcile := func(mode string) *exec.Cmd {
-		cmd := s.command("fleet", "reconcile", "--interval", "50ms", "--mode", mode)
-		log, err := os.Create(name)
-		must(t, err)
-		defer log.Close()
-		cmd.Stdout, cmd.Stderr = log, log
-		must(t, cmd.Start())
-		t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
-		return cmd
-	}
-	await := func(text string, times int) {
-		t.Helper()
-		eventually(t, text, func() bool { log, _ := os.ReadFile(name); return strings.Count(string(log), text) >= times })
-	}
-	observer := reconcile("observe")
-	await("create FirewallRule[allow_web]", 2)
+	observer := s.reconciling("observe")
+	observer.await("create FirewallRule[allow_web]", 2)
 	must(t, observer.Process.Signal(os.Interrupt))
 	must(t, observer.Wait())
 	a.wantReloads()
 
-	reconcile("enforce")
+	await := s.reconciling("enforce").await
 	await("2 converged", 1)
 	lacks(t, a.file("firewall"), "uncommitted")
 	contains(t, s.fleet(0, "status"), first[:12])

@@ -38,7 +38,7 @@ func (c *caller) probes() (all []probe, public []string) {
 				p.body, p.needs = `{"resources":["dhcp"]}`, []string{"uapi:confirm" + verb}
 			case pattern == "/batch":
 				p.body, p.needs = `{"operations":[{"method":"DELETE","path":"/dhcp/hosts/x"}]}`, []string{"dhcp:hosts:rw"}
-			case pattern != "/auth/whoami":
+			case pattern != "/auth/whoami" && pattern != "/auth/salt":
 				c.router.t.Errorf("%s %s names no scope", method, pattern)
 			}
 			all = append(all, p)

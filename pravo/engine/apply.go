@@ -29,6 +29,8 @@ type Result struct {
 	// Failed and Skipped are addresses. RolledBack is set if a guard undid changes.
 	Failed, Skipped []string
 	RolledBack      bool
+	// Unproven is set if the changes were made, and then failed their reload, their verification or a check.
+	Unproven bool
 }
 
 // An applier is one apply.

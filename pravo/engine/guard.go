@@ -22,6 +22,8 @@ type Guard interface {
 	Preview(ctx context.Context, changes []*Change) (Preview, error)
 	// Open comes before the first write. The transaction names the window until its token is known.
 	Open(ctx context.Context, txn string, changes []*Change, notify func(message string)) (Window, error)
+	// Check runs the operator's own checks.
+	Check(ctx context.Context, notify func(message string)) error
 	// Settle ends a window that another process has left. The token may be empty.
 	Settle(ctx context.Context, txn, token string) (state.Outcome, error)
 }
@@ -33,8 +35,6 @@ type Window interface {
 	Within(ctx context.Context) (context.Context, func())
 	// Prove makes the changes take effect. It returns the provider's configuration from then on.
 	Prove(ctx context.Context) (cty.Value, error)
-	// Check runs the operator's own checks.
-	Check(ctx context.Context) error
 	// Keep and Undo return "" with the reason if they could not learn the outcome.
 	Keep(ctx context.Context) (state.Outcome, error)
 	Undo(ctx context.Context, why error) (state.Outcome, error)

@@ -200,8 +200,8 @@ func (p *planner) planRemoval(stub *Task) (*Change, error) {
 	if c.task, c.Refreshed, c.Prior = t, n.read, (Value{cty.NullVal(t.Schema.Type())}); t.Instance.Task == nil {
 		c.Warnings = []string{"provider " + r.ProviderKey + " is no longer declared, so this is deleted through one that has no configuration"}
 	}
-	if n.record.Gone {
-		c.Reasons = append(c.Reasons, "it is gone already")
+	if n.record.Gone || p.Spec.Forgets[r.Addr] {
+		c.Reasons = append(c.Reasons, map[bool]string{true: "it is gone already", false: "another task has its object"}[n.record.Gone])
 		return c, nil
 	}
 	prior, err := p.objectOf(p.calls, t, n.record, n.record.Object)

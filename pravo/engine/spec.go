@@ -30,6 +30,8 @@ type Spec struct {
 	Refresh Age
 	// Fingerprint changes with the source of the spec.
 	Fingerprint string
+	// Forgets is the records that are not declared, but whose objects another task has taken over.
+	Forgets map[string]bool
 	// Hides, unless nil, returns an error for an address that may be declared although no task has it.
 	Hides func(addr string) error
 	// Evaluate begins a walk in which no task has a value yet.

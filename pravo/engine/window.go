@@ -98,13 +98,13 @@ func (a *applier) conclude(ctx context.Context) error {
 	for _, stage := range []func() error{
 		func() error { return eachWindow(open, func(w *window) error { return a.prove(ctx, w) }) },
 		func() error { return a.verify(ctx, all) },
-		func() error { return eachWindow(open, func(w *window) error { return w.open.Check(ctx) }) },
+		func() error { return eachWindow(all, func(w *window) error { return a.check(ctx, w) }) },
 	} {
 		if why == nil {
 			why = stage()
 		}
 	}
-	if len(open) == 0 {
+	if a.result.Unproven = why != nil; len(open) == 0 {
 		return why
 	}
 	err := eachWindow(open, func(w *window) error { return a.closeWindow(w, why) })
@@ -140,6 +140,22 @@ func (a *applier) prove(ctx context.Context, w *window) error {
 		p.config = config
 	}
 	return err
+}
+
+// check is also for changes that no window guards: it cannot undo them, but it can tell.
+func (a *applier) check(ctx context.Context, w *window) error {
+	if w.open != nil {
+		var stop func()
+		ctx, stop = w.open.Within(ctx)
+		defer stop()
+	} else if !slices.ContainsFunc(w.changes, func(c *Change) bool { return a.done[c.Addr].Acts() }) {
+		return nil
+	}
+	g, err := a.guardOf(w.instance)
+	if err != nil {
+		return err
+	}
+	return g.Check(ctx, func(message string) { a.note(w, message) })
 }
 
 // verify reads the changed resources again, now that the changes have taken effect.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -18,10 +19,18 @@ type Binding struct {
 	CACert      string            `json:"ca_cert,omitempty"`
 	Insecure    bool              `json:"insecure,omitempty"`
 	Secrets     map[string]string `json:"secrets,omitempty"`
-	Guard       routers.Settings  `json:"-"`
+	Guard       routers.Settings  `json:"guard"`
 
 	// missing names the variables that it needs, and that are not set.
 	missing []string
+}
+
+// Check fails if a variable that it names was not set.
+func (b *Binding) Check() error {
+	if b.missing != nil {
+		return fmt.Errorf("its binding needs %s, which is not set", strings.Join(b.missing, ", "))
+	}
+	return nil
 }
 
 // ReadBindings reads a file of them, by host.

@@ -32,6 +32,8 @@ type document struct {
 	layer    *Layer
 	at       Position
 	absent   bool
+	// adopts is the fingerprint of an anonymous section, as import found it.
+	adopts string
 	// leaves are sorted by path.
 	leaves []*leaf
 	edges  []edge
@@ -64,18 +66,18 @@ func (r *Repository) readFile(name string) *reader {
 	return f
 }
 
-// IsDocument tells ours, even with a misspelt key, from other YAML such as bindings.
-func IsDocument(n *yaml.Node) bool {
+// isDocument tells ours, even with a misspelt key, from other YAML such as bindings.
+func isDocument(n *yaml.Node) bool {
 	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
 		if slices.Contains([]string{"datum", "type", "desired"}, n.Content[i].Value) {
 			return true
 		}
 	}
-	return n.Kind == yaml.SequenceNode && slices.ContainsFunc(n.Content, IsDocument)
+	return n.Kind == yaml.SequenceNode && slices.ContainsFunc(n.Content, isDocument)
 }
 
 func (f *reader) read(n *yaml.Node) {
-	if !IsDocument(n) {
+	if !isDocument(n) {
 		return
 	}
 	head := map[string]string{}
@@ -127,12 +129,13 @@ var (
 )
 
 func (f *reader) readResource(n *yaml.Node, k *kind, name string) {
-	known := []string{"datum", "type", "name", "desired", "absent", "requires"}
+	known := []string{"datum", "type", "name", "desired", "absent", "requires", "adopts"}
 	if k.name == "Service" {
 		known = append(known, "restartOn", "reloadOn")
 	}
 	members := f.members(n, "a "+k.name, known...)
 	d := &document{id: k.name + "[" + name + "]", name: name, kind: k, at: f.at(n), absent: f.flag(members["absent"], "absent")}
+	d.adopts = f.text(members["adopts"], "adopts")
 	if d.templated = strings.Contains(name, "{{"); !resourceName.MatchString(name) {
 		f.fail(n, "a name has up to 200 characters, and no [ or ]")
 	}

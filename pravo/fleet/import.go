@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -112,6 +111,13 @@ func (w *layerWriter) add(doc *yaml.Node, secrets []string) {
 	}
 }
 
+func marked(doc *yaml.Node, k *kind, pkg string, s section) *yaml.Node {
+	if s.anonymous() && (k.resource == nil || !k.resource.Singleton()) {
+		put(doc, textNode(k.fingerprint(pkg, s)), "adopts")
+	}
+	return doc
+}
+
 // leafOf returns nil for null.
 func leafOf(path, value string) (*leaf, *yaml.Node) {
 	l := &leaf{path: path, form: scalar, text: value}
@@ -205,7 +211,7 @@ func (w *layerWriter) addCurated(k *kind, s section) (name string, ok bool) {
 	if r.check(&found); found != nil {
 		return "", false
 	}
-	w.add(doc, secrets)
+	w.add(marked(doc, k, "", s), secrets)
 	return r.Name, true
 }
 
@@ -219,15 +225,13 @@ func (w *layerWriter) addRaw(pkg string, s section) {
 	for _, pair := range [][2]string{{"package", pkg}, {"type", s.text(".type")}, {"id", id}} {
 		put(doc, textNode(pair[1]), "desired", pair[0])
 	}
-	var digests section
 	var secrets []string
-	_ = json.Unmarshal(s[".digests"], &digests) // it names every option
-	for _, option := range slices.Sorted(maps.Keys(digests)) {
+	for _, option := range s.options() {
 		if _, n := leafOf(option, s.member(option)); isSecretOption(pkg, s, option) {
 			secrets = append(secrets, option)
 		} else if n != nil {
 			put(doc, n, "desired", "options", option)
 		}
 	}
-	w.add(doc, secrets)
+	w.add(marked(doc, w.kinds["UciSection"], pkg, s), secrets)
 }

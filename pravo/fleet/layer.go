@@ -21,7 +21,8 @@ type Layer struct {
 	resources map[string]*document
 }
 
-func (l *Layer) dir() string { return path.Dir(l.At.File) }
+// Dir is the directory of its resources, and of their sources.
+func (l *Layer) Dir() string { return path.Dir(l.At.File) }
 
 // A matcher selects the hosts for which every term holds.
 type matcher struct {
@@ -49,6 +50,9 @@ func (f *reader) readLayer(n *yaml.Node, name string) {
 		if strings.HasPrefix(key, "datum/") && key != hostLabel {
 			f.fail(members["match"], "the only label that begins with datum/ is %s", hostLabel)
 		}
+	}
+	if !resourceName.MatchString(name) {
+		f.fail(n, "a name has up to 200 characters, and no [ or ]")
 	}
 	f.layers = append(f.layers, l)
 }

@@ -46,6 +46,8 @@ func (f *reader) flatten(leaves []*leaf, path string, key, n *yaml.Node) []*leaf
 			slices.Contains(names, n.Content[0].Value) && slices.Contains(names, n.Content[len(n.Content)-2].Value)
 	}
 	switch {
+	case isNull(n) && n.Value == "":
+		f.fail(key, "%s has no value. To unset it, write null; and put a value in quotes if it begins with # or holds a comma", path)
 	case isNull(n):
 	case n.Kind == yaml.ScalarNode:
 		l.form, l.text = scalar, n.Value

@@ -1,7 +1,10 @@
 package fleet
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,10 +25,13 @@ func locate(m *Manifest, o observation, records map[string]*state.Record) map[*R
 	alike := func(r *Resource, s section) bool { return s.anonymous() && r.says(s) }
 	// Its record has what it said before it was edited.
 	recorded := func(r *Resource, s section) bool { return s.anonymous() && wasSaidBy(records[r.ID], r, s) }
+	imported := func(r *Resource, s section) bool {
+		return r.adopts != "" && s.anonymous() && r.kind.fingerprint(r.text("package"), s) == r.adopts
+	}
 	labelled := func(r *Resource, s section) bool {
 		return s.anonymous() && r.fields["name"] != nil && s.member("name") == r.fields["name"].canonical()
 	}
-	for _, fits := range []func(*Resource, section) bool{named, recorded, alike, labelled} {
+	for _, fits := range []func(*Resource, section) bool{named, recorded, imported, alike, labelled} {
 		for _, r := range m.Resources {
 			if _, found := spots[r]; found || r.kind.name != "UciSection" && (r.kind.resource == nil || r.kind.resource.Singleton()) {
 				continue
@@ -55,9 +61,7 @@ func (r *Resource) says(s section) bool {
 		return f.form == secret || f.masked || have == f.canonical() || have == f.text
 	}
 	if r.kind.resource == nil {
-		var digests section
-		_ = json.Unmarshal(s[".digests"], &digests) // it names every option
-		for name := range digests {
+		for _, name := range s.options() {
 			if !same("options."+name, name) && !isSecretOption(r.text("package"), s, name) {
 				return false
 			}
@@ -75,6 +79,21 @@ func (r *Resource) says(s section) bool {
 	return true
 }
 
+// fingerprint sums up what a section says, secrets aside. It lets a document find its section once it no longer says the same.
+func (k *kind) fingerprint(pkg string, s section) string {
+	var paths []string
+	if k.resource == nil {
+		paths = slices.DeleteFunc(s.options(), func(name string) bool { return isSecretOption(pkg, s, name) })
+	} else {
+		paths = slices.DeleteFunc(slices.Sorted(maps.Keys(k.fields)), func(path string) bool { return k.fields[path].secret || s.member(path) == "null" })
+	}
+	sum := sha256.New()
+	for _, path := range paths {
+		fmt.Fprintln(sum, path, s.member(path))
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)[:6])
+}
+
 // wasSaidBy reports whether an anonymous section is still as a record of it has it.
 func wasSaidBy(record *state.Record, r *Resource, s section) bool {
 	var was section
@@ -87,6 +106,31 @@ func wasSaidBy(record *state.Record, r *Resource, s section) bool {
 		}
 	}
 	return true
+}
+
+// overtaken warns of the sections that stand before a declared order, and that no document manages.
+func overtaken(m *Manifest, o observation, spots map[*Resource]spot) (warnings []string) {
+	for _, order := range m.Resources {
+		kind := order.kind.orders()
+		if kind == "" || len(m.Order[kind]) == 0 {
+			continue
+		}
+		first := m.byID[kind+"["+m.Order[kind][0]+"]"]
+		ahead := len(o.sections(first.listing()))
+		if s, found := spots[first]; found {
+			ahead = s.index
+		}
+		limit := ahead
+		for r, s := range spots {
+			if r.kind.name == kind && s.index < limit {
+				ahead--
+			}
+		}
+		if ahead > 0 {
+			warnings = append(warnings, fmt.Sprintf("%d sections that no document manages stand before %s; to get ahead of them, import them", ahead, first.ID))
+		}
+	}
+	return warnings
 }
 
 // sequence tells of the sections of one kind whether all exist, and whether those that do are in order.

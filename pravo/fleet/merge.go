@@ -21,7 +21,8 @@ type Resource struct {
 	docs   []*document
 	fields map[string]*setting
 	// edges are sorted, without repeats.
-	edges []edge
+	edges  []edge
+	adopts string
 	// canonical is what the manifest's digest takes of it.
 	canonical string
 }
@@ -68,7 +69,7 @@ func (repo *Repository) merge(docs []*document, faults *faults) *Resource {
 		} else if r == nil {
 			r = &Resource{ID: d.id, Name: d.name, kind: d.kind, fields: map[string]*setting{}}
 		}
-		r.docs, r.edges = append(r.docs, docs[i]), append(r.edges, d.edges...)
+		r.docs, r.edges, r.adopts = append(r.docs, docs[i]), append(r.edges, d.edges...), cmp.Or(d.adopts, r.adopts)
 		for _, l := range d.leaves {
 			r.set(l, d.layer)
 		}
@@ -140,7 +141,7 @@ func (repo *Repository) withSource(d *document, faults *faults) *document {
 	if d.kind.name != "File" || source == nil || source.form != scalar {
 		return d
 	}
-	name := path.Join(d.layer.dir(), source.text)
+	name := path.Join(d.layer.Dir(), source.text)
 	text, known := repo.sources.Load(name)
 	switch {
 	case d.leaf("content") != nil:
@@ -200,25 +201,9 @@ func (r *Resource) check(faults *faults) {
 
 func (r *Resource) sectionID() string { return cmp.Or(r.text("id"), r.Name) }
 
-// object names what the resource is on the router. No two resources of a host may have the same.
-func (r *Resource) object() string {
-	switch k := r.kind; {
-	case k.resource != nil && k.resource.Singleton():
-		return "the one " + k.name + " section"
-	case k.resource != nil:
-		return "section " + k.resource.Package + "." + r.Name
-	case k.name == "UciSection":
-		return "section " + r.text("package") + "." + r.sectionID()
-	case k.name == "File":
-		return "the file " + r.text("path")
-	default:
-		return k.name + " " + cmp.Or(r.itemID(), r.Name)
-	}
-}
-
 func (r *Resource) spell() string {
 	var text strings.Builder
-	text.WriteString(quote(r.ID))
+	text.WriteString(quote(r.ID) + r.adopts)
 	for _, path := range r.paths() {
 		text.WriteString("\n" + path + "=" + r.fields[path].canonical())
 	}

@@ -51,6 +51,13 @@ func (s section) member(path string) string {
 	}
 }
 
+// options is for a raw section.
+func (s section) options() []string {
+	var digests section
+	_ = json.Unmarshal(s[".digests"], &digests) // it names every option
+	return slices.Sorted(maps.Keys(digests))
+}
+
 func (s section) anonymous() bool { return string(s["managed"]) == "false" }
 
 // itemID is the router's id of something that is not a section or a file.
@@ -132,6 +139,16 @@ func observe(ctx context.Context, router *client.Client, paths []string) (observ
 		}
 	}
 	return o, nil
+}
+
+func saltOf(ctx context.Context, router *client.Client) (string, error) {
+	resp, err := router.Do(ctx, client.Request{Method: http.MethodGet, Path: "/auth/salt"})
+	if err != nil {
+		return "", err
+	}
+	var answer struct{ Salt string }
+	err = json.Unmarshal(resp.Body, &answer)
+	return answer.Salt, err
 }
 
 // offline tells a router that does not answer from one that refuses, or is another.

@@ -107,6 +107,7 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*Host) ([]*Pass, error) {
 		f.tell(Event{Host: p.Host, Step: "observing"})
 		if err := f.look(ctx, p, turns); err != nil {
 			p.fail(cmp.Or(map[bool]Outcome{true: Offline}[p.Outcome == Offline], Failed), err)
+			p.noteFailedLook(ctx)
 		}
 		f.tell(Event{Host: p.Host, Outcome: p.Outcome})
 	})
@@ -124,8 +125,8 @@ func (p *Pass) fail(outcome Outcome, err error) {
 
 // instructions is all but the router that decides a plan.
 func (p *Pass) instructions(providerVersion string) (string, error) {
-	if p.binding.missing != nil {
-		return "", fmt.Errorf("its binding needs %s, which is not set", strings.Join(p.binding.missing, ", "))
+	if err := p.binding.Check(); err != nil {
+		return "", err
 	}
 	var values []string
 	for _, name := range p.manifest.secrets() {
@@ -133,7 +134,7 @@ func (p *Pass) instructions(providerVersion string) (string, error) {
 			return "", fmt.Errorf("its binding has no secret %s", name)
 		}
 	}
-	return fmt.Sprintln(p.Manifest, p.binding.Endpoint, providerVersion, p.state.Meta().Lineage, p.binding.version(values...).AsBigFloat()), nil
+	return fmt.Sprintln(p.Manifest, p.binding.Endpoint, providerVersion, p.state.Meta().Lineage, versionOf(p.binding.Token, values...)), nil
 }
 
 func (f *Fleet) connect(b *Binding) (*client.Client, error) {
@@ -179,13 +180,17 @@ func (f *Fleet) look(ctx context.Context, p *Pass, turns chan struct{}) (err err
 // compare plans, and seals what it has seen if the plan has nothing to write.
 func (f *Fleet) compare(ctx context.Context, p *Pass, router *client.Client, seen observation, instructions string) error {
 	p.status.Seal = ""
+	salt, err := saltOf(ctx, router)
+	if err != nil {
+		return err
+	}
 	for settled := false; ; settled = true {
 		left, leftErr := p.state.Windows(ctx)
 		records, err := p.state.Records(ctx)
 		if err = cmp.Or(leftErr, err); err != nil {
 			return err
 		}
-		if err := f.planOnce(ctx, p, f.translate(p, seen, records)); err != nil {
+		if err := f.planOnce(ctx, p, f.translate(p, seen, salt, records)); err != nil {
 			return err
 		}
 		writes := slices.ContainsFunc(p.plan.Changes, func(c *engine.Change) bool { return c.Writes })
@@ -239,15 +244,19 @@ func (f *Fleet) planOnce(ctx context.Context, p *Pass, x *translation) (err erro
 
 // noteLook writes only what is news.
 func (p *Pass) noteLook(ctx context.Context, before Status) error {
-	p.status.Drift = []string{}
-	for _, a := range p.Changes() {
-		p.status.Drift = append(p.status.Drift, a.Resource)
-	}
-	if before.Seal == p.status.Seal && slices.Equal(before.Drift, p.status.Drift) && time.Since(before.CheckedAt) < lookEvery {
+	p.status.Drift, p.status.Unseen = p.changed(), ""
+	if before.Seal == p.status.Seal && before.Unseen == "" && slices.Equal(before.Drift, p.status.Drift) && time.Since(before.CheckedAt) < lookEvery {
 		return nil
 	}
 	p.status.CheckedAt = state.Now()
 	return p.status.save(ctx, p.state, false)
+}
+
+func (p *Pass) noteFailedLook(ctx context.Context) {
+	if p.status != nil && p.status.Unseen != p.Outcome && ctx.Err() == nil {
+		p.status.Unseen = p.Outcome
+		_ = p.status.save(ctx, p.state, false) // the pass has failed already
+	}
 }
 
 // Judge returns the first violation. Each host that has changes is judged by itself.

@@ -28,7 +28,7 @@ const (
 	Failed     Outcome = "failed"
 	// Skipped was not begun, because the rollout had stopped.
 	Skipped Outcome = "skipped"
-	// Held is not tried again by reconcile, because its manifest was rolled back.
+	// Held is not tried again by reconcile, because its manifest was rolled back or failed its checks.
 	Held    Outcome = "held"
 	Offline Outcome = "offline"
 	Unbound Outcome = "unbound"
@@ -92,6 +92,14 @@ func (r *Report) Changes() []Action {
 	return slices.DeleteFunc(slices.Clone(r.Actions), func(a Action) bool { return a.Action == "none" })
 }
 
+func (r *Report) changed() []string {
+	ids := []string{}
+	for _, a := range r.Changes() {
+		ids = append(ids, a.Resource)
+	}
+	return ids
+}
+
 func unchanged(m *Manifest) []Action {
 	actions := make([]Action, len(m.Resources))
 	for i, r := range m.Resources {
@@ -110,6 +118,7 @@ func (x *translation) actions(plan *engine.Plan, hideOld bool) (all []Action) {
 		case x.misordered[c.Addr]:
 			a.Fields = []FieldChange{{"ids", "another order", render.Spell(c.Config.GetAttr("ids"), false)}}
 			all = append(all, a)
+		case x.spec.Forgets[c.Addr]:
 		case c.Action == engine.Delete:
 			if a.Action = "remove"; !c.Prior.IsNull() && !routers.Deletes(c.Prior.Value) {
 				a.Reason, a.Unguarded = "only released: it stays on the router", false

@@ -87,6 +87,8 @@ type Repository struct {
 
 	tree  Tree
 	kinds map[string]*kind
+	// documents is the files that have some.
+	documents map[string]bool
 	// faults are those of single documents. They are reported along with those that only a host shows.
 	faults faults
 	// merged remembers the resources that are the same for all the hosts that have them, and sources their files.
@@ -108,7 +110,7 @@ func Load(tree Tree, schemas *plugin.Schemas) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Repository{tree: tree, kinds: kinds}
+	r := &Repository{tree: tree, kinds: kinds, documents: map[string]bool{}}
 	var files []*reader
 	for _, name := range tree.Names {
 		if IsYAML(name) {
@@ -140,7 +142,7 @@ func withoutSources(files []*reader) []*reader {
 func (r *Repository) assemble(files []*reader) {
 	hosts, layers, byDir := map[string]*Host{}, map[string]*Layer{}, map[string]*Layer{}
 	for _, f := range files {
-		r.faults = append(r.faults, f.faults...)
+		r.faults, r.documents[f.file] = append(r.faults, f.faults...), f.ours
 		for _, h := range f.hosts {
 			// Each has a directory of state, and some file systems ignore case.
 			if first := hosts[strings.ToLower(h.Name)]; first != nil {
@@ -149,10 +151,10 @@ func (r *Repository) assemble(files []*reader) {
 			hosts[strings.ToLower(h.Name)] = h
 		}
 		for _, l := range f.layers {
-			if first := cmp.Or(layers[l.Name], byDir[l.dir()]); first != nil {
+			if first := cmp.Or(layers[l.Name], byDir[l.Dir()]); first != nil {
 				r.faults.add(l.At, "layer %s has the name or the directory of layer %s at %s; each needs its own", l.Name, first.Name, first.At)
 			}
-			layers[l.Name], byDir[l.dir()] = l, l
+			layers[l.Name], byDir[l.Dir()] = l, l
 		}
 	}
 	for _, f := range files {

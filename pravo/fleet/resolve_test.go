@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -89,6 +90,7 @@ func TestFaultsInDocumentsNameFileAndLine(t *testing.T) {
 		`l0/layer.yaml:6: host h is declared twice; the first is at h.yaml:1`:      {"0\n---\ntype: Host\nname: h"},
 		`l0/layer.yaml:9: labels that begin with datum/`:                           {"0\n---\ntype: Host\nname: g\nlabels: {datum/role: x}"},
 		`l0/layer.yaml:6: .* both restartOn and reloadOn`:                          {"0\n---\ntype: Service\nname: s\nrestartOn: ['FirewallRule[r]']\nreloadOn: ['FirewallRule[r]']" + drop},
+		`l0/layer.yaml:9: options.443 has no value.* holds a comma`:                {"0\n---\ntype: UciSection\nname: s\ndesired: {package: p, type: t, options: {ports: 80,443}}"},
 		// No other layer settles a conflict.
 		`l1 \(l1/layer.yaml:9\) and l2 \(l2/layer.yaml:9\) both have precedence 5, and disagree on target`: {
 			"0" + drop, "5" + drop, "5" + ruleR + "desired: {target: REJECT}", "9" + drop,
@@ -166,6 +168,41 @@ func TestDigestIgnoresTheOrderOfFilesDocumentsAndKeys(t *testing.T) {
 		}
 		if first := digest(); digest() != first || digest("enabled: false") == first {
 			t.Fatal("the digest follows the spelling, or not the meaning")
+		}
+	})
+}
+
+func TestTheCanonicalSpellingLosesNothing(t *testing.T) {
+	t.Parallel()
+	pieces := []string{"null", "~", "no", "0640", "1e3", "<<", "a", "é", " ", "\n", "\n\n", "\t", "\r", "#", ": ", "- ", "---", "'", `"`, `\`, "\u2028", "\x7f", "{{ host }}", `{{ "{{" }}`}
+	text := rapid.Custom(func(t *rapid.T) string {
+		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(t, "pieces"), "")
+	})
+	spell := func(t *rapid.T, source string) (canonical, digest string) {
+		repo, err := fleet.Load(fleet.TreeOf(map[string][]byte{"all.yaml": []byte(source)}), schemas)
+		if err != nil {
+			t.Fatal(err)
+		}
+		manifests, err := repo.Resolve(repo.Hosts...)
+		entities, failed := repo.Entities()
+		if err != nil || failed != nil {
+			t.Fatal(err, failed)
+		}
+		var docs []string
+		for _, e := range entities {
+			docs = append(docs, string(e.Text))
+		}
+		return strings.Join(slices.Sorted(slices.Values(docs)), "---\n"), manifests[0].Digest
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		for range 10 {
+			a, b, c := strconv.QuoteToASCII(text.Draw(t, "a")), strconv.QuoteToASCII(text.Draw(t, "b")), strconv.QuoteToASCII(text.Draw(t, "c"))
+			once, want := spell(t, documents("type: Host\nname: h\nlabels: {x: "+c+"}", "type: Layer\nname: l\nmatch: {oneOf: {x: ["+a+", "+c+"]}}",
+				"type: File\nname: f\ndesired: {path: /f, mode: 0640, content: "+a+"}",
+				"type: UciSection\nname: s\ndesired: {package: p, type: t, options: {one: "+b+", many: ["+a+", "+b+"], more: {append: ["+b+"]}, none: null}}"))
+			if twice, got := spell(t, once); got != want || twice != once {
+				t.Fatalf("this means something else, or is spelt anew:\n%s", once)
+			}
 		}
 	})
 }

@@ -1,9 +1,11 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/uapi/uapi/pravo/engine"
@@ -21,6 +23,9 @@ type Rollout struct {
 	// Hold leaves a host alone while its manifest is the one that was rolled back. It stops the rollout as that failure did.
 	Hold bool `json:"-"`
 }
+
+// DefaultRollout risks one host.
+func DefaultRollout() Rollout { return Rollout{Canaries: 1, Parallel: 10, MaxFailures: 1} }
 
 // Check refuses numbers that make no sense.
 func (r Rollout) Check() error {
@@ -45,6 +50,9 @@ func Reports(passes []*Pass) []Report {
 
 // Apply carries out the plans, and updates the reports.
 func (f *Fleet) Apply(ctx context.Context, passes []*Pass, r Rollout) {
+	if r.Hold {
+		f.hold(ctx, passes)
+	}
 	var waiting, idle []*Pass
 	for _, p := range passes {
 		if p.Outcome == Planned {
@@ -54,9 +62,6 @@ func (f *Fleet) Apply(ctx context.Context, passes []*Pass, r Rollout) {
 		}
 	}
 	parallel(len(idle), planners, func(i int) { f.apply(ctx, idle[i]) })
-	if r.Hold {
-		waiting = f.hold(ctx, waiting)
-	}
 	canaries, rest := chooseCanaries(waiting, r.Canaries)
 	f.waves(ctx, canaries, min(r.Canaries, r.Parallel), 1)
 	if !slices.ContainsFunc(canaries, func(p *Pass) bool { return p.Outcome != Applied }) {
@@ -70,18 +75,20 @@ func (f *Fleet) Apply(ctx context.Context, passes []*Pass, r Rollout) {
 	}
 }
 
-// hold returns the passes that may go on. A change that a held host has rolled back must not try the next host instead.
-func (f *Fleet) hold(ctx context.Context, passes []*Pass) (free []*Pass) {
+// hold takes passes out of the rollout. A change that a held host has rolled back must not try the next host instead.
+func (f *Fleet) hold(ctx context.Context, passes []*Pass) {
 	suspect := map[string]bool{}
-	for _, p := range passes {
-		if p.status.Held == p.Manifest {
-			for _, a := range p.Changes() {
-				suspect[a.Resource] = true
+	for _, p := range passes { // also one that the change has put offline
+		if p.status != nil && p.status.Held == p.Manifest {
+			for _, id := range p.status.Suspects {
+				suspect[id] = true
 			}
 		}
 	}
 	for _, p := range passes {
 		switch {
+		case p.Outcome != Planned && p.Outcome != Converged:
+			continue
 		case p.status.Held == p.Manifest:
 			p.Outcome, p.Error = Held, p.status.Error
 			if p.status.Outcome != Held {
@@ -91,30 +98,39 @@ func (f *Fleet) hold(ctx context.Context, passes []*Pass) (free []*Pass) {
 		case p.status.Manifest != p.Manifest && slices.ContainsFunc(p.Changes(), func(a Action) bool { return suspect[a.Resource] }):
 			p.Outcome = Skipped
 		default:
-			free = append(free, p)
 			continue
 		}
 		f.tell(Event{Host: p.Host, Outcome: p.Outcome})
 	}
-	return free
 }
 
-// chooseCanaries takes the first n hosts, and then more until each resource that changes on several has been tried on n.
+// trials tells changes apart by resource and layer: one site's value proves nothing of another's.
+func (p *Pass) trials() (keys []string) {
+	for _, a := range p.Changes() {
+		keys = append(keys, a.Resource)
+		for _, layer := range a.From {
+			keys = append(keys, a.Resource+" "+layer)
+		}
+	}
+	return keys
+}
+
+// chooseCanaries takes the first n hosts, and then more until each change that several get has been tried on n.
 func chooseCanaries(passes []*Pass, n int) (canaries, rest []*Pass) {
 	hosts, tried := map[string]int{}, map[string]int{}
 	for _, p := range passes {
-		for _, a := range p.Changes() {
-			hosts[a.Resource]++
+		for _, key := range p.trials() {
+			hosts[key]++
 		}
 	}
 	for _, p := range passes {
-		if len(canaries) >= n && !slices.ContainsFunc(p.Changes(), func(a Action) bool { return hosts[a.Resource] > 1 && tried[a.Resource] < n }) {
+		if len(canaries) >= n && !slices.ContainsFunc(p.trials(), func(key string) bool { return hosts[key] > 1 && tried[key] < n }) {
 			rest = append(rest, p)
 			continue
 		}
 		canaries = append(canaries, p)
-		for _, a := range p.Changes() {
-			tried[a.Resource]++
+		for _, key := range p.trials() {
+			tried[key]++
 		}
 	}
 	return canaries, rest
@@ -138,28 +154,26 @@ func (f *Fleet) waves(ctx context.Context, passes []*Pass, size, limit int) {
 
 // apply is also for a host that needs nothing: its records and its status may.
 func (f *Fleet) apply(ctx context.Context, p *Pass) {
-	s := p.status
-	if p.plan == nil && s.Revision == p.Revision && s.Manifest == p.Manifest && (s.Outcome == Converged || s.Outcome == Applied) {
+	if s := p.status; p.plan == nil && s.Revision == p.Revision && s.Manifest == p.Manifest && (s.Outcome == Converged || s.Outcome == Applied) {
 		return
 	}
-	if p.plan != nil && s.Seal == "" {
-		f.execute(ctx, p)
-		s = p.status // as the next pass has left it
-	}
-	s.Revision, s.Manifest, s.Outcome, s.Error, s.At, s.Held = p.Revision, p.Manifest, p.Outcome, p.Error, state.Now(), ""
-	if p.Outcome == RolledBack {
-		s.Held = p.Manifest
+	suspect := p.plan != nil && p.status.Seal == "" && f.execute(ctx, p)
+	s := p.status
+	s.Revision, s.Manifest, s.Outcome, s.Error, s.At, s.Held, s.Suspects = p.Revision, p.Manifest, p.Outcome, p.Error, state.Now(), "", nil
+	if suspect && ctx.Err() == nil { // an interrupt says nothing against the change
+		s.Held, s.Suspects = p.Manifest, p.changed()
 	}
 	if err := s.save(ctx, p.state, true); err != nil {
 		p.fail(Failed, err)
 	}
 }
 
-func (f *Fleet) execute(ctx context.Context, p *Pass) {
+// execute reports whether the changes have done harm, as far as can be told.
+func (f *Fleet) execute(ctx context.Context, p *Pass) (suspect bool) {
 	// The seal must be gone before anything changes, whenever this process may die.
 	if err := p.status.save(ctx, p.state, true); err != nil {
 		p.fail(Failed, err)
-		return
+		return false
 	}
 	if f.Started != nil {
 		f.Started(p.engine)
@@ -173,27 +187,33 @@ func (f *Fleet) execute(ctx context.Context, p *Pass) {
 		if a.Failed = slices.Contains(result.Failed, a.Resource); a.Action != "none" && slices.Contains(result.Skipped, a.Resource) {
 			a.Action, a.Reason = "skip", "something that it needs has failed"
 		}
-		done = done || !a.Failed && a.Action != "none" && a.Action != "skip"
+		done = done || result.Txn != "" && !a.Failed && a.Action != "none" && a.Action != "skip"
 	}
-	switch p.count(); {
+	if p.count(); !result.RolledBack && result.Txn != "" || err == nil {
+		err = cmp.Or(err, f.lookAgain(ctx, p))
+	}
+	switch {
+	case err == nil && p.Outcome == Planned:
+		p.Outcome = Applied
 	case err == nil:
-		if p.Outcome == Planned {
-			p.Outcome = Applied
-		}
-		f.seal(ctx, p)
 	case result.RolledBack:
 		p.fail(RolledBack, err)
-	case len(result.Failed) > 0 && done:
+	case done:
 		p.fail(Partial, err)
 	default:
 		p.fail(Failed, err)
 	}
+	return result.RolledBack || result.Unproven
 }
 
-// seal runs the next pass at once, so that later ones need no provider. If it finds work, so will they.
-func (f *Fleet) seal(ctx context.Context, p *Pass) {
+// lookAgain runs the next pass at once, so that later ones need no provider. It should be empty.
+func (f *Fleet) lookAgain(ctx context.Context, p *Pass) error {
 	next := &Pass{manifest: p.manifest, binding: p.binding, Report: Report{Host: p.Host, Manifest: p.Manifest}}
-	if p.status.Drift = []string{}; f.look(ctx, next, make(chan struct{}, 1)) == nil {
+	if p.status.Drift = []string{}; f.look(ctx, next, make(chan struct{}, 1)) == nil { // after a move, it answers elsewhere
 		p.status = next.status
 	}
+	if len(p.status.Drift) > 0 {
+		return fmt.Errorf("after the apply, these still differ: %s", strings.Join(p.status.Drift, ", "))
+	}
+	return nil
 }

@@ -29,8 +29,11 @@ type Status struct {
 	// Drift is the resources that the last look found to differ from their manifest.
 	Drift     []string  `json:"drift"`
 	CheckedAt time.Time `json:"checked_at,omitzero"`
-	// Held is the manifest that was rolled back.
-	Held string `json:"held,omitempty"`
+	// Unseen is Offline or Failed if the last look was.
+	Unseen Outcome `json:"unseen,omitempty"`
+	// Held is the manifest that was rolled back or failed its checks, and Suspects the resources that it changed.
+	Held     string   `json:"held,omitempty"`
+	Suspects []string `json:"suspects,omitempty"`
 	// Seal sums up the instructions and the router's answers, as they were when a plan was last empty.
 	Seal string `json:"seal,omitempty"`
 

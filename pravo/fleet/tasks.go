@@ -22,6 +22,7 @@ import (
 type translation struct {
 	*Manifest
 	binding *Binding
+	salt    string
 	spots   map[*Resource]spot
 	spec    *engine.Spec
 	tasks   map[string]*engine.Task
@@ -32,9 +33,9 @@ type translation struct {
 
 func orderAddr(kind string) string { return kind + "Order[*]" }
 
-func (f *Fleet) translate(p *Pass, o observation, records map[string]*state.Record) *translation {
+func (f *Fleet) translate(p *Pass, o observation, salt string, records map[string]*state.Record) *translation {
 	x := &translation{
-		Manifest: p.manifest, binding: p.binding, spots: locate(p.manifest, o, records),
+		Manifest: p.manifest, binding: p.binding, salt: salt, spots: locate(p.manifest, o, records),
 		tasks: map[string]*engine.Task{}, configs: map[*engine.Task]cty.Value{}, misordered: map[string]bool{},
 	}
 	x.spec = &engine.Spec{Fingerprint: x.Digest, Evaluate: func() engine.Evaluation { return &evaluation{translation: x} }}
@@ -60,7 +61,9 @@ func (f *Fleet) translate(p *Pass, o observation, records map[string]*state.Reco
 		}
 	}
 	slices.SortFunc(x.spec.Tasks[1:], func(a, b *engine.Task) int { return strings.Compare(a.Addr, b.Addr) })
+	p.Warnings = overtaken(x.Manifest, o, x.spots)
 	x.connect()
+	x.handOver(records)
 	return x
 }
 
@@ -116,11 +119,16 @@ func (l *leaf) value() cty.Value {
 	}
 }
 
-// version changes with some secrets, and tells nothing of them to anyone without the token.
-func (b *Binding) version(secrets ...string) cty.Value {
-	mac := hmac.New(sha256.New, []byte(b.Token))
+// versionOf changes with some secrets, and tells nothing of them to anyone without the key.
+func versionOf(key string, secrets ...string) uint64 {
+	mac := hmac.New(sha256.New, []byte(key))
 	fmt.Fprintf(mac, "%q", secrets)
-	return cty.NumberUIntVal(binary.BigEndian.Uint64(mac.Sum(nil)) >> 16)
+	return binary.BigEndian.Uint64(mac.Sum(nil)) >> 16
+}
+
+// version is keyed by the router, so that it is the same for every token, and the state cannot be used to guess a secret.
+func (x *translation) version(secrets ...string) cty.Value {
+	return cty.NumberUIntVal(versionOf(x.salt, secrets...))
 }
 
 func (b *Binding) reveal(l *leaf) string {
@@ -166,7 +174,7 @@ func (x *translation) configOf(r *Resource) cty.Value {
 			options[map[bool]string{false: "options", true: "lists"}[s.form == list]][option] = s.value()
 		case isOption:
 		case isSecret:
-			values[path+"_wo"], values[path+"_wo_version"] = cty.StringVal(x.binding.reveal(s.leaf)), x.binding.version(x.binding.reveal(s.leaf))
+			values[path+"_wo"], values[path+"_wo_version"] = cty.StringVal(x.binding.reveal(s.leaf)), x.version(x.binding.reveal(s.leaf))
 		case path == "content": // as text, it would be normalised
 			values["content_base64"] = cty.StringVal(base64.StdEncoding.EncodeToString([]byte(s.text)))
 		case path == "state" && k.name == "Package":
@@ -183,7 +191,7 @@ func (x *translation) configOf(r *Resource) cty.Value {
 		}
 	}
 	if len(hidden) > 0 {
-		values["secret_options_wo_version"] = x.binding.version(hidden...)
+		values["secret_options_wo_version"] = x.version(hidden...)
 	}
 	switch {
 	case k.name == "Package" || k.name == "PackageFeed" || k.name == "Service":

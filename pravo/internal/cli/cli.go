@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/pravo/config"
 	"github.com/uapi/uapi/pravo/engine"
+	"github.com/uapi/uapi/pravo/env"
 	"github.com/uapi/uapi/pravo/fleet"
 	"github.com/uapi/uapi/pravo/internal/render"
 	"github.com/uapi/uapi/pravo/internal/routers"
@@ -100,7 +102,7 @@ func (p *program) command() *cobra.Command {
 	root.AddCommand(
 		p.initCommand(), p.genCommand(), p.validateCommand(), p.evalCommand(), p.planCommand(), p.applyCommand(), p.destroyCommand(),
 		p.whyCommand(), p.driftCommand(), p.showCommand(), p.outputCommand(), p.importCommand(), p.schemaCommand(), p.providersCommand(),
-		p.fmtCommand(), p.stateCommand(), p.fleetCommand(),
+		p.fmtCommand(), p.stateCommand(), p.fleetCommand(), p.envCommand(), p.serveCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
 			return emit(p, map[string]string{"version": release.Version}, func() { p.out.Printf("pravo %s\n", release.Version) })
 		}},
@@ -169,9 +171,12 @@ func exitCodeOf(err error) int {
 	_, isPolicy := errors.AsType[*policy.Error](err)
 	_, isConfig := errors.AsType[*loadError](err)
 	_, isModel := errors.AsType[*fleet.Error](err)
+	refusal, isRefusal := errors.AsType[*env.Refusal](err)
 	switch {
 	case err == nil:
 		return 0
+	case isRefusal:
+		return cmp.Or(map[env.Reason]int{env.Stale: exitStale, env.Violation: exitPolicy, env.BadModel: exitConfig}[refusal.Reason], exitError)
 	case errors.Is(err, errChanges):
 		return exitChanges
 	case errors.Is(err, state.ErrLocked):

@@ -33,15 +33,17 @@ type fleetProgram struct {
 	*program
 	bindings, states string
 	hosts, labels    []string
+	server           remote
 }
 
 func (p *program) fleetCommand() *cobra.Command {
-	f := &fleetProgram{program: p}
+	f := &fleetProgram{program: p, server: remote{program: p}}
 	cmd := group("fleet", "Bring many routers into line with layers of YAML",
 		&cobra.Command{Use: "validate", Short: "Resolve and check every host, offline", Args: cobra.NoArgs, RunE: f.validate},
 		&cobra.Command{Use: "resolve HOST", Short: "Print a host's manifest", Args: cobra.ExactArgs(1), RunE: f.resolve},
 		&cobra.Command{Use: "explain HOST 'Type[name]'", Short: "Say where each value came from", Args: cobra.ExactArgs(2), RunE: f.explain},
-		f.planCommand(), f.applyCommand(), f.reconcileCommand(), f.statusCommand(), f.importCommand(),
+		f.passCommand("plan", "Show what an apply would do", false), f.passCommand("apply", "Plan, and roll the changes out in waves", true),
+		f.reconcileCommand(), f.statusCommand(), f.importCommand(),
 	)
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&f.bindings, "bindings", p.Getenv("PRAVO_BINDINGS"), "YAML `file` that says where the hosts are (PRAVO_BINDINGS)")
@@ -65,6 +67,9 @@ func (p *program) routerProvider() (*plugin.Provider, error) {
 
 // open reads the working tree.
 func (f *fleetProgram) open() (*fleet.Fleet, error) {
+	if s := f.server; s.api != "" || s.token != "" || s.org != "" {
+		return nil, errors.New("--api, --token and --org need --env")
+	}
 	tree, err := fleet.ReadDir(f.Dir)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/uapi/uapi/pravo/env"
 	"github.com/uapi/uapi/pravo/fleet"
 	"github.com/uapi/uapi/pravo/internal/fleetview"
 )
@@ -24,45 +25,34 @@ func (f *fleetProgram) runFlags(cmd *cobra.Command, o *fleetOptions, applies boo
 	f.selectionFlags(cmd)
 	policyFlag(cmd.Flags(), &o.policies)
 	cmd.Flags().BoolVar(&o.detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
-	if applies {
-		cmd.Flags().IntVar(&o.Canaries, "canary", 1, "`hosts` that get each change before any other")
-		cmd.Flags().IntVar(&o.Parallel, "parallel", 10, "`hosts` in a wave")
-		cmd.Flags().IntVar(&o.MaxFailures, "max-failures", 1, "start no wave once this many `hosts` have failed")
+	if usual := fleet.DefaultRollout(); applies {
+		cmd.Flags().IntVar(&o.Canaries, "canary", usual.Canaries, "`hosts` that get each change before any other")
+		cmd.Flags().IntVar(&o.Parallel, "parallel", usual.Parallel, "`hosts` in a wave")
+		cmd.Flags().IntVar(&o.MaxFailures, "max-failures", usual.MaxFailures, "start no wave once this many `hosts` have failed")
 		cmd.PreRunE = func(*cobra.Command, []string) error { return o.Check() }
 	}
 }
 
-func (f *fleetProgram) planCommand() *cobra.Command {
+const envUsage = "run on a pravo server, in the environment with this `name`"
+
+func (f *fleetProgram) passCommand(use, short string, apply bool) *cobra.Command {
 	var o fleetOptions
-	cmd := &cobra.Command{Use: "plan", Short: "Show what an apply would do", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		if f.server.env != "" {
+			return f.remotePass(cmd, o, apply)
+		}
 		all, err := f.open()
 		if err != nil {
 			return err
 		}
-		return f.pass(cmd.Context(), all, o, false)
+		return f.pass(cmd.Context(), all, o, apply)
 	}}
-	f.runFlags(cmd, &o, false)
+	f.runFlags(cmd, &o, apply)
+	f.server.flags(cmd.Flags(), envUsage)
+	if apply {
+		cmd.Flags().BoolVar(&o.approved, "auto-approve", false, "do not ask")
+	}
 	return cmd
-}
-
-func (f *fleetProgram) applyCommand() *cobra.Command {
-	var o fleetOptions
-	cmd := &cobra.Command{Use: "apply", Short: "Plan, and roll the changes out in waves", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		all, err := f.open()
-		if err != nil {
-			return err
-		}
-		return f.pass(cmd.Context(), all, o, true)
-	}}
-	f.runFlags(cmd, &o, true)
-	cmd.Flags().BoolVar(&o.approved, "auto-approve", false, "do not ask")
-	return cmd
-}
-
-// A fleetResult is the JSON of a pass.
-type fleetResult struct {
-	fleet.Revision
-	Hosts []fleet.Report `json:"hosts"`
 }
 
 func (f *fleetProgram) pass(ctx context.Context, all *fleet.Fleet, o fleetOptions, apply bool) error {
@@ -95,7 +85,7 @@ func (f *fleetProgram) pass(ctx context.Context, all *fleet.Fleet, o fleetOption
 		all.Apply(ctx, passes, o.Rollout)
 		board.Clear()
 	}
-	return f.closePass(fleetResult{all.Revision, fleet.Reports(passes)}, apply, o.detailed && anyPlanned(planned))
+	return f.closePass(env.Pass{Revision: all.Revision, Hosts: fleet.Reports(passes)}, apply, o.detailed && anyPlanned(planned))
 }
 
 // live is true if progress can be redrawn in place.
@@ -106,7 +96,7 @@ func anyPlanned(reports []fleet.Report) bool {
 }
 
 // closePass lets unbound hosts pass, unless they were asked for by name or are all that there is.
-func (f *fleetProgram) closePass(result fleetResult, applied, changes bool) error {
+func (f *fleetProgram) closePass(result env.Pass, applied, changes bool) error {
 	err := emit(f.program, result, func() {
 		if applied || len(result.Hosts) > 1 {
 			fleetview.Table(f.out, result.Hosts)
@@ -174,6 +164,9 @@ func (f *fleetProgram) reconcileCommand() *cobra.Command {
 
 func (f *fleetProgram) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Show each host's last pass, without asking it", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		if f.server.env != "" {
+			return f.remoteStatus(cmd.Context())
+		}
 		all, err := f.open()
 		if err != nil {
 			return err
@@ -189,5 +182,6 @@ func (f *fleetProgram) statusCommand() *cobra.Command {
 		return emit(f.program, statuses, func() { fleetview.Statuses(f.out, statuses) })
 	}}
 	f.selectionFlags(cmd)
+	f.server.flags(cmd.Flags(), envUsage)
 	return cmd
 }

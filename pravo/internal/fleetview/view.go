@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/uapi/uapi/pravo/fleet"
@@ -17,14 +16,6 @@ import (
 
 func head(p render.Printer, hosts []string, revision fleet.Revision, manifest string) {
 	p.Printf("host      %s\nrevision  %v\nmanifest  %s\n", p.Paint(render.Bold, strings.Join(hosts, ", ")), revision, manifest)
-}
-
-func columns(p render.Printer, rows ...[]string) {
-	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		fmt.Fprintln(w, strings.TrimRight(render.Clean(strings.Join(row, "\t")), "\t"))
-	}
-	w.Flush()
 }
 
 // Manifest writes each field with its layer.
@@ -47,7 +38,7 @@ func Manifest(p render.Printer, m fleet.Resolved) {
 				rows = append(rows, []string{"  " + []string{"requires", "restartOn", "reloadOn"}[i], strings.Join(ids, ", ")})
 			}
 		}
-		columns(p, rows...)
+		p.Columns(rows...)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(m.Order)) {
 		p.Printf("\norder of %s: %s\n", kind, strings.Join(m.Order[kind], ", "))
@@ -72,7 +63,7 @@ func Explanation(p render.Printer, e fleet.Explanation) {
 			rows = append(rows, []string{"  displaced", brief(s.Value), "from " + s.Layer, s.String()})
 		}
 	}
-	columns(p, rows...)
+	p.Columns(rows...)
 	p.Printf("\nLayers:\n")
 	for _, l := range e.Layers {
 		p.Printf("  %s (precedence %d, %v)%s: matched because %s\n", l.Name, l.Precedence, l.Position, map[bool]string{true: " drops it"}[l.Absent], render.Clean(l.Matched))
@@ -124,7 +115,7 @@ func plan(p render.Printer, r fleet.Report) {
 		if a.Reason != "" {
 			rows = append(rows, []string{"  reason", a.Reason})
 		}
-		columns(p, rows...)
+		p.Columns(rows...)
 		p.Printf("\n")
 	}
 	if r.Guard != nil && r.Guard.Verdict != "" {
@@ -153,7 +144,7 @@ func Table(p render.Printer, reports []fleet.Report) {
 		rows = append(rows, []string{r.Host, fmt.Sprint(s.Create), fmt.Sprint(s.Update), fmt.Sprint(s.Remove), fmt.Sprint(s.Skip), strings.ReplaceAll(string(r.Outcome), "_", " ")})
 		counts[r.Outcome]++
 	}
-	columns(p, rows...)
+	p.Columns(rows...)
 	for _, r := range reports {
 		if r.Error != "" {
 			p.Printf("\n%s: %s\n", p.Paint(render.Bold, r.Host), render.Clean(r.Error))
@@ -185,10 +176,13 @@ func Statuses(p render.Printer, all []*fleet.Status) {
 		if len(s.Drift) > 3 {
 			drift += fmt.Sprintf(" and %d more", len(s.Drift)-3)
 		}
+		if s.Unseen != "" {
+			drift = "unknown: " + string(s.Unseen)
+		}
 		rows = append(rows, []string{
 			s.Host, cmp.Or(s.Commit[:min(12, len(s.Commit))], "-") + map[bool]string{true: " (dirty)"}[s.Dirty], cmp.Or(s.Manifest[:min(19, len(s.Manifest))], "-"),
 			cmp.Or(strings.ReplaceAll(string(s.Outcome), "_", " "), "never applied"), at, drift,
 		})
 	}
-	columns(p, rows...)
+	p.Columns(rows...)
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 
 	"github.com/uapi/uapi/pravo/engine"
@@ -161,4 +162,13 @@ func Clean(text string) string {
 		}
 		return c
 	}, text)
+}
+
+// Columns writes a table.
+func (p Printer) Columns(rows ...[]string) {
+	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(w, strings.TrimRight(Clean(strings.Join(row, "\t")), "\t"))
+	}
+	w.Flush()
 }

@@ -60,14 +60,12 @@ func (g *guard) findChecks() error {
 	return nil
 }
 
-func (w *window) Check(ctx context.Context) error {
-	ctx, stop := w.run.Within(ctx)
-	defer stop()
-	for _, check := range w.guard.Checks {
-		w.notify("checking: " + check[0]) // its arguments may hold secrets
+func (g *guard) Check(ctx context.Context, notify func(string)) error {
+	for _, check := range g.Checks {
+		notify("checking: " + check[0]) // its arguments may hold secrets
 		limited, cancel := context.WithTimeout(ctx, checkWait)
-		cmd := exec.CommandContext(limited, w.guard.program(check), check[1:]...)
-		cmd.Dir, cmd.Env, cmd.WaitDelay = w.guard.Dir, w.guard.Env, time.Second
+		cmd := exec.CommandContext(limited, g.program(check), check[1:]...)
+		cmd.Dir, cmd.Env, cmd.WaitDelay = g.Dir, g.Env, time.Second
 		out, err := cmd.CombinedOutput()
 		if cancel(); err != nil {
 			out = bytes.TrimSpace(out[max(0, len(out)-1000):])

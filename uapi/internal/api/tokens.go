@@ -16,6 +16,7 @@ func (s *Server) tokenRoutes() []*route {
 	const scope = "uapi:tokens"
 	return []*route{
 		{pattern: "/auth/whoami", methods: methods{"GET": gives("Describe the caller's token", s.whoami)}},
+		{pattern: "/auth/salt", methods: methods{"GET": gives("A value that every token shares, to key digests with", s.salt)}},
 		{pattern: "/tokens", scope: scope, methods: methods{
 			"GET":  gives("List tokens", s.listTokens),
 			"POST": gives("Mint a token no wider than the caller's", s.mint).from(resources.TokenForm).with("Idempotency-Key"),
@@ -46,6 +47,9 @@ type (
 		SourceIP string `json:"source_ip"`
 		tokenFacts
 	}
+	salt struct {
+		Salt string `json:"salt"`
+	}
 	mintedToken struct {
 		Bearer string `json:"bearer"`
 		Name   string `json:"name"`
@@ -60,6 +64,8 @@ func (s *Server) factsOf(t *tokens.Token) tokenFacts {
 func (s *Server) whoami(req *request) (whoami, error) {
 	return whoami{req.token.Name, req.peer.String(), s.factsOf(req.token)}, nil
 }
+
+func (s *Server) salt(*request) (salt, error) { return salt{s.digests.Sum("salt")}, nil }
 
 func (s *Server) listTokens(req *request) (list tokenList, _ error) {
 	for _, t := range req.own.tokens {

@@ -1,0 +1,44 @@
+package env
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/uapi/uapi/pravo/state"
+)
+
+// An Entry is one thing that a member has done. It is stored in the transaction that does it.
+type Entry struct {
+	At     time.Time `json:"at"`
+	Member string    `json:"member"`
+	Env    string    `json:"env,omitempty"`
+	Action string    `json:"action"`
+	Detail string    `json:"detail,omitempty"`
+}
+
+// serial is a key that sorts by its number.
+func serial(n int) string { return fmt.Sprintf("%012d", n) }
+
+// count changes the organisation's counters, and returns them.
+func (t *txn) count(change func(*organisation)) organisation {
+	o := cmp.Or(load[organisation](t.Space(serverSpace), kindOrganisation, t.Org), new(organisation))
+	change(o)
+	save(t.Space(serverSpace), kindOrganisation, t.Org, o)
+	return *o
+}
+
+func (t *txn) audit(env, action, detail string) {
+	n := t.count(func(o *organisation) { o.Entries++ }).Entries
+	save(t.org(), kindAudit, serial(n), Entry{state.Now(), t.Member.Name, env, action, detail})
+}
+
+// Audit returns the organisation's last n entries, the oldest first.
+func (v *Visit) Audit(ctx context.Context, n int) (entries []*Entry, _ error) {
+	err := v.view(ctx, func(t *txn) error {
+		entries = loadLast[Entry](t.org(), kindAudit, n)
+		return nil
+	})
+	return entries, err
+}

@@ -1,0 +1,93 @@
+package env
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/pravo/fleet"
+)
+
+// A link is a host's binding, with the environment that owns it.
+type link struct {
+	owner  string
+	sealed []byte
+	// guarded is set if it is inherited from a protected environment, or from prod.
+	guarded bool
+}
+
+// links follows a branch's chain, and takes the first binding of each host.
+func (t *txn) links(e *Environment) map[string]link {
+	found, guarded := map[string]link{}, false
+	for e != nil {
+		s := t.space(e.Name)
+		for host, sealed := range s.Get(string(kindBinding), s.Keys(string(kindBinding), "")...) {
+			if _, nearer := found[host]; !nearer {
+				found[host] = link{e.Name, sealed, guarded}
+			}
+		}
+		if !e.Inherits {
+			break
+		}
+		// The chain has no loop: an environment cannot be deleted while another inherits from it.
+		e = load[Environment](t.org(), kindEnvironment, e.BranchedFrom)
+		guarded = guarded || e != nil && (e.Protected || e.Name == Prod)
+	}
+	return found
+}
+
+func (v *Visit) placeOf(env, host string) string { return envSpace(v.Org, env) + "/" + host }
+
+func (v *Visit) unseal(host string, l link) (*fleet.Binding, error) {
+	plain, err := v.plane.vault.open(v.placeOf(l.owner, host), l.sealed)
+	if err != nil {
+		return nil, fmt.Errorf("the binding of %s in %s: %w", host, l.owner, err)
+	}
+	b := new(fleet.Binding)
+	return b, json.Unmarshal(plain, b)
+}
+
+func checkBinding(host string, b *fleet.Binding) error {
+	if !fleet.HostName.MatchString(host) || b == nil {
+		return Invalid.errorf("%q is not the name of a host, or has no binding", host)
+	}
+	switch u, err := url.Parse(b.Endpoint); {
+	case err != nil || u.Host == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" || b.Token == "":
+		return Invalid.errorf("%s needs a token, and an endpoint such as https://192.168.1.1:8443/api/v3", host)
+	case len(b.Guard.Checks) > 0:
+		return Invalid.errorf("%s has checks, but the server runs no member's commands", host)
+	}
+	return nil
+}
+
+// Bind replaces the bindings of some hosts, which need not be in the model yet. Nothing reads them back.
+func (v *Visit) Bind(ctx context.Context, bindings map[string]*fleet.Binding) error {
+	return v.edit(ctx, func(t *txn, e *Environment) error {
+		sealed := map[string][]byte{}
+		for host, b := range bindings {
+			if err := checkBinding(host, b); err != nil {
+				return err
+			}
+			sealed[host] = v.plane.vault.seal(v.placeOf(e.Name, host), encode(t.space(e.Name), b))
+		}
+		write(t.space(e.Name), kindBinding, sealed)
+		t.audit(e.Name, "bind", strings.Join(slices.Sorted(maps.Keys(sealed)), ", "))
+		return nil
+	})
+}
+
+// Unbind revokes a host's binding, for every branch too.
+func (v *Visit) Unbind(ctx context.Context, host string) error {
+	return v.edit(ctx, func(t *txn, e *Environment) error {
+		if t.links(e)[host].owner != e.Name {
+			return Unknown.errorf("%s has no binding of its own for %q", e.Name, host)
+		}
+		remove(t.space(e.Name), kindBinding, host)
+		t.audit(e.Name, "unbind", host)
+		return nil
+	})
+}

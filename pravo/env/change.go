@@ -1,0 +1,235 @@
+package env
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+)
+
+// An Op is a way to change a model.
+type Op string
+
+// The operations.
+const (
+	// Push makes some files the model, and Deploy the tree at a ref.
+	Push   Op = "push"
+	Deploy Op = "deploy"
+	Merge  Op = "merge"
+	Pull   Op = "pull"
+	Undo   Op = "undo"
+	Redo   Op = "redo"
+)
+
+// A Change is asked of the visit's environment. Each operation reads the fields that it needs.
+type Change struct {
+	Files map[string][]byte `json:"files,omitempty"`
+	Ref   string            `json:"ref,omitempty"`
+	From  string            `json:"from,omitempty"`
+	// Delete lets a merge remove what its source lacks.
+	Delete  bool   `json:"delete,omitempty"`
+	Message string `json:"message,omitempty"`
+	DryRun  bool   `json:"dry_run,omitempty"`
+	// IfHead, unless empty, is the commit that the environment must still be at.
+	IfHead string `json:"if_head,omitempty"`
+}
+
+// A Status is what has become of a change, or of a request.
+type Status string
+
+// The statuses of a change.
+const (
+	Applied   Status = "applied"
+	Proposed  Status = "proposed"
+	Previewed Status = "dry_run"
+	Unchanged Status = "unchanged"
+)
+
+// A Result has a Request if the change was only proposed, or has been approved.
+type Result struct {
+	Status   Status   `json:"status"`
+	Env      string   `json:"env"`
+	Head     string   `json:"head"`
+	Request  string   `json:"request,omitempty"`
+	Report   Report   `json:"report"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// An Intent is a change with its source pinned. With the target's head, it decides the result.
+type Intent struct {
+	Op Op `json:"op"`
+	// From is the source as it was named, and Source its commit. A push has one only once it is proposed.
+	From    string `json:"from,omitempty"`
+	Source  string `json:"source"`
+	Delete  bool   `json:"delete,omitempty"`
+	Adopt   bool   `json:"adopt,omitempty"`
+	Message string `json:"message"`
+	Author  string `json:"author"`
+}
+
+func (i Intent) moves() bool { return i.Op == Undo || i.Op == Redo }
+
+// A plan is an intent worked out.
+type plan struct {
+	Intent
+	was, next model
+	report    Report
+	warnings  []string
+}
+
+// Change previews in a transaction that cannot write, by the same steps.
+func (v *Visit) Change(ctx context.Context, op Op, c Change) (r Result, err error) {
+	if op == Pull {
+		if _, err := v.Fetch(ctx); err != nil {
+			return r, err
+		}
+	}
+	run := func(t *txn) (err error) {
+		r, err = t.carryOut(op, c)
+		return err
+	}
+	if c.DryRun {
+		err = v.view(ctx, run)
+		return r, err
+	}
+	warnings, err := v.change(ctx, run)
+	r.Warnings = append(r.Warnings, warnings...)
+	return r, err
+}
+
+func (t *txn) carryOut(op Op, c Change) (Result, error) {
+	e, access, err := t.enter(t.Env)
+	if err != nil {
+		return Result{}, err
+	} else if c.IfHead != "" && c.IfHead != e.Head {
+		return Result{}, Stale.errorf("%s has moved on to %s; look at it again", e.Name, e.Head)
+	}
+	if !c.DryRun {
+		if err := t.mend(e); err != nil {
+			return Result{}, err
+		}
+	}
+	intent, source, err := t.aim(e, op, c)
+	if err != nil {
+		return Result{}, err
+	}
+	p, err := t.plan(e, intent, source)
+	if err != nil {
+		return Result{}, err
+	}
+	r := Result{Status: Previewed, Env: e.Name, Report: p.report, Warnings: p.warnings}
+	switch err = access.mayChange(p.report); {
+	case c.DryRun:
+		err = nil
+	case err != nil:
+	case p.report.empty() && !p.moves() && !p.Adopt:
+		r.Status = Unchanged
+	case e.Protected:
+		r.Status = Proposed
+		r.Request, err = t.propose(e, p)
+	default:
+		r.Status, err = Applied, t.land(e, p)
+	}
+	r.Head = e.Head
+	return r, err
+}
+
+// aim finds a change's source.
+func (t *txn) aim(e *Environment, op Op, c Change) (i Intent, files tree, err error) {
+	i = Intent{Op: op, Author: t.Member.Name}
+	var usual string
+	switch op {
+	case Push:
+		files = c.Files
+	case Merge:
+		if i.From, i.Delete = c.From, c.Delete; c.From == "" || c.From == e.Name {
+			return i, nil, Invalid.errorf("a merge needs another environment to take from")
+		}
+		i.Source, files, err = t.environmentSource(c.From, c.DryRun)
+	case Deploy:
+		if i.From, usual = c.Ref, "Deploy "+c.Ref; load[Environment](t.org(), kindEnvironment, c.Ref) != nil {
+			i.Source, files, err = t.environmentSource(c.Ref, c.DryRun)
+		} else {
+			i.Source, err = t.repo.resolve(c.Ref)
+		}
+	case Pull:
+		i.From = origin + "/" + t.remoteBranch(e.Name)
+		usual = "Pull " + i.From
+		i.Source, err = t.pullable(e)
+	case Undo, Redo:
+		i.Source, err = t.repo.step(e, op)
+		usual = map[Op]string{Undo: "Undo: " + t.repo.subject(e.Head), Redo: "Redo: " + t.repo.subject(i.Source)}[op]
+	}
+	if err == nil && !c.DryRun {
+		i.Message, err = cleanMessage(cmp.Or(c.Message, usual[:min(len(usual), maxMessage)]))
+	}
+	if err == nil && files == nil && op != Push {
+		files, err = t.repo.read(i.Source)
+	}
+	i.Adopt = (op == Pull || op == Deploy) && i.Source == t.remoteHead(e.Name) && !reach(t.repo.parents, e.Tip)[i.Source]
+	return i, files, err
+}
+
+// environmentSource is the model as it is now, which after an undo is not the end of its branch.
+func (t *txn) environmentSource(name string, dry bool) (string, tree, error) {
+	from, _, err := t.enter(name)
+	if err == nil && !dry {
+		err = t.mend(from)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	return from.Head, t.model(name).tree(), nil
+}
+
+// modelAt is for comparison only. What cannot be read is empty.
+func (t *txn) modelAt(id string) model {
+	files, _ := t.repo.read(id)
+	x, _ := t.plane.parse(files)
+	return x.model
+}
+
+func (t *txn) plan(e *Environment, i Intent, files tree) (*plan, error) {
+	source, err := t.plane.validate(files)
+	if err != nil {
+		return nil, err
+	}
+	p, baseID := &plan{Intent: i, was: t.model(e.Name), next: source.model}, e.Head
+	if n := len(source.unused); n > 0 {
+		p.warnings = []string{fmt.Sprintf("%d files are no part of the model, and are left out: %s", n, strings.Join(source.unused[:min(n, 10)], ", "))}
+	}
+	base := p.was
+	if i.Op != Push && !i.moves() {
+		baseID = t.repo.base(e.Head, i.Source)
+		base = t.modelAt(baseID)
+	}
+	if i.Op == Merge {
+		merged := merge(p.was, source.model, base, i.Delete)
+		x, err := t.plane.validate(merged.tree())
+		if err = cmp.Or(merged.checkPaths(), err); err != nil {
+			return nil, BadModel.errorf("the merge would not validate; perhaps it needs --delete:\n%v", err)
+		}
+		p.next = x.model
+	}
+	if p.report = compare(p.was.tree(), p.next.tree()); baseID == "" {
+		p.report.Note = "there is no common commit, so nothing was compared for conflicts"
+		return p, nil
+	}
+	p.report.Base, p.report.Conflicts = &baseID, pathsWhere(p.was, source.model, func(id identity) bool {
+		return !p.was[id].same(base[id]) && !source.model[id].same(base[id]) && !p.was[id].same(p.next[id])
+	})
+	return p, nil
+}
+
+// land makes a plan's result the model.
+func (t *txn) land(e *Environment, p *plan) (err error) {
+	if t.replaceModel(e.Name, p.was, p.next); p.moves() {
+		e.Head = p.Source
+		t.put(e)
+	} else {
+		err = t.record(e, p.next, note{p.Author, p.Message, p.Source, p.Adopt})
+	}
+	subject, _, _ := strings.Cut(p.Message, "\n")
+	t.audit(e.Name, string(p.Op), e.Head+" "+subject)
+	return err
+}

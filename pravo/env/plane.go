@@ -1,0 +1,172 @@
+// Package env is a team's control plane: named copies of a fleet model, and the ways in which a change gets from one to another.
+//
+//	enter -> aim -> plan -> (request -> approve) -> land -> publish
+//
+// The store is the authority, and git the record. It knows nothing of HTTP.
+package env
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/uapi/uapi/pravo/env/store"
+	"github.com/uapi/uapi/pravo/plugin"
+)
+
+// Format is the version of all that is in the store.
+const Format = 1
+
+// serverSpace has the format and the organisations. Each of those has a space, and one more for each environment.
+const serverSpace = "pravo"
+
+// Options say where a plane keeps things.
+type Options struct {
+	// Dir has the key, the git repositories, and the store unless Database is the URL of a PostgreSQL.
+	Dir, Database string
+	// Create allows a first start.
+	Create bool
+	// Provider is as a fleet.Fleet needs it.
+	Provider *plugin.Provider
+	Log      *slog.Logger
+}
+
+// A Plane is safe for concurrent use. Several can share a directory and a PostgreSQL.
+type Plane struct {
+	Options
+	store store.Store
+	vault vault
+	// runs has a place for each plan or apply in progress.
+	runs chan struct{}
+	// network lets one fetch or push run at a time.
+	network sync.Mutex
+}
+
+type serverRecord struct {
+	Format int `json:"format"`
+	// Witness opens only with the key that the bindings are sealed with.
+	Witness []byte `json:"witness"`
+}
+
+// Open checks that the key and the store belong together.
+func Open(ctx context.Context, o Options) (_ *Plane, err error) {
+	p, file := &Plane{Options: o, runs: make(chan struct{}, maxRuns)}, filepath.Join(o.Dir, "pravo.db")
+	if p.vault, err = openVault(o.Dir, o.Create); err != nil {
+		return nil, err
+	}
+	if o.Database != "" {
+		p.store, err = store.OpenPostgres(ctx, o.Database)
+	} else if _, err = os.Stat(file); err == nil || o.Create {
+		p.store, err = store.OpenBolt(file)
+	} else {
+		err = fmt.Errorf(`%w; give --database if it was made with one, or run "pravo serve init"`, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := p.store.Update(ctx, serverSpace, p.checkStore); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
+}
+
+func (p *Plane) checkStore(tx store.Tx) error {
+	tx.Create(serverSpace)
+	server := tx.Space(serverSpace)
+	switch r := load[serverRecord](server, kindServer, "format"); {
+	case r == nil && !p.Create:
+		return errors.New(`the store is empty; run "pravo serve init"`)
+	case r == nil:
+		save(server, kindServer, "format", serverRecord{Format, p.vault.seal(serverSpace, nil)})
+	case r.Format > Format:
+		return fmt.Errorf("the store has format %d, and this pravo reads up to %d; upgrade pravo", r.Format, Format)
+	default:
+		_, err := p.vault.open(serverSpace, r.Witness)
+		return err
+	}
+	return nil
+}
+
+// Close closes the store.
+func (p *Plane) Close() error { return p.store.Close() }
+
+type organisation struct {
+	// These count the requests and the entries of the audit log.
+	Requests int `json:"requests"`
+	Entries  int `json:"entries"`
+}
+
+// Found makes an organisation with an empty prod, and returns the token of its first admin.
+func (p *Plane) Found(ctx context.Context, org, admin string) (token string, _ error) {
+	if err := CheckFounding(org, admin); err != nil {
+		return "", err
+	}
+	v := &Visit{plane: p, Org: org, Member: Member{Name: admin}}
+	_, err := v.change(ctx, func(t *txn) error {
+		if load[organisation](t.Space(serverSpace), kindOrganisation, org) != nil {
+			return Conflict.errorf("organisation %s exists already", org)
+		}
+		save(t.Space(serverSpace), kindOrganisation, org, organisation{})
+		t.Create(orgSpace(org))
+		t.Create(envSpace(org, Prod))
+		for name, r := range seededRoles() {
+			save(t.space(Prod), kindRole, name, r)
+		}
+		if err := t.seed(&Environment{Name: Prod, CreatedBy: admin}, "Create prod", ""); err != nil {
+			return err
+		}
+		token = t.addMember(Assignment{Name: admin, Role: AdminRole})
+		return nil
+	})
+	return token, err
+}
+
+// A txn is one transaction of one member.
+type txn struct {
+	store.Tx
+	*Visit
+	repo *repository
+	// moved is the environments whose branches are to follow, once the store has committed.
+	moved []string
+}
+
+func (t *txn) org() store.Space { return t.Space(orgSpace(t.Org)) }
+
+func (t *txn) space(env string) store.Space { return t.Space(envSpace(t.Org, env)) }
+
+func (v *Visit) begin(tx store.Tx) *txn {
+	return &txn{Tx: tx, Visit: v, repo: openRepository(v.plane.Dir, v.Org)}
+}
+
+func (v *Visit) view(ctx context.Context, read func(*txn) error) error {
+	return v.plane.store.View(ctx, func(tx store.Tx) error { return read(v.begin(tx)) })
+}
+
+func (v *Visit) update(ctx context.Context, write func(*txn) error) error {
+	return v.plane.store.Update(ctx, orgSpace(v.Org), func(tx store.Tx) error { return write(v.begin(tx)) })
+}
+
+// change is an update that may commit to git. It stands even if the branches cannot follow, which the warnings say.
+func (v *Visit) change(ctx context.Context, write func(*txn) error) (warnings []string, _ error) {
+	var moved []string
+	err := v.update(ctx, func(t *txn) error {
+		if err := t.repo.create(); err != nil {
+			return err
+		}
+		err := write(t)
+		moved = t.moved
+		return err
+	})
+	if err != nil || moved == nil {
+		return nil, err
+	}
+	if err := v.publish(context.WithoutCancel(ctx), moved); err != nil {
+		v.plane.Log.Warn("not published", "org", v.Org, "error", err)
+		return []string{err.Error()}, nil
+	}
+	return nil, nil
+}

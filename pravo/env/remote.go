@@ -1,0 +1,129 @@
+package env
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/config"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+)
+
+const (
+	origin = "origin"
+	// A push holds up the answer to a change that stands already.
+	pushWait  = 20 * time.Second
+	fetchWait = 2 * time.Minute
+)
+
+// SetRemote is for whoever runs the server, not for members: a URL can name any repository that the server can read.
+func SetRemote(dir, org, address string) error {
+	if err := CheckFounding(org, "admin"); err != nil {
+		return err
+	} else if _, err := transport.NewEndpoint(address); err != nil || address == "" {
+		return errors.New("the remote must be a git URL or a path")
+	}
+	r := openRepository(dir, org)
+	if _, err := r.Reference(plumbing.HEAD); err != nil {
+		return fmt.Errorf("%s has no repository of organisation %s", dir, org)
+	}
+	c, err := r.Config()
+	if err != nil {
+		return err
+	}
+	c.Remotes[origin] = &config.RemoteConfig{Name: origin, URLs: []string{address}}
+	return r.SetConfig(c)
+}
+
+var errNoRemote = Conflict.errorf(`the organisation has no git remote; on the server, run "pravo serve remote"`)
+
+func (v *Visit) withRemote(ctx context.Context, wait time.Duration, use func(context.Context, *git.Remote) error) error {
+	r := openRepository(v.plane.Dir, v.Org)
+	c, err := r.Config()
+	if err != nil || c.Remotes[origin] == nil {
+		return cmp.Or(err, errNoRemote)
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	v.plane.network.Lock()
+	defer v.plane.network.Unlock()
+	err = use(ctx, git.NewRemote(r.Storage, c.Remotes[origin]))
+	if err == nil || errors.Is(err, git.NoErrAlreadyUpToDate) || errors.Is(err, transport.ErrEmptyRemoteRepository) {
+		return nil
+	}
+	return Unreachable.errorf("the remote: %s", credentials.ReplaceAllString(err.Error(), "://"))
+}
+
+var credentials = regexp.MustCompile(`://[^/\s]*@`)
+
+// publish moves the branches to where the store says, under its lock, since another change may have followed. Then it pushes them.
+func (v *Visit) publish(ctx context.Context, envs []string) error {
+	var specs []config.RefSpec
+	err := v.update(ctx, func(t *txn) (err error) {
+		for name, e := range loadSome[Environment](t.org(), kindEnvironment, envs) {
+			branch := plumbing.NewBranchReferenceName(name)
+			err = errors.Join(err, t.repo.setRef(branch, e.Tip))
+			specs = append(specs, config.RefSpec(branch+":"+plumbing.NewBranchReferenceName(t.remoteBranch(name))))
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("the change stands, but git's branch has not followed; the next write mends that: %w", err)
+	}
+	err = v.withRemote(ctx, pushWait, func(ctx context.Context, remote *git.Remote) error {
+		return remote.PushContext(ctx, &git.PushOptions{RemoteName: origin, RefSpecs: specs})
+	})
+	if err != nil && !errors.Is(err, errNoRemote) {
+		return fmt.Errorf("the change stands, but was not pushed; the next one tries again: %w", err)
+	}
+	return nil
+}
+
+// Fetch returns the remote's branches, as origin/BRANCH, with their commits. It changes no model.
+func (v *Visit) Fetch(ctx context.Context) (map[string]string, error) {
+	err := v.withRemote(ctx, fetchWait, func(ctx context.Context, remote *git.Remote) error {
+		return remote.FetchContext(ctx, &git.FetchOptions{RemoteName: origin, Prune: true, Tags: git.AllTags})
+	})
+	if err != nil {
+		return nil, err
+	}
+	refs, err := openRepository(v.plane.Dir, v.Org).IterReferences()
+	if err != nil {
+		return nil, err
+	}
+	branches := map[string]string{}
+	return branches, refs.ForEach(func(ref *plumbing.Reference) error {
+		if ref.Name().IsRemote() {
+			branches[ref.Name().Short()] = ref.Hash().String()
+		}
+		return nil
+	})
+}
+
+// remoteHead is the environment's branch on the remote, as last fetched or pushed.
+func (t *txn) remoteHead(env string) string {
+	return t.repo.ref(plumbing.NewRemoteReferenceName(origin, t.remoteBranch(env)))
+}
+
+// pullable returns the commit to deploy. That is the head itself if the remote has nothing new.
+func (t *txn) pullable(e *Environment) (string, error) {
+	theirs, name := t.remoteHead(e.Name), origin+"/"+t.remoteBranch(e.Name)
+	switch {
+	case theirs == "":
+		return "", Unknown.errorf("there is no ref %s", name)
+	case reach(t.repo.parents, e.Tip)[theirs]:
+		return e.Head, nil
+	case reach(t.repo.parents, theirs)[e.Tip]:
+		return theirs, nil
+	}
+	base, remote, ours := t.modelAt(t.repo.base(e.Head, theirs)), t.modelAt(theirs), t.model(e.Name)
+	both := pathsWhere(ours, remote, func(id identity) bool { return !ours[id].same(base[id]) && !remote[id].same(base[id]) })
+	return "", Conflict.errorf("%s and %s have diverged. Both have touched: %s\nMerge them in git, or overwrite with: pravo env deploy --env %[1]s --ref %[2]s",
+		e.Name, name, cmp.Or(strings.Join(both, ", "), "no object"))
+}

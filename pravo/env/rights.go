@@ -1,0 +1,144 @@
+package env
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+)
+
+// A Right is something that a role may do.
+type Right string
+
+// The rights. The first three are the organisation's, and are read in prod; the others in the environment itself.
+const (
+	Administer         Right = "org_admin"
+	ManageEnvironments Right = "environment_management"
+	SwitchEnvironment  Right = "environment_switch"
+
+	ReadModel   Right = "model_read"
+	WriteModel  Right = "model_write"
+	ReadRouter  Right = "router_read"
+	WriteRouter Right = "router_write"
+)
+
+func (r Right) ofOrganisation() bool {
+	return r == Administer || r == ManageEnvironments || r == SwitchEnvironment
+}
+
+// The roles.
+const (
+	AdminRole     = "org_admin"
+	DeveloperRole = "developer"
+	AnalystRole   = "analyst"
+)
+
+type role struct {
+	Rights      []Right `json:"rights"`
+	OutsideProd []Right `json:"outside_prod,omitempty"`
+}
+
+func seededRoles() map[string]role {
+	developer := []Right{ManageEnvironments, SwitchEnvironment, ReadModel, WriteModel, ReadRouter}
+	return map[string]role{
+		AdminRole:     {Rights: append([]Right{Administer, WriteRouter}, developer...)},
+		DeveloperRole: {Rights: developer, OutsideProd: []Right{WriteRouter}},
+		AnalystRole:   {Rights: []Right{ReadModel}},
+	}
+}
+
+// An Assignment is a member's role in one environment.
+type Assignment struct {
+	Name string `json:"name"`
+	Role string `json:"role"`
+	// Domains, unless empty, are the only top-level directories of the model that the member may change.
+	Domains []string `json:"domains,omitempty"`
+}
+
+// A Visit is one member in one environment, whose right to be there has been checked.
+// Its methods leave the right for the call itself to whoever calls Need first.
+type Visit struct {
+	plane  *Plane
+	Org    string
+	Member Member
+	Access
+}
+
+// An Access is what a member may do in one environment.
+type Access struct {
+	Env     string
+	Role    string
+	rights  []Right
+	domains []string
+}
+
+// Has reports whether the member has a right.
+func (a Access) Has(r Right) bool { return slices.Contains(a.rights, r) }
+
+// Need refuses a member who lacks a right.
+func (a Access) Need(r Right) error {
+	if !a.Has(r) {
+		return Forbidden.errorf("that needs the right %s in %s, which your role lacks", r, a.Env)
+	}
+	return nil
+}
+
+// Enter is the only way to a Visit. With no environment it is in prod, and with no organisation in the token's.
+func (p *Plane) Enter(ctx context.Context, token, org, env string) (*Visit, error) {
+	v := &Visit{plane: p, Org: OrgOf(token)}
+	if !orgName.MatchString(v.Org) {
+		return nil, errBadToken
+	}
+	return v, v.view(ctx, func(t *txn) (err error) {
+		if v.Member, err = t.authenticate(token); err != nil {
+			return err
+		} else if org != "" && org != v.Org {
+			return Forbidden.errorf("your token is for organisation %s", v.Org)
+		}
+		_, v.Access, err = t.enter(cmp.Or(env, Prod))
+		return err
+	})
+}
+
+// assigned returns what a member's role in one environment gives.
+func (t *txn) assigned(env string) Access {
+	a := load[Assignment](t.space(env), kindAssignment, t.Member.Name)
+	if a == nil {
+		return Access{Env: env}
+	}
+	access := Access{Env: env, Role: a.Role, domains: a.Domains}
+	if r := load[role](t.space(env), kindRole, a.Role); r != nil && env == Prod {
+		access.rights = r.Rights
+	} else if r != nil {
+		access.rights = slices.Concat(r.Rights, r.OutsideProd)
+	}
+	return access
+}
+
+// enter does not tell a member who is kept to prod whether another environment exists.
+func (t *txn) enter(name string) (*Environment, Access, error) {
+	home := t.assigned(Prod)
+	if name != Prod && !home.Has(SwitchEnvironment) {
+		return nil, Access{}, Forbidden.errorf("your role lacks the right %s, so only prod can serve you", SwitchEnvironment)
+	}
+	e := load[Environment](t.org(), kindEnvironment, name)
+	if e == nil {
+		return nil, Access{}, Unknown.errorf("there is no environment %q", name)
+	}
+	access := t.assigned(name)
+	access.rights = append(slices.DeleteFunc(access.rights, Right.ofOrganisation), slices.DeleteFunc(home.rights, func(r Right) bool { return !r.ofOrganisation() })...)
+	if name != Prod && e.Creator == t.Member.ID {
+		access.rights = append(access.rights, ReadModel, WriteModel)
+	}
+	return e, access, access.Need(ReadModel)
+}
+
+// mayChange checks the right, and the domains of every path that a report touches.
+func (a Access) mayChange(r Report) error {
+	for _, name := range slices.Concat(r.Added, r.Changed, r.Removed) {
+		if domain, _, inside := strings.Cut(name, "/"); len(a.domains) > 0 && (!inside || !slices.Contains(a.domains, domain)) {
+			return Forbidden.errorf("%s is outside your domains (%s)", name, strings.Join(a.domains, ", "))
+		}
+	}
+	return a.Need(WriteModel)
+}

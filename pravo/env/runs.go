@@ -1,0 +1,220 @@
+package env
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/pravo/env/store"
+	"github.com/uapi/uapi/pravo/fleet"
+	"github.com/uapi/uapi/pravo/policy"
+	"github.com/uapi/uapi/pravo/state"
+)
+
+// maxRuns bounds the plans and applies of one server, and so its provider processes.
+const maxRuns = 8
+
+// A Run is a pass over some hosts, or all. What it leaves out of its rollout, the environment's settings decide.
+type Run struct {
+	Hosts       []string `json:"hosts,omitempty"`
+	Labels      []string `json:"select,omitempty"`
+	Canary      *int     `json:"canary,omitempty"`
+	Parallel    *int     `json:"parallel,omitempty"`
+	MaxFailures *int     `json:"max_failures,omitempty"`
+	// Policies are by name. They judge the plan beside the model's own.
+	Policies map[string]string `json:"policies,omitempty"`
+	// Expect, unless empty, is the Digest of the plan that was reviewed.
+	Expect string `json:"expect,omitempty"`
+}
+
+// A Pass is the reports of a run, before or after it has applied.
+type Pass struct {
+	fleet.Revision
+	Hosts []fleet.Report `json:"hosts"`
+}
+
+// Digest is the same for plans that would do the same.
+func (p Pass) Digest() string {
+	text := p.Commit
+	for _, r := range p.Hosts {
+		if r.Outcome == fleet.Planned {
+			text += fmt.Sprintf("%s %#v\n", r.Host, r.Changes())
+		}
+	}
+	return hashOf(text)
+}
+
+// A Progress is one message of a run.
+type Progress struct {
+	Event   *fleet.Event `json:"event,omitempty"`
+	Planned *Pass        `json:"planned,omitempty"`
+	// Done or Refusal is the last.
+	Done    *Pass    `json:"done,omitempty"`
+	Refusal *Refusal `json:"refusal,omitempty"`
+}
+
+// A snapshot is all that a run needs, from one moment.
+type snapshot struct {
+	*fleet.Fleet
+	model model
+	hosts []*fleet.Host
+	links map[string]link
+	// access is the member's role in each environment that owns a binding.
+	access map[string]Access
+}
+
+// snapshot with hostsOnly spares itself the layers.
+func (v *Visit) snapshot(ctx context.Context, names, labels []string, hostsOnly bool) (*snapshot, error) {
+	s := &snapshot{access: map[string]Access{}, Fleet: &fleet.Fleet{
+		Provider: v.plane.Provider, Bindings: map[string]*fleet.Binding{}, Log: v.plane.Log, Origin: state.Origin{Actor: v.Member.Name, Command: "pravo serve"},
+		OpenState: func(ctx context.Context, host string) (*state.State, error) {
+			return state.Open(ctx, store.Backend(v.plane.store, envSpace(v.Org, v.Env), string(kindState), host), "server", v.Env+"/"+host)
+		},
+	}}
+	err := v.view(ctx, func(t *txn) error {
+		e, _, err := t.enter(v.Env)
+		if err != nil {
+			return err
+		}
+		s.Revision.Commit, s.model, s.links = e.Head, t.model(e.Name), t.links(e)
+		for _, l := range s.links {
+			if _, known := s.access[l.owner]; !known {
+				s.access[l.owner] = t.assigned(l.owner)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(s.model, func(id identity, _ *object) bool { return hostsOnly && id.kind != kindHost })
+	if s.Repository, err = fleet.Load(fleet.TreeOf(s.model.tree()), s.Provider.Schemas); err != nil {
+		return nil, err
+	}
+	s.hosts, err = s.Repository.Select(names, labels)
+	s.HideOld = func(host string) bool { return s.links[host].guarded }
+	return s, Invalid.wrap(err)
+}
+
+// bind checks each host's right in the environment that owns its binding. One refusal stops the whole run.
+func (v *Visit) bind(s *snapshot, right Right) (err error) {
+	for _, h := range s.hosts {
+		l, bound := s.links[h.Name]
+		if !bound {
+			continue
+		} else if l.guarded && right == WriteRouter {
+			return Forbidden.errorf("%s is a router of %s, so %s may plan it but not apply; merge the change into %[2]s", h.Name, l.owner, v.Env)
+		} else if err := s.access[l.owner].Need(right); err != nil {
+			return Forbidden.errorf("%s: %v", h.Name, err)
+		}
+		if s.Bindings[h.Name], err = v.unseal(h.Name, l); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *snapshot) policies(run Run) ([]*policy.Policy, error) {
+	all, err := s.model.policies()
+	for _, name := range slices.Sorted(maps.Keys(run.Policies)) {
+		rule, failed := policy.Compile(name, []byte(run.Policies[name]))
+		all, err = append(all, rule), cmp.Or(err, failed)
+	}
+	return all, Violation.wrap(err)
+}
+
+// judge gives no detail for a host whose old values are hidden: a policy can quote them.
+func (s *snapshot) judge(passes []*fleet.Pass, policies []*policy.Policy) error {
+	for i, p := range passes {
+		for j, rule := range policies {
+			if err := fleet.Judge(passes[i:i+1], policies[j:j+1]); err != nil && s.HideOld(p.Host) {
+				return Violation.errorf("host %s: the plan violates the policy %v", p.Host, rule)
+			} else if err != nil {
+				return Violation.wrap(err)
+			}
+		}
+	}
+	return nil
+}
+
+// Run plans, and with apply rolls out. Ending the context starts nothing new, and rolls open windows back.
+// It calls tell from many goroutines, and leaves the last message to its caller.
+func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress)) (*Pass, error) {
+	select {
+	case v.plane.runs <- struct{}{}:
+		defer func() { <-v.plane.runs }()
+	default:
+		return nil, Busy.errorf("the server has %d runs in progress; try again later", maxRuns)
+	}
+	s, err := v.snapshot(ctx, run.Hosts, run.Labels, false)
+	if err != nil {
+		return nil, err
+	}
+	bounds, err := s.model.governance()
+	rollout, badRollout := bounds.rollout(run)
+	policies, badPolicy := s.policies(run)
+	if err = cmp.Or(err, v.bind(s, map[bool]Right{false: ReadRouter, true: WriteRouter}[apply]), badRollout, badPolicy); err != nil {
+		return nil, err
+	}
+	s.Progress = func(e fleet.Event) { tell(Progress{Event: &e}) }
+	passes, err := s.Plan(ctx, s.hosts)
+	if err != nil {
+		return nil, BadModel.wrap(err)
+	}
+	planned := &Pass{s.Revision, fleet.Reports(passes)}
+	if run.Expect != "" && run.Expect != planned.Digest() {
+		return nil, Stale.errorf("the model or a router has changed since that plan; nothing was applied")
+	}
+	tell(Progress{Planned: planned})
+	if err := s.judge(passes, policies); err != nil || !apply {
+		return planned, err
+	}
+	if err := v.noteRun(ctx, "apply", planned); err != nil {
+		return nil, err
+	}
+	s.Apply(ctx, passes, rollout)
+	done := &Pass{s.Revision, fleet.Reports(passes)}
+	return done, v.noteRun(context.WithoutCancel(ctx), "apply ended", done)
+}
+
+func (v *Visit) noteRun(ctx context.Context, action string, p *Pass) error {
+	var hosts []string
+	for _, r := range p.Hosts {
+		if r.Outcome != fleet.Converged && r.Outcome != fleet.Unbound {
+			hosts = append(hosts, r.Host+" "+string(r.Outcome))
+		}
+	}
+	return v.update(ctx, func(t *txn) error {
+		t.audit(v.Env, action, p.Commit+" "+cmp.Or(strings.Join(hosts, ", "), "no change"))
+		return nil
+	})
+}
+
+// A Host is one's last result, and where its binding comes from.
+type Host struct {
+	*fleet.Status
+	// BoundIn is empty for one that is unbound.
+	BoundIn string `json:"bound_in"`
+}
+
+// Hosts asks no router.
+func (v *Visit) Hosts(ctx context.Context, names, labels []string) ([]Host, error) {
+	s, err := v.snapshot(ctx, names, labels, true)
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := s.Statuses(ctx, s.hosts)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]Host, len(statuses))
+	for i, status := range statuses {
+		if all[i] = (Host{status, s.links[status.Host].owner}); all[i].BoundIn == "" {
+			status.Outcome = fleet.Unbound
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,76 @@
+package env
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/uapi/uapi/pravo/fleet"
+)
+
+const (
+	// settingsFile is the settings that travel, which are stored under governanceKey.
+	settingsFile  = "settings.yaml"
+	governanceKey = "governance"
+	// remoteBranchKey names an outside target, so it stays.
+	remoteBranchKey = "remote_branch"
+)
+
+// governance bounds the rollouts of an environment: fewer canaries, or more of the others, are refused. Zero is no bound.
+type governance struct {
+	Canary      uint16 `yaml:"canary,omitempty"`
+	MaxFailures uint16 `yaml:"max_failures,omitempty"`
+	Parallel    uint16 `yaml:"parallel,omitempty"`
+}
+
+func readGovernance(name string, data []byte) (g governance, _ error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&g); err != nil && !errors.Is(err, io.EOF) {
+		return g, BadModel.errorf("%s takes canary, parallel and max_failures, each a whole number: %v", name, err)
+	}
+	return g, nil
+}
+
+func (g governance) text() []byte {
+	data, _ := yaml.Marshal(g) // numbers always encode
+	return data
+}
+
+func (m model) governance() (governance, error) {
+	return readGovernance(settingsFile, cmp.Or(m[identity{kindSetting, governanceKey}], new(object)).Data)
+}
+
+// rollout fills in what a run has not asked for.
+func (g governance) rollout(run Run) (fleet.Rollout, error) {
+	r := fleet.DefaultRollout()
+	r = fleet.Rollout{
+		Canaries:    *cmp.Or(run.Canary, new(cmp.Or(int(g.Canary), r.Canaries))),
+		Parallel:    *cmp.Or(run.Parallel, new(cmp.Or(int(g.Parallel), r.Parallel))),
+		MaxFailures: *cmp.Or(run.MaxFailures, new(cmp.Or(int(g.MaxFailures), r.MaxFailures))),
+	}
+	if r.Canaries < int(g.Canary) || g.Parallel > 0 && r.Parallel > int(g.Parallel) || g.MaxFailures > 0 && r.MaxFailures > int(g.MaxFailures) {
+		return r, Forbidden.errorf("that rollout is bolder than the environment's %s allows:\n%s", settingsFile, bytes.TrimSpace(g.text()))
+	}
+	return r, Invalid.wrap(r.Check())
+}
+
+func (t *txn) remoteBranch(env string) string {
+	return *cmp.Or(load[string](t.space(env), kindSetting, remoteBranchKey), &env)
+}
+
+// Track names the environment's branch on the remote. It is the environment's own name until then.
+func (v *Visit) Track(ctx context.Context, branch string) error {
+	if err := checkRef(branch); err != nil {
+		return err
+	}
+	return v.edit(ctx, func(t *txn, e *Environment) error {
+		save(t.space(e.Name), kindSetting, remoteBranchKey, branch)
+		t.audit(e.Name, "track", branch)
+		return nil
+	})
+}

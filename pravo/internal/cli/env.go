@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/uapi/uapi/pravo/env"
+	"github.com/uapi/uapi/pravo/fleet"
+	"github.com/uapi/uapi/pravo/internal/envview"
+	"github.com/uapi/uapi/pravo/internal/render"
+	"github.com/uapi/uapi/pravo/internal/serve"
+)
+
+// A remote is the flags that name a server, and an environment on it.
+type remote struct {
+	*program
+	api, token, org, env string
+}
+
+// flags has no defaults from the environment, as --help would print the token.
+func (r *remote) flags(flags *pflag.FlagSet, envUsage string) {
+	flags.StringVar(&r.api, "api", "", "the server's `URL` (PRAVO_API_URL)")
+	flags.StringVar(&r.token, "token", "", "your member `token` (PRAVO_API_TOKEN)")
+	flags.StringVar(&r.org, "org", "", "the organisation's `id`; by default the token's")
+	flags.Func("env", envUsage, func(name string) error {
+		if r.env = name; name == "" { // an unset variable must not mean prod
+			return errors.New("it must name an environment")
+		}
+		return nil
+	})
+}
+
+func (r *remote) client() (*serve.Client, error) {
+	return serve.NewClient(cmp.Or(r.api, r.Getenv("PRAVO_API_URL")), cmp.Or(r.token, r.Getenv("PRAVO_API_TOKEN")), r.org)
+}
+
+func (r *remote) name() string { return cmp.Or(r.env, env.Prod) }
+
+func (r *remote) in(path string) string { return serve.In(r.name(), path) }
+
+func ask[Out, In any](ctx context.Context, r *remote, method, path string, in In) (out Out, _ error) {
+	c, err := r.client()
+	if err != nil {
+		return out, err
+	}
+	return serve.Call[Out](ctx, c, method, path, in)
+}
+
+// show gets something, and prints it.
+func show[Out any](ctx context.Context, r *remote, path string, text func(render.Printer, Out)) error {
+	out, err := ask[Out](ctx, r, http.MethodGet, path, serve.Nothing{})
+	if err != nil {
+		return err
+	}
+	return emit(r.program, out, func() { text(r.out, out) })
+}
+
+// order is for a call that gives nothing back.
+func order[In any](ctx context.Context, r *remote, method, path string, in In, done string) error {
+	out, err := ask[serve.Nothing](ctx, r, method, path, in)
+	if err != nil {
+		return err
+	}
+	return emit(r.program, out, func() { r.out.Printf("%s\n", render.Clean(done)) })
+}
+
+func command(use, short string, args cobra.PositionalArgs, run func(ctx context.Context, args []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args) }}
+}
+
+func (p *program) envCommand() *cobra.Command {
+	r := &remote{program: p}
+	cmd := group("env", "Work with the environments of a pravo server",
+		command("list", "List the environments", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+			return show(ctx, r, "/environments", envview.Environments)
+		}),
+		r.createCommand(),
+		r.onNamed("delete", "Delete an environment, with its bindings and states", func(ctx context.Context) error {
+			return order(ctx, r, http.MethodDelete, r.in(""), serve.Nothing{}, "Deleted "+r.env+".")
+		}),
+		r.onNamed("protect", "Make changes to an environment need approval", func(ctx context.Context) error {
+			return order(ctx, r, http.MethodPut, r.in("/protection"), serve.Protection{Protected: true}, r.env+" is protected.")
+		}),
+		r.onNamed("unprotect", "Let an environment be changed without approval", func(ctx context.Context) error {
+			return order(ctx, r, http.MethodPut, r.in("/protection"), serve.Protection{}, r.env+" is not protected.")
+		}),
+		r.bindCommand(),
+		command("unbind HOST", "Revoke a host's binding", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
+			return order(ctx, r, http.MethodDelete, r.in("/bindings/"+url.PathEscape(args[0])), serve.Nothing{}, args[0]+" is unbound.")
+		}),
+		command("track BRANCH", "Name the environment's branch on the git remote", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
+			return order(ctx, r, http.MethodPut, r.in("/tracking"), serve.Tracking{Branch: args[0]}, r.name()+" tracks origin/"+args[0]+".")
+		}),
+		r.exportCommand(), r.memberCommand(), r.auditCommand(),
+	)
+	cmd.AddCommand(r.changeCommands()...)
+	cmd.AddCommand(r.requestCommands()...)
+	r.flags(cmd.PersistentFlags(), "the environment's `name`; by default prod")
+	return cmd
+}
+
+// onNamed takes the environment as an argument or by --env, and has no default.
+func (r *remote) onNamed(use, short string, run func(context.Context) error) *cobra.Command {
+	return command(use+" NAME", short, cobra.MaximumNArgs(1), func(ctx context.Context, args []string) error {
+		if len(args) == 1 && r.env == "" {
+			r.env = args[0]
+		} else if len(args) == 1 && args[0] != r.env {
+			return errors.New("name the environment once")
+		}
+		if r.env == "" {
+			return errors.New("name the environment")
+		}
+		return run(ctx)
+	})
+}
+
+func (r *remote) createCommand() *cobra.Command {
+	var from string
+	var inherits bool
+	cmd := r.onNamed("create", "Copy an environment", func(ctx context.Context) error {
+		made, err := ask[env.Created](ctx, r, http.MethodPost, serve.In(from, "/copies"), env.Creation{Name: r.env, Inherits: inherits})
+		if err != nil {
+			return err
+		}
+		r.warnAll(made.Warnings)
+		return emit(r.program, made, func() { r.out.Printf("Created %s from %s.\n", made.Name, made.BranchedFrom) })
+	})
+	cmd.Flags().StringVar(&from, "from", env.Prod, "the `environment` to copy")
+	cmd.Flags().BoolVar(&inherits, "inherit-connections", false, "use its bindings, by reference")
+	return cmd
+}
+
+func (p *program) warnAll(warnings []string) {
+	for _, warning := range warnings {
+		p.warn("%s", render.Clean(warning))
+	}
+}
+
+func (r *remote) bindCommand() *cobra.Command {
+	var file string
+	cmd := command("bind [HOST...]", "Store the bindings of a file, or some of them", cobra.ArbitraryArgs, func(ctx context.Context, hosts []string) error {
+		all, err := fleet.ReadBindings(r.existing(file), r.Getenv)
+		if err != nil {
+			return err
+		} else if len(hosts) == 0 {
+			hosts = slices.Sorted(maps.Keys(all))
+		}
+		chosen := map[string]*fleet.Binding{}
+		for _, host := range hosts {
+			if chosen[host] = all[host]; all[host] == nil {
+				return fmt.Errorf("%s has no binding for %s", file, host)
+			} else if err := r.completeBinding(all[host]); err != nil {
+				return fmt.Errorf("%s: %w", host, err)
+			}
+		}
+		return order(ctx, r, http.MethodPut, r.in("/bindings"), chosen, fmt.Sprintf("Bound %s in %s.", render.Count(len(chosen), "host", "hosts"), r.name()))
+	})
+	cmd.Flags().StringVar(&file, "bindings", "", "YAML `file`, as for pravo fleet")
+	required(cmd, "bindings")
+	return cmd
+}
+
+// completeBinding reads what the server could not.
+func (p *program) completeBinding(b *fleet.Binding) error {
+	if b.CACert == "" || strings.Contains(b.CACert, "-----BEGIN") {
+		return b.Check()
+	}
+	pem, err := os.ReadFile(p.file(b.CACert))
+	b.CACert = string(pem)
+	return cmp.Or(err, b.Check())
+}
+
+func (r *remote) exportCommand() *cobra.Command {
+	var dir string
+	cmd := command("export", "Write the model as a fleet repository", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		x, err := ask[env.Export](ctx, r, http.MethodGet, r.in("/export"), serve.Nothing{})
+		if err != nil {
+			return err
+		} else if dir == "" && !r.json {
+			return errors.New("give --dir, or --json")
+		} else if dir != "" {
+			if err := writeTree(r.file(dir), x.Files); err != nil {
+				return err
+			}
+		}
+		return emit(r.program, x, func() {
+			r.out.Printf("Wrote %s of %s to %s.\n", render.Count(len(x.Files), "file", "files"), r.name(), dir)
+		})
+	})
+	cmd.Flags().StringVar(&dir, "dir", "", "a `directory` that is new, or has only hidden files")
+	return cmd
+}
+
+func writeTree(dir string, files map[string][]byte) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !fleet.Hidden(e.Name()) }) {
+		return cmp.Or(err, fmt.Errorf("%s is not empty, and its files would mix with the model's", dir))
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, data := range files {
+		if err := cmp.Or(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, data, 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

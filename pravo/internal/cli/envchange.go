@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/uapi/uapi/pravo/env"
+	"github.com/uapi/uapi/pravo/internal/envview"
+	"github.com/uapi/uapi/pravo/internal/serve"
+)
+
+// changeCommand calls prepare, unless nil, to complete the change.
+func (r *remote) changeCommand(op env.Op, short string, c *env.Change, prepare func(args []string) error) *cobra.Command {
+	cmd := command(string(op), short, cobra.NoArgs, func(ctx context.Context, args []string) error {
+		if prepare != nil {
+			if err := prepare(args); err != nil {
+				return err
+			}
+		}
+		return r.printResult(ask[env.Result](ctx, r, http.MethodPost, r.in("/"+string(op)), c))
+	})
+	cmd.Flags().StringVarP(&c.Message, "message", "m", "", "`text` of the commit, or of the request")
+	cmd.Flags().BoolVar(&c.DryRun, "dry-run", false, "only show what would change")
+	cmd.Flags().StringVar(&c.IfHead, "if-head", "", "refuse unless the environment is still at this `commit`")
+	return cmd
+}
+
+// printResult ends with exit code 2 for a change that was only proposed.
+func (r *remote) printResult(result env.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	r.warnAll(result.Warnings)
+	if err := emit(r.program, result, func() { envview.Result(r.out, result) }); err != nil || result.Status != env.Proposed {
+		return err
+	}
+	return errChanges
+}
+
+func (r *remote) changeCommands() []*cobra.Command {
+	var c env.Change
+	var dir string
+	push := r.changeCommand(env.Push, "Make a directory the model", &c, func([]string) (err error) {
+		if c.Files, err = env.ReadDir(r.file(dir)); err == nil && len(c.Files) == 0 {
+			return fmt.Errorf("%s has no files, so this would empty the model", dir)
+		}
+		return err
+	})
+	push.Flags().StringVar(&dir, "dir", "", "the fleet repository's `directory`")
+	required(push, "dir")
+
+	merge := r.changeCommand(env.Merge, "Bring another environment's changes in", &c, nil)
+	merge.Flags().StringVar(&c.From, "from", "", "the `environment` to take from")
+	merge.Flags().BoolVar(&c.Delete, "delete", false, "also remove what it lacks")
+	required(merge, "from")
+
+	deploy := r.changeCommand(env.Deploy, "Make the tree at a ref the model", &c, nil)
+	deploy.Flags().StringVar(&c.Ref, "ref", "", "an environment, origin/BRANCH, a tag or a commit, as a `ref`")
+	required(deploy, "ref")
+
+	return []*cobra.Command{
+		push, merge, deploy,
+		r.changeCommand(env.Pull, "Fetch, and deploy the environment's branch of the remote", &c, nil),
+		r.changeCommand(env.Undo, "Move the model one commit back", &c, nil),
+		r.changeCommand(env.Redo, "Move the model one commit forward again", &c, nil),
+		command("fetch", "Bring the remote's branches in", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+			branches, err := ask[map[string]string](ctx, r, http.MethodPost, "/fetch", serve.Nothing{})
+			if err != nil {
+				return err
+			}
+			return emit(r.program, branches, func() { envview.Branches(r.out, branches) })
+		}),
+	}
+}
+
+func (r *remote) requestCommands() []*cobra.Command {
+	at := func(id string) string { return "/requests/" + url.PathEscape(id) }
+	var closed bool
+	list := command("requests [ID]", "List the open requests, or show one with its changes", cobra.MaximumNArgs(1), func(ctx context.Context, args []string) error {
+		if len(args) == 1 {
+			return show(ctx, r, at(args[0]), envview.Request)
+		}
+		all, err := ask[[]env.Request](ctx, r, http.MethodGet, "/requests", serve.Nothing{})
+		if err != nil {
+			return err
+		}
+		all = slices.DeleteFunc(all, func(q env.Request) bool { return q.DecidedBy != "" && !closed || r.env != "" && q.Env != r.env })
+		return emit(r.program, all, func() { envview.Requests(r.out, all) })
+	})
+	list.Flags().BoolVar(&closed, "all", false, "also the last that were decided")
+	return []*cobra.Command{
+		list,
+		command("approve ID", "Apply another member's request", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
+			return r.printResult(ask[env.Result](ctx, r, http.MethodPost, at(args[0])+"/approve", serve.Nothing{}))
+		}),
+		command("reject ID", "Close a request, or withdraw your own", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
+			return order(ctx, r, http.MethodPost, at(args[0])+"/reject", serve.Nothing{}, "Rejected request "+args[0]+".")
+		}),
+	}
+}

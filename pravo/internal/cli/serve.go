@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/uapi/uapi/pravo/env"
+	"github.com/uapi/uapi/pravo/internal/serve"
+)
+
+type serveProgram struct {
+	*program
+	data, database string
+}
+
+func (p *program) serveCommand() *cobra.Command {
+	s := &serveProgram{program: p}
+	var listen, cert, key string
+	cmd := &cobra.Command{Use: "serve", Short: "Hold a team's environments", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		l, url, err := serve.Listen(listen, cert, key)
+		if err != nil {
+			return err
+		}
+		defer l.Close()
+		plane, err := s.open(cmd.Context(), false)
+		if err != nil {
+			return err
+		}
+		defer plane.Close()
+		p.err.Printf("listening on %s\n", url)
+		return serve.Serve(cmd.Context(), plane, l)
+	}}
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:8470", "`address` to listen on; without TLS, only loopback")
+	cmd.Flags().StringVar(&cert, "tls-cert", "", "PEM `file` of the certificate")
+	cmd.Flags().StringVar(&key, "tls-key", "", "PEM `file` of its key")
+	cmd.PersistentFlags().StringVar(&s.data, "data", "", "`directory` of the key, the git repositories and the store")
+	cmd.PersistentFlags().StringVar(&s.database, "database", "", "PostgreSQL `URL`, in place of the store in --data (PRAVO_DATABASE_URL)")
+	_ = cmd.MarkPersistentFlagRequired("data") // it exists
+	cmd.AddCommand(s.initCommand(), s.remoteCommand())
+	return cmd
+}
+
+func (s *serveProgram) open(ctx context.Context, create bool) (*env.Plane, error) {
+	o := env.Options{Dir: s.file(s.data), Database: cmp.Or(s.database, s.Getenv("PRAVO_DATABASE_URL")), Create: create, Log: s.log}
+	if !create {
+		var err error
+		if o.Provider, err = s.routerProvider(); err != nil {
+			return nil, err
+		}
+	}
+	return env.Open(ctx, o)
+}
+
+func (s *serveProgram) initCommand() *cobra.Command {
+	var org, admin, remote string
+	cmd := &cobra.Command{Use: "init", Short: "Make an organisation, and print its admin's token", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		if err := env.CheckFounding(org, admin); err != nil {
+			return err
+		}
+		plane, err := s.open(cmd.Context(), true)
+		if err != nil {
+			return err
+		}
+		defer plane.Close()
+		token, err := plane.Found(cmd.Context(), org, admin)
+		if err = s.printToken(serve.Token{Token: token}, err); err != nil || remote == "" {
+			return err
+		}
+		return s.setRemote(org, remote)
+	}}
+	cmd.Flags().StringVar(&org, "org", "", "the organisation's `id`")
+	cmd.Flags().StringVar(&admin, "admin", "", "`name` of its first member")
+	cmd.Flags().StringVar(&remote, "remote", "", "git `URL` that its branches are pushed to")
+	required(cmd, "org", "admin")
+	return cmd
+}
+
+func required(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		_ = cmd.MarkFlagRequired(name) // it exists
+	}
+}
+
+func (p *program) printToken(t serve.Token, err error) error {
+	if err != nil {
+		return err
+	}
+	return emit(p, t, func() { p.out.Printf("%s\n", t.Token) })
+}
+
+func (s *serveProgram) remoteCommand() *cobra.Command {
+	var org string
+	cmd := &cobra.Command{Use: "remote URL", Short: "Set an organisation's git remote", Args: cobra.ExactArgs(1), RunE: func(_ *cobra.Command, args []string) error {
+		return s.setRemote(org, args[0])
+	}}
+	cmd.Flags().StringVar(&org, "org", "", "the organisation's `id`")
+	required(cmd, "org")
+	return cmd
+}
+
+func (s *serveProgram) setRemote(org, address string) error {
+	if !strings.Contains(address, ":") && address != "" {
+		address = s.file(address)
+	}
+	return env.SetRemote(s.file(s.data), org, address)
+}

@@ -1,0 +1,60 @@
+package serve
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/uapi/uapi/pravo/env"
+)
+
+const sessionCookie = "pravo_session"
+
+// csrfOf can be made only by someone who has the cookie.
+func csrfOf(session string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte("csrf "+session))) }
+
+func cookieOf(r *http.Request) string {
+	if cookie, err := r.Cookie(sessionCookie); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+// sessionOf refuses a form that did not come from our page.
+func sessionOf(r *http.Request) (string, error) {
+	session := cookieOf(r)
+	if r.Method == http.MethodPost && session != "" && subtle.ConstantTimeCompare([]byte(r.PostFormValue("csrf")), []byte(csrfOf(session))) != 1 {
+		return "", &env.Refusal{Reason: env.Forbidden, Message: "that form is not from this page, or is from an earlier sign-in; load the page again"}
+	}
+	return session, nil
+}
+
+func setSession(w http.ResponseWriter, r *http.Request, session string, maxAge int) {
+	http.SetCookie(w, &http.Cookie{
+		Name: sessionCookie, Value: session, Path: "/", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https:"),
+	})
+	http.Redirect(w, r, "/", http.StatusSeeOther)
+}
+
+// signIn trades a member's token for a session, so that the browser does not keep the token.
+func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
+	byForm := door{func(r *http.Request) (string, error) { return strings.TrimSpace(r.PostFormValue("token")), nil }, s.failPage}
+	s.admit(route{Right: env.ReadModel, serve: func(c call) error {
+		session, err := c.SignIn(c.ctx())
+		if err == nil {
+			setSession(w, r, session, int(env.SessionLife.Seconds()))
+		}
+		return err
+	}}, byForm)(w, r)
+}
+
+func signOut(c call) error {
+	err := c.SignOut(c.ctx(), cookieOf(c.r))
+	if err == nil {
+		setSession(c.w, c.r, "", -1)
+	}
+	return err
+}

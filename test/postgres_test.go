@@ -1,0 +1,129 @@
+//go:build e2e
+
+package test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/uapi/uapi/pravo/env/store"
+)
+
+// startPostgres runs a server on loopback, and returns a maker of databases.
+func startPostgres(t testing.TB) func(testing.TB) string {
+	var tools string // on PATH, unless they are where Debian has them
+	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres"); debian != nil {
+		tools = strings.TrimSuffix(debian[0], "postgres")
+	}
+	need(t, tools+"initdb", tools+"postgres")
+	dir, err := os.MkdirTemp("", "uapi-postgres-")
+	must(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	command := func(program string, args ...string) *exec.Cmd {
+		cmd := exec.Command(tools+program, append(args, "-D", dir)...)
+		if cmd.Dir = dir; os.Geteuid() == 0 { // as which it refuses to run
+			const nobody = 65534
+			must(t, os.Chown(dir, nobody, nobody))
+			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		}
+		return cmd
+	}
+	exits(t, 0, command("initdb", "--auth=trust", "--username=pravo", "--no-sync", "--encoding=UTF8", "--no-locale"))
+	port := fmt.Sprint(freePort())
+	server := command("postgres", "-h", "127.0.0.1", "-p", port, "-k", dir)
+	must(t, server.Start())
+	t.Cleanup(func() { _, _ = server.Process.Signal(syscall.SIGQUIT), server.Wait() })
+	base := "postgres://pravo@127.0.0.1:" + port + "/"
+	return func(t testing.TB) string {
+		var conn *pgx.Conn
+		eventually(t, "PostgreSQL", func() bool {
+			conn, _ = pgx.Connect(t.Context(), base+"postgres") // it is tried again
+			return conn != nil
+		})
+		defer conn.Close(t.Context())
+		name := fmt.Sprint("d", rand.Uint64())
+		_, err := conn.Exec(t.Context(), "CREATE DATABASE "+name)
+		must(t, err)
+		return base + name
+	}
+}
+
+func TestE2EEnvironmentsInPostgres(t *testing.T) {
+	t.Parallel()
+	database := startPostgres(t)
+	runScenarios(t, teamScenarios, database)
+	t.Run("contract", func(t *testing.T) {
+		s, err := store.OpenPostgres(t.Context(), database(t))
+		must(t, err)
+		defer s.Close()
+		keepsTheStoreContract(t, s)
+	})
+	t.Run("two servers", func(t *testing.T) {
+		m := newTeam(t, database(t))
+		first := m.url
+		m.start()
+		m.do(0, "env create lab --api", first)
+		contains(t, dumpDatabase(t, m.database), "org_acme__lab\n", "org_acme__prod\n")
+		var pushes errgroup.Group
+		for i := range 8 {
+			m.put(fmt.Sprint("m", i, "/h.yaml"), documents(fmt.Sprint("type: Host\nname: h", i)))
+			pushes.Go(m.by("ada", fmt.Sprint("env push --env lab -m push --dir m", i), "--api", []string{first, m.url}[i%2]).Run)
+		}
+		must(t, pushes.Wait())
+		equal(t, "drifted", m.listed("lab").Drifted, false)
+		for range 8 {
+			m.do(0, "env undo --env lab")
+		}
+		equal(t, "the model before all eight", m.model("lab"), nil)
+	})
+}
+
+// onBothStores is for what needs more than Go on either.
+func onBothStores(t *testing.T, scenario func(*team)) {
+	t.Parallel()
+	runScenarios(t, map[string]func(*team){"bbolt": scenario}, inBolt)
+	runScenarios(t, map[string]func(*team){"postgres": scenario}, startPostgres(t))
+}
+
+func BenchmarkEnvironmentsAtTenTimesTheSize(b *testing.B) {
+	for name, database := range map[string]func(testing.TB) string{"bbolt": inBolt, "postgres": startPostgres(b)} {
+		b.Run(name, func(b *testing.B) {
+			times := map[string]map[int][]float64{"create": {}, "preview": {}, "merge": {}}
+			for range 3 {
+				for _, n := range []int{1000, 10_000} {
+					m := newTeam(b, database(b))
+					// Staging changes a tenth of the objects.
+					rules := func(offset int) (all []string) {
+						for i := range n {
+							all = append(all, fmt.Sprintf("r%d=%d", i, 1+i+offset*max(0, 1-i%10)))
+						}
+						return all
+					}
+					timed := func(step, words string) {
+						seconds, _ := cost(b, m.by("ada", words))
+						times[step][n] = append(times[step][n], seconds)
+					}
+					m.push("prod", rules(0)...)
+					timed("create", "env create staging")
+					m.push("staging", rules(1)...)
+					timed("preview", "env merge --from staging --dry-run")
+					timed("merge", "env merge --from staging -m all")
+					kill(b, m.server)
+				}
+			}
+			for step, sizes := range times {
+				b.ReportMetric(ratio(sizes[10_000], sizes[1000]), step+"-x")
+				b.ReportMetric(median(sizes[10_000]), step+"-s")
+			}
+		})
+	}
+}
