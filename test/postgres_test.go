@@ -25,7 +25,7 @@ func startPostgres(t testing.TB) func(testing.TB) string {
 		tools = strings.TrimSuffix(debian[0], "postgres")
 	}
 	need(t, tools+"initdb", tools+"postgres")
-	dir, err := os.MkdirTemp("", "uapi-postgres-")
+	dir, err := os.MkdirTemp("", "uapi-postgres-") //nolint:usetesting // Another user must be able to reach it.
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	command := func(program string, args ...string) *exec.Cmd {

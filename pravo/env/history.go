@@ -29,7 +29,7 @@ type note struct {
 // record moves the environment to a new commit. The objects are written before the store commits, and the branch after.
 func (t *txn) record(e *Environment, m model, n note) (err error) {
 	var parents []string
-	trailers := "Environment: " + e.Name + "\n"
+	lines := []string{n.message, "", "Environment: " + e.Name}
 	add := func(id string) bool {
 		fresh := t.repo.has(id) && !slices.Contains(parents, id)
 		if fresh {
@@ -42,13 +42,13 @@ func (t *txn) record(e *Environment, m model, n note) (err error) {
 	}
 	for _, id := range []string{e.Tip, t.repo.branch(e.Name)} {
 		if add(id) {
-			trailers += keepsTrailer + id + "\n"
+			lines = append(lines, keepsTrailer+id)
 		}
 	}
 	if n.source != "" {
-		trailers += sourceTrailer + n.source + "\n"
+		lines = append(lines, sourceTrailer+n.source)
 	}
-	e.Head, err = t.repo.write(m.tree(), n.author, t.Member.Name, n.message+"\n\n"+trailers, parents)
+	e.Head, err = t.repo.write(m.tree(), n.author, t.Member.Name, strings.Join(lines, "\n")+"\n", parents)
 	e.Tip = e.Head
 	t.move(e)
 	return err

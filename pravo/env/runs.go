@@ -38,13 +38,13 @@ type Pass struct {
 
 // Digest is the same for plans that would do the same.
 func (p Pass) Digest() string {
-	text := p.Commit
+	text := []byte(p.Commit)
 	for _, r := range p.Hosts {
 		if r.Outcome == fleet.Planned {
-			text += fmt.Sprintf("%s %#v\n", r.Host, r.Changes())
+			text = fmt.Appendf(text, "%s %#v\n", r.Host, r.Changes())
 		}
 	}
-	return hashOf(text)
+	return hashOf(string(text))
 }
 
 // A Progress is one message of a run.

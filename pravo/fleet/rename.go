@@ -40,13 +40,14 @@ func objectIn(record *state.Record) string {
 
 // object names what the resource is on the router. No two resources of a host may have the same.
 func (r *Resource) object() string {
-	id := cmp.Or(r.itemID(), r.Name)
-	if r.kind.name == "UciSection" {
-		id = r.sectionID()
-	} else if r.kind.name == "File" {
-		id = r.text("path")
+	switch r.kind.name {
+	case "UciSection":
+		return r.kind.object(r.text("package"), r.sectionID())
+	case "File":
+		return r.kind.object("", r.text("path"))
+	default:
+		return r.kind.object("", cmp.Or(r.itemID(), r.Name))
 	}
-	return r.kind.object(r.text("package"), id)
 }
 
 func (k *kind) object(pkg, id string) string {

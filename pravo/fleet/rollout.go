@@ -55,10 +55,12 @@ func (f *Fleet) Apply(ctx context.Context, passes []*Pass, r Rollout) {
 	}
 	var waiting, idle []*Pass
 	for _, p := range passes {
-		if p.Outcome == Planned {
+		switch p.Outcome {
+		case Planned:
 			waiting = append(waiting, p)
-		} else if p.Outcome == Converged {
+		case Converged:
 			idle = append(idle, p)
+		default:
 		}
 	}
 	parallel(len(idle), planners, func(i int) { f.apply(ctx, idle[i]) })

@@ -35,7 +35,7 @@ func (p installable) write(x *exchange, c change) (values, error) {
 	if !unwanted(c.config) {
 		return p.item.write(x, c)
 	}
-	err := p.item.remove(x, values{"id": c.config["name"]})
+	err := p.remove(x, values{"id": c.config["name"]})
 	if gone(err) {
 		err = nil
 	}

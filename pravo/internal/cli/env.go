@@ -187,14 +187,13 @@ func (r *remote) exportCommand() *cobra.Command {
 	var dir string
 	cmd := command("export", "Write the model as a fleet repository", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		x, err := ask[env.Export](ctx, r, http.MethodGet, r.in("/export"), serve.Nothing{})
+		if err == nil && dir != "" {
+			err = writeTree(r.file(dir), x.Files)
+		} else if err == nil && !r.json {
+			err = errors.New("give --dir, or --json")
+		}
 		if err != nil {
 			return err
-		} else if dir == "" && !r.json {
-			return errors.New("give --dir, or --json")
-		} else if dir != "" {
-			if err := writeTree(r.file(dir), x.Files); err != nil {
-				return err
-			}
 		}
 		return emit(r.program, x, func() {
 			r.out.Printf("Wrote %s of %s to %s.\n", render.Count(len(x.Files), "file", "files"), r.name(), dir)
