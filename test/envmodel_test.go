@@ -46,6 +46,7 @@ func mergesByIdentity(m *team) {
 	equal(t, "report", [][]string{preview.Report.Added, preview.Report.Changed, preview.Report.Removed, preview.Report.Conflicts},
 		[][]string{ruleFiles("new"), ruleFiles("both", "theirs"), nil, ruleFiles("both")})
 
+	equal(t, "kept", preview.Report.Kept, ruleFiles("gone", "ours"))
 	merged := m.change(0, "merge --from staging -m promote")
 	equal(t, "report", merged.Report, preview.Report)
 	equal(t, "prod", m.ports("prod"), "alike=2 both=2 gone=1 new=2 ours=3 theirs=2")
@@ -56,6 +57,16 @@ func mergesByIdentity(m *team) {
 	m.push("staging", "both=4", "alike=2", "theirs=2", "ours=1", "new=2")
 	again := m.change(0, "merge --from staging --delete -m again").Report
 	equal(t, "report", [][]string{again.Changed, again.Removed, again.Conflicts}, [][]string{ruleFiles("both"), ruleFiles("gone"), nil})
+
+	// So is an undo of it a change.
+	m.do(0, "env undo --env staging")
+	equal(t, "changed", m.change(0, "merge --from staging -m back").Report.Changed, ruleFiles("both"))
+	m.do(0, "env redo --env staging")
+	equal(t, "changed by a redo", m.change(0, "merge --from staging --dry-run").Report.Changed, ruleFiles("both"))
+	m.do(0, "env undo --env staging")
+	m.push("staging", "both=4", "alike=2", "theirs=2", "ours=1", "new=2")
+	equal(t, "conflicts", m.change(0, "merge --from staging -m forth").Report.Conflicts, nil)
+	contains(t, m.ports("prod"), "both=4 new=2 ours=3")
 
 	// A layer that moves takes along what only the target has.
 	m.push("prod", "both=4", "hotfix=5")
@@ -103,8 +114,9 @@ func undoesAndRedoes(m *team) {
 	equal(t, "the undone commit is on the branch", kept, true)
 	contains(t, m.do(1, "env redo --env lab"), "nothing to redo")
 	m.do(3, "env undo --env lab --if-head", undone)
-	m.do(0, "env undo --env lab")
+	m.do(0, "env undo --env lab --if-head", m.listed("lab").Head[:12])
 	want("a=2", true, true)
+	m.do(1, "env deploy --env lab --ref", undone[:2])
 	m.do(0, "env deploy --env lab --ref", undone[:10])
 	want("a=3", true, false)
 
@@ -156,7 +168,7 @@ func refusesBadInput(m *team) {
 		"deploy --ref nothing": "no ref nothing", "deploy --ref ../x": "not the name of a branch", "fetch": "no git remote", "approve 9": "no request",
 		"member add x --role king": "a role is", "member add a/b --role analyst": "member's name", "member add ada --role analyst": "already", "member remove ada": "last org_admin",
 		"list --org other": "for organisation acme", "list --token acme.WRONG": "wrong or revoked", "list --api http://192.0.2.1": "loopback only",
-		"export --dir model": "not empty", "undo --env=": "must name an environment",
+		"export --dir model": "not empty", "track lab": "lab has the branch", "undo --env=": "must name an environment",
 	} {
 		contains(t, m.do(1, "env "+words), cause)
 	}
@@ -170,6 +182,8 @@ func refusesBadInput(m *team) {
 		contains(t, m.do(6, "env push --dir model -m bad"), cause)
 	}
 	lacks(t, m.said.String(), "marker")
+	m.put("docs/README.md", "Not a model.")
+	contains(t, m.do(6, "env push --dir docs -m oops"), "no hosts and no layers")
 	m.rules("a=2")
 	must(t, os.Symlink("gw.yaml", m.dir+"/model/link.txt"))
 	contains(t, m.do(6, "env push --dir model -m bad"), "link.txt is a link")

@@ -71,6 +71,9 @@ func keepsSecrets(m *team) {
 		m.rules()
 		m.put("model/base/wifi.yaml", documents("type: WirelessInterface\nname: guest\ndesired: {device: radio0, ssid: Guest, encryption: psk2, key: {secret: wifi}}",
 			"type: UciSection\nname: led_wan\ndesired: {package: system, type: led, options: {name: "+led+"}}"))
+		m.put("model/base/own.yaml", documents("type: File\nname: own\ndesired: {path: /etc/own, source: '../{{ host }}.yml'}"))
+		m.put("model/gw.yml", "port: 80\n")
+		m.put("model/lab.yml", "gw: {endpoint: 'https://gw', token: marker}\n")
 		m.put("model/.env", "marker")
 		m.put("model/bindings.yaml", "gw: {endpoint: 'https://gw', token: marker}\n")
 		m.do(0, "env push --dir model -m wifi --env "+env)
@@ -104,6 +107,11 @@ func keepsSecrets(m *team) {
 		wantLines(t, m.as("bob", 0, "fleet plan --env "+env), `options.name +\(hidden\) -> "Other"`)
 		contains(t, m.do(1, "fleet apply --auto-approve --env "+env), "gw is a router of prod")
 	}
+	m.rules()
+	m.do(0, "env push --dir model -m less --env deeper")
+	status := m.do(0, "fleet status --env prod")
+	contains(t, m.as("bob", 2, "fleet plan --detailed-exitcode --env deeper"), "remove WirelessInterface[guest]")
+	equal(t, "prod's status", m.do(0, "fleet status --env prod"), status)
 	m.put("prying.cue", "changes: [...{before?: options?: name: 1}]\n")
 	contains(t, m.as("bob", 5, "fleet plan --env trial --policy prying.cue"), "violates the policy prying.cue")
 	live.wantFiles(before)
@@ -230,6 +238,7 @@ func keepsRolesAndBindings(m *team) {
 	m.join("bob", "developer")
 	m.do(0, "env member role bob --role analyst --env staging")
 	contains(t, m.as("bob", 1, "env undo --env staging"), "model_write")
+	contains(t, m.as("bob", 1, "env delete staging"), "may not delete")
 
 	m.as("sam", 0, "env create sams")
 	contains(t, m.as("sam", 1, "env push --env sams --dir model -m base"), "base/FirewallRule.a.yaml is outside your domains")

@@ -93,6 +93,18 @@ func TestE2EEnvironmentsFollowTheirRemote(t *testing.T) {
 		m.git("clone", "pull", "-q", "--ff-only")
 		equal(t, "the remote", m.git("clone", "rev-parse", "HEAD"), m.listed("prod").Head+"\n")
 
+		// A tag is not the start of a commit's id, and the team's other files are not pushed over.
+		m.put("clone/.ci.yml", "steps: []\n")
+		publish("prod", "a", "7")
+		m.git("clone", "push", "-q", "origin", "HEAD:refs/tags/"+m.listed("prod").Head[:1])
+		m.do(0, "env fetch")
+		equal(t, "changed", m.change(0, "deploy --dry-run --ref "+m.listed("prod").Head[:1]).Report.Changed, ruleFiles("a"))
+		contains(t, m.do(0, "env pull"), "will not push over it")
+		publish("prod", "a", "8")
+		m.do(0, "env pull")
+		equal(t, "prod", m.ports("prod"), "a=8 b=1")
+		contains(t, m.git("remote.git", "ls-tree", "prod"), ".ci.yml")
+
 		must(t, os.Symlink("/etc/passwd", m.dir+"/clone/base/link"))
 		publish("linked", "a", "5")
 		contains(t, m.do(1, "env deploy --ref origin/linked"), "no ref origin/linked")

@@ -98,3 +98,5 @@ func (r *router) withSystemTools() *router {
 	r.write("/bin/passwd", "#!/bin/sh\nread -r password\necho \"$1:hash of $password:0:::::\" >\"${0%/bin/passwd}/etc/shadow\"\n")
 	return r
 }
+
+const publicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"

@@ -28,8 +28,6 @@ type specimen struct {
 	repair, imported string
 }
 
-const publicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
-
 func fileHas(name, text string) func(*router) bool {
 	return func(r *router) bool { return strings.Contains(r.read(name), text) }
 }

@@ -130,6 +130,21 @@ func (r reconciler) await(text string, times int) {
 	eventually(r.t, text, func() bool { log, _ := os.ReadFile(r.log); return strings.Count(string(log), text) >= times })
 }
 
+func TestFleetSettlesAfterAKill(t *testing.T) {
+	t.Parallel()
+	s := newSquad(t, "gw")
+	r := s.routers["gw"]
+	s.layer("base", 0, fleetRule("allow_web", "80"))
+	release, cmd := r.holdFirewall(), s.command("fleet", "apply", "--auto-approve")
+	must(t, cmd.Start())
+	r.awaitReloads(1)
+	kill(t, cmd)
+	release()
+	wantLines(t, s.fleet(0, "status"), `^gw .* applying `)
+	contains(t, s.fleet(0, "apply", "--auto-approve"), "create FirewallRule[allow_web]")
+	s.wantIdle()
+}
+
 func TestFleetAsksAndJudgesBeforeItWrites(t *testing.T) {
 	t.Parallel()
 	s := newSquad(t, "gw")

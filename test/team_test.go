@@ -99,9 +99,9 @@ func jsonBy[T any](m *team, member string, code int, words string) T {
 
 type (
 	changeReport struct {
-		Added, Changed, Removed, Unchanged, Conflicts []string
-		Base                                          *string
-		Note                                          string
+		Added, Changed, Removed, Unchanged, Conflicts, Kept []string
+		Base                                                *string
+		Note                                                string
 	}
 	changeResult struct {
 		Status, Head, Request string

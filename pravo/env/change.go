@@ -3,7 +3,6 @@ package env
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 )
 
@@ -26,7 +25,7 @@ type Change struct {
 	Files map[string][]byte `json:"files,omitempty"`
 	Ref   string            `json:"ref,omitempty"`
 	From  string            `json:"from,omitempty"`
-	// Delete lets a merge remove what its source lacks.
+	// Delete lets a merge remove what its source lacks, and any other change empty the model.
 	Delete  bool   `json:"delete,omitempty"`
 	Message string `json:"message,omitempty"`
 	DryRun  bool   `json:"dry_run,omitempty"`
@@ -59,8 +58,10 @@ type Result struct {
 type Intent struct {
 	Op Op `json:"op"`
 	// From is the source as it was named, and Source its commit. A push has one only once it is proposed.
-	From    string `json:"from,omitempty"`
-	Source  string `json:"source"`
+	From   string `json:"from,omitempty"`
+	Source string `json:"source"`
+	// Tip is the end of the source's branch, if that is an environment.
+	Tip     string `json:"tip,omitempty"`
 	Delete  bool   `json:"delete,omitempty"`
 	Adopt   bool   `json:"adopt,omitempty"`
 	Message string `json:"message"`
@@ -101,8 +102,8 @@ func (t *txn) carryOut(op Op, c Change) (Result, error) {
 	e, access, err := t.enter(t.Env)
 	if err != nil {
 		return Result{}, err
-	} else if c.IfHead != "" && c.IfHead != e.Head {
-		return Result{}, Stale.errorf("%s has moved on to %s; look at it again", e.Name, e.Head)
+	} else if c.IfHead != "" && (!commitID.MatchString(c.IfHead) || !strings.HasPrefix(e.Head, c.IfHead)) {
+		return Result{}, Stale.errorf("%s is at %s, not at %q; look at it again", e.Name, e.Head, c.IfHead)
 	}
 	if !c.DryRun {
 		if err := t.mend(e); err != nil {
@@ -136,19 +137,19 @@ func (t *txn) carryOut(op Op, c Change) (Result, error) {
 
 // aim finds a change's source.
 func (t *txn) aim(e *Environment, op Op, c Change) (i Intent, files tree, err error) {
-	i = Intent{Op: op, Author: t.Member.Name}
+	i = Intent{Op: op, Author: t.Member.Name, Delete: c.Delete}
 	var usual string
 	switch op {
 	case Push:
 		files = c.Files
 	case Merge:
-		if i.From, i.Delete = c.From, c.Delete; c.From == "" || c.From == e.Name {
+		if i.From = c.From; c.From == "" || c.From == e.Name {
 			return i, nil, Invalid.errorf("a merge needs another environment to take from")
 		}
-		i.Source, files, err = t.environmentSource(c.From, c.DryRun)
+		files, err = t.aimAt(c.From, &i, c.DryRun)
 	case Deploy:
 		if i.From, usual = c.Ref, "Deploy "+c.Ref; load[Environment](t.org(), kindEnvironment, c.Ref) != nil {
-			i.Source, files, err = t.environmentSource(c.Ref, c.DryRun)
+			files, err = t.aimAt(c.Ref, &i, c.DryRun)
 		} else {
 			i.Source, err = t.repo.resolve(c.Ref)
 		}
@@ -170,16 +171,17 @@ func (t *txn) aim(e *Environment, op Op, c Change) (i Intent, files tree, err er
 	return i, files, err
 }
 
-// environmentSource is the model as it is now, which after an undo is not the end of its branch.
-func (t *txn) environmentSource(name string, dry bool) (string, tree, error) {
+// aimAt takes an environment's model as it is now, which after an undo is not the end of its branch.
+func (t *txn) aimAt(name string, i *Intent, dry bool) (tree, error) {
 	from, _, err := t.enter(name)
 	if err == nil && !dry {
 		err = t.mend(from)
 	}
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	return from.Head, t.model(name).tree(), nil
+	i.Source, i.Tip = from.Head, from.Tip
+	return t.model(name).tree(), nil
 }
 
 // modelAt is for comparison only. What cannot be read is empty.
@@ -195,12 +197,12 @@ func (t *txn) plan(e *Environment, i Intent, files tree) (*plan, error) {
 		return nil, err
 	}
 	p, baseID := &plan{Intent: i, was: t.model(e.Name), next: source.model}, e.Head
-	if n := len(source.unused); n > 0 {
-		p.warnings = []string{fmt.Sprintf("%d files are no part of the model, and are left out: %s", n, strings.Join(source.unused[:min(n, 10)], ", "))}
+	if err := t.checkSource(p, source); err != nil {
+		return nil, err
 	}
 	base := p.was
 	if i.Op != Push && !i.moves() {
-		baseID = t.repo.base(e.Head, i.Source)
+		baseID = t.repo.base(e.Head, i.Source, i.Tip)
 		base = t.modelAt(baseID)
 	}
 	if i.Op == Merge {
@@ -211,14 +213,31 @@ func (t *txn) plan(e *Environment, i Intent, files tree) (*plan, error) {
 		}
 		p.next = x.model
 	}
-	if p.report = compare(p.was.tree(), p.next.tree()); baseID == "" {
+	p.report = compare(p.was.tree(), p.next.tree())
+	p.report.Kept = pathsWhere(source.model, p.next, func(id identity) bool { return !p.next[id].same(source.model[id]) })
+	if baseID == "" {
 		p.report.Note = "there is no common commit, so nothing was compared for conflicts"
 		return p, nil
 	}
 	p.report.Base, p.report.Conflicts = &baseID, pathsWhere(p.was, source.model, func(id identity) bool {
-		return !p.was[id].same(base[id]) && !source.model[id].same(base[id]) && !p.was[id].same(p.next[id])
+		restored := i.Op == Merge && id.kind == kindLayer && p.was[id] == nil // for a resource that the source has changed
+		return !p.was[id].same(base[id]) && (restored || !source.model[id].same(base[id])) && !p.was[id].same(p.next[id])
 	})
 	return p, nil
+}
+
+// checkSource is about what a tree holds beside a model, or in its place.
+func (t *txn) checkSource(p *plan, source parsed) error {
+	if len(source.repo.Hosts)+len(source.repo.Layers) == 0 && len(p.was) > 0 && p.Op != Merge && !p.moves() && !p.Delete {
+		return BadModel.errorf("that tree has no hosts and no layers; if the model really is to be emptied, add --delete")
+	}
+	if n := len(source.unused); n > 0 {
+		p.warnings = []string{"no part of the model, and left out: " + strings.Join(source.unused[:min(n, 10)], ", ") + map[bool]string{true: ", and more"}[n > 10]}
+	}
+	if p.Adopt && (len(source.unused) > 0 || t.repo.hides(p.Source)) {
+		p.Adopt, p.warnings = false, append(p.warnings, "the remote's branch holds other files too, so the server will not push over it")
+	}
+	return nil
 }
 
 // land makes a plan's result the model.

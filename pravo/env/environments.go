@@ -1,6 +1,7 @@
 package env
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -89,7 +90,7 @@ func (v *Visit) Copy(ctx context.Context, c Creation) (made Created, err error) 
 		case len(names) >= maxEnvironments:
 			return Conflict.errorf("an organisation has at most %d environments; delete one", maxEnvironments)
 		}
-		if err := t.mend(from); err != nil {
+		if err := cmp.Or(t.checkBranchFree(c.Name, c.Name), t.mend(from)); err != nil {
 			return err
 		}
 		t.Create(envSpace(v.Org, c.Name))
@@ -128,6 +129,8 @@ func (v *Visit) Delete(ctx context.Context) error {
 		switch i := slices.IndexFunc(all, func(other *Environment) bool { return other.Inherits && other.BranchedFrom == e.Name }); {
 		case e.Name == Prod:
 			return Invalid.errorf("prod cannot be deleted")
+		case !v.Has(WriteModel) || len(v.domains) > 0 && e.Creator != v.Member.ID:
+			return Forbidden.errorf("you may not change all of %s, and so may not delete it", e.Name)
 		case e.Protected:
 			return Conflict.errorf("%s is protected; an admin must unprotect it first", e.Name)
 		case i >= 0:

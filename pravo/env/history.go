@@ -2,6 +2,7 @@ package env
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -122,18 +123,27 @@ func reach(next func(string) []string, from ...string) map[string]bool {
 	return graph.Graph[string]{Deps: next}.Reach(from...)
 }
 
-// base returns the last commit that two have in common, or "".
-func (r *repository) base(a, b string) string {
-	ours := reach(r.origins, a)
+// base returns the last commit that a target and a source have in common, or "". The source's tip counts too:
+// if it has undone what the target took from it, that is a change of its own.
+func (r *repository) base(target, source, tip string) string {
+	theirs := reach(r.origins, source)
+	maps.Copy(theirs, reach(r.parents, tip))
+	// What the target last took from the source supersedes all that it took before, even a later commit.
+	var taken []string
+	for id := target; id != "" && !slices.ContainsFunc(taken, func(id string) bool { return theirs[id] }); id = r.previous(id) {
+		if theirs[id] {
+			taken = append(taken, id)
+		} else {
+			taken = append(taken, slices.DeleteFunc(r.origins(id), func(other string) bool { return other == r.previous(id) })...)
+		}
+	}
+	ours := reach(r.origins, taken...)
 	var common, behind []string
-	reach(func(id string) []string {
-		if !ours[id] {
-			return r.origins(id)
-		} else if r.has(id) {
+	for _, id := range slices.Sorted(maps.Keys(theirs)) {
+		if ours[id] && r.has(id) {
 			common, behind = append(common, id), append(behind, r.origins(id)...)
 		}
-		return nil
-	}, b)
+	}
 	older := reach(r.origins, behind...)
 	return cmp.Or(slices.DeleteFunc(common, func(id string) bool { return older[id] })...)
 }

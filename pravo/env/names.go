@@ -17,6 +17,7 @@ var (
 	envName    = regexp.MustCompile(`^[a-z][a-z0-9_]{1,31}$`)
 	orgName    = regexp.MustCompile(`^[a-z][a-z0-9]*(_[a-z0-9]+)*$`)
 	memberName = regexp.MustCompile(`^[A-Za-z0-9][\w.@-]{0,63}$`)
+	commitID   = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
 	refName    = regexp.MustCompile(`^\w[\w./-]{0,199}$`)
 )
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"time"
@@ -117,12 +118,15 @@ func (t *txn) pullable(e *Environment) (string, error) {
 	switch {
 	case theirs == "":
 		return "", Unknown.errorf("there is no ref %s", name)
-	case reach(t.repo.parents, e.Tip)[theirs]:
+	case reach(t.repo.parents, e.Tip)[theirs] || reach(t.repo.origins, e.Head)[theirs]:
 		return e.Head, nil
 	case reach(t.repo.parents, theirs)[e.Tip]:
 		return theirs, nil
 	}
-	base, remote, ours := t.modelAt(t.repo.base(e.Head, theirs)), t.modelAt(theirs), t.model(e.Name)
+	base, remote, ours := t.modelAt(t.repo.base(e.Head, theirs, "")), t.modelAt(theirs), t.model(e.Name)
+	if maps.EqualFunc(ours, base, (*object).same) { // only commits have been added here, no change
+		return theirs, nil
+	}
 	both := pathsWhere(ours, remote, func(id identity) bool { return !ours[id].same(base[id]) && !remote[id].same(base[id]) })
 	return "", Conflict.errorf("%s and %s have diverged. Both have touched: %s\nMerge them in git, or overwrite with: pravo env deploy --env %[1]s --ref %[2]s",
 		e.Name, name, cmp.Or(strings.Join(both, ", "), "no object"))

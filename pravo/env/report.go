@@ -25,8 +25,10 @@ type Report struct {
 	Unchanged []string `json:"unchanged"`
 	// Conflicts is the objects that both sides have changed, to different values, since Base. The source wins.
 	Conflicts []string `json:"conflicts"`
-	Base      *string  `json:"base"`
-	Note      string   `json:"note,omitempty"`
+	// Kept is the objects in which the target still differs from the source, after a merge.
+	Kept []string `json:"kept"`
+	Base *string  `json:"base"`
+	Note string   `json:"note,omitempty"`
 	// Diffs has lines that begin with +, - or a space, for all but the unchanged.
 	Diffs map[string]string `json:"diffs"`
 }

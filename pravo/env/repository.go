@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"sort"
 	"strings"
@@ -69,12 +70,19 @@ func (r *repository) resolve(ref string) (string, error) {
 	if err := checkRef(ref); err != nil {
 		return "", err
 	}
+	// go-git would take the tag 1 for the start of a commit's id.
+	var revision string
+	for _, name := range []string{"refs/tags/" + ref, "refs/heads/" + ref, "refs/remotes/" + ref, ref} {
+		if revision == "" && (strings.HasPrefix(name, "refs/") && r.ref(plumbing.ReferenceName(name)) != "" || commitID.MatchString(name)) {
+			revision = name
+		}
+	}
 	repo, err := git.Open(r.Storage, nil)
 	var id *plumbing.Hash
-	if err == nil {
-		id, err = repo.ResolveRevision(plumbing.Revision(ref))
+	if err == nil && revision != "" {
+		id, err = repo.ResolveRevision(plumbing.Revision(revision))
 	}
-	if err != nil {
+	if err != nil || id == nil {
 		return "", Unknown.errorf(`there is no ref %s; a branch of the remote is origin/BRANCH, after "pravo env fetch"`, ref)
 	}
 	return id.String(), nil
@@ -88,6 +96,17 @@ func (r *repository) read(id string) (tree, error) {
 	}
 	files := tree{}
 	return files, r.readTree(c.TreeHash, "", files, new(budget))
+}
+
+// hides reports whether a commit has files that read leaves out.
+func (r *repository) hides(id string) bool {
+	files, err := r.commit(id).Files()
+	return err != nil || files.ForEach(func(f *gitobject.File) error {
+		if fleet.Hidden(f.Name) {
+			return fs.ErrExist
+		}
+		return nil
+	}) != nil
 }
 
 func (r *repository) readTree(id plumbing.Hash, prefix string, into tree, used *budget) error {

@@ -63,17 +63,24 @@ type snapshot struct {
 	hosts []*fleet.Host
 	links map[string]link
 	// access is the member's role in each environment that owns a binding.
-	access map[string]Access
+	access  map[string]Access
+	applies bool
 }
 
 // snapshot with hostsOnly spares itself the layers.
 func (v *Visit) snapshot(ctx context.Context, names, labels []string, hostsOnly bool) (*snapshot, error) {
 	s := &snapshot{access: map[string]Access{}, Fleet: &fleet.Fleet{
 		Provider: v.plane.Provider, Bindings: map[string]*fleet.Binding{}, Log: v.plane.Log, Origin: state.Origin{Actor: v.Member.Name, Command: "pravo serve"},
-		OpenState: func(ctx context.Context, host string) (*state.State, error) {
-			return state.Open(ctx, store.Backend(v.plane.store, envSpace(v.Org, v.Env), string(kindState), host), "server", v.Env+"/"+host)
-		},
 	}}
+	// A state describes a router, so it is where the binding is. Only an apply writes to another environment's.
+	s.OpenState = func(ctx context.Context, host string) (*state.State, error) {
+		owner := cmp.Or(s.links[host].owner, v.Env)
+		b := store.Backend(v.plane.store, envSpace(v.Org, owner), string(kindState), host)
+		if owner != v.Env && !s.applies {
+			b = state.Borrowed(b)
+		}
+		return state.Open(ctx, b, "server", owner+"/"+host)
+	}
 	err := v.view(ctx, func(t *txn) error {
 		e, _, err := t.enter(v.Env)
 		if err != nil {
@@ -159,7 +166,7 @@ func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress
 	if err = cmp.Or(err, v.bind(s, map[bool]Right{false: ReadRouter, true: WriteRouter}[apply]), badRollout, badPolicy); err != nil {
 		return nil, err
 	}
-	s.Progress = func(e fleet.Event) { tell(Progress{Event: &e}) }
+	s.applies, s.Progress = apply, func(e fleet.Event) { tell(Progress{Event: &e}) }
 	passes, err := s.Plan(ctx, s.hosts)
 	if err != nil {
 		return nil, BadModel.wrap(err)

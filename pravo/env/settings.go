@@ -63,6 +63,16 @@ func (t *txn) remoteBranch(env string) string {
 	return *cmp.Or(load[string](t.space(env), kindSetting, remoteBranchKey), &env)
 }
 
+// checkBranchFree keeps one environment from pushing to another's branch.
+func (t *txn) checkBranchFree(branch, env string) error {
+	for _, other := range t.environments() {
+		if other.Name != env && t.remoteBranch(other.Name) == branch {
+			return Conflict.errorf("%s has the branch %s of the remote", other.Name, branch)
+		}
+	}
+	return nil
+}
+
 // Track names the environment's branch on the remote. It is the environment's own name until then.
 func (v *Visit) Track(ctx context.Context, branch string) error {
 	if err := checkRef(branch); err != nil {
@@ -71,6 +81,6 @@ func (v *Visit) Track(ctx context.Context, branch string) error {
 	return v.edit(ctx, func(t *txn, e *Environment) error {
 		save(t.space(e.Name), kindSetting, remoteBranchKey, branch)
 		t.audit(e.Name, "track", branch)
-		return nil
+		return t.checkBranchFree(branch, e.Name)
 	})
 }

@@ -157,22 +157,24 @@ func (l *leaf) node() *yaml.Node {
 	}
 }
 
-// Sources returns the files that some host could take for the content of a File.
-func (r *Repository) Sources() (names []string) {
-	named, patterns := map[string]bool{}, []*regexp.Regexp{}
+// Sources returns the files that a File takes its content from. A placeholder stands only for the hosts that there are.
+func (r *Repository) Sources() []string {
+	named := map[string]bool{}
 	for _, l := range r.Layers {
 		for _, d := range l.resources {
-			if source := d.leaf("source"); d.kind.name == "File" && source != nil && source.templated {
-				marked := path.Join(l.Dir(), placeholder.ReplaceAllString(source.text, "\x00"))
-				patterns = append(patterns, regexp.MustCompile("^"+strings.ReplaceAll(regexp.QuoteMeta(marked), "\x00", ".*")+"$"))
-			} else if d.kind.name == "File" && source != nil {
-				named[path.Join(l.Dir(), source.text)] = true
+			source := d.leaf("source")
+			if d.kind.name != "File" || source == nil {
+				continue
+			}
+			named[path.Join(l.Dir(), source.text)] = true
+			for _, h := range r.Hosts {
+				if source.templated && l.selects(h) {
+					named[path.Join(l.Dir(), h.substitute(source.text, source.at, new(faults)))] = true
+				}
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(r.tree.Names), func(name string) bool {
-		return r.documents[name] || !named[name] && !slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(name) })
-	})
+	return slices.DeleteFunc(slices.Clone(r.tree.Names), func(name string) bool { return r.documents[name] || !named[name] })
 }
 
 // HasDocuments is true of a file that documents were read from.

@@ -22,6 +22,8 @@ const (
 	Converged Outcome = "converged"
 	Planned   Outcome = "planned"
 	Applied   Outcome = "applied"
+	// Applying is only in a status: the apply is running, or was killed.
+	Applying Outcome = "applying"
 	// Partial has kept the changes that did not fail.
 	Partial    Outcome = "partial"
 	RolledBack Outcome = "rolled_back"

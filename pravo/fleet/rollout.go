@@ -172,6 +172,9 @@ func (f *Fleet) apply(ctx context.Context, p *Pass) {
 
 // execute reports whether the changes have done harm, as far as can be told.
 func (f *Fleet) execute(ctx context.Context, p *Pass) (suspect bool) {
+	if s := p.status; p.Outcome == Planned {
+		s.Revision, s.Manifest, s.Outcome, s.Error, s.At = p.Revision, p.Manifest, Applying, "", state.Now()
+	}
 	// The seal must be gone before anything changes, whenever this process may die.
 	if err := p.status.save(ctx, p.state, true); err != nil {
 		p.fail(Failed, err)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -15,16 +14,19 @@ import (
 )
 
 // changeCommand calls prepare, unless nil, to complete the change.
-func (r *remote) changeCommand(op env.Op, short string, c *env.Change, prepare func(args []string) error) *cobra.Command {
-	cmd := command(string(op), short, cobra.NoArgs, func(ctx context.Context, args []string) error {
+func (r *remote) changeCommand(op env.Op, short string, c *env.Change, prepare func() error) *cobra.Command {
+	cmd := command(string(op), short, cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		if prepare != nil {
-			if err := prepare(args); err != nil {
+			if err := prepare(); err != nil {
 				return err
 			}
 		}
 		return r.printResult(ask[env.Result](ctx, r, http.MethodPost, r.in("/"+string(op)), c))
 	})
 	cmd.Flags().StringVarP(&c.Message, "message", "m", "", "`text` of the commit, or of the request")
+	if op != env.Undo && op != env.Redo {
+		cmd.Flags().BoolVar(&c.Delete, "delete", false, map[bool]string{true: "also remove what the source lacks", false: "allow a tree that is empty"}[op == env.Merge])
+	}
 	cmd.Flags().BoolVar(&c.DryRun, "dry-run", false, "only show what would change")
 	cmd.Flags().StringVar(&c.IfHead, "if-head", "", "refuse unless the environment is still at this `commit`")
 	return cmd
@@ -45,10 +47,8 @@ func (r *remote) printResult(result env.Result, err error) error {
 func (r *remote) changeCommands() []*cobra.Command {
 	var c env.Change
 	var dir string
-	push := r.changeCommand(env.Push, "Make a directory the model", &c, func([]string) (err error) {
-		if c.Files, err = env.ReadDir(r.file(dir)); err == nil && len(c.Files) == 0 {
-			return fmt.Errorf("%s has no files, so this would empty the model", dir)
-		}
+	push := r.changeCommand(env.Push, "Make a directory the model", &c, func() (err error) {
+		c.Files, err = env.ReadDir(r.file(dir))
 		return err
 	})
 	push.Flags().StringVar(&dir, "dir", "", "the fleet repository's `directory`")
@@ -56,7 +56,6 @@ func (r *remote) changeCommands() []*cobra.Command {
 
 	merge := r.changeCommand(env.Merge, "Bring another environment's changes in", &c, nil)
 	merge.Flags().StringVar(&c.From, "from", "", "the `environment` to take from")
-	merge.Flags().BoolVar(&c.Delete, "delete", false, "also remove what it lacks")
 	required(merge, "from")
 
 	deploy := r.changeCommand(env.Deploy, "Make the tree at a ref the model", &c, nil)

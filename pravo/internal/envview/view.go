@@ -54,6 +54,9 @@ func report(p render.Printer, r env.Report, diffs bool) {
 	for _, name := range r.Conflicts {
 		p.Printf("%s %s: both sides have changed it, and the source wins\n", p.Paint(render.Red, "conflict"), render.Clean(name))
 	}
+	for _, name := range r.Kept {
+		p.Printf("kept     %s: it stays as the target has it, unlike the source\n", render.Clean(name))
+	}
 	if r.Note != "" {
 		p.Printf("Note: %s.\n", r.Note)
 	}
