@@ -12,7 +12,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/uapi/uapi/pravo/env/store"
 	"github.com/uapi/uapi/pravo/plugin"
@@ -41,9 +40,8 @@ type Plane struct {
 	store store.Store
 	vault vault
 	// runs has a place for each plan or apply in progress.
-	runs chan struct{}
-	// network lets one fetch or push run at a time.
-	network sync.Mutex
+	runs    chan struct{}
+	network turns
 }
 
 type serverRecord struct {
@@ -54,7 +52,8 @@ type serverRecord struct {
 
 // Open checks that the key and the store belong together.
 func Open(ctx context.Context, o Options) (_ *Plane, err error) {
-	p, file := &Plane{Options: o, runs: make(chan struct{}, maxRuns)}, filepath.Join(o.Dir, "pravo.db")
+	p := &Plane{Options: o, runs: make(chan struct{}, maxRuns), network: turns{taken: map[string]chan struct{}{}}}
+	file := filepath.Join(o.Dir, "pravo.db")
 	if p.vault, err = openVault(o.Dir, o.Create); err != nil {
 		return nil, err
 	}

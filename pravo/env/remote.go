@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-git/go-git/v5"
@@ -52,13 +53,45 @@ func (v *Visit) withRemote(ctx context.Context, wait time.Duration, use func(con
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	v.plane.network.Lock()
-	defer v.plane.network.Unlock()
-	err = use(ctx, git.NewRemote(r.Storage, c.Remotes[origin]))
-	if err == nil || errors.Is(err, git.NoErrAlreadyUpToDate) || errors.Is(err, transport.ErrEmptyRemoteRepository) {
+	err = v.plane.network.inTurn(ctx, v.Org, func() error { return use(ctx, git.NewRemote(r.Storage, c.Remotes[origin])) })
+	switch {
+	case err == nil || errors.Is(err, git.NoErrAlreadyUpToDate) || errors.Is(err, transport.ErrEmptyRemoteRepository):
 		return nil
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return Unreachable.errorf("the remote: no answer in %s", wait)
+	default:
+		return Unreachable.errorf("the remote: %s", credentials.ReplaceAllString(err.Error(), "://"))
 	}
-	return Unreachable.errorf("the remote: %s", credentials.ReplaceAllString(err.Error(), "://"))
+}
+
+// turns lets each organisation have one fetch or push at a time.
+type turns struct {
+	mu    sync.Mutex
+	taken map[string]chan struct{}
+}
+
+// inTurn returns when ctx ends, even if talk does not: go-git's SSH handshake heeds no context. What follows it does.
+func (t *turns) inTurn(ctx context.Context, org string, talk func() error) error {
+	t.mu.Lock()
+	if t.taken[org] == nil {
+		t.taken[org] = make(chan struct{}, 1)
+	}
+	turn := t.taken[org]
+	t.mu.Unlock()
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	done := make(chan error, 1)
+	go func() { done <- talk() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 var credentials = regexp.MustCompile(`://[^/\s]*@`)

@@ -1,0 +1,150 @@
+//go:build e2e
+
+package test
+
+import (
+	"crypto/ed25519"
+	"encoding/pem"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+	"golang.org/x/crypto/ssh/knownhosts"
+)
+
+// useRemote restarts the server, so that it has what was added to the environment.
+func (m *team) useRemote(url string, env ...string) {
+	kill(m.t, m.server)
+	m.env = append(m.env, env...)
+	m.pravo(0, "serve", "remote", "--data", m.data, "--org", "acme", url)
+	m.start()
+}
+
+// exchange pushes a change to remote.git, and pulls one that was made there.
+func (m *team) exchange() {
+	m.t.Helper()
+	head := m.push("prod", "a=1").Head
+	equal(m.t, "the remote", m.git("remote.git", "rev-parse", "prod"), head+"\n")
+	m.git("", "clone", "-q", "remote.git", "clone")
+	m.put("clone/base/FirewallRule.a.yaml", documents(fleetRule("a", "2")))
+	m.git("clone", "commit", "-q", "-am", "By hand")
+	m.git("clone", "push", "-q")
+	m.do(0, "env pull")
+	equal(m.t, "prod", m.ports("prod"), "a=2")
+}
+
+func TestE2EARemoteOverHTTPSKeepsItsPassword(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, "")
+	m.withRemote()
+	git, err := exec.LookPath("git")
+	must(t, err)
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + m.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=pravo"}}
+	var failure atomic.Int32
+	host := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "MARKER/@" {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else if status := failure.Load(); status != 0 {
+			w.WriteHeader(int(status))
+		} else {
+			r.TransferEncoding = nil // which package cgi refuses
+			backend.ServeHTTP(w, r)
+		}
+	}))
+	defer host.Close()
+	m.put("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: host.Certificate().Raw})))
+	m.useRemote("https://pravo:MARKER%2F%40@"+host.Listener.Addr().String()+"/remote.git", "SSL_CERT_FILE=cert.pem")
+	m.exchange()
+
+	for status, cause := range map[int32]string{401: "authentication", 404: "not found", 502: "502"} {
+		failure.Store(status)
+		contains(t, m.do(1, "env fetch"), cause)
+	}
+	host.Close()
+	m.rules("a=3")
+	contains(t, m.do(0, "env push --dir model -m unheard"), "was not pushed", "refused")
+	m.do(0, "env audit")
+	log, err := os.ReadFile(m.log)
+	must(t, err)
+	lacks(t, m.said.String()+string(log), "MARKER")
+}
+
+// accept serves each connection until the test ends.
+func accept(t testing.TB, network, address string, serve func(net.Conn)) string {
+	l, err := net.Listen(network, address)
+	must(t, err)
+	t.Cleanup(func() { l.Close() })
+	go func() {
+		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+			go func() {
+				defer conn.Close()
+				serve(conn)
+			}()
+		}
+	}()
+	return l.Addr().String()
+}
+
+// serveGit runs the one command that an SSH client asks for on a repository. The client sees any failure.
+func serveGit(conn net.Conn, config *ssh.ServerConfig, repository string) {
+	_, channels, requests, err := ssh.NewServerConn(conn, config)
+	if err != nil {
+		return
+	}
+	go ssh.DiscardRequests(requests)
+	for offer := range channels {
+		session, asked, err := offer.Accept()
+		if err != nil {
+			return
+		}
+		request, service := <-asked, "upload-pack"
+		if strings.Contains(string(request.Payload), "receive-pack") {
+			service = "receive-pack"
+		}
+		cmd := exec.Command("git", service, repository)
+		cmd.Stdin, cmd.Stdout = session, session
+		_, _, _ = request.Reply(true, nil), cmd.Run(), session.Close()
+	}
+}
+
+func TestE2EARemoteOverSSHCannotHoldUpChanges(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, "")
+	m.withRemote()
+	// One key is the host's and the client's.
+	_, key, keyErr := ed25519.GenerateKey(nil)
+	signer, err := ssh.NewSignerFromKey(key)
+	keys := agent.NewKeyring()
+	must(t, errors.Join(keyErr, err, keys.Add(agent.AddedKey{PrivateKey: key})))
+	config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return new(ssh.Permissions), nil }}
+	config.AddHostKey(signer)
+	var silent atomic.Bool
+	address := accept(t, "tcp", "127.0.0.1:0", func(conn net.Conn) {
+		if silent.Load() {
+			<-t.Context().Done()
+		}
+		serveGit(conn, config, m.dir+"/remote.git")
+	})
+	socket := accept(t, "unix", "@uapi-test-agent-"+address, func(conn net.Conn) { _ = agent.ServeAgent(keys, conn) })
+	m.put("known_hosts", "")
+	m.useRemote("ssh://git@"+address+"/remote.git", "SSH_AUTH_SOCK="+socket, "SSH_KNOWN_HOSTS=known_hosts")
+	contains(t, m.do(1, "env fetch"), "key is unknown")
+	m.put("known_hosts", knownhosts.Line([]string{address}, signer.PublicKey())+"\n")
+	m.exchange()
+
+	silent.Store(true)
+	m.rules("a=3")
+	contains(t, m.do(0, "env push --dir model -m unheard"), "was not pushed", "no answer")
+	silent.Store(false)
+	head := m.push("prod", "a=4").Head
+	equal(t, "the remote", m.git("remote.git", "rev-parse", "prod"), head+"\n")
+}
