@@ -67,6 +67,7 @@ func TestE2EEnvironmentsInPostgres(t *testing.T) {
 		defer s.Close()
 		keepsTheStoreContract(t, s)
 	})
+	t.Run("format 1", func(t *testing.T) { opensWhatAReleaseStored(t, "environments-1-postgres", database(t)) })
 	t.Run("two servers", func(t *testing.T) {
 		m := newTeam(t, database(t))
 		first := m.url

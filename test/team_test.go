@@ -23,9 +23,14 @@ type team struct {
 	said strings.Builder
 }
 
-func newTeam(t testing.TB, database string) *team {
+func unfoundedTeam(t testing.TB, database string) *team {
 	m := &team{squad: newSquad(t), data: filepath.Join(t.TempDir(), "data"), database: database, tokens: map[string]string{}}
 	m.env = append(m.env, "PRAVO_DATABASE_URL="+database)
+	return m
+}
+
+func newTeam(t testing.TB, database string) *team {
+	m := unfoundedTeam(t, database)
 	m.tokens["ada"] = m.token(m.command("serve", "init", "--data", m.data, "--org", "acme", "--admin", "ada"))
 	m.start()
 	return m
