@@ -236,6 +236,7 @@ func pinsRequests(m *team) {
 	m.push("staging", "a=666", "backdoor=22")
 	equal(t, "requests", m.requests(), []listedRequest{{other, "requested"}, {reviewed, "requested"}})
 	wantLines(t, m.as("bob", 0, "env requests "+reviewed), `^ +- +dest_port: \["1"\]`, `^ +\+ +dest_port: \["2"\]`)
+	contains(t, m.do(1, "env approve "+reviewed), "your own")
 	m.as("bob", 0, "env approve "+reviewed)
 	equal(t, "prod", m.ports("prod"), "a=2")
 	contains(t, m.as("bob", 1, "env approve "+reviewed), "applied already")
