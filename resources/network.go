@@ -178,6 +178,7 @@ func checkInterface(d *draft) {
 		if !d.has("ip6addrs") {
 			d.require("ipaddrs", "for proto static, unless ip6addrs is given; ipaddr is read-only")
 		}
+		d.checkStatic()
 	case "wireguard":
 		d.checkDeviceName()
 		d.checkEnabling(wireguardPeers, "interface", d.next.Name)
