@@ -40,7 +40,8 @@ func (s *Server) pathOf(req *request) lockout.Path {
 		own, _ := device.Addrs()
 		for _, addr := range own {
 			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
-				if p.Own = append(p.Own, prefix.Addr()); prefix.Addr() == p.To.Addr() {
+				p.Own = append(p.Own, lockout.Address{Device: device.Name, Prefix: prefix})
+				if prefix.Addr() == p.To.Addr() {
 					p.Holder = device.Name
 				}
 			}

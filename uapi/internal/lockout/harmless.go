@@ -20,11 +20,13 @@ func (r *route) harmless(c uci.Change) bool {
 	case only("description comment"):
 		return !c.Moved || typ != "rule" && typ != "rule6"
 	case typ == "interface":
-		return only(r.sideOptions(c.Section())) || both(r.apart)
+		// One bad value keeps a static interface down, whichever option has it.
+		aside := only(r.sideOptions(c.Section())) && setsUp(c.Old) == setsUp(c.New)
+		return only(dnsOptions) || !r.redeals(c) && (aside || both(r.apart))
 	case typ == "route" || typ == "route6":
-		return both(func(_ network, s *uci.Section) bool {
-			target, ok := prefixOf(s.Get("target"), s.Get("netmask"))
-			return ok && r.spares(target, s.Get("table") == "")
+		return both(func(n network, s *uci.Section) bool {
+			e, ok := r.staticRoute(n, s)
+			return ok && r.spares(e)
 		})
 	case typ == "device" || typ == "bridge-vlan":
 		bridge, _, _ := strings.Cut(r.Device, ".")
@@ -33,48 +35,49 @@ func (r *route) harmless(c uci.Change) bool {
 	case strings.HasPrefix(typ, "wireguard_"):
 		return both(r.otherPeer)
 	case typ == "globals":
-		return only("packet_steering") || r.From.Is4() && only("packet_steering ula_prefix")
+		return only("packet_steering") || r.needsNoIPv6() && only("packet_steering ula_prefix")
 	}
 	return false
 }
 
+const dnsOptions = "dns dns_search dns_metric peerdns"
+
+// needsNoIPv6 is false of any caller in a tunnel, whose endpoint may be of either family.
+func (r *route) needsNoIPv6() bool { return r.From.Is4() && !r.tunnelled() }
+
 // sideOptions may change even on the caller's own interface.
 func (r *route) sideOptions(iface *uci.Section) string {
-	options := "dns dns_search dns_metric peerdns"
-	if r.From.Is4() {
+	options := dnsOptions
+	if r.contested() {
+		return options // most others restart the interface, or change its rank
+	}
+	if r.needsNoIPv6() {
 		options += " ip6assign ip6hint ip6class ip6ifaceid ip6weight ip6addr ip6gw ip6prefix delegate"
 	}
-	if r.direct() {
+	if r.direct() && r.usesMainTable(iface) {
 		options += " gateway metric ip6gw"
 	}
 	// checkAddress has seen that the address stays.
-	all, sure := addressesOf(iface)
-	own := sure && r.after.deviceOf(iface) == r.Device && !slices.ContainsFunc(all, func(p netip.Prefix) bool { return p.Addr() == r.From })
+	_, sure := addressesOf(iface)
+	own := sure && r.after.deviceOf(iface) == r.Device && !r.claimsCaller(iface)
 	if own && r.direct() && r.after.linkTo(r.Device, r.From).Bits() >= r.link.Bits() && r.before.ownerOf(r.To.Addr()) != nil {
 		options += " ipaddr netmask"
 	}
 	return options
 }
 
-// spares reports whether a route to target leaves the answers on their way. Those
-// in a tunnel also travel to an endpoint that is not known.
-func (r *route) spares(target netip.Prefix, inMainTable bool) bool {
-	if r.tunnelled() {
-		return false
-	}
-	if !r.direct() {
-		// The gateway is not known either. It may be near To, or have a narrow route.
-		near := netip.PrefixFrom(r.To.Addr(), r.To.Addr().BitLen()/2)
-		return !target.Contains(r.From) && target.Bits() <= 24 && !target.Overlaps(near)
-	}
-	return !target.Contains(r.From) || inMainTable && target.Bits() < r.link.Bits()
-}
-
 // apart is true of an interface that shares no device, subnet or default route with the caller's.
 func (r *route) apart(n network, iface *uci.Section) bool {
-	all, sure := addressesOf(iface)
-	if !sure || !r.otherStack(n, n.carrierOf(iface)) || n.deviceOf(iface) == r.Device ||
-		slices.ContainsFunc(all, func(p netip.Prefix) bool { return p.Addr() == r.To.Addr() || !r.spares(p, true) }) {
+	device := n.deviceOf(iface)
+	if device == r.Device || !r.otherStack(n, n.carrierOf(iface)) || slices.Contains(r.rivalDevices(), device) {
+		return false
+	}
+	entries, sure := r.entriesOf(n, iface)
+	if !sure || slices.ContainsFunc(entries, func(e entry) bool { return !r.spares(e) }) {
+		return false
+	}
+	all, _ := addressesOf(iface)
+	if r.claimsCaller(iface) || slices.ContainsFunc(all, func(p netip.Prefix) bool { return p.Addr() == r.To.Addr() }) {
 		return false
 	}
 	if r.before.ownerOf(r.To.Addr()) == nil && all == nil {
@@ -112,12 +115,13 @@ func (r *route) addsNothingForeign(c uci.Change) bool {
 	return c.Section().Type == "device" || r.otherDevice(r.after, c.New) || strings.HasSuffix(r.Device, "."+c.New.Get("vlan"))
 }
 
-func (r *route) otherPeer(_ network, peer *uci.Section) bool {
+func (r *route) otherPeer(n network, peer *uci.Section) bool {
 	own, routed := peer.Type == "wireguard_"+r.Device, flag(peer, "route_allowed_ips", no) != no
+	inMainTable := r.usesMainTable(n.find(strings.TrimPrefix(peer.Type, "wireguard_")))
 	for text := range strings.FieldsSeq(peer.Get("allowed_ips")) {
-		allowed, ok := prefixOf(text, "")
+		allowed, ok := prefixOf(text)
 		// Inside the caller's tunnel, a peer's own address is no tunnel's endpoint.
-		if !ok || own && allowed.Contains(r.From) || routed && !r.spares(allowed, true) && (!own || !allowed.IsSingleIP()) {
+		if !ok || own && allowed.Contains(r.From) || routed && !r.spares(entry{allowed, inMainTable}) && (!own || !allowed.IsSingleIP()) {
 			return false
 		}
 	}

@@ -62,7 +62,7 @@ type Path struct {
 	// Devices maps the interfaces that are up to their layer 3 devices.
 	Devices map[string]string
 	// Own is every address of the router.
-	Own []netip.Addr
+	Own []Address
 	// OtherPorts is set if the API has more than one listener.
 	OtherPorts bool
 	// ServiceRules come before those of package firewall.
@@ -71,6 +71,12 @@ type Path struct {
 	Unseen string
 	// NetworkMasked is set if netifd reads something other than package network's file.
 	NetworkMasked bool
+}
+
+// An Address is one of the router's, with the length of its subnet.
+type Address struct {
+	Device string
+	Prefix netip.Prefix
 }
 
 // A Config is packages by name. It has firewall, network, wireless, and any other that changes.

@@ -52,7 +52,10 @@ func configure(t *testing.T, edits string) lockout.Config {
 		}
 		texts[words[0]] += "config " + words[1] + " " + words[2] + "\n"
 		for name, value := range values {
-			keyword := map[bool]string{false: "option ", true: "list "}[strings.Contains(value, ",")]
+			keyword := "option "
+			if strings.Contains(value, ",") {
+				keyword = "list "
+			}
 			for item := range strings.SplitSeq(value, ",") {
 				texts[words[0]] += keyword + name + " '" + item + "'\n"
 			}
@@ -72,15 +75,43 @@ func path(from, to, device, port string) lockout.Path {
 	return lockout.Path{From: netip.MustParseAddr(from), To: netip.MustParseAddrPort(to + ":8443"), Device: device, BridgePort: port}
 }
 
+var (
+	cabled   = path("192.168.1.50", "192.168.1.1", "br-lan.10", "lan1")
+	cabled6  = path("fd00:1:2::50", "[fd00:1:2::1]", "br-lan.10", "lan1")
+	anywhere = path("192.168.1.50", "192.168.1.1", "br-lan.10", "")
+	tunneled = path("10.9.0.2", "10.9.0.1", "wg0", "")
+	remote   = path("198.51.100.7", "203.0.113.1", "eth0", "")
+	remote6  = path("2001:db8:5::7", "[2001:db8::1]", "eth0", "")
+)
+
+// A change is edits to the router, which has had the edits in given already.
+type change struct {
+	name               string
+	path               lockout.Path
+	given, edits, want string
+}
+
+func (c change) configs(t *testing.T) (before, after lockout.Config) {
+	t.Helper()
+	return configure(t, c.given), configure(t, c.given+"; "+c.edits)
+}
+
+func (c change) check(t *testing.T) lockout.Verdict {
+	t.Helper()
+	before, after := c.configs(t)
+	v := lockout.Judge(c.path, before, after)
+	got := string(v.Kind)
+	if v.Kind == lockout.Lockout || v.Kind == lockout.Moved {
+		got += " " + v.Section
+	}
+	if got != c.want {
+		t.Errorf("%s: got %s (%s), want %s", c.name, got, v.Reason, c.want)
+	}
+	return v
+}
+
 func TestJudge(t *testing.T) {
-	var (
-		cabled                   = path("192.168.1.50", "192.168.1.1", "br-lan.10", "lan1")
-		anywhere                 = path("192.168.1.50", "192.168.1.1", "br-lan.10", "")
-		tunneled                 = path("10.9.0.2", "10.9.0.1", "wg0", "")
-		remote                   = path("198.51.100.7", "203.0.113.1", "eth0", "")
-		remote6                  = path("2001:db8:5::7", "[2001:db8::1]", "eth0", "")
-		included, second, masked = remote, remote, cabled
-	)
+	included, second, masked := remote, remote, cabled
 	second.Holder, masked.NetworkMasked = "eth1", true
 	included.Unseen = "/etc/nftables.d/own.nft"
 	for _, c := range []struct {
@@ -134,13 +165,6 @@ func TestJudge(t *testing.T) {
 		{"the tunnel is renamed", tunneled, "-wg0; network interface wg1 proto=wireguard addresses=10.9.0.1/24", "unknown"},
 		{"the tunnel's uplink changes", tunneled, "wan proto=pppoe", "unknown"},
 	} {
-		v := lockout.Judge(c.path, configure(t, ""), configure(t, c.edits))
-		got := string(v.Kind)
-		if v.Kind == lockout.Lockout || v.Kind == lockout.Moved {
-			got += " " + v.Section
-		}
-		if got != c.want {
-			t.Errorf("%s: got %s (%s), want %s", c.name, got, v.Reason, c.want)
-		}
+		change{c.name, c.path, "", c.edits, c.want}.check(t)
 	}
 }

@@ -51,14 +51,18 @@ func among(list []string, in func(item string) truth) truth {
 // A span is the addresses or ports of one item.
 type span[T any] struct{ first, last T }
 
+func lastOf(prefix netip.Prefix) netip.Addr {
+	bytes := prefix.Addr().AsSlice()
+	for bit := prefix.Bits(); bit < 8*len(bytes); bit++ {
+		bytes[bit/8] |= 0x80 >> (bit % 8)
+	}
+	last, _ := netip.AddrFromSlice(bytes)
+	return last
+}
+
 func addressSpan(text string) (s span[netip.Addr], ok bool) {
 	if prefix, err := netip.ParsePrefix(text); err == nil {
-		last := prefix.Addr().AsSlice()
-		for bit := prefix.Bits(); bit < 8*len(last); bit++ {
-			last[bit/8] |= 0x80 >> (bit % 8)
-		}
-		s.last, _ = netip.AddrFromSlice(last)
-		return span[netip.Addr]{prefix.Masked().Addr(), s.last}, true
+		return span[netip.Addr]{prefix.Masked().Addr(), lastOf(prefix)}, true
 	}
 	first, last, isRange := strings.Cut(text, "-")
 	if s.first, _ = netip.ParseAddr(first); isRange {

@@ -2,12 +2,11 @@ package lockout
 
 import (
 	"cmp"
-	"math/bits"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/uapi/uapi/internal/netconfig"
 	"github.com/uapi/uapi/openwrt/uci"
 )
 
@@ -46,7 +45,7 @@ func isPlain(iface *uci.Section) bool {
 func (n network) carrierOf(iface *uci.Section) string {
 	device := cmp.Or(iface.Get("device"), iface.Get("ifname"))
 	if parent, isAlias := strings.CutPrefix(device, "@"); isAlias {
-		if s := n.find(parent); s != nil && !strings.HasPrefix(cmp.Or(s.Get("device"), s.Get("ifname")), "@") {
+		if s := n.find(parent); s != nil && setsUp(s) && !strings.HasPrefix(cmp.Or(s.Get("device"), s.Get("ifname")), "@") {
 			return n.deviceOf(s)
 		}
 		return ""
@@ -71,37 +70,42 @@ func (n network) deviceOf(iface *uci.Section) string {
 	}
 }
 
+// faultsOf returns the values over which netifd leaves an interface down.
+func faultsOf(iface *uci.Section) []netconfig.Fault {
+	if iface.Get("proto") != "static" {
+		return nil
+	}
+	_, faults := netconfig.Static(iface)
+	return faults
+}
+
+func setsUp(iface *uci.Section) bool { return len(faultsOf(iface)) == 0 }
+
 // addressesOf returns those that the file gives an interface. It is not sure if one is unreadable.
 func addressesOf(iface *uci.Section) (all []netip.Prefix, sure bool) {
-	options := map[string]string{"static": "ipaddr ip6addr", "wireguard": "addresses"}[iface.Get("proto")]
 	sure = true
-	for option := range strings.FieldsSeq(options) {
-		for text := range strings.FieldsSeq(iface.Get(option)) {
-			prefix, ok := prefixOf(text, iface.Get("netmask"))
-			if sure = sure && ok; ok {
+	switch iface.Get("proto") {
+	case "static":
+		all, _ = netconfig.Static(iface)
+	case "wireguard":
+		for text := range strings.FieldsSeq(iface.Get("addresses")) {
+			if prefix, ok := prefixOf(text); ok {
 				all = append(all, prefix)
+			} else {
+				sure = false
 			}
 		}
 	}
 	return all, sure
 }
 
-// prefixOf reads ADDRESS or ADDRESS/MASK. An IPv4 address without a mask takes netmask.
-func prefixOf(text, netmask string) (netip.Prefix, bool) {
-	host, mask, _ := strings.Cut(text, "/")
-	addr, err := netip.ParseAddr(host)
-	if addr.Is4() {
-		mask = cmp.Or(mask, netmask)
+// prefixOf reads WireGuard's ADDRESS or ADDRESS/LENGTH.
+func prefixOf(text string) (netip.Prefix, bool) {
+	if addr, err := netip.ParseAddr(text); err == nil {
+		return netip.PrefixFrom(addr, addr.BitLen()), true
 	}
-	length, notNumber := strconv.Atoi(cmp.Or(mask, strconv.Itoa(addr.BitLen())))
-	if dotted, _ := netip.ParseAddr(mask); dotted.Is4() {
-		length, notNumber = 0, nil
-		for _, b := range dotted.As4() {
-			length += bits.OnesCount8(b)
-		}
-	}
-	prefix := netip.PrefixFrom(addr, length)
-	return prefix, err == nil && notNumber == nil && prefix.IsValid()
+	prefix, err := netip.ParsePrefix(text)
+	return prefix, err == nil
 }
 
 // ownerOf returns the enabled interface to which the file gives an address, or nil.
@@ -133,7 +137,7 @@ func serves(iface *uci.Section, family netip.Addr) bool {
 	case "dhcpv6":
 		return family.Is6()
 	case "static":
-		return family.Is6() || iface.Get("ipaddr") != ""
+		return setsUp(iface) && (family.Is6() || iface.Get("ipaddr") != "")
 	}
 	return true
 }

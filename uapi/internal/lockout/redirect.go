@@ -74,7 +74,8 @@ func (f *firewall) forward(s *uci.Section) Verdict {
 }
 
 func (f *firewall) isOwn(addr netip.Addr) bool {
-	return addr == f.To.Addr() || addr.IsLoopback() || slices.Contains(f.Own, addr) || f.network.ownerOf(addr) != nil
+	held := slices.ContainsFunc(f.Own, func(own Address) bool { return own.Prefix.Addr() == addr })
+	return held || addr == f.To.Addr() || addr.IsLoopback() || f.network.ownerOf(addr) != nil
 }
 
 // mayReflect covers the copy of a port forward that fw4 makes for callers on the

@@ -129,6 +129,15 @@ func (r *route) lose(culprit *uci.Section) {
 		r.fate = because(Unknown, "network", culprit, "leaves %s, and the caller may arrive on another device", r.Device)
 		return
 	}
+	if faults := faultsOf(r.after.find(culprit.Name)); len(faults) > 0 {
+		kind, fault := Lockout, faults[0]
+		if r.To.Addr().Is6() && r.To.Addr().IsLinkLocalUnicast() {
+			kind = Unknown // the device stays up, and that address is the kernel's
+		}
+		r.fate = because(kind, "network", culprit, "would stay down, and the caller comes in through it: %s %.100q must be %s",
+			fault.Option, fault.Value, fault.Want)
+		return
+	}
 	r.fate = because(Lockout, "network", culprit, "is disabled, removed or left without an address, and the caller comes in through it")
 }
 

@@ -1,0 +1,109 @@
+package lockout
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/internal/netconfig"
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
+// An entry is one route in the kernel's tables.
+type entry struct {
+	target netip.Prefix
+	// inMainTable means that it loses to a narrower route there. Any other table may be asked first.
+	inMainTable bool
+}
+
+// mainTableTypes leaves out local, broadcast, nat and anycast, which netifd puts in
+// the local table, and numbers, which may stand for those.
+var mainTableTypes = []string{"", "unicast", "multicast", "blackhole", "unreachable", "prohibit", "throw", "failed_policy"}
+
+// usesMainTable is false of an interface whose routes for the caller's family go to a table of their own.
+func (r *route) usesMainTable(iface *uci.Section) bool {
+	if r.From.Is4() {
+		return iface.Get("ip4table") == ""
+	}
+	return iface.Get("ip6table") == ""
+}
+
+// staticRoute reads a route or route6 section.
+func (r *route) staticRoute(n network, s *uci.Section) (entry, bool) {
+	target, ok := netconfig.Target(s)
+	ordinary := s.Get("table") == "" && slices.Contains(mainTableTypes, s.Get("type"))
+	return entry{target, ordinary && r.usesMainTable(n.find(s.Get("interface")))}, ok
+}
+
+// entriesOf returns the routes that come and go with an interface. It is not sure if one cannot be told.
+func (r *route) entriesOf(n network, iface *uci.Section) (all []entry, sure bool) {
+	addresses, sure := addressesOf(iface)
+	sure = sure && iface.Get("ptpaddr") == ""
+	inMainTable := r.usesMainTable(iface)
+	for _, address := range addresses {
+		// On the loopback device, the kernel takes the whole subnet for its own.
+		all = append(all, entry{address, inMainTable && n.deviceOf(iface) != "lo"})
+	}
+	if !inMainTable && (iface.Get("proto") != "static" || iface.Get("gateway")+iface.Get("ip6gw") != "") {
+		all = append(all, entry{target: netip.PrefixFrom(r.From, 0)}) // a default route, which a rule may lead to
+	}
+	for _, s := range n.Sections() {
+		switch {
+		case (s.Type == "route" || s.Type == "route6") && s.Get("interface") == iface.Name:
+			e, ok := r.staticRoute(n, s)
+			all, sure = append(all, e), sure && ok
+		case s.Type == "wireguard_"+iface.Name && flag(s, "route_allowed_ips", no) != no:
+			for text := range strings.FieldsSeq(s.Get("allowed_ips")) {
+				allowed, ok := prefixOf(text)
+				all, sure = append(all, entry{allowed, inMainTable}), sure && ok
+			}
+		}
+	}
+	return all, sure
+}
+
+// spares reports whether a route leaves the answers on their way. Those in a
+// tunnel also travel to an endpoint that is not known.
+func (r *route) spares(e entry) bool {
+	if r.tunnelled() {
+		return false
+	}
+	if !r.direct() {
+		// The gateway is not known either. It may be near To, or have a narrow route.
+		near := netip.PrefixFrom(r.To.Addr(), r.To.Addr().BitLen()/2)
+		return !e.target.Contains(r.From) && e.target.Bits() <= 24 && !e.target.Overlaps(near)
+	}
+	return !e.target.Contains(r.From) || e.inMainTable && e.target.Bits() < r.link.Bits()
+}
+
+// claimsCaller is true of an interface that makes the caller's address the router's own, or a broadcast address.
+func (r *route) claimsCaller(iface *uci.Section) bool {
+	all, _ := addressesOf(iface)
+	return iface.Get("broadcast") == r.From.String() || slices.ContainsFunc(all, func(p netip.Prefix) bool {
+		return p.Addr() == r.From || r.From.Is4() && p.Bits() < 31 && lastOf(p) == r.From
+	})
+}
+
+// rivals is true of a subnet that leads to the caller as the caller's own link does.
+// Metrics then pick the way back, or between equal ones, whichever came up last.
+func (r *route) rivals(subnet netip.Prefix) bool {
+	return r.link.Contains(subnet.Addr()) && subnet.Contains(r.From)
+}
+
+// rivalDevices returns the other devices that have an address in the caller's link now.
+func (r *route) rivalDevices() (devices []string) {
+	for _, own := range r.Own {
+		if own.Device != r.Device && r.rivals(own.Prefix) {
+			devices = append(devices, own.Device)
+		}
+	}
+	return devices
+}
+
+// contested reports whether the caller's link has a rival, now or after the change.
+func (r *route) contested() bool {
+	return len(r.rivalDevices()) > 0 || slices.ContainsFunc(r.after.interfaces(), func(iface *uci.Section) bool {
+		all, _ := r.entriesOf(r.after, iface)
+		return r.after.deviceOf(iface) != r.Device && slices.ContainsFunc(all, func(e entry) bool { return r.rivals(e.target) })
+	})
+}
