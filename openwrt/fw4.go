@@ -9,6 +9,8 @@ import (
 )
 
 // FirewallInclude returns a file of nftables rules that fw4 loads without being told, or "".
+//
+// Deprecated: One file says little, since most includes never see a connection to the router.
 func (r Root) FirewallInclude() string {
 	for _, pattern := range []string{"/etc/nftables.d/*.nft", "/usr/share/nftables.d/*/*.nft", "/usr/share/nftables.d/*/*/*.nft"} {
 		files, _ := filepath.Glob(r.Path(pattern))

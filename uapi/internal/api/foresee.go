@@ -9,6 +9,7 @@ import (
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/uapi/internal/conns"
+	"github.com/uapi/uapi/uapi/internal/fw4"
 	"github.com/uapi/uapi/uapi/internal/lockout"
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
@@ -23,7 +24,9 @@ func (s *Server) foresee(req *request, loaded, next lockout.Config) lockout.Verd
 		}
 		before[pkg], after[pkg] = cmp.Or(loaded[pkg], stored), cmp.Or(next[pkg], stored)
 	}
-	return lockout.Judge(s.pathOf(req), before, after)
+	p := s.pathOf(req)
+	p.IncludesBefore, p.IncludesAfter = fw4.Read(s.root, before["firewall"]), fw4.Read(s.root, after["firewall"])
+	return lockout.Judge(p, before, after)
 }
 
 func (s *Server) pathOf(req *request) lockout.Path {
@@ -31,7 +34,7 @@ func (s *Server) pathOf(req *request) lockout.Path {
 	p := lockout.Path{
 		From: req.peer.WithZone(""), To: netip.AddrPortFrom(local.Addr().Unmap().WithZone(""), local.Port()),
 		Devices: req.state().Devices(), OtherPorts: len(req.own.settings.HTTPS) > 1,
-		ServiceRules: s.root.ServiceRules(), Unseen: s.root.FirewallInclude(),
+		ServiceRules: s.root.ServiceRules(),
 	}
 	p.Device, _ = openwrt.DeviceTo(req.peer) // what is not known stays empty
 	p.MAC, p.BridgePort = openwrt.Neighbour(p.From)
@@ -48,9 +51,7 @@ func (s *Server) pathOf(req *request) lockout.Path {
 		}
 	}
 	masked := func(pkg string) bool { return s.root.PendingChanges(pkg) || s.root.Overridden(pkg) }
-	if p.NetworkMasked = masked("network"); masked("firewall") {
-		p.Unseen = "an uncommitted change or an override of package firewall"
-	}
+	p.FirewallMasked, p.NetworkMasked = masked("firewall"), masked("network")
 	return p
 }
 

@@ -3,6 +3,7 @@ package lockout
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
@@ -37,12 +38,17 @@ func (f *firewall) passesDiscovery(chain, near, far string) bool {
 		if zone.Get("subnet") != "" {
 			in = maybe // discovery uses addresses of its own
 		}
+		if in != no {
+			f.passes(chain+"_"+zone.Get("name"), atStart)
+			f.passes(chain+"_"+zone.Get("name"), atEnd)
+		}
 		if in != no && !strings.EqualFold(cmp.Or(rules(zone.Get("name")), zone.Get(chain), fallback), "accept") {
 			return false
 		} else if in == yes {
 			return true
 		}
 	}
+	f.passes(chain, atEnd)
 	return strings.EqualFold(fallback, "accept")
 }
 
@@ -52,15 +58,41 @@ func (f *firewall) treatsDiscovery(rule *uci.Section) string {
 	isICMP := func(proto string) bool {
 		return slices.Contains([]string{"icmp", "icmpv6", "ipv6-icmp", "58", "all"}, proto)
 	}
-	mayBeICMP := func(proto string) bool {
-		return !slices.Contains([]string{"tcp", "udp", "tcpudp", "igmp", "esp"}, proto)
-	}
 	switch applies := min(flag(rule, "enabled", yes), inFamily(rule, f.From)); {
 	case applies != no && (target == "drop" || target == "reject") && slices.ContainsFunc(protos, mayBeICMP):
 		return target
 	case target == "accept" && discoveryGrammar.applies(rule, f.From) == yes && slices.ContainsFunc(protos, isICMP) &&
-		(len(types) == 0 || slices.Contains(types, "neighbour-solicitation") && slices.Contains(types, "neighbour-advertisement")):
+		coversDiscovery(types) && hasAmpleLimit(rule):
 		return target
 	}
 	return ""
+}
+
+func mayBeICMP(proto string) bool {
+	return !slices.Contains([]string{"tcp", "udp", "tcpudp", "igmp", "esp"}, proto)
+}
+
+// icmpTypes are the usual names among those that fw4 knows. It skips a rule that has any which it does not.
+var icmpTypes = strings.Fields(`echo-request echo-reply destination-unreachable packet-too-big time-exceeded parameter-problem
+	bad-header unknown-header-type unknown-option router-solicitation router-advertisement redirect
+	neighbour-solicitation neighbour-advertisement`)
+
+func coversDiscovery(types []string) bool {
+	for _, typ := range types {
+		number, code, _ := strings.Cut(typ, "/")
+		if !slices.Contains(icmpTypes, typ) && (!isByte(number) || typ != number && !isByte(code)) {
+			return false
+		}
+	}
+	return len(types) == 0 || slices.Contains(types, "neighbour-solicitation") && slices.Contains(types, "neighbour-advertisement")
+}
+
+func isByte(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 8)
+	return err == nil
+}
+
+func hasAmpleLimit(rule *uci.Section) bool {
+	_, err := strconv.ParseUint(cmp.Or(rule.Get("limit_burst"), "0"), 10, 32)
+	return err == nil && (rule.Get("limit") == "" || rateOf(rule.Get("limit")) >= stockLimit.rate)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/uapi/internal/fw4"
 )
 
 var (
@@ -16,16 +17,21 @@ var (
 // A firewall is one connection's way through fw4's chains:
 //
 //	redirects of each zone -> rules from "*" -> for each zone: its rules, its policy -> the default policy
+//
+// An include may have rules at either end of each of these chains.
 type firewall struct {
 	Path
-	config  *uci.Package
-	network network
-	// outcomes are those that the connection may have met so far.
+	config   *uci.Package
+	network  network
+	includes fw4.Includes
+	// outcomes are those that the connection may have met so far, by fw4's own rules.
 	outcomes []Verdict
+	// mayStop and mayAdmit are the files of the includes that it may have met.
+	mayStop, mayAdmit []string
 }
 
-func newFirewall(p Path, c Config) *firewall {
-	return &firewall{Path: p, config: c["firewall"], network: network{c["network"], p.Devices}}
+func newFirewall(p Path, c Config, includes fw4.Includes) *firewall {
+	return &firewall{Path: p, config: c["firewall"], network: network{c["network"], p.Devices}, includes: includes}
 }
 
 // meets notes an outcome, and reports whether the way surely ends there.
@@ -36,10 +42,10 @@ func (f *firewall) meets(t truth, outcome Verdict) bool {
 	return t == yes
 }
 
-// fate is the outcome on which every possible way agrees.
+// fate is the outcome on which every possible way through fw4's own rules agrees.
 func (f *firewall) fate() Verdict {
-	if v, found := f.unmodelled(); found {
-		return v
+	if zone := f.repeatedZone(); zone != nil {
+		return because(Unknown, "firewall", zone, "has the name of another")
 	}
 	f.walk()
 	first, last := f.outcomes[0], f.outcomes[len(f.outcomes)-1]
@@ -47,27 +53,21 @@ func (f *firewall) fate() Verdict {
 		first = f.outcomes[i]
 		return Verdict{Unknown, first.Section, first.Reason + ", if it applies; that cannot be told"}
 	}
-	if last.Kind == Safe {
-		return Verdict{Kind: Safe}
-	}
 	return first
 }
 
-func (f *firewall) unmodelled() (Verdict, bool) {
-	zones := map[string]bool{}
-	for _, s := range f.config.Sections() {
-		switch {
-		case flag(s, "enabled", yes) == no:
-		case s.Type == "include" && flag(s, "fw4_compatible", truthOf(s.Get("path") != "/etc/firewall.user" || s.Get("type") == "nftables")) != no,
-			s.Type == "include" && s.Get("type") == "nftables":
-			return because(Unknown, "firewall", s, "adds rules of its own"), true
-		case s.Type == "zone" && zones[s.Get("name")]:
-			return because(Unknown, "firewall", s, "has the name of another"), true
-		case s.Type == "zone":
-			zones[s.Get("name")] = true
+func (f *firewall) repeatedZone() *uci.Section {
+	var names []string
+	for _, zone := range f.config.OfType("zone") {
+		if flag(zone, "enabled", yes) == no {
+			continue
 		}
+		if slices.Contains(names, zone.Get("name")) {
+			return zone
+		}
+		names = append(names, zone.Get("name"))
 	}
-	return Verdict{}, false
+	return nil
 }
 
 func (f *firewall) sections(typ string) []*uci.Section {
@@ -76,29 +76,55 @@ func (f *firewall) sections(typ string) []*uci.Section {
 }
 
 func (f *firewall) walk() {
-	zones, rules := f.config.OfType("zone"), f.sections("rule")
-	for _, zone := range zones {
+	f.passesEverywhere()
+	if !f.walkPrerouting() {
+		f.walkInput()
+	}
+}
+
+// walkPrerouting reports whether a port forward surely takes the connection.
+func (f *firewall) walkPrerouting() bool {
+	rules := f.sections("rule")
+	f.enters(yes, "dstnat", atStart)
+	for _, zone := range f.config.OfType("zone") {
+		name, in := zone.Get("name"), f.inZone(zone)
+		f.enters(in, "dstnat_"+name, atStart)
 		if f.redirect(zone) {
-			return
+			return true
 		}
+		f.enters(in, "dstnat_"+name, atEnd)
 		for _, rule := range rules {
-			if strings.EqualFold(rule.Get("target"), "notrack") && rule.Get("src") == zone.Get("name") {
-				f.meets(min(f.inZone(zone), f.matches(rule), maybe), because(Unknown, "firewall", rule, "leaves the connection untracked"))
+			if strings.EqualFold(rule.Get("target"), "notrack") && rule.Get("src") == name {
+				f.meets(min(in, f.matches(rule), maybe), because(Unknown, "firewall", rule, "leaves the connection untracked"))
 			}
 		}
 	}
+	f.enters(yes, "dstnat", atEnd)
+	return false
+}
+
+func (f *firewall) walkInput() {
+	rules := f.sections("rule")
+	f.enters(yes, "input", atStart)
 	if f.runRules(rules, "*", yes) {
 		return
 	}
 	defaults := cmp.Or(f.config.First("defaults"), &uci.Section{Type: "defaults", Name: "@defaults[0]"})
-	for _, zone := range zones {
-		if in := f.inZone(zone); f.runRules(rules, zone.Get("name"), in) {
+	policy := cmp.Or(defaults.Get("input"), "drop")
+	for _, zone := range f.config.OfType("zone") {
+		name, in := zone.Get("name"), f.inZone(zone)
+		f.enters(in, "input_"+name, atStart)
+		if f.runRules(rules, name, in) {
 			return
-		} else if f.meets(in, f.act(zone, cmp.Or(zone.Get("input"), defaults.Get("input"), "drop"), "by its input policy")) {
+		}
+		f.enters(in, "input_"+name, atEnd)
+		if f.meets(in, f.act(zone, cmp.Or(zone.Get("input"), policy), "by its input policy")) {
 			return
 		}
 	}
-	f.meets(yes, f.act(defaults, cmp.Or(defaults.Get("input"), "drop"), "as "+f.Device+" is in no zone"))
+	// To reject takes a rule, which comes before the includes. The other two are the chain's own policy.
+	f.enters(truthOf(!strings.EqualFold(policy, "reject")), "input", atEnd)
+	f.meets(yes, f.act(defaults, policy, "as "+f.Device+" is in no zone"))
 }
 
 // runRules goes through the input rules of one source, which the connection enters with a truth.
@@ -141,11 +167,5 @@ func (f *firewall) fromCaller(s *uci.Section, portOption string) truth {
 	if s.Get("src_port") != "" {
 		ports = min(ports, maybe) // the next connection's is not known
 	}
-	mac := among(items(s, "src_mac"), func(item string) truth {
-		if f.MAC == "" || len(item) != len(f.MAC) || item[2] != ':' {
-			return maybe
-		}
-		return truthOf(strings.EqualFold(item, f.MAC))
-	})
-	return min(carriesTCP(s, ports), mac, addressIn(items(s, "src_ip"), f.From))
+	return min(carriesTCP(s, ports), macIn(items(s, "src_mac"), f.MAC), addressIn(items(s, "src_ip"), f.From))
 }

@@ -10,9 +10,7 @@ import (
 
 // harmless recognises the changes to package network that cannot touch the caller's way.
 func (r *route) harmless(c uci.Change) bool {
-	only := func(options string) bool {
-		return c.Old != nil && c.New != nil && !slices.ContainsFunc(c.Options(), func(o string) bool { return !slices.Contains(strings.Fields(options), o) })
-	}
+	only := func(options string) bool { return changesOnly(c, options) }
 	both := func(test func(network, *uci.Section) bool) bool {
 		return (c.Old == nil || test(r.before, c.Old)) && (c.New == nil || test(r.after, c.New))
 	}
@@ -38,6 +36,12 @@ func (r *route) harmless(c uci.Change) bool {
 		return only("packet_steering") || r.needsNoIPv6() && only("packet_steering ula_prefix")
 	}
 	return false
+}
+
+// changesOnly is true of a section that stays, and differs in none but the given options.
+func changesOnly(c uci.Change, options string) bool {
+	allowed := strings.Fields(options)
+	return c.Old != nil && c.New != nil && !slices.ContainsFunc(c.Options(), func(o string) bool { return !slices.Contains(allowed, o) })
 }
 
 const dnsOptions = "dns dns_search dns_metric peerdns"

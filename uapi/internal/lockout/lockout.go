@@ -15,6 +15,7 @@ import (
 
 	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/internal/fw4"
 )
 
 // A Kind is the answer in a word.
@@ -67,10 +68,10 @@ type Path struct {
 	OtherPorts bool
 	// ServiceRules come before those of package firewall.
 	ServiceRules []*uci.Section
-	// Unseen, if set, names something else that shapes the firewall or the network.
-	Unseen string
-	// NetworkMasked is set if netifd reads something other than package network's file.
-	NetworkMasked bool
+	// IncludesBefore and IncludesAfter are what fw4 adds to each version of package firewall.
+	IncludesBefore, IncludesAfter fw4.Includes
+	// FirewallMasked and NetworkMasked are set if fw4 or netifd reads something other than the package's file.
+	FirewallMasked, NetworkMasked bool
 }
 
 // An Address is one of the router's, with the length of its subnet.
@@ -111,8 +112,8 @@ func Judge(p Path, before, after Config) Verdict {
 	}
 	filter := filterFate(p, route, before, after)
 	switch {
-	case p.Unseen != "":
-		return doubt("%s is not modelled", p.Unseen)
+	case p.FirewallMasked:
+		return doubt("an uncommitted change or an override of package firewall is not modelled")
 	case filter.Kind == Lockout && (route.fate.Kind != Moved || route.movedTo.IsValid()):
 		return filter
 	case route.fate.Kind == Moved:
@@ -127,7 +128,7 @@ func filterFate(p Path, route route, before, after Config) Verdict {
 	if len(before["firewall"].Sections())+len(after["firewall"].Sections()) == 0 {
 		return Verdict{Kind: Safe} // no firewall is installed
 	}
-	was, now := newFirewall(p, before), newFirewall(p, after)
+	was, now := newFirewall(p, before, p.IncludesBefore), newFirewall(p, after, p.IncludesAfter)
 	if route.movedTo.IsValid() {
 		now.To = netip.AddrPortFrom(route.movedTo, p.To.Port())
 	}
@@ -138,13 +139,46 @@ func filterFate(p Path, route route, before, after Config) Verdict {
 		return doubt("packet marks change, and may route the answers elsewhere")
 	}
 	fate := now.fate()
-	if fate.Kind == Lockout && was.fate().Kind == Lockout {
+	switch fate.Kind {
+	case Lockout:
+		return judgeRefusal(fate, was, now)
+	case Safe:
+		return judgeAdmission(fate, was, now)
+	default:
+		return fate
+	}
+}
+
+// judgeRefusal is for a connection that fw4's own rules refuse.
+func judgeRefusal(finding Verdict, was, now *firewall) Verdict {
+	refusedBefore := was.fate().Kind == Lockout
+	switch {
+	case len(now.mayAdmit) == 0 && refusedBefore && len(was.mayAdmit) == 0:
 		return doubt("the caller gets in although the present firewall seems to refuse it")
+	case len(now.mayAdmit) == 0:
+		return finding
+	case refusedBefore && now.includes.Accepts && sameWay(was, now):
+		// Without Accepts, the way in may be a rule added by hand, which a reload removes.
+		return judgeAdmission(finding, was, now)
 	}
-	if fate.Kind == Safe && !now.findsNeighbours() {
-		return doubt("IPv6 neighbour discovery may be filtered on %s", p.Device)
+	return unless(finding, now.mayAdmit[0], "admits")
+}
+
+// judgeAdmission is for a connection that a rule admits. Something else may still stop it.
+func judgeAdmission(finding Verdict, was, now *firewall) Verdict {
+	if defaults := now.config.First("defaults"); synLimit(defaults).tightens(synLimit(was.config.First("defaults"))) {
+		return because(Unknown, "firewall", defaults, "lowers the limit on new connections, and may drop the caller's")
 	}
-	return fate
+	if !now.findsNeighbours() {
+		return doubt("IPv6 neighbour discovery may be filtered on %s", now.Device)
+	}
+	if was.includes.DropPolicy && !was.includes.SameFiles(now.includes) {
+		return doubt("the includes change, and a chain of theirs may outlast its rules and drop everything")
+	}
+	if len(now.mayStop) > 0 && !sameWay(was, now) {
+		return unless(finding, now.mayStop[0], "stops")
+	}
+	return Verdict{Kind: Safe}
 }
 
 func marks(s *uci.Section) bool { return s != nil && strings.EqualFold(s.Get("target"), "mark") }

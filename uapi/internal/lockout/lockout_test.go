@@ -111,9 +111,9 @@ func (c change) check(t *testing.T) lockout.Verdict {
 }
 
 func TestJudge(t *testing.T) {
-	included, second, masked := remote, remote, cabled
+	second, masked, overridden := remote, cabled, remote
 	second.Holder, masked.NetworkMasked = "eth1", true
-	included.Unseen = "/etc/nftables.d/own.nft"
+	overridden.FirewallMasked = true
 	for _, c := range []struct {
 		name        string
 		path        lockout.Path
@@ -123,8 +123,7 @@ func TestJudge(t *testing.T) {
 		{"a package that is not modelled", remote, "mwan3 rule all use_policy=x", "unknown"},
 		{"the only way in goes", remote, "-admin", "lockout firewall.outside"},
 		{"another's way in goes", cabled, "-admin", "safe"},
-		{"an include", remote, "-admin; firewall include own path=/etc/own.nft", "unknown"},
-		{"an automatic include", included, "-admin", "unknown"},
+		{"an override of the firewall", overridden, "-admin", "unknown"},
 		{"an ipset", remote, "admin ipset=admins", "unknown"},
 		{"a time limit", remote, "admin start_time=09:00", "unknown"},
 		{"a rate limit", remote, "admin limit=1/minute", "unknown"},

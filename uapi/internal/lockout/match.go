@@ -70,7 +70,7 @@ func addressSpan(text string) (s span[netip.Addr], ok bool) {
 	} else {
 		s.last = s.first
 	}
-	return s, s.first.IsValid() && s.first.BitLen() == s.last.BitLen()
+	return s, s.first.IsValid() && s.first.BitLen() == s.last.BitLen() && !strings.Contains(text, "%")
 }
 
 // addressIn knows that a list with nothing of the address's family confines its
@@ -79,7 +79,7 @@ func addressIn(list []string, addr netip.Addr) truth {
 	var own []string
 	for _, item := range list {
 		s, ok := addressSpan(strings.TrimLeft(item, "! "))
-		if !ok {
+		if !ok || namesNothing(item) {
 			return maybe
 		} else if s.first.Is4() == addr.Is4() {
 			own = append(own, item)
@@ -98,7 +98,7 @@ func portSpan(text string) (span[uint64], bool) {
 	}
 	low, lowErr := strconv.ParseUint(first, 10, 16)
 	high, highErr := strconv.ParseUint(last, 10, 16)
-	return span[uint64]{low, high}, lowErr == nil && highErr == nil && low <= high
+	return span[uint64]{low, high}, lowErr == nil && highErr == nil && low <= high && max(len(first), len(last)) <= 5
 }
 
 func portIn(list []string, port uint16) truth {
@@ -109,6 +109,39 @@ func portIn(list []string, port uint16) truth {
 			valid = maybe
 		}
 		return truthOf(s.first <= uint64(port) && uint64(port) <= s.last)
+	})
+	return min(in, valid)
+}
+
+// macOf reads a MAC as fw4 does, which takes "-" for ":" and needs no leading zeros.
+func macOf(text string) (mac [6]byte, ok bool) {
+	parts := strings.Split(strings.ReplaceAll(text, "-", ":"), ":")
+	if len(parts) != len(mac) {
+		return mac, false
+	}
+	for i, part := range parts {
+		n, err := strconv.ParseUint(part, 16, 8)
+		if err != nil || len(part) > 2 {
+			return mac, false
+		}
+		mac[i] = byte(n)
+	}
+	return mac, true
+}
+
+// macIn is never yes for a list with an unreadable item, over which fw4 skips the whole section.
+func macIn(list []string, callers string) truth {
+	own, known := macOf(callers)
+	valid := yes
+	in := among(list, func(item string) truth {
+		mac, ok := macOf(item)
+		if !ok {
+			valid = maybe
+		}
+		if !ok || !known {
+			return maybe
+		}
+		return truthOf(mac == own)
 	})
 	return min(in, valid)
 }
@@ -158,15 +191,25 @@ func flag(s *uci.Section, option string, unset truth) truth {
 type grammar struct{ scalars, lists, flags string }
 
 // admits is maybe for a section with any other option: that may narrow it, or be
-// invalid and make fw4 skip it. So may a list in the place of a plain option.
+// invalid and make fw4 skip it. So may a list in the place of a plain option, or one
+// item that names nothing.
 func (g grammar) admits(s *uci.Section) truth {
 	has := func(names, name string) bool { return slices.Contains(strings.Fields(names), name) }
 	for _, o := range s.Options {
 		if !has(g.lists, o.Name) && (o.List || !has(g.scalars, o.Name) && (!has(g.flags, o.Name) || flag(s, o.Name, yes) == maybe)) {
 			return maybe
 		}
+		if has(g.lists, o.Name) && slices.ContainsFunc(items(s, o.Name), namesNothing) {
+			return maybe
+		}
 	}
 	return yes
+}
+
+// namesNothing is true of an item that is blank, or negated again, after its "!".
+func namesNothing(item string) bool {
+	rest := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(item), "!"))
+	return rest == "" || rest[0] == '!'
 }
 
 func (g grammar) applies(s *uci.Section, addr netip.Addr) truth {

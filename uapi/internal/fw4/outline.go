@@ -1,0 +1,211 @@
+package fw4
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Place is where a file has rules.
+type Place struct {
+	File string
+	// Chain is Anywhere, Aside, or one of fw4's: input, output or dstnat, alone or with _ZONE.
+	Chain string
+	// Last is set after fw4's own rules in Chain, and not before them.
+	Last bool
+}
+
+const (
+	// Anywhere may stop or admit a connection, whatever fw4's own rules say.
+	Anywhere = "anywhere"
+	// Aside is a chain that every packet passes besides fw4's input and output.
+	// It may stop a connection, but to accept one there decides nothing.
+	Aside = "aside"
+)
+
+// Traits say what else the includes may depend on or do, by the words in any of them.
+type Traits struct {
+	// Accepts is a rule that accepts, and Translates one that changes a destination.
+	Accepts, Translates bool
+	// Jumps is a jump into one of fw4's own chains.
+	Jumps bool
+	// Variables may be those that fw4 defines for each zone's devices and subnets.
+	Variables bool
+	// DropPolicy is a chain that drops what its rules do not accept.
+	DropPolicy bool
+}
+
+// An outline gathers the includes, one after the other.
+type outline struct {
+	places []Place
+	traits Traits
+	// declared are the chains that includes make, and filled those of them that have rules.
+	declared, filled []string
+	handovers        []handover
+}
+
+// A handover is text in dstnat that only jumps to other chains.
+type handover struct {
+	Place
+	targets []string
+}
+
+// allPlaces leaves out a handover to chains that are declared empty, as miniupnpd's is.
+// Every reload empties them, and what a daemon puts there later follows no file.
+func (o *outline) allPlaces() []Place {
+	mayHaveRules := func(chain string) bool {
+		return !slices.Contains(o.declared, chain) || slices.Contains(o.filled, chain)
+	}
+	places := o.places
+	for _, h := range o.handovers {
+		if slices.ContainsFunc(h.targets, mayHaveRules) {
+			places = append(places, h.Place)
+		}
+	}
+	return places
+}
+
+// addUnread assumes the worst, except that the file is what admits anyone.
+func (o *outline) addUnread(inc include) {
+	o.place(inc, Anywhere)
+	o.traits.Translates, o.traits.Jumps, o.traits.Variables, o.traits.DropPolicy = true, true, true, true
+}
+
+func (o *outline) add(inc include, text string) {
+	tokens := tokenize(text)
+	if isEmpty(tokens) {
+		return
+	}
+	if inc.level == script {
+		// A shell's quotes are no part of the rules in them, and its variables are not fw4's.
+		o.noteTraits(tokenize(strings.NewReplacer(`"`, " ", "'", " ", "$", " ").Replace(text)))
+		o.place(inc, Anywhere)
+		return
+	}
+	o.noteTraits(tokens)
+	switch {
+	case !contained(tokens):
+		o.addUnread(inc)
+	case inc.level == rulesetLevel:
+		o.place(inc, Anywhere)
+	case inc.level == tableLevel:
+		for statement := range statements(tokens) {
+			o.addDeclaration(inc, statement)
+		}
+	default:
+		o.addRules(inc, inc.chain, tokens)
+	}
+}
+
+func (o *outline) noteTraits(tokens []string) {
+	previous := ""
+	for _, token := range tokens {
+		switch {
+		case previous == "jump" || previous == "goto":
+			o.traits.Jumps = o.traits.Jumps || isOwnChain(token) || !isName(token)
+		case previous == "policy":
+			o.traits.DropPolicy = o.traits.DropPolicy || token != "accept"
+		case token == "accept":
+			o.traits.Accepts = true
+		case token == "dnat" || token == "redirect":
+			o.traits.Translates = true
+		case token[0] != '"' && strings.Contains(token, "$"):
+			o.traits.Variables = true
+		}
+		previous = token
+	}
+}
+
+// addDeclaration takes one statement inside fw4's table.
+func (o *outline) addDeclaration(inc include, statement []string) {
+	if slices.Contains([]string{"define", "redefine", "undefine"}, statement[0]) {
+		return
+	}
+	end := len(statement) - 1
+	if end < 3 || !isName(statement[1]) || statement[2] != "{" || statement[end] != "}" || !contained(statement[3:end]) {
+		o.place(inc, Anywhere)
+		return
+	}
+	switch statement[0] {
+	case "set", "map", "counter", "quota", "limit":
+	case "chain":
+		o.addChain(inc, statement[1], statement[3:end])
+	default:
+		o.place(inc, Anywhere)
+	}
+}
+
+func (o *outline) addChain(inc include, name string, body []string) {
+	hook := after(body, "hook")
+	switch {
+	case isOwnChain(name) && (hook != "" || slices.Contains(body, "policy")):
+		o.place(inc, Anywhere)
+	case isOwnChain(name):
+		// nftables adds to a chain that is declared twice.
+		o.addRules(inc, name, body)
+	case hook == "forward":
+	case hook != "" && after(body, "type") == "nat":
+		o.place(inc, Anywhere)
+	case hook != "":
+		o.place(inc, Aside)
+	default:
+		// Such a chain counts at the place of a jump to it.
+		o.declared = append(o.declared, name)
+		if !isEmpty(body) {
+			o.filled = append(o.filled, name)
+		}
+	}
+}
+
+// addRules takes text inside one of fw4's chains.
+func (o *outline) addRules(inc include, chain string, rules []string) {
+	kind, _, _ := strings.Cut(chain, "_")
+	switch {
+	case isEmpty(rules), !isOwnChain(chain):
+	case kind == "forward", kind == "srcnat", chain == "mangle_forward":
+		// The connection is not forwarded, and its first packet does not go out.
+	case kind == "dstnat" && jumpsOf(rules) != nil:
+		o.handovers = append(o.handovers, handover{Place{inc.file, chain, inc.last}, jumpsOf(rules)})
+	case kind == "input", kind == "output", kind == "dstnat":
+		o.place(inc, chain)
+	case kind == "raw", kind == "mangle":
+		o.place(inc, Aside)
+	default:
+		o.place(inc, Anywhere)
+	}
+}
+
+func (o *outline) place(inc include, chain string) {
+	place := Place{File: inc.file, Chain: chain, Last: inc.last && chain != Anywhere && chain != Aside}
+	if !slices.Contains(o.places, place) {
+		o.places = append(o.places, place)
+	}
+}
+
+// jumpsOf returns the chains that rules jump to, or nil if they do anything else.
+func jumpsOf(rules []string) (targets []string) {
+	for rule := range statements(rules) {
+		if len(rule) == 4 && rule[2] == "comment" {
+			rule = rule[:2]
+		}
+		if len(rule) != 2 || rule[0] != "jump" {
+			return nil
+		}
+		targets = append(targets, rule[1])
+	}
+	return targets
+}
+
+func isName(token string) bool { return !strings.ContainsAny(token, `"${};`) }
+
+var (
+	fixedChains = strings.Fields(`input forward output prerouting dstnat srcnat handle_reject syn_flood raw_prerouting raw_output
+		mangle_prerouting mangle_input mangle_forward mangle_output mangle_postrouting`)
+	zoneChains = strings.Fields(`input_ forward_ output_ dstnat_ srcnat_ helper_ notrack_
+		accept_from_ reject_from_ drop_from_ accept_to_ reject_to_ drop_to_`)
+)
+
+// isOwnChain is true of a name that fw4 uses, or would use for some zone.
+func isOwnChain(name string) bool {
+	return slices.Contains(fixedChains, name) ||
+		slices.ContainsFunc(zoneChains, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}

@@ -1,0 +1,109 @@
+package lockout
+
+import (
+	"slices"
+
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/uapi/internal/fw4"
+)
+
+// The ends of a chain.
+const (
+	atStart = false
+	atEnd   = true
+)
+
+// included returns the files that have rules at one end of a chain.
+func (f *firewall) included(chain string, end bool) (files []string) {
+	for _, place := range f.includes.Places {
+		if place.Chain == chain && place.Last == end {
+			files = append(files, place.File)
+		}
+	}
+	return files
+}
+
+// passes notes the includes at a place where they may stop the connection.
+func (f *firewall) passes(chain string, end bool) {
+	f.mayStop = append(f.mayStop, f.included(chain, end)...)
+}
+
+// enters notes the includes at a place where they may also admit it.
+func (f *firewall) enters(t truth, chain string, end bool) {
+	if t != no {
+		f.passes(chain, end)
+		f.mayAdmit = append(f.mayAdmit, f.included(chain, end)...)
+	}
+}
+
+// passesEverywhere notes the includes that no rule of fw4 comes before.
+func (f *firewall) passesEverywhere() {
+	f.enters(yes, fw4.Anywhere, atStart)
+	f.passes(fw4.Aside, atStart)
+	f.passes("output", atStart) // the answers meet these before they count as established
+}
+
+// unless weakens a finding that an include could overturn.
+func unless(finding Verdict, file, verb string) Verdict {
+	return Verdict{Unknown, finding.Section, finding.Reason + ", unless " + file + " " + verb + " them"}
+}
+
+// sameWay argues from the present. The caller got in under these includes, whatever
+// they hold. So it will again, if nothing changes that it meets or that they may refer to.
+func sameWay(was, now *firewall) bool {
+	in := now.includes
+	if was.includes.Stale || !in.SameFiles(was.includes) || was.To != now.To {
+		return false
+	}
+	// A zone's devices and subnets come from package network.
+	for _, c := range uci.Diff(was.network.Package, now.network.Package) {
+		if in.Variables && !changesOnly(c, dnsOptions) {
+			return false
+		}
+	}
+	for _, zone := range now.config.OfType("zone") {
+		if was.inZone(zone) != now.inZone(zone) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(uci.Diff(was.config, now.config), now.concerns)
+}
+
+// concerns reports whether a change to package firewall could matter to the caller under the includes.
+func (f *firewall) concerns(c uci.Change) bool {
+	if f.includes.Jumps {
+		return true // the way may lead through any zone's chain
+	}
+	switch c.Section().Type {
+	case "rule":
+		return f.mayMeet(c.Old) || f.mayMeet(c.New)
+	case "redirect":
+		// The caller may dial another port, which an include translates.
+		return f.includes.Translates || f.mayTake(c.Old) || f.mayTake(c.New)
+	case "defaults":
+		return !changesOnly(c, "forward flow_offloading flow_offloading_hw")
+	case "zone", "ipset":
+		return true
+	}
+	return false
+}
+
+// mayMeet is true of a rule for the caller's connection or its neighbour discovery,
+// even behind one that decides: an include may lead past that.
+func (f *firewall) mayMeet(rule *uci.Section) bool {
+	source := rule.Get("src")
+	if rule == nil || source != "" && rule.Get("dest") != "" {
+		return false
+	}
+	if f.From.Is6() && inFamily(rule, f.From) != no && slices.ContainsFunc(items(rule, "proto"), mayBeICMP) {
+		return true
+	}
+	fromItsZone := slices.ContainsFunc(f.config.OfType("zone"), func(zone *uci.Section) bool {
+		return zone.Get("name") == source && f.inZone(zone) != no
+	})
+	return (source == "*" || fromItsZone) && f.matches(rule) != no
+}
+
+func (f *firewall) mayTake(redirect *uci.Section) bool {
+	return redirect != nil && isDNAT(redirect) && f.fromCaller(redirect, "src_dport") != no
+}
