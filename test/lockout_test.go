@@ -168,3 +168,31 @@ func TestE2ELabWarnsOfAWriteToTheCallersOwnWay(t *testing.T) {
 	operator.call("DELETE", "/network/devices/bridge", "").want(204).has(header, "device=br-lan")
 	operator.call("DELETE", "/network/interfaces/lan", "").want(204).has(header, "interface=lan changed=removed")
 }
+
+// The verdict also goes by what only the running router knows: its includes, and the addresses that it has been given.
+func TestE2ELabVerdictsSeeTheRunningRouter(t *testing.T) {
+	l := startedLab(t)
+	operator := l.from(lanAddress)
+	wantVerdict := func(want, method, path, body string) dryRun {
+		t.Helper()
+		v := decode[dryRun](operator.call(method, path+"?dry_run=1", body).ok())
+		equal(t, "verdict on "+body+" ("+v.Reason+")", v.Verdict, want)
+		return v
+	}
+
+	wantVerdict("unknown", "POST", "/network/routes", `{"interface":"lan","target":"192.168.0.0/16","type":"local"}`)
+	wantVerdict("lockout", "PATCH", "/raw/network/lan", `{"gateway":"192.168.1.254/24"}`)
+	operator.call("PATCH", "/network/interfaces/lan", `{"ip6prefix":["fd00:9::"]}`).invalid("ip6prefix[0]:invalid_format")
+
+	wantVerdict("safe", "PATCH", "/network/interfaces/lan", `{"metric":20}`)
+	must(t, l.inside.IP("address add 192.168.1.77/24 dev wan metric 10"))
+	wantVerdict("unknown", "PATCH", "/network/interfaces/lan", `{"metric":20}`)
+
+	l.write(includesDir+"chain-post/forward/own.nft", "drop\n")
+	wantVerdict("lockout", "PATCH", "/firewall/zones/lan", `{"input":"DROP"}`)
+	l.write(includesDir+"chain-post/input_lan/own.nft", "tcp dport 22 accept\n")
+	wantVerdict("safe", "PATCH", "/network/interfaces/lan", `{"dns":["9.9.9.9"]}`)
+	v := wantVerdict("unknown", "PATCH", "/firewall/zones/lan", `{"input":"DROP"}`)
+	equal(t, "section", v.Section, "firewall.lan")
+	contains(t, v.Reason, "drops connections", "unless "+includesDir+"chain-post/input_lan/own.nft admits")
+}

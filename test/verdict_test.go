@@ -18,16 +18,35 @@ func (c *caller) verdict() dryRun {
 	return decode[dryRun](c.call("PATCH", "/system?dry_run=1", `{"description":"x"}`).ok())
 }
 
+// labAddresses are the router's on the LAN and on the WAN, of both families.
+var labAddresses = []string{lanAddress, "[fd00:1::1]:8443", "203.0.113.1:8443", "[2001:db8::1]:8443"}
+
+// operators returns a caller for each of labAddresses, whose connection is open and outlasts any rule for new ones.
+func (l *labRouter) operators() (callers []*caller) {
+	for _, address := range labAddresses {
+		l.awaitOpen(address)
+		c := l.from(address)
+		c.get("/system").ok()
+		callers = append(callers, c)
+	}
+	return callers
+}
+
+// contradicts tries a verdict with a new connection. Only one that should get in is worth a long wait.
+func (l *labRouter) contradicts(v dryRun, address string) bool {
+	switch v.Verdict {
+	case "safe":
+		return !l.connects(address, 10*time.Second)
+	case "lockout":
+		return l.connects(address, 100*time.Millisecond)
+	}
+	return false
+}
+
 func TestE2ELabVerdictsAgreeWithPackets(t *testing.T) {
 	const firewalls = 300
 	l := startedLab(t)
-	addresses := []string{lanAddress, "[fd00:1::1]:8443", "203.0.113.1:8443", "[2001:db8::1]:8443"}
-	var callers []*caller
-	for _, address := range addresses {
-		l.awaitOpen(address)
-		callers = append(callers, l.from(address))
-		callers[len(callers)-1].get("/system").ok()
-	}
+	callers := l.operators()
 	l.arm(`"resources":["firewall","system"],"reload":"deferred","timeout":900`)
 	l.addRule("owes_a_reload").ok()
 
@@ -40,11 +59,9 @@ func TestE2ELabVerdictsAgreeWithPackets(t *testing.T) {
 		for i, c := range callers {
 			v := c.verdict()
 			counts[v.Verdict]++
-			// Only a connection that should get in is worth a long wait.
-			wait, known := map[string]time.Duration{"safe": 10 * time.Second, "lockout": 100 * time.Millisecond}[v.Verdict]
 			probes.Go(func() {
-				if known && l.connects(addresses[i], wait) != (v.Verdict == "safe") {
-					t.Errorf("seed %d, %s: packets contradict %q (%s):\n%s", seed, addresses[i], v.Verdict, v.Reason, config)
+				if l.contradicts(v, labAddresses[i]) {
+					t.Errorf("seed %d, %s: packets contradict %q (%s):\n%s", seed, labAddresses[i], v.Verdict, v.Reason, config)
 				}
 			})
 		}
@@ -68,8 +85,12 @@ func (g generator) section(typ string, options ...string) string {
 		name, rest, _ := strings.Cut(option, ":")
 		choices := strings.Split(rest, "|")
 		values := strings.Fields(choices[g.IntN(len(choices))])
+		keyword := "option"
+		if len(values) > 1 {
+			keyword = "list"
+		}
 		for _, value := range values {
-			text += fmt.Sprintf("\t%s %s '%s'\n", map[bool]string{false: "option", true: "list"}[len(values) > 1], name, value)
+			text += fmt.Sprintf("\t%s %s '%s'\n", keyword, name, value)
 		}
 	}
 	return text
@@ -104,7 +125,7 @@ func (g generator) firewall() string {
 			"proto: | tcp | tcp | udp | tcp udp | tcpudp | icmp", "dest_port"+ports+" | 22 8443 | 80 443 | 8000-9000 !8443 | |",
 			g.seldom(3, "src_ip"+sources+several), g.seldom(6, "dest_ip: 192.168.1.1 | !192.168.1.1 | 203.0.113.0/24 | fd00:1::1 192.168.1.9"),
 			g.seldom(5, family), g.seldom(8, "enabled: 0 | 1"), g.seldom(8, "dest: wan | *"), g.seldom(20, "src_port: 1-1023 | 1024-65535"),
-			g.seldom(10, "src_mac: "+operatorsMAC+" | !"+operatorsMAC+" | 02:00:00:00:09:09")))
+			g.seldom(10, "src_mac: "+operatorsMAC+" | !"+operatorsMAC+" | 02:00:00:00:09:09 | "+operatorsMAC+" 02:00")))
 	}
 	if g.IntN(8) == 0 {
 		sections = append(sections, g.section("rule", "src: lan | wan | *", "proto: all", "target: ACCEPT | DROP", g.seldom(2, "src_ip"+sources)))

@@ -24,7 +24,7 @@ func Load(service, root string) error {
 	if err != nil {
 		return err
 	}
-	return feed(exec.Command("nft", "-f", "-"), firewall{config, network}.ruleset())
+	return feed(exec.Command("nft", "-f", "-"), firewall{root, config, network}.ruleset())
 }
 
 func read(root, pkg string) (*uci.Package, error) {
