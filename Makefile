@@ -39,7 +39,7 @@ install-provider: build-terraform-provider-uapi
 	dir="$(HOME)/.terraform.d/plugins/pravo.dev/builtin/uapi/$$("$(BIN)/terraform-provider-uapi" --version | cut -d' ' -f2)/$$(go env GOOS)_$$(go env GOARCH)" && \
 		install -d "$$dir" && install -m 0755 "$(BIN)/terraform-provider-uapi" "$$dir"
 
-demo: build
+demo: build-apply-confirm build-uapi build-uapictl
 	@$(SANDBOX) demo
 
 demo-fleet: build
