@@ -13,6 +13,7 @@ GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
 
 .PHONY: build feed dist size install install-provider demo demo-fleet sandbox sandbox-stop test race bench e2e lint docs stubs clean
+.PHONY: e2e-openwrt vm openwrt-image openwrt-feed
 
 build: $(addprefix build-,$(PROGRAMS))
 
@@ -71,8 +72,35 @@ bench: build
 e2e:
 	$(TEST) -tags e2e -run '^TestE2E' -timeout 30m ./test
 
+# These two need root and an OpenWrt to boot; see docs/testing.md. CI has none, and runs neither.
+OPENWRT := $(foreach part,IMAGE KERNEL ROOTFS INITRD,OPENWRT_$(part)="$(abspath $(OPENWRT_$(part)))")
+OPENWRT_DIST := $(CURDIR)/.tools/openwrt-dist
+# The commit whose packages the suite upgrades from.
+PREVIOUS := 87b8dab
+PREVIOUS_TREE := $(CURDIR)/.tools/release-$(PREVIOUS)
+RUN ?= .
+
+e2e-openwrt: openwrt-image $(addprefix build-,$(HOST_PROGRAMS)) openwrt-feed $(PREVIOUS_TREE)/dist
+	$(OPENWRT) UAPI_TEST_BIN="$(abspath $(BIN))" UAPI_TEST_DIST="$(OPENWRT_DIST)" UAPI_TEST_PREVIOUS_DIST="$(PREVIOUS_TREE)/dist" \
+		go test -count=1 -v -tags openwrt -run '$(value RUN)' -timeout 90m ./test/openwrt
+
+vm: openwrt-image $(addprefix build-,$(HOST_PROGRAMS)) openwrt-feed
+	@$(OPENWRT) go run ./test/openwrt/cmd/vm -bin "$(abspath $(BIN))" -dist "$(OPENWRT_DIST)"
+
+# Says so before minutes of building.
+openwrt-image:
+	$(if $(OPENWRT_IMAGE)$(OPENWRT_KERNEL),,$(error Nothing to boot: set OPENWRT_IMAGE, or OPENWRT_KERNEL and OPENWRT_ROOTFS. See docs/testing.md))
+
+openwrt-feed:
+	$(MAKE) feed ARCHES=x86_64 DIST="$(OPENWRT_DIST)"
+
+$(PREVIOUS_TREE)/dist:
+	mkdir -p "$(@D)"
+	git archive -o "$(@D).tar" $(PREVIOUS) && tar -xf "$(@D).tar" -C "$(@D)" && rm "$(@D).tar"
+	$(MAKE) -C "$(@D)" feed ARCHES=x86_64 DIST=dist KEY=
+
 lint: $(GOLANGCI_LINT)
-	go vet -tags e2e ./...
+	go vet -tags e2e,openwrt ./...
 	$(GOLANGCI_LINT) run
 	git grep -lE '^#! ?/(usr/)?bin/(env )?(ba)?sh' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs shellcheck
 
