@@ -3,6 +3,7 @@
 package test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"sync"
@@ -72,7 +73,8 @@ func (g generator) pick(choices ...string) string { return choices[g.IntN(len(ch
 // includes returns nftables text by position. None of it touches a connection that is open.
 func (g generator) includes() map[string]string {
 	match := func() string {
-		return g.pick("", "", "ip saddr 192.168.1.50", "meta nfproto ipv6", "iifname wan") + " tcp dport " + g.pick("8443", "8443", "22")
+		from := g.pick("", "", "ip saddr 192.168.1.50", "meta nfproto ipv6", "iifname wan")
+		return from + " tcp dport " + g.pick("8443", "8443", "22")
 	}
 	rule := func() string { return match() + " ct state new " + g.pick("accept", "drop", "counter") }
 
@@ -89,7 +91,8 @@ func (g generator) includes() map[string]string {
 		case 3:
 			all["ruleset-post"] = g.pick("add", "insert") + " rule inet fw4 input " + rule()
 		default:
-			all[end+g.pick("input", "input_lan", "input_lan", "input_wan", "input_wan", "forward")] = g.pick(rule(), rule(), "jump own")
+			chain := g.pick("input", "input_lan", "input_lan", "input_wan", "input_wan", "forward")
+			all[end+chain] = g.pick(rule(), rule(), "jump own")
 		}
 	}
 	return all
@@ -104,9 +107,9 @@ func (g generator) write() (method, path, body string) {
 	case 1, 2, 3:
 		return "PATCH", "/raw/firewall/@zone[" + g.pick("0", "1", "2") + "]", `{"input":"` + target + `"}`
 	case 4:
-		return "POST", "/raw/firewall", `{".type":"redirect","src":"` + g.pick("lan", "wan") + `","src_dport":"` + g.pick("8443", "443") +
-			`","dest_ip":"192.168.1.9","dest_port":"443"}`
+		const redirect = `{".type":"redirect","src":%q,"src_dport":%q,"dest_ip":"192.168.1.9","dest_port":"443"}`
+		return "POST", "/raw/firewall", fmt.Sprintf(redirect, g.pick("lan", "wan"), g.pick("8443", "443"))
 	}
-	return "POST", "/raw/firewall", `{".type":"rule","src":"` + g.pick("lan", "wan", "*") + `","dest_port":"` + g.pick("8443", "8443", "22") +
-		`","target":"` + target + `"}`
+	const rule = `{".type":"rule","src":%q,"dest_port":%q,"target":%q}`
+	return "POST", "/raw/firewall", fmt.Sprintf(rule, g.pick("lan", "wan", "*"), g.pick("8443", "8443", "22"), target)
 }

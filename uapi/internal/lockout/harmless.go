@@ -40,8 +40,8 @@ func (r *route) harmless(c uci.Change) bool {
 
 // changesOnly is true of a section that stays, and differs in none but the given options.
 func changesOnly(c uci.Change, options string) bool {
-	allowed := strings.Fields(options)
-	return c.Old != nil && c.New != nil && !slices.ContainsFunc(c.Options(), func(o string) bool { return !slices.Contains(allowed, o) })
+	other := func(option string) bool { return !slices.Contains(strings.Fields(options), option) }
+	return c.Old != nil && c.New != nil && !slices.ContainsFunc(c.Options(), other)
 }
 
 const dnsOptions = "dns dns_search dns_metric peerdns"
@@ -125,7 +125,8 @@ func (r *route) otherPeer(n network, peer *uci.Section) bool {
 	for text := range strings.FieldsSeq(peer.Get("allowed_ips")) {
 		allowed, ok := prefixOf(text)
 		// Inside the caller's tunnel, a peer's own address is no tunnel's endpoint.
-		if !ok || own && allowed.Contains(r.From) || routed && !r.spares(entry{allowed, inMainTable}) && (!own || !allowed.IsSingleIP()) {
+		spared := r.spares(entry{allowed, inMainTable}) || own && allowed.IsSingleIP()
+		if !ok || own && allowed.Contains(r.From) || routed && !spared {
 			return false
 		}
 	}

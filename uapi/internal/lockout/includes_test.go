@@ -56,6 +56,7 @@ const (
 	otherRule = "firewall rule ssh src=lan proto=tcp dest_port=22 target=DROP"
 	newDNS    = "lan dns=9.9.9.9"
 	staticLAN = "lan ip6addr=fd00:1:2::1/64"
+	inChain   = "firewall include own type=nftables path=/etc/own.nft position=chain-pre chain=input_lan"
 	someRule  = "ip saddr 10.0.0.0/8 drop"
 )
 
@@ -78,12 +79,12 @@ func TestAPortMapperLeavesTheVerdictWhole(t *testing.T) {
 func TestAnIncludeIsADoubtAtItsPlace(t *testing.T) {
 	const (
 		noZone  = "inside network=wg0"
-		forward = "firewall redirect nas src=lan src_dport=8443 dest_ip=192.168.1.9"
+		takeAPI = "firewall redirect nas src=lan src_dport=8443 dest_ip=192.168.1.9"
 	)
 	for place, changes := range map[string][]change{
 		"chain-pre/input": {
 			{"before every rule", cabled, "", dropAPI, "unknown"},
-			{"after a port forward", cabled, "", forward, "lockout firewall.nas"},
+			{"after a port forward", cabled, "", takeAPI, "lockout firewall.nas"},
 		},
 		"chain-pre/input_lan": {
 			{"before the zone's rules", cabled, "", dropAPI, "unknown"},
@@ -103,11 +104,17 @@ func TestAnIncludeIsADoubtAtItsPlace(t *testing.T) {
 			{"before the default policy", cabled, "defaults input=DROP", noZone, "unknown"},
 			{"after the rule that rejects", cabled, "", noZone, "lockout firewall.defaults"},
 		},
-		"chain-pre/dstnat_lan":  {{"before a port forward", cabled, "", forward, "unknown"}},
-		"chain-post/dstnat_lan": {{"behind a port forward", cabled, "", forward, "lockout firewall.nas"}, {"before input", cabled, "", dropAPI, "unknown"}},
-		"chain-pre/dstnat":      {{"before any port forward", cabled, "", forward, "unknown"}},
-		"chain-post/dstnat":     {{"behind any port forward", cabled, "", forward, "lockout firewall.nas"}, {"before all input", cabled, "", dropAPI, "unknown"}},
-		"chain-pre/output":      {{"on the answers' way", cabled, "", admitAPI, "unknown"}},
+		"chain-pre/dstnat_lan": {{"before a port forward", cabled, "", takeAPI, "unknown"}},
+		"chain-post/dstnat_lan": {
+			{"behind a port forward", cabled, "", takeAPI, "lockout firewall.nas"},
+			{"before input", cabled, "", dropAPI, "unknown"},
+		},
+		"chain-pre/dstnat": {{"before any port forward", cabled, "", takeAPI, "unknown"}},
+		"chain-post/dstnat": {
+			{"behind any port forward", cabled, "", takeAPI, "lockout firewall.nas"},
+			{"before all input", cabled, "", dropAPI, "unknown"},
+		},
+		"chain-pre/output": {{"on the answers' way", cabled, "", admitAPI, "unknown"}},
 		"chain-pre/output_lan": {
 			{"behind established flows", cabled, "", admitAPI, "safe"},
 			{"before neighbour discovery", cabled6, staticLAN, admitAPI, "unknown"},
@@ -159,8 +166,7 @@ func TestTheCallerGotInUnderTheIncludes(t *testing.T) {
 
 	files{"chain-pre/input": someRule}.check(t,
 		change{"the includes are turned on", cabled, "defaults auto_includes=0", "defaults auto_includes=1", "unknown"},
-		change{"the device joins a zone", cabled, "outside input=ACCEPT network=wan,more",
-			"network interface more device=br-lan.10 proto=none", "unknown"})
+		change{"the device leaves a zone", cabled, "outside network=!guest", "-guest", "unknown"})
 	files{"chain-pre/input": "jump input_wan"}.check(t,
 		change{"a jump into another zone", cabled, "", "-admin", "unknown"})
 	files{"chain-pre/input": "ip saddr $wan_subnets drop"}.check(t,
@@ -168,6 +174,8 @@ func TestTheCallerGotInUnderTheIncludes(t *testing.T) {
 		change{"a name server is in no variable", cabled, "", newDNS, "safe"})
 	files{"chain-post/dstnat": "tcp dport 443 redirect to :8443"}.check(t,
 		change{"the caller may dial another port", remote, "", forward, "unknown"})
+	files{"ruleset-post": "insert rule inet fw4 input tcp dport 8443 accept"}.check(t,
+		change{"a port forward comes before the way in", cabled, closeLAN, forward + " src=lan src_dport=8443", "unknown"})
 	files{"/etc/own.nft": "tcp dport 8443 accept"}.check(t,
 		change{"an include is the way in", cabled, closeLAN + "; " + inChain, otherRule, "safe"},
 		change{"and it goes", cabled, closeLAN + "; " + inChain, "-own", "lockout firewall.inside"})
@@ -181,12 +189,11 @@ func TestAChainOutlastsItsInclude(t *testing.T) {
 	}
 }
 
-const inChain = "firewall include own type=nftables path=/etc/own.nft position=chain-pre chain=input_lan"
-
 func TestADoubtKeepsItsFinding(t *testing.T) {
 	included := files{"/etc/own.nft": someRule}
 	for edits, want := range map[string]string{
-		closeLAN: "zone inside (lan) drops connections from 192.168.1.50 to 192.168.1.1:8443 by its input policy, unless /etc/own.nft admits them",
+		closeLAN: "zone inside (lan) drops connections from 192.168.1.50 to 192.168.1.1:8443 by its input policy, " +
+			"unless /etc/own.nft admits them",
 		admitAPI: "unless /etc/own.nft stops them",
 	} {
 		if reason := included.check(t, change{edits, cabled, inChain, edits, "unknown"}); !strings.HasSuffix(reason, want) {

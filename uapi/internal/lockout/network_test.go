@@ -25,7 +25,7 @@ func TestRoutesOutsideTheMainTable(t *testing.T) {
 		{"local by its number", cabled, "", wide + "interface=lan type=2", "unknown"},
 		{"everything is local", cabled, "", "network route all interface=lan target=0.0.0.0/0 type=local", "unknown"},
 		{"something else is local", cabled, "", "network route far interface=lan target=10.0.0.0/8 type=local", "safe"},
-		{"IPv6 with a netmask", cabled6, "lan ip6addr=fd00:1:2::1/64", "network route6 all target=fd00:: netmask=8 type=local", "unknown"},
+		{"IPv6 with a netmask", cabled6, staticLAN, "network route6 all target=fd00:: netmask=8 type=local", "unknown"},
 
 		{"the interface has a table", cabled, "guest ip4table=9", wide + "interface=guest", "unknown"},
 		{"a table of the other family", cabled, "guest ip6table=9", wide + "interface=guest", "safe"},
@@ -66,12 +66,13 @@ func TestAStaticInterfaceThatFails(t *testing.T) {
 		{"sound values", cabled, "", "lan ip6prefix=fd00:9::/48 ip6addr=fd00:8::1/64 gateway=192.168.1.254", "safe"},
 		{"a gateway that is not read", cabled, "", "lan ip6gw=nonsense", "safe"},
 		{"another interface fails", cabled, "", "guest gateway=nonsense", "safe"},
-		{"an IPv4 fault takes IPv6 with it", cabled6, "lan ip6addr=fd00:1:2::1/64", "lan gateway=x", "lockout network.lan"},
+		{"an IPv4 fault takes IPv6 with it", cabled6, staticLAN, "lan gateway=x", "lockout network.lan"},
 		{"an alias goes with its parent", cabled, alias, "lan gateway=x", "lockout network.lan"},
 		{"a link-local address may outlive it", linkLocal, "", "lan gateway=x", "unknown"},
 		{"a tunnel's uplink fails", tunneled, uplink, "wan ip6prefix=fd00:9::", "unknown"},
 		{"a tunnel may run over IPv6", tunneled, uplink + " ip6addr=2001:db8::1/64", "wan ip6addr=2001:db8::2/64", "unknown"},
-		{"a mended interface takes the caller's address", cabled, "guest ipaddr=192.168.1.50/32 ip6prefix=x", "guest ip6prefix=fd00:9::/48", "unknown"},
+		{"a mended interface may take the gateway's address", remote, "guest ipaddr=203.0.113.254/24 ip6prefix=x",
+			"guest ip6prefix=fd00:9::/48", "unknown"},
 		{"a length in hexadecimal", cabled, "", "guest ipaddr=192.168.2.1/0x10", "safe"},
 	} {
 		c.check(t)
@@ -80,9 +81,8 @@ func TestAStaticInterfaceThatFails(t *testing.T) {
 
 func TestPrefixesAreDealtAmongAllInterfaces(t *testing.T) {
 	const (
-		dealt  = "network globals globals ula_prefix=fd00:1:2::/48; lan ip6assign=60"
-		static = "lan ip6addr=fd00:1:2::1/64"
-		added  = "network interface attic device=eth5 proto=static ipaddr=10.5.0.1/24 "
+		dealt = "network globals globals ula_prefix=fd00:1:2::/48; lan ip6assign=60"
+		added = "network interface attic device=eth5 proto=static ipaddr=10.5.0.1/24 "
 	)
 	global := path("2001:db8:1::50", "[2001:db8:1::1]", "br-lan.10", "lan1")
 	for _, c := range []change{
@@ -99,9 +99,10 @@ func TestPrefixesAreDealtAmongAllInterfaces(t *testing.T) {
 		{"a share stays as it is", cabled6, dealt + "; guest ip6assign=60", "guest ipaddr=192.168.3.1/24", "safe"},
 		{"an IPv4 caller", cabled, dealt, "guest ip6assign=60", "safe"},
 
-		{"the file gives the address", cabled6, static, "guest ip6assign=60", "safe"},
-		{"the file's subnet may be dealt to another", cabled6, static + "; " + dealt, "guest ip6assign=60", "unknown"},
-		{"the provider's prefix may hold it", global, "lan ip6addr=2001:db8:1::1/64; wan proto=dhcpv6", "guest ip6assign=60", "unknown"},
+		{"the file gives the address", cabled6, staticLAN, "guest ip6assign=60", "safe"},
+		{"the file's subnet may be dealt to another", cabled6, staticLAN + "; " + dealt, "guest ip6assign=60", "unknown"},
+		{"the provider's prefix may hold it", global, "lan ip6addr=2001:db8:1::1/64; wan proto=dhcpv6",
+			"guest ip6assign=60", "unknown"},
 	} {
 		c.check(t)
 	}
@@ -110,7 +111,10 @@ func TestPrefixesAreDealtAmongAllInterfaces(t *testing.T) {
 func TestTwoWaysBack(t *testing.T) {
 	holding := func(device, address string) lockout.Path {
 		p := cabled
-		p.Own = []lockout.Address{{Device: p.Device, Prefix: netip.MustParsePrefix("192.168.1.1/24")}, {Device: device, Prefix: netip.MustParsePrefix(address)}}
+		p.Own = []lockout.Address{
+			{Device: p.Device, Prefix: netip.MustParsePrefix("192.168.1.1/24")},
+			{Device: device, Prefix: netip.MustParsePrefix(address)},
+		}
 		return p
 	}
 	shared, apart := holding("eth0", "192.168.1.77/24"), holding("eth0", "203.0.113.1/24")
@@ -122,7 +126,8 @@ func TestTwoWaysBack(t *testing.T) {
 		{"the uplink restarts", shared, "", "wan hostname=b", "unknown"},
 		{"a name server restarts nothing", shared, "", "lan dns=9.9.9.9", "safe"},
 		{"the file has the other address", cabled, "guest ipaddr=192.168.1.2/24 metric=10", "lan metric=20", "unknown"},
-		{"a route is the other way", cabled, "network route spare interface=wan target=192.168.1.0/24 metric=10", "lan metric=20", "unknown"},
+		{"a route is the other way", cabled, "network route spare interface=wan target=192.168.1.0/24 metric=10",
+			"lan metric=20", "unknown"},
 	} {
 		c.check(t)
 	}

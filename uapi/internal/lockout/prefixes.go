@@ -42,14 +42,14 @@ func (r *route) outsideTheDeal() bool {
 	if r.before.ownerOf(r.To.Addr()) == nil || !r.link.IsValid() {
 		return false
 	}
-	prefixes := r.after.First("globals").Get("ula_prefix")
+	prefixes := strings.Fields(r.after.First("globals").Get("ula_prefix"))
 	for _, iface := range r.after.interfaces() {
 		if delegates(iface) && !r.From.IsPrivate() {
 			return false
 		}
-		prefixes += " " + iface.Get("ip6prefix")
+		prefixes = append(prefixes, strings.Fields(iface.Get("ip6prefix"))...)
 	}
-	return !slices.ContainsFunc(strings.Fields(prefixes), func(item string) bool {
+	return !slices.ContainsFunc(prefixes, func(item string) bool {
 		prefix, _ := netconfig.RoutedPrefix(item)
 		return prefix.Overlaps(r.link)
 	})
