@@ -29,7 +29,8 @@ func within(pkg, tree string) bool { return pkg == tree || strings.HasPrefix(pkg
 func TestImportsPointOneWay(t *testing.T) {
 	t.Parallel()
 	layers := [][]string{
-		{"./internal/release", "./internal/sibling"}, {"./openwrt", "./scopes"}, {"./resources", "./applyconfirm"}, {"./uapi"},
+		{"./internal/release", "./internal/sibling", "./internal/bus"}, {"./internal/procd", "./internal/netifd"},
+		{"./openwrt", "./scopes"}, {"./resources", "./applyconfirm"}, {"./uapi"},
 		{"./pravo", "./feeds", "./internal/uapictl"}, {"./cmd", "./test"},
 	}
 	place := func(pkg string) (layer int, tree string) {

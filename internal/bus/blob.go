@@ -1,4 +1,4 @@
-package ubus
+package bus
 
 import (
 	"bytes"
@@ -45,11 +45,6 @@ func pad(b []byte) []byte { return append(b, make([]byte, padded(len(b))-len(b))
 
 func appendAttribute(b []byte, id byte, payload []byte) []byte {
 	return pad(append(binary.BigEndian.AppendUint32(b, uint32(id)<<24|uint32(wordSize+len(payload))), payload...))
-}
-
-func appendNamedString(b []byte, name, value string) []byte {
-	payload := pad(append(binary.BigEndian.AppendUint16(nil, uint16(len(name))), name+"\x00"...))
-	return appendAttribute(b, namedBit|valueString, append(payload, value+"\x00"...))
 }
 
 func split(b []byte) (all []attribute, err error) {

@@ -1,10 +1,12 @@
-package ubus
+package bus
 
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -30,19 +32,15 @@ const (
 	maxMessage = 1 << 20
 )
 
-// Call invokes a method with string arguments, given as name, value, name, value.
-// It returns the answer as JSON.
-func (c *Conn) Call(object, method string, args ...string) (json.RawMessage, error) {
+// Call invokes a method, and returns the answer as JSON.
+func (c *Conn) Call(object, method string, args ...Value) (json.RawMessage, error) {
 	id, err := c.lookUp(object)
 	if err != nil {
 		return nil, fmt.Errorf("ubus: find %s: %w", object, err)
 	}
-	var data []byte
-	for i := 0; i+1 < len(args); i += 2 {
-		data = appendNamedString(data, args[i], args[i+1])
-	}
 	request := appendAttribute(appendAttribute(nil, attrObjectID, id), attrMethod, []byte(method+"\x00"))
-	answer, err := c.exchange(typeInvoke, binary.BigEndian.Uint32(id), appendAttribute(request, attrData, data), attrData)
+	request = appendAttribute(request, attrData, slices.Concat(args...))
+	answer, err := c.exchange(typeInvoke, binary.BigEndian.Uint32(id), request, attrData)
 	if err == nil {
 		answer, err = appendJSON(nil, valueTable, answer, 0)
 	}
@@ -93,13 +91,23 @@ func (c *Conn) exchange(kind byte, peer uint32, attributes []byte, want byte) (f
 			if header[1] == typeData && part.id == want {
 				found = part.payload
 			} else if header[1] == typeStatus && part.id == attrStatus && string(part.payload) != "\x00\x00\x00\x00" {
-				return nil, fmt.Errorf("status %d", part.payload)
+				return nil, statusError(part.payload)
 			}
 		}
 		if header[1] == typeStatus {
 			return found, nil
 		}
 	}
+}
+
+// ErrNotFound is the answer of an object that lacks what a call names.
+var ErrNotFound = errors.New("not found")
+
+func statusError(status []byte) error {
+	if string(status) == "\x00\x00\x00\x04" {
+		return ErrNotFound
+	}
+	return fmt.Errorf("status %d", status)
 }
 
 func (c *Conn) receive() (header, payload []byte, err error) {
