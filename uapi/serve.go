@@ -81,7 +81,8 @@ func (p Process) listen(ctx context.Context, s settings.Settings, serve func(net
 		if l = pool.Limit(l); i < len(s.HTTPS) {
 			scheme, l = "https", tls.NewListener(l, config)
 		}
-		fmt.Fprintf(p.Stderr, "uapi: listening on %s://%s\n", scheme, l.Addr())
+		// Not on standard error, which procd logs as daemon.err.
+		fmt.Fprintf(p.Stdout, "uapi: listening on %s://%s\n", scheme, l.Addr())
 		go serve(l)
 	}
 	return nil
