@@ -96,11 +96,7 @@ func (p *program) restore(w *Window, undone openwrt.Reloads, atBoot bool) (*Wind
 		work = p.restoredOnly(w)
 		p.protectSnapshot(w)
 	}
-	work = work.Requiring(w.Running)
-	if atBoot {
-		work = p.root.AlreadyStarted(work)
-	}
-	reloadErr := errors.Join(p.root.ReloadEach(work)...)
+	reloadErr := errors.Join(p.root.Restore(p.followUp(w, work, atBoot))...)
 	if failed != nil {
 		return nil, failed
 	}
@@ -113,6 +109,20 @@ func (p *program) restore(w *Window, undone openwrt.Reloads, atBoot bool) (*Wind
 		phase, outcome.Error = RolledBackReloadFailed, openwrt.OneLine(reloadErr.Error())
 	}
 	return p.close(outcome, phase, nil)
+}
+
+// followUp is how the services are made to follow the files that are back.
+func (p *program) followUp(w *Window, work openwrt.Reloads, atBoot bool) openwrt.Change {
+	if atBoot {
+		return openwrt.Change{Work: p.root.AlreadyStarted(work)}
+	}
+	change := openwrt.Change{Work: work, Ran: w.Running, Insist: slices.Clone(w.Running)}
+	for _, s := range w.Always {
+		if !s.Optional() { // the arm asked for it by name
+			change.Insist = append(change.Insist, s.Name())
+		}
+	}
+	return change
 }
 
 // plan works out the reloads that the restore owes, and keeps what it will discard.

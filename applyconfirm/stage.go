@@ -116,5 +116,8 @@ func (s *Store) Gaps(w *Window) (gaps []string) {
 			gaps = append(gaps, "/var/run/uci/"+file.Package+" overrides the package, takes every uci commit, and is not guarded")
 		}
 	}
+	if w.NetifdSilent {
+		gaps = append(gaps, "netifd did not answer at the arm, so no interface is watched")
+	}
 	return gaps
 }

@@ -91,9 +91,15 @@ type Window struct {
 
 	// Always is reloaded by a rollback whether or not a file changed.
 	Always []openwrt.Service `json:"always,omitempty"`
-	// Running lists the optional services that ran at the arm. A rollback reloads
-	// them even if they have stopped, as the change may be what killed them.
+	// Running lists the services that ran well at the arm. A rollback reloads them even
+	// if they have stopped, as the change may be what killed them, and sees that they come back.
 	Running []string `json:"running,omitempty"`
+	// Up lists the interfaces that were up at the arm, if the window can affect any.
+	// NetifdSilent means that netifd was there, and did not say.
+	Up           []string `json:"up,omitempty"`
+	NetifdSilent bool     `json:"netifd_silent,omitempty"`
+	// SSH means that SSH listened at the arm.
+	SSH bool `json:"ssh,omitempty"`
 
 	// Timeout is the seconds granted by the arm or the last renewal.
 	Timeout  int             `json:"timeout"`

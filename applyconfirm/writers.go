@@ -31,6 +31,7 @@ func (s *Store) live(token string) (*Window, error) {
 // Owe records that packages are about to be committed, and need work. It comes before the commit, so
 // that no crash leaves a change that an ack would take for loaded.
 func (s *Store) Owe(token string, packages []string, work openwrt.Reloads) error {
+	work = s.present(work)
 	return s.update(token, func(w *Window) (bool, error) {
 		if !w.Live(s.clock()) {
 			return false, ErrNotLive
@@ -53,10 +54,23 @@ func (s *Store) Unloaded(w *Window) openwrt.Reloads {
 	work := w.Owed
 	for _, file := range w.Files {
 		if w.Owner != "" && !file.Written && s.sumNow(file) != *cmp.Or(file.Loaded, &file.SHA256) {
-			work = work.With(openwrt.Reloads{Services: file.Services, Peers: s.changedPeers(w, file.Package)})
+			work = work.With(s.present(openwrt.Reloads{Services: file.Services, Peers: s.changedPeers(w, file.Package)}))
 		}
 	}
 	return work
+}
+
+// present leaves out the optional services that the router does not have.
+func (s *Store) present(work openwrt.Reloads) openwrt.Reloads {
+	work.Services = slices.DeleteFunc(slices.Clone(work.Services), func(service openwrt.Service) bool {
+		return service.Optional() && !s.root.Installed(service)
+	})
+	return work
+}
+
+// Changed lists the guarded packages that differ from their snapshots.
+func (s *Store) Changed(w *Window) []File {
+	return slices.DeleteFunc(slices.Clone(w.Files), func(file File) bool { return s.sumNow(file) == file.SHA256 })
 }
 
 func (s *Store) sumNow(file File) string {

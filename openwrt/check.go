@@ -11,11 +11,7 @@ import (
 
 // Exit code 0 from an init script proves little. These are the services' own checks.
 
-const (
-	checkWait = 10 * time.Second
-	// unboundWait is how long unbound takes to exit over a bad configuration.
-	unboundWait = 2 * time.Second
-)
+const checkWait = 10 * time.Second
 
 var errUnreadable = errors.New("not loaded, because fw4 would take it for empty and drop all traffic")
 
@@ -49,19 +45,10 @@ func skipsSection(warning string) bool {
 }
 
 func (r Root) checkAfter(s Service, p *progress) error {
-	switch s.Name() {
-	case "dnsmasq":
-		return r.checkDnsmasq(p)
-	case "unbound":
-		// Only an unbound that ran before is known to be meant to run.
-		if s.Optional() {
-			time.Sleep(unboundWait)
-			if !r.Running(s) {
-				return errors.New("it stopped after the reload")
-			}
-		}
+	if s.Name() != "dnsmasq" {
+		return nil
 	}
-	return nil
+	return r.checkDnsmasq(p)
 }
 
 // checkDnsmasq tests the files that the reload has just generated, one per instance.

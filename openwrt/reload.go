@@ -6,16 +6,35 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/uapi/uapi/openwrt/uci"
 )
 
 // ReloadBudget is how long reloads are waited for by default. A reload is never
 // killed: half of one is worse than a slow one.
 const ReloadBudget = 20 * time.Second
 
+// A Change is the work that new files need, with what is known of the router before them.
+type Change struct {
+	Work Reloads
+	// Written names the firewall sections that must not be skipped.
+	Written []string
+	// Before holds the packages as they were. It shows which services the change turns on.
+	Before map[string]*uci.Package
+	// Ran names services that ran at some earlier time, and must not be excused for failing now.
+	Ran []string
+	// Insist names services to reload even if they are stopped or disabled.
+	Insist []string
+}
+
 // A Report says what a reload did.
 type Report struct {
-	// Started lists the services whose reload was begun.
-	Started []string
+	// Started lists the services whose reload was begun, and Ran those of them that ran well until then.
+	Started, Ran []string
+	// LeftAlone lists the services that were not reloaded, because they are stopped or disabled.
+	LeftAlone []string
+	// Failing lists the services that do not run as they should, for which the change is not to blame.
+	Failing []string
 	// Unverified means that something was still running when time ran out.
 	Unverified bool
 	// Late, unless nil, delivers the result of what was still running.
@@ -33,32 +52,48 @@ type ReloadError struct {
 func (e *ReloadError) Error() string { return e.Service + ": " + e.Err.Error() }
 func (e *ReloadError) Unwrap() error { return e.Err }
 
-// Reload checks, reloads and checks again, and stops at the first failure, which
-// is a *ReloadError. written names the firewall sections that must not be skipped.
-// If ctx ends first, the work goes on in the background and the report is Unverified.
-func (r Root) Reload(ctx context.Context, work Reloads, written []string) (Report, error) {
+// Apply checks, reloads, checks again and watches the services run. It stops at the first
+// failure, which is a *ReloadError. If ctx ends first, the work goes on in the background
+// and the report is Unverified.
+func (r Root) Apply(ctx context.Context, c Change) (Report, error) {
 	return supervise(ctx, func(p *progress) error {
-		due := slices.DeleteFunc(slices.Clone(work.Services), func(s Service) bool { return !r.awaitDue(s) })
-		for _, s := range due {
-			if err := r.checkBefore(s, written, p); err != nil {
-				return &ReloadError{s.Name(), err}
+		var due []*target
+		for _, s := range c.Work.Services {
+			if t := r.target(s, c, p); t != nil {
+				due = append(due, t)
 			}
 		}
-		for _, s := range due {
-			if err := r.reloadOne(s, slices.Contains(work.Restart, s.Name()), p); err != nil {
-				return &ReloadError{s.Name(), err}
+		for _, t := range due {
+			if err := r.checkBefore(t.service, c.Written, p); err != nil {
+				return &ReloadError{t.service.Name(), err}
 			}
 		}
-		return r.applyPeers(work.Peers, p)
+		for _, t := range due {
+			if err := r.reloadOne(t, p); err != nil {
+				return &ReloadError{t.service.Name(), err}
+			}
+		}
+		if err := r.applyPeers(c.Work.Peers, p); err != nil {
+			return err
+		}
+		if failures := r.watchAll(due, p); len(failures) > 0 {
+			return failures[0]
+		}
+		return nil
 	})
 }
 
-// ReloadEach is Reload for configuration that has been put back and stays,
-// whatever happens. No failure stops the rest, and each service has a whole
-// budget of its own. It returns what failed or did not finish.
-func (r Root) ReloadEach(work Reloads) []error {
+// Reload is Apply for work of which nothing more is known.
+func (r Root) Reload(ctx context.Context, work Reloads, written []string) (Report, error) {
+	return r.Apply(ctx, Change{Work: work, Written: written})
+}
+
+// Restore is Apply for configuration that has been put back and stays, whatever
+// happens. No failure stops the rest, and each service has a whole budget of its own.
+// It returns what failed, did not finish, or did not come back.
+func (r Root) Restore(c Change) []error {
 	var failures []error
-	step := func(name string, do func(*progress) error) {
+	step := func(name string, do func(*progress) error) bool {
 		ctx, cancel := context.WithTimeout(context.Background(), ReloadBudget)
 		defer cancel()
 		report, err := supervise(ctx, do)
@@ -68,10 +103,13 @@ func (r Root) ReloadEach(work Reloads) []error {
 		if err != nil {
 			failures = append(failures, &ReloadError{name, err})
 		}
+		return err == nil
 	}
-	for _, s := range work.Services {
-		step(s.Name(), func(p *progress) error {
-			if !r.awaitDue(s) {
+	var reloaded []*target
+	for _, s := range c.Work.Services {
+		var t *target
+		finished := step(s.Name(), func(p *progress) error {
+			if t = r.target(s, c, p); t == nil {
 				return nil
 			}
 			// An unreadable file is the one thing not to load. After any
@@ -80,38 +118,36 @@ func (r Root) ReloadEach(work Reloads) []error {
 			if errors.Is(err, errUnreadable) {
 				return err
 			}
-			return errors.Join(err, r.reloadOne(s, false, p))
+			return errors.Join(err, r.reloadOne(t, p))
 		})
+		if finished && t != nil && slices.Contains(c.Ran, s.Name()) {
+			reloaded = append(reloaded, t)
+		}
 	}
-	step("kernel", func(p *progress) error { return r.applyPeers(work.Peers, p) })
-	return failures
+	step("kernel", func(p *progress) error { return r.applyPeers(c.Work.Peers, p) })
+	return append(failures, r.watchAll(reloaded, new(progress))...)
 }
 
-// Due reports whether a reload would run the service's script.
-func (r Root) Due(s Service) bool {
-	return r.Installed(s) && (!s.Optional() || r.Running(s))
-}
+// ReloadEach is Restore for work of which nothing more is known.
+func (r Root) ReloadEach(work Reloads) []error { return r.Restore(Change{Work: work}) }
 
-// awaitDue is Due with no time limit but the reload's own. An init script is silent while
-// an earlier call of it hangs, and taking that for "stopped" would skip its reload unreported.
-func (r Root) awaitDue(s Service) bool {
-	if installed := r.Installed(s); !installed || !s.Optional() {
-		return installed
+func (r Root) reloadOne(t *target, p *progress) error {
+	p.note(func(report *Report) {
+		report.Started = append(report.Started, t.service.Name())
+		if t.missing == 0 && t.before.Live > 0 {
+			report.Ran = append(report.Ran, t.service.Name())
+		}
+	})
+	var err error
+	if t.output, err = r.run(context.Background(), "", t.service.Script(), t.action); err == nil {
+		err = r.checkAfter(t.service, p)
 	}
-	_, err := r.run(context.Background(), "", s.Script(), "running")
-	return err == nil
-}
-
-func (r Root) reloadOne(s Service, restart bool, p *progress) error {
-	action := "reload"
-	if restart {
-		action = "restart"
+	// The write may be one of several that mend it, or have nothing to do with it.
+	if err != nil && t.wasDown() {
+		p.noteFailing(t.service)
+		return nil
 	}
-	p.note(func(report *Report) { report.Started = append(report.Started, s.Name()) })
-	if _, err := r.run(context.Background(), "", s.Script(), action); err != nil {
-		return err
-	}
-	return r.checkAfter(s, p)
+	return err
 }
 
 // progress is a report shared with work that may outlive the wait for it.
@@ -125,6 +161,10 @@ func (p *progress) note(change func(*Report)) Report {
 	defer p.mu.Unlock()
 	change(&p.report)
 	return p.report
+}
+
+func (p *progress) noteFailing(s Service) {
+	p.note(func(report *Report) { report.Failing = union(report.Failing, []string{s.Name()}) })
 }
 
 func supervise(ctx context.Context, work func(*progress) error) (Report, error) {

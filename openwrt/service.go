@@ -7,14 +7,14 @@ import (
 	"time"
 )
 
-// A Service names an init script. With a trailing "?" it is reloaded only while
-// it runs, because a reload would start it.
+// A Service names an init script. With a trailing "?" it is optional: a router may
+// lack it, and a reload that might start it is not risked where its state is in doubt.
 type Service string
 
 // Name is the init script's name.
 func (s Service) Name() string { return strings.TrimSuffix(string(s), "?") }
 
-// Optional reports whether the service is reloaded only while it runs.
+// Optional reports whether the name ends in "?".
 func (s Service) Optional() bool { return strings.HasSuffix(string(s), "?") }
 
 // Script is the init script's path.
@@ -38,7 +38,7 @@ func (r Root) Running(s Service) bool { return r.ask(s, "running", runningWait) 
 // RunningAmong names the optional services that run.
 func (r Root) RunningAmong(work Reloads) (names []string) {
 	for _, s := range work.Services {
-		if s.Optional() && r.Due(s) {
+		if s.Optional() && r.Installed(s) && r.Running(s) {
 			names = append(names, s.Name())
 		}
 	}
@@ -69,11 +69,10 @@ func (r Root) ask(s Service, action string, wait time.Duration) error {
 // AlreadyStarted narrows work to what is safe early in a boot, where a reload
 // would start a service ahead of its turn. The others read their files when they start.
 func (r Root) AlreadyStarted(work Reloads) Reloads {
-	_, notLoaded := r.Stat("/var/run/fw4.state")
 	started := Reloads{Peers: work.Peers}
 	for _, s := range work.Services {
 		// These two have no process, so procd never calls them running.
-		if s != "system" && (s != "firewall" || notLoaded != nil) {
+		if s != "system" && (s != "firewall" || !r.firewallLoaded()) {
 			s = Service(s.Name() + "?")
 		}
 		started.Services = append(started.Services, s)

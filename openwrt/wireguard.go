@@ -59,11 +59,6 @@ func activePeers(network *uci.Package) map[Peer]*uci.Section {
 	return peers
 }
 
-// isOn reads a boolean as OpenWrt's shell functions do.
-func isOn(value string) bool {
-	return slices.Contains([]string{"1", "on", "true", "yes", "enabled"}, value)
-}
-
 func routes(peer *uci.Section) string {
 	if !isOn(peer.Get("route_allowed_ips")) {
 		return ""
@@ -106,7 +101,7 @@ func (r Root) applyPeers(peers []Peer, p *progress) error {
 		byInterface[peer.Interface] = append(byInterface[peer.Interface], peer)
 	}
 	for _, iface := range slices.Sorted(maps.Keys(byInterface)) {
-		up, err := r.applyInterface(iface, byInterface[iface], activePeers(network))
+		up, err := r.applyInterface(network, iface, byInterface[iface])
 		if err != nil {
 			return &ReloadError{"wireguard", err}
 		}
@@ -121,7 +116,7 @@ func (r Root) applyPeers(peers []Peer, p *progress) error {
 	return nil
 }
 
-func (r Root) applyInterface(iface string, peers []Peer, active map[Peer]*uci.Section) (up bool, err error) {
+func (r Root) applyInterface(network *uci.Package, iface string, peers []Peer) (up bool, err error) {
 	run := func(input, program string, args ...string) error {
 		ctx, cancel := context.WithTimeout(context.Background(), wgWait)
 		defer cancel()
@@ -132,19 +127,13 @@ func (r Root) applyInterface(iface string, peers []Peer, active map[Peer]*uci.Se
 	if up = installed && run("", wg, "show", iface, "peers") == nil; !up {
 		return false, nil // it reads its peers when it comes up
 	}
-	reroute := false
+	active := activePeers(network)
 	for _, peer := range peers {
 		s := active[Peer{Interface: iface, PublicKey: peer.PublicKey}]
 		args := append([]string{"set", iface, "peer", peer.PublicKey}, peerArgs(s)...)
 		if err := run(s.Get("preshared_key"), wg, args...); err != nil {
 			return true, err
 		}
-		reroute = reroute || peer.Routes
 	}
-	// netifd owns the routes, their table and metric, and the host route that
-	// keeps an endpoint reachable. Only setting the interface up again redoes them.
-	if ifup, ok := r.program("ifup"); ok && reroute {
-		return true, run("", ifup, iface)
-	}
-	return true, nil
+	return true, r.updateRoutes(network, iface, peers)
 }

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -43,7 +42,7 @@ func TestServiceThatDoesNotAnswerIsNotTakenForStopped(t *testing.T) {
 		r.write("/etc/init.d/dnsmasq", `#!/bin/sh
 root=${0%/etc/init.d/*}
 while [ -e "$root/sandbox/held" ]; do sleep 0.1; done
-[ "$1" = running ] || echo dnsmasq >>"$root/reloads.log"
+[ "$1" != reload ] || echo dnsmasq >>"$root/reloads.log"
 `)
 		return func() { r.remove("/sandbox/held") }
 	}
@@ -93,34 +92,4 @@ func TestRollbackDoesNotTakeExitZeroForProof(t *testing.T) {
 	contains(t, r.awaitFailedReloads(token).Error, "fw4 check: exit code 1", "dnsmasq --test: exit code 1")
 	r.wantFiles(before)
 	contains(t, strings.Join(r.Reloads(), " "), "firewall", "dnsmasq")
-}
-
-// diesOver makes a service's reload exit 0, and its daemon die if package dhcp holds a word.
-func (r *router) diesOver(service, word string) (running func() bool) {
-	stopped := "/sandbox/" + service + ".stopped"
-	r.remove(stopped)
-	r.write("/sandbox/"+service+".hook", fmt.Sprintf(`#!/bin/sh
-if grep -q %s "$1/etc/config/dhcp"; then : >"$1%s"; else rm -f "$1%[2]s"; fi
-`, word, stopped))
-	return func() bool { return !r.exists(stopped) }
-}
-
-func TestUndoRevivesTheDaemonThatAWriteKilled(t *testing.T) {
-	r := started(t)
-	before, running := r.files(), r.diesOver("unbound", "fatal")
-	a := r.call("PATCH", "/dhcp/dnsmasq", `{"domain":"fatal"}`)
-	contains(t, a.refused(500, "reload_failed_restored").ReloadError, "it stopped after the reload")
-	r.wantFiles(before)
-	equal(t, "unbound runs", running(), true)
-}
-
-func TestRollbackRevivesTheDaemonThatAChangeKilled(t *testing.T) {
-	r := started(t)
-	running := r.diesOver("dnsmasq", "fatal")
-	token := r.arm(`"resources":["dhcp"]`)
-	r.call("PATCH", "/dhcp/dnsmasq", `{"domain":"fatal"}`).ok()
-	equal(t, "dnsmasq runs after the change", running(), false)
-	r.rollback(token).ok()
-	equal(t, "dnsmasq runs after the rollback", running(), true)
-	lacks(t, strings.Join(r.Reloads(), " "), "unbound")
 }

@@ -18,6 +18,7 @@ import (
 // holds steps, separated by commas:
 //
 //	rule ID, route ID   create one, sending X-Confirm-Token
+//	patch PATH BODY     with a body that has no comma
 //	hundred             create 100 rules from 10 clients
 //	sleep SECONDS
 //	wait                say "waiting", and exit with 130 on an interrupt
@@ -27,9 +28,9 @@ const scriptVariable = "UAPI_TEST_STEPS"
 
 func runSteps(spec string) int {
 	c, err := client.New(client.ConfigFromEnv(os.Getenv))
-	post := func(path, body string) error {
+	send := func(method, path, body string) error {
 		header := http.Header{"X-Confirm-Token": {os.Getenv("UAPI_CONFIRM_TOKEN")}}
-		resp, err := c.Do(context.Background(), client.Request{Method: "POST", Path: path, Body: []byte(body), Header: header})
+		resp, err := c.Do(context.Background(), client.Request{Method: method, Path: path, Body: []byte(body), Header: header})
 		if err == nil && resp.Header.Get("X-Confirm-Token") != header.Get("X-Confirm-Token") {
 			err = errors.New("the write did not join the exported window")
 		}
@@ -40,11 +41,14 @@ func runSteps(spec string) int {
 		n, _ := strconv.Atoi(arg)
 		switch verb {
 		case "rule":
-			err = post("/firewall/rules", rule(arg))
+			err = send("POST", "/firewall/rules", rule(arg))
 		case "route":
-			err = post("/network/routes", `{"id":"`+arg+`","target":"10.9.0.0/16"}`)
+			err = send("POST", "/network/routes", `{"id":"`+arg+`","target":"10.9.0.0/16"}`)
+		case "patch":
+			path, body, _ := strings.Cut(arg, " ")
+			err = send("PATCH", path, body)
 		case "hundred":
-			err = errors.Join(hundredWrites(func(id string) error { return post("/firewall/rules", rule(id)) })...)
+			err = errors.Join(hundredWrites(func(id string) error { return send("POST", "/firewall/rules", rule(id)) })...)
 		case "sleep":
 			time.Sleep(time.Duration(n) * time.Second)
 		case "wait":

@@ -33,11 +33,12 @@ func blobTrue(name string) blob                 { return named(7, name, blob{1})
 
 // A bus stands in for ubusd and the daemons behind it.
 type bus struct {
+	mu sync.Mutex
 	// answers is keyed by "OBJECT METHOD".
-	answers map[string]blob
-
-	mu    sync.Mutex
-	calls []string
+	answers map[string]func() blob
+	calls   []string
+	// arguments has those of every call, by the same key.
+	arguments map[string][]blob
 }
 
 func (r *router) withUbus(answers map[string]blob) *bus {
@@ -45,13 +46,41 @@ func (r *router) withUbus(answers map[string]blob) *bus {
 	l, err := net.Listen("unix", r.Path("/var/run/ubus/ubus.sock"))
 	must(r.t, err)
 	r.t.Cleanup(func() { l.Close() })
-	b := &bus{answers: answers}
+	b := &bus{answers: map[string]func() blob{}, arguments: map[string][]blob{}}
+	for call, fixed := range answers {
+		b.answer(call, func() blob { return fixed })
+	}
 	go func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
 			go b.serve(conn)
 		}
 	}()
 	return b
+}
+
+// answer sets what a call is answered with. Calls are answered one at a time.
+func (b *bus) answer(call string, with func() blob) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.answers[call] = with
+}
+
+// sent returns the arguments of a call, for each time since it was last asked.
+func (b *bus) sent(call string) []blob {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	defer delete(b.arguments, call)
+	return b.arguments[call]
+}
+
+func (b *bus) take(call string, arguments blob) blob {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.calls, b.arguments[call] = append(b.calls, call), append(b.arguments[call], arguments)
+	if with := b.answers[call]; with != nil {
+		return with()
+	}
+	return nil
 }
 
 // called returns the calls since it was last asked.
@@ -82,11 +111,10 @@ func (b *bus) serve(conn net.Conn) {
 			objects = append(objects, text(4))
 			send(data, attribute(3, word(int32(len(objects)-1))))
 		} else {
-			call := objects[body[7]] + " " + text(12)
-			b.mu.Lock()
-			b.calls = append(b.calls, call)
-			b.mu.Unlock()
-			send(data, attribute(7, b.answers[call]))
+			// The object's id, the method and the arguments, each after a word of its own.
+			method := text(12)
+			arguments := body[12+len(aligned(blob(method+"\x00")))+4:]
+			send(data, attribute(7, b.take(objects[body[7]]+" "+method, arguments)))
 		}
 		send(status, attribute(1, word(0)))
 	}

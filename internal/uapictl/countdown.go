@@ -41,6 +41,9 @@ func statusLine(w client.Window, left time.Duration) string {
 	if len(w.PendingReloads) > 0 {
 		line += " | to reload: " + strings.Join(w.PendingReloads, ", ")
 	}
+	if down := namesDown(w); down != "" {
+		line += " | down: " + down
+	}
 	return printable(line)
 }
 

@@ -26,10 +26,11 @@ func (p *program) guardCommand() *cobra.Command {
 	var o guardOptions
 	cmd := &cobra.Command{
 		Use:   "guard [flags] -- COMMAND [ARG...]",
-		Short: "Run a command, and keep its changes only if the router can still be reached",
+		Short: "Run a command, and keep its changes only if the router can still be reached and works",
 		Long: `Arm a confirm window, run COMMAND with UAPI_CONFIRM_TOKEN set, load its changes,
-and ack them if a new connection still reaches the router. Otherwise the router
-restores its configuration by itself.
+and ack them if a new connection still reaches the router, and the interfaces,
+services and SSH that worked before still do. Otherwise the router restores its
+configuration by itself.
 
 Exit code: COMMAND's own after an ack; 70 after a rollback; 71 if the outcome is
 unknown; 69 if no window could be armed, and so nothing was run.`,
@@ -49,6 +50,7 @@ unknown; 69 if no window could be armed, and so nothing was run.`,
 	flags.StringArrayVar(&o.checks, "check", nil, "`command` that must succeed before the ack; split at spaces, run without a shell; repeatable")
 	flags.BoolVar(&o.rollbackOnFailure, "rollback-on-failure", false, "roll back if the command fails; not for commands that keep state")
 	flags.BoolVar(&o.Force, "force", false, "load the changes even if the router foresees a lockout")
+	flags.StringSliceVar(&o.AllowDown, "allow-down", nil, "`name` of an interface or a service, or ssh, that may be down at the ack; repeatable")
 	flags.Func("wait", "`seconds` past the deadline to wait for the outcome (default: the timeout, kept within 10 to 60)", func(text string) error {
 		n, err := parseSeconds(text)
 		o.Wait = time.Duration(n) * time.Second
@@ -158,6 +160,9 @@ func (p *program) conclude(code int, o client.Outcome) error {
 	p.say("not acked: %v", o.Why)
 	if refusal, ok := errors.AsType[*client.Error](o.Why); ok && refusal.Section != "" {
 		p.say("the section at fault is %s; if you have another way in, use --force with --ack-endpoint", refusal.Section)
+	}
+	if unhealthy, ok := errors.AsType[*client.UnhealthyError](o.Why); ok {
+		p.say("if that is what you meant, use --allow-down %s", strings.Join(unhealthy.Names(), ","))
 	}
 	if o.Unknown != nil {
 		return unknownOutcome(o.Window.Token, o.Unknown)

@@ -74,6 +74,8 @@ func (p *program) printWindows(all []client.Window) error {
 			phase += " (" + detail + ")"
 		} else if len(w.PendingReloads) > 0 {
 			phase += " (to reload: " + strings.Join(w.PendingReloads, ", ") + ")"
+		} else if down := namesDown(w); down != "" {
+			phase += " (down: " + down + ")"
 		}
 		if w.Closed() {
 			when = time.Unix(w.ClosedAt, 0).Format(time.DateTime)
@@ -81,6 +83,17 @@ func (p *program) printWindows(all []client.Window) error {
 		fmt.Fprintln(table, printable(strings.Join([]string{w.Token, phase, when, cmp.Or(w.ArmedBy, "-"), describePackages(w.Packages), w.Reason}, "\t")))
 	}
 	return table.Flush()
+}
+
+func namesDown(w client.Window) string {
+	if w.Health == nil {
+		return ""
+	}
+	var names []string
+	for _, outage := range w.Health.Down {
+		names = append(names, outage.Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 func (p *program) ackCommand() *cobra.Command {

@@ -53,7 +53,7 @@ func ReadBindings(name string, getenv func(string) string) (map[string]*Binding,
 }
 
 func (f *yamlFile) binding(host, n *yaml.Node, getenv func(string) string) *Binding {
-	m := f.members(n, "a binding", "endpoint", "token", "token_env", "fingerprint", "ca_cert", "insecure", "secrets", "guard")
+	m := f.members(n, "a binding", "endpoint", "token", "token_env", "fingerprint", "ca_cert", "insecure", "secrets", "guard", "allow_down")
 	text := func(name string) string { return f.text(m[name], name) }
 	b := &Binding{
 		Endpoint: text("endpoint"), Token: text("token"), Fingerprint: text("fingerprint"), CACert: text("ca_cert"),
@@ -77,10 +77,11 @@ func (f *yamlFile) binding(host, n *yaml.Node, getenv func(string) string) *Bind
 			b.Secrets[name.Value] = f.text(value, "a secret")
 		}
 	}
-	guard := f.members(m["guard"], "guard", "timeout", "wait", "ack_endpoint", "checks", "reload", "force")
+	guard := f.members(m["guard"], "guard", "timeout", "wait", "ack_endpoint", "checks", "reload", "force", "allow_down")
 	b.Guard = routers.Settings{
 		Timeout: f.number(guard["timeout"], "timeout"), Wait: f.number(guard["wait"], "wait"), AckEndpoint: f.text(guard["ack_endpoint"], "ack_endpoint"),
 		Reload: f.text(guard["reload"], "reload"), Force: f.flag(guard["force"], "force"),
+		AllowDown: slices.Concat(f.texts(m["allow_down"], "allow_down"), f.texts(guard["allow_down"], "allow_down")),
 	}
 	if checks := guard["checks"]; !isNull(checks) {
 		for _, check := range checks.Content {

@@ -128,7 +128,7 @@ func observe(ctx context.Context, router *client.Client, paths []string) (observ
 	for _, path := range paths {
 		for page := path; page != ""; {
 			resp, err := router.Do(ctx, client.Request{Method: http.MethodGet, Path: page})
-			if client.Code(err) == "not_found" {
+			if client.Code(err) == "not_found" || path == "/healthz" && isDegraded(err) {
 				break
 			} else if err != nil {
 				return nil, err
@@ -181,4 +181,10 @@ func (o observation) sections(path string) (all []section) {
 		}
 	}
 	return all
+}
+
+// isDegraded reports whether err is the answer of a router that works, and has something wrong with it.
+func isDegraded(err error) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && refusal.Status == http.StatusServiceUnavailable && strings.Contains(refusal.Body, `"degraded"`)
 }

@@ -43,6 +43,9 @@ type Window struct {
 	// PendingReloads must run, and then Settling pass, before an ack counts.
 	PendingReloads []string `json:"pending_reloads"`
 	Settling       int      `json:"settling"`
+	// Health is nil until the pending reloads have run, once the window has ended,
+	// and from a daemon that is too old to say.
+	Health *Health `json:"health,omitempty"`
 	// Warnings say where the window guards less than it may seem to.
 	Warnings  []string `json:"warnings,omitempty"`
 	ClosedAt  int64    `json:"closed_at,omitempty"`

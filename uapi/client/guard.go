@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,7 +14,7 @@ import (
 //
 //	Begin: arm, then renew in the background
 //	       ... the caller makes its changes ...
-//	Prove: reload, wait to settle, probe on a new connection
+//	Prove: reload, wait to settle and for health, probe on a new connection
 //	       ... the caller's own checks ...
 //	Ack, or Rollback
 //
@@ -27,6 +28,8 @@ type Guard struct {
 	Window ArmRequest
 	// Force loads changes even if the router foresees a lockout.
 	Force bool
+	// AllowDown names the interfaces and services, or "ssh", that may be down at the ack.
+	AllowDown []string
 	// Wait is how long past the deadline to keep asking for the outcome. The
 	// default is the window's timeout, kept between 10 and 60 seconds.
 	Wait time.Duration
@@ -47,12 +50,15 @@ type Run struct {
 	alive    context.Context
 	lose     context.CancelCauseFunc
 	renewing sync.WaitGroup
+	// unhealthy holds renewals back.
+	unhealthy atomic.Bool
 
 	mu       sync.Mutex
 	clients  []*Client // the one that answered last comes first
 	window   Window
 	deadline time.Time // by our clock; never before the router's
 	expiry   *time.Timer
+	warned   map[string]bool
 }
 
 // Begin arms a window and keeps it alive.
@@ -63,7 +69,7 @@ func (g Guard) Begin(ctx context.Context) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{guard: g, token: w.Token, timeout: max(w.Timeout, 1), clients: []*Client{g.Client}}
+	r := &Run{guard: g, token: w.Token, timeout: max(w.Timeout, 1), clients: []*Client{g.Client}, warned: map[string]bool{}}
 	if g.AckClient != g.Client {
 		r.clients = append(r.clients, g.AckClient)
 	}
@@ -73,9 +79,7 @@ func (g Guard) Begin(ctx context.Context) (*Run, error) {
 	if isLoopback(g.AckClient.base) {
 		r.notify("warning: %s is a loopback address; through a tunnel, an ack does not prove that a new connection gets in", g.AckClient.base.Host)
 	}
-	for _, warning := range w.Warnings {
-		r.notify("warning: %s", warning)
-	}
+	r.warnOf(w)
 	r.renewing.Go(r.keepAlive)
 	return r, nil
 }
@@ -104,6 +108,19 @@ func (r *Run) Within(ctx context.Context) (context.Context, func()) {
 func (r *Run) notify(format string, args ...any) {
 	if r.guard.Notify != nil {
 		r.guard.Notify(fmt.Sprintf(format, args...))
+	}
+}
+
+// warnOf passes on each of the router's warnings once.
+func (r *Run) warnOf(w Window) {
+	for _, warning := range w.Warnings {
+		r.mu.Lock()
+		said := r.warned[warning]
+		r.warned[warning] = true
+		r.mu.Unlock()
+		if !said {
+			r.notify("warning: %s", warning)
+		}
 	}
 }
 

@@ -22,7 +22,8 @@ func (r *Run) keepAlive() {
 	failing, capped := false, false
 	for sleep(r.alive, min(seconds(r.timeout)/5, 2*time.Second)) {
 		_, left := r.Window()
-		ask, renewing := question((*Client).Window), !capped && left < seconds(r.timeout)*2/3
+		ask := question((*Client).Window)
+		renewing := !capped && !r.unhealthy.Load() && left < seconds(r.timeout)*2/3
 		if renewing {
 			ask = renew
 		}

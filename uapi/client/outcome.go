@@ -20,14 +20,9 @@ type Outcome struct {
 // Kept reports whether the changes stand.
 func (o Outcome) Kept() bool { return o.Window.Phase == Committed }
 
-// Ack keeps the changes. If it cannot, it goes on as Rollback.
+// Ack keeps the changes, once nothing is down. If it cannot, it goes on as Rollback.
 func (r *Run) Ack(ctx context.Context) Outcome {
-	acking, stop := r.Within(ctx)
-	defer stop()
-	// Repeating an ack whose answer was lost is safe.
-	w, err := r.reach(acking, func(ctx context.Context) (Window, error) {
-		return r.ask(ctx, r.guard.AckClient, (*Client).Ack, requestWait)
-	})
+	w, err := r.ackWhenHealthy(ctx)
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx) // that gave up the ack, not the wait for the outcome
 	}
@@ -36,6 +31,21 @@ func (r *Run) Ack(ctx context.Context) Outcome {
 	}
 	r.stopRenewing()
 	return Outcome{Window: w}
+}
+
+func (r *Run) ackWhenHealthy(ctx context.Context) (Window, error) {
+	ctx, stop := r.Within(ctx)
+	defer stop()
+	// The caller's checks may have taken minutes since the proof.
+	w, err := r.awaitHealth(ctx)
+	if err != nil {
+		return w, err
+	}
+	r.sayWhatIsKept(w)
+	// Repeating an ack whose answer was lost is safe.
+	return r.reach(ctx, func(ctx context.Context) (Window, error) {
+		return r.ask(ctx, r.guard.AckClient, (*Client).Ack, requestWait)
+	})
 }
 
 // Rollback stops renewing, asks for the snapshot back, and keeps asking until the

@@ -11,12 +11,14 @@ const (
 	pollInterval = 500 * time.Millisecond
 	// maxReloads bounds the tries at reloads that never finish.
 	maxReloads = 4
+	// rollbackWait bounds the wait for a failed reload's answer, which comes after its rollback.
+	rollbackWait = 30 * time.Second
 )
 
 // Prove loads the changes, and returns nil once a new connection has reached the
-// router after they took effect. After an error, call Rollback.
-func (r *Run) Prove(ctx context.Context) error {
-	ctx, stop := r.Within(ctx)
+// router after they took effect, and nothing is down. After an error, call Rollback.
+func (r *Run) Prove(caller context.Context) error {
+	ctx, stop := r.Within(caller)
 	defer stop()
 	for reloads := 0; ; reloads++ {
 		w, err := r.reach(ctx, func(ctx context.Context) (Window, error) { return r.askAny(ctx, (*Client).Window, r.attemptWait()) })
@@ -30,7 +32,7 @@ func (r *Run) Prove(ctx context.Context) error {
 			return fmt.Errorf("the reload of %s does not finish", strings.Join(w.PendingReloads, ", "))
 		}
 		r.notify("reloading %s", strings.Join(w.PendingReloads, ", "))
-		if err := r.reload(ctx); err != nil {
+		if err := r.reload(caller); err != nil {
 			return err
 		}
 	}
@@ -39,39 +41,63 @@ func (r *Run) Prove(ctx context.Context) error {
 // reload returns an error only if the router refuses. The answer may never come,
 // since the reload can take away the address that it would come from; so it also
 // watches the window.
-func (r *Run) reload(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
+func (r *Run) reload(caller context.Context) error {
+	// Not within the window: a reload that fails ends it, and only the answer says why.
+	ctx, cancel := context.WithCancel(caller)
 	defer cancel()
-	over := make(chan error, 2)
+	answer := make(chan error, 1)
+	go func() { answer <- r.askToReload(ctx) }()
+	loaded := make(chan struct{})
 	go func() {
-		_, err := r.askAny(ctx, func(c *Client, ctx context.Context, token string) (Window, error) {
-			return c.Reload(ctx, token, r.guard.Force)
-		}, requestWait)
-		if Code(err) == "" {
-			err = nil
-		}
-		over <- err
+		defer close(loaded)
+		r.awaitLoaded(ctx)
 	}()
-	go func() {
-		for sleep(ctx, 2*pollInterval) {
-			if w, err := r.askAny(ctx, (*Client).Window, r.attemptWait()); err == nil && w.Live() && len(w.PendingReloads) == 0 {
-				over <- nil
-				return
-			}
-		}
-	}()
-	return <-over
+	select {
+	case err := <-answer:
+		return err
+	case <-loaded:
+	}
+	patience := pollInterval
+	if w, _ := r.Window(); w.Cause == "reload_failed" {
+		patience = rollbackWait
+	}
+	select {
+	case err := <-answer:
+		return err
+	case <-time.After(patience):
+		return nil
+	}
 }
 
-// probe waits for the network to settle, and then for the address that will take the ack.
+func (r *Run) askToReload(ctx context.Context) error {
+	w, err := r.askAny(ctx, func(c *Client, ctx context.Context, token string) (Window, error) {
+		return c.Reload(ctx, token, r.guard.Force)
+	}, requestWait)
+	if Code(err) != "" {
+		return err
+	}
+	r.warnOf(w)
+	return nil
+}
+
+// awaitLoaded returns when the window has no pending reloads, or is lost.
+func (r *Run) awaitLoaded(ctx context.Context) {
+	ctx, stop := r.Within(ctx)
+	defer stop()
+	for sleep(ctx, 2*pollInterval) {
+		if w, err := r.askAny(ctx, (*Client).Window, r.attemptWait()); err == nil && len(w.PendingReloads) == 0 {
+			return
+		}
+	}
+}
+
+// probe waits for the network to settle, and then for the router to be reached and healthy.
 func (r *Run) probe(ctx context.Context, w Window) (Window, error) {
 	if w.Settling > 0 {
 		r.notify("waiting %ds for the network to settle", w.Settling)
 		sleep(ctx, seconds(w.Settling))
 	}
-	return r.reach(ctx, func(ctx context.Context) (Window, error) {
-		return r.ask(ctx, r.guard.AckClient, (*Client).Window, r.attemptWait())
-	})
+	return r.awaitHealth(ctx)
 }
 
 // reach repeats a call until the router answers it. It gives up after one window's

@@ -99,6 +99,9 @@ func warnOf(diags *diag.Diagnostics, header http.Header) {
 	if header.Get("X-Reload-Status") == "unverified" {
 		diags.AddWarning("The reload did not finish", "The change is committed, but its reload was still running. See the router's log.")
 	}
+	for _, warning := range header.Values("X-Reload-Warning") {
+		diags.AddWarning("A service does not follow this change", warning+".")
+	}
 	if header.Get("X-Confirm-Token") == "" {
 		for _, warning := range header.Values("X-Mgmt-Path-Warning") {
 			diags.AddWarning("This change touches your way in", warning+`. Under "uapictl guard", a lockout is rolled back.`)

@@ -63,6 +63,8 @@ const guardDefinition = `	// The confirm window around each apply.
 		reload?: "deferred" | "each"
 		// Load the changes even if the router foresees a lockout.
 		force?: __bool
+		// Interfaces and services, or "ssh", that may be down at the ack.
+		allow_down?: [...__string]
 	}
 `
 

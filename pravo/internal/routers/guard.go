@@ -26,6 +26,7 @@ type Settings struct {
 	Checks      [][]string `json:"checks"`
 	Reload      string     `json:"reload"`
 	Force       bool       `json:"force"`
+	AllowDown   []string   `json:"allow_down"`
 }
 
 // A Host is where the provider and the checks run.
@@ -130,7 +131,8 @@ func (g *guard) Open(ctx context.Context, txn string, changes []*engine.Change, 
 		}
 	}
 	run, err := client.Guard{
-		Client: clients[0], AckClient: clients[len(clients)-1], Force: g.Force, Wait: time.Duration(g.Wait) * time.Second, Notify: notify,
+		Client: clients[0], AckClient: clients[len(clients)-1], Notify: notify,
+		Force: g.Force, AllowDown: g.AllowDown, Wait: time.Duration(g.Wait) * time.Second,
 		Window: client.ArmRequest{Resources: slices.Compact(slices.Sorted(slices.Values(scopes))), Timeout: g.Timeout, Reload: g.Reload, Reason: reasonFor(txn)},
 	}.Begin(ctx)
 	if err != nil {

@@ -47,6 +47,7 @@ const serviceGrace = 3 * time.Second
 // Preview implements engine.Guard.
 func (g *guard) Preview(ctx context.Context, changes []*engine.Change) (engine.Preview, error) {
 	p := engine.Preview{Packages: []string{}, Services: []string{}}
+	var optional []string
 	for _, c := range changes {
 		if c.Type == "uapi_uci_section" && !member(c.Config.Value, "package").IsKnown() {
 			return p, fmt.Errorf("%s: its package must be known at the plan, so that it can be guarded", c.Addr)
@@ -58,10 +59,15 @@ func (g *guard) Preview(ctx context.Context, changes []*engine.Change) (engine.P
 		for _, t := range targets {
 			p.Packages = append(p.Packages, t.pkg)
 			for _, service := range t.reloads {
-				p.Services = append(p.Services, strings.TrimSuffix(service, "?"))
+				if name, ok := strings.CutSuffix(service, "?"); ok {
+					optional = append(optional, name)
+				} else {
+					p.Services = append(p.Services, name)
+				}
 			}
 		}
 	}
+	p.Services = append(p.Services, g.installed(ctx, optional)...)
 	p.Packages, p.Services = slices.Compact(slices.Sorted(slices.Values(p.Packages))), slices.Compact(slices.Sorted(slices.Values(p.Services)))
 	if len(p.Packages) == 0 {
 		p.Packages, p.Services = []string{}, []string{}
@@ -69,6 +75,25 @@ func (g *guard) Preview(ctx context.Context, changes []*engine.Change) (engine.P
 		p.Verdict, p.Reason = "unknown", err.Error()
 	}
 	return p, nil
+}
+
+// installed returns those of the services that the router has, or all of them if it will not say.
+func (g *guard) installed(ctx context.Context, services []string) []string {
+	if services == nil {
+		return nil
+	}
+	c, err := g.Connect(g.config, "")
+	if err != nil {
+		return services
+	}
+	defer c.Close()
+	type script struct{ Name string }
+	var scripts []script
+	resp, err := c.Do(ctx, client.Request{Method: http.MethodGet, Path: "/services"})
+	if err != nil || json.Unmarshal(resp.Body, &scripts) != nil {
+		return services
+	}
+	return slices.DeleteFunc(services, func(name string) bool { return !slices.Contains(scripts, script{name}) })
 }
 
 // maxBatch is the most operations that the router takes at once.

@@ -36,6 +36,9 @@ func (w *window) Prove(ctx context.Context) (cty.Value, error) {
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Section != "" {
 		err = fmt.Errorf("%w\nThe section at fault is %s. If you have another way in, set force and ack_endpoint in $guard", err, refusal.Section)
 	}
+	if unhealthy, ok := errors.AsType[*client.UnhealthyError](err); ok {
+		err = fmt.Errorf("%w\nIf that is what you meant, add %s to allow_down", err, strings.Join(unhealthy.Names(), " and "))
+	}
 	config := w.guard.config.AsValueMap()
 	if w.guard.AckEndpoint != "" {
 		config["endpoint"] = cty.StringVal(w.guard.AckEndpoint)

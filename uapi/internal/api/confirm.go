@@ -48,53 +48,14 @@ type (
 	}
 )
 
-// A window never holds a configured value.
-type window struct {
-	Token     string             `json:"token"`
-	Phase     applyconfirm.Phase `json:"phase"`
-	Cause     applyconfirm.Cause `json:"cause,omitempty"`
-	Packages  []string           `json:"packages"`
-	Timeout   int                `json:"timeout"`
-	Deadline  int64              `json:"deadline"`
-	Remaining int                `json:"remaining"`
-	Reload    applyconfirm.Mode  `json:"reload"`
-	Reason    string             `json:"reason"`
-	ArmedBy   *string            `json:"armed_by"`
-	ArmedAt   int64              `json:"armed_at"`
-	// PendingReloads and Settling are what stands between now and an ack.
-	PendingReloads []string `json:"pending_reloads"`
-	Settling       int      `json:"settling"`
-	Warnings       []string `json:"warnings,omitempty"`
-	ClosedAt       int64    `json:"closed_at,omitempty"`
-	ClosedBy       string   `json:"closed_by,omitempty"`
-	Discarded      []string `json:"discarded,omitempty"`
-	Error          string   `json:"error,omitempty"`
-}
-
-func (s *Server) viewOf(w *applyconfirm.Window) window {
-	now := s.clock()
-	v := window{
-		Token: w.Token, Phase: w.Phase, Cause: w.Cause, Packages: w.Packages(),
-		Timeout: w.Timeout, Deadline: w.Deadline.Wall, Remaining: w.Remaining(now),
-		Reload: w.Mode, Reason: w.Reason, ArmedAt: w.ArmedAt.Wall, PendingReloads: w.Owed.Names(),
-		ClosedAt: w.ClosedAt.Wall, ClosedBy: w.ClosedBy, Discarded: w.Discarded, Error: w.Error,
-	}
-	if w.Owner != "" {
-		v.ArmedBy = &w.Owner
-	}
-	if w.Live(now) {
-		v.Settling = seconds(max(0, w.SettledAt-now.Uptime))
-		v.PendingReloads, v.Warnings = s.windows.Unloaded(w).Names(), s.windows.Gaps(w)
-	}
-	return v
-}
-
-func (s *Server) showWindow(status int, token string) (*response, error) {
+func (s *Server) showWindow(status int, token string, warnings ...string) (*response, error) {
 	w, err := s.windows.Get(token)
 	if err != nil {
 		return nil, err
 	}
-	resp, err := encoded(status, s.viewOf(w))
+	view := s.viewOf(w)
+	view.Warnings = append(view.Warnings, warnings...)
+	resp, err := encoded(status, view)
 	if err == nil && w.Open() {
 		resp.header.Set("X-Confirm-Token", w.Token)
 		resp.header.Set("X-Confirm-Deadline", strconv.FormatInt(w.Deadline.Wall, 10))
@@ -206,6 +167,9 @@ func (s *Server) ack(req *request, w *applyconfirm.Window) (*response, error) {
 	if _, err := decodeBody[struct{}](req); err != nil {
 		return nil, problem.BadRequest.New("an ack takes no body; to renew, use PATCH")
 	}
+	if w.Live(s.clock()) && w.Owed.Empty() && s.checker().Settling(w) {
+		return nil, confirm.Unsettled()
+	}
 	return s.after(w, s.windows.Ack(w, req.asCaller()))
 }
 
@@ -224,7 +188,10 @@ func (s *Server) reloadWindow(req *request, w *applyconfirm.Window) (*response, 
 		}
 		return s.refuseLockout(req, armed, current)
 	})
-	resp, err := s.after(w, err)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := s.showWindow(http.StatusOK, w.Token, outcome.Warnings...)
 	if err != nil {
 		return nil, err
 	}

@@ -92,5 +92,5 @@ func (s *Server) editCron(x *writes.Exclusive, edit func(string) string) error {
 	if err != nil {
 		return err
 	}
-	return x.Load(cronService, false, undo)
+	return x.Follow(cronService, undo)
 }

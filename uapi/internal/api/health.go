@@ -10,6 +10,7 @@ import (
 	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/ubus"
+	"github.com/uapi/uapi/uapi/internal/health"
 )
 
 // earliestTime is an epoch that any synchronised clock has passed.
@@ -23,6 +24,7 @@ type healthReport struct {
 		UCI      string `json:"uci"`
 		LockDir  string `json:"lock_dir"`
 		TimeSync string `json:"time_sync"`
+		Services string `json:"services"`
 	} `json:"checks"`
 	Errors []string `json:"errors,omitempty"`
 }
@@ -50,6 +52,7 @@ func (s *Server) health(req *request) (*response, error) {
 	report.Checks.UCI = judge("uci", errors.Join(err, req.ownErr))
 	report.Checks.LockDir = judge("lock_dir", errors.Join(s.root.MkdirAll("/var/lock", 0o755), unix.Access(s.root.Path("/var/lock"), unix.W_OK)))
 	report.Checks.TimeSync = judge("time_sync", checkTime(req.started))
+	report.Checks.Services = judge("services", health.Services(s.root))
 	return encoded(status, report)
 }
 

@@ -25,6 +25,7 @@ func (resp *response) describe(o writes.Outcome) *response {
 	}
 	set("X-Reload-Status", string(o.Status))
 	set("X-Reload-Services", o.Report.Started...)
+	set("X-Reload-Skipped", o.Report.LeftAlone...)
 	set("X-Kernel-Status", kernel)
 	set("X-Kernel-Applied", o.Report.PeersApplied...)
 	noteOutcome(resp.header, o)
@@ -35,6 +36,9 @@ func (resp *response) describe(o writes.Outcome) *response {
 func noteOutcome(header http.Header, o writes.Outcome) {
 	if o.Status == writes.Deferred || o.Status == writes.Unverified {
 		header.Set("X-Reload-Status", string(o.Status))
+	}
+	for _, warning := range o.Warnings {
+		header.Add("X-Reload-Warning", warning)
 	}
 	if o.Window != "" {
 		header.Set("X-Confirm-Token", o.Window)

@@ -14,7 +14,7 @@ func (s *Server) serviceRoutes() []*route {
 	set := gives("Start or stop, and enable or disable, a service", s.onService(s.setService)).from(resources.ServiceForm)
 	load := func(summary string, restart bool) methods {
 		return methods{"POST": gives(summary, s.onService(func(_ *request, x *writes.Exclusive, name openwrt.Service) error {
-			return x.Load(name, restart, nil)
+			return x.Reload(name, restart)
 		}))}
 	}
 	return []*route{

@@ -123,6 +123,14 @@ func stale(wait time.Duration) error {
 	return p
 }
 
+// Unsettled refuses an ack that comes while netifd is still at work on the change.
+func Unsettled() error {
+	p := problem.StaleConnection.New("netifd is still setting up an interface, " +
+		"so this connection does not show that the router can still be reached; send the request again on a new one")
+	p.RetryAfter = time.Second
+	return p
+}
+
 // Rollback restores the snapshot. It succeeds again on a window that is rolled back.
 func (ws *Windows) Rollback(w *applyconfirm.Window, by Caller) error {
 	_, err := ws.run("rollback", w.Token, "--by", by.Name)

@@ -60,8 +60,11 @@ func (q *Queue) loadOwed(w *applyconfirm.Window, armed, current map[string]*uci.
 	}
 	budget, cancel := context.WithTimeout(context.Background(), q.settings().ReloadBudget)
 	defer cancel()
-	report, err := q.reload(budget, work, writtenSections(armed["firewall"], current["firewall"]))
-	if outcome.Status, outcome.Report = share(report, work); err != nil || report.Unverified {
+	report, err := q.reload(budget, openwrt.Change{
+		Work: work, Before: armed, Ran: w.Running, Written: writtenSections(armed["firewall"], current["firewall"]),
+	})
+	outcome.take(report, work)
+	if err != nil || report.Unverified {
 		return outcome, err
 	}
 	if err := q.windows.Paid(w.Token, w.Packages(), work, q.settle(report)); err != nil {

@@ -49,20 +49,30 @@ func (q *Queue) Unguarded(by confirm.Writer) (*applyconfirm.Window, error) {
 	return open, err
 }
 
-// Defers reports whether Load would leave a service to the window's reload. It
+// Defers reports whether a reload would leave a service to the window's reload. It
 // refuses a writer who may not touch the service until then.
 func (x *Exclusive) Defers(s openwrt.Service) (bool, error) {
 	admitted, err := x.q.windows.Admit(x.Window, x.by, nil, openwrt.Reloads{Services: []openwrt.Service{s}})
 	return admitted.Deferred, err
 }
 
-// Load reloads or restarts one service, now or with the window's. If that fails and
-// undo is not nil, it calls undo and loads again.
-func (x *Exclusive) Load(s openwrt.Service, restart bool, undo func() error) error {
-	work := openwrt.Reloads{Services: []openwrt.Service{s}}
+// Reload reloads or restarts a service, even one that is stopped, now or with the window's.
+func (x *Exclusive) Reload(s openwrt.Service, restart bool) error {
+	change := openwrt.Change{Work: openwrt.Reloads{Services: []openwrt.Service{s}}, Insist: []string{s.Name()}}
 	if restart {
-		work.Restart = []string{s.Name()}
+		change.Work.Restart = []string{s.Name()}
 	}
+	return x.load(s, change, nil)
+}
+
+// Follow has a service read a file that was just written. If that fails, it calls
+// undo and reloads again.
+func (x *Exclusive) Follow(s openwrt.Service, undo func() error) error {
+	return x.load(s, openwrt.Change{Work: openwrt.Reloads{Services: []openwrt.Service{s}}}, undo)
+}
+
+func (x *Exclusive) load(s openwrt.Service, change openwrt.Change, undo func() error) error {
+	work := change.Work
 	if deferred, err := x.Defers(s); err != nil {
 		return err
 	} else if deferred {
@@ -71,14 +81,14 @@ func (x *Exclusive) Load(s openwrt.Service, restart bool, undo func() error) err
 	}
 	budget, cancel := context.WithTimeout(context.Background(), x.q.settings().ReloadBudget)
 	defer cancel()
-	report, err := x.q.reload(budget, work, nil)
-	x.outcome.Status, x.outcome.Report = share(report, work)
+	report, err := x.q.reload(budget, change)
+	x.outcome.take(report, work)
 	if err = errors.Join(err, x.noteReload(s)); err == nil || undo == nil {
 		return x.failure(err)
 	}
 	restoreErr := undo()
 	if restoreErr == nil {
-		_, restoreErr = x.q.reload(budget, work, nil)
+		_, restoreErr = x.q.reload(budget, undoing(work, report))
 	}
 	return failure(err, restoreErr, redactor(x.packages()))
 }
@@ -88,7 +98,7 @@ func (x *Exclusive) Start(s openwrt.Service) error {
 	if deferred, err := x.Defers(s); err != nil {
 		return err
 	} else if deferred {
-		return x.Load(s, true, nil)
+		return x.Reload(s, true)
 	}
 	return x.Control(s, "start")
 }

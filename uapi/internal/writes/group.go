@@ -60,7 +60,7 @@ func (q *Queue) run(hold *openwrt.Hold, packages []string, jobs []*job) (err err
 		return g.undo(budget, report, err)
 	}
 	for j, work := range g.loaded {
-		j.outcome.Status, j.outcome.Report = share(report, work)
+		j.outcome.take(report, work)
 	}
 	return nil
 }
@@ -139,7 +139,8 @@ func (g *group) commitAndLoad(budget context.Context) (report openwrt.Report, er
 	if err := g.tx.Commit(content, g.now, g.checkWindow); err != nil {
 		return report, err
 	}
-	if report, err = g.reload(budget, g.now, writtenSections(g.old["firewall"], g.next["firewall"])); err != nil {
+	change := openwrt.Change{Work: g.now, Before: g.old, Written: writtenSections(g.old["firewall"], g.next["firewall"])}
+	if report, err = g.reload(budget, change); err != nil {
 		return report, err
 	}
 	// A write that the window's end has overtaken must not be answered as standing.
@@ -183,8 +184,8 @@ func (g *group) noteReload(report openwrt.Report) {
 }
 
 // reload logs the failure of one that outlasts its budget: nobody waits for that.
-func (q *Queue) reload(budget context.Context, work openwrt.Reloads, written []string) (openwrt.Report, error) {
-	report, err := q.root.Reload(budget, work, written)
+func (q *Queue) reload(budget context.Context, change openwrt.Change) (openwrt.Report, error) {
+	report, err := q.root.Apply(budget, change)
 	if report.Late != nil {
 		go func() {
 			if err := <-report.Late; err != nil {
@@ -210,7 +211,7 @@ func (g *group) undo(budget context.Context, report openwrt.Report, cause error)
 		var again openwrt.Report
 		var err error
 		if len(report.Started) > 0 && restoreErr == nil {
-			again, err = g.reload(budget, g.now.Requiring(report.Started), nil) // one may have died of the write
+			again, err = g.reload(budget, undoing(g.now, report))
 		}
 		if again.Unverified {
 			err = errors.New("the reload of the restored configuration did not finish in time")
@@ -225,20 +226,9 @@ func (g *group) undo(budget context.Context, report openwrt.Report, cause error)
 	return failure(cause, restoreErr, redactor(g.old, g.next))
 }
 
-// share narrows a group's report to one write's services.
-func share(report openwrt.Report, work openwrt.Reloads) (Status, openwrt.Report) {
-	report.Started = slices.DeleteFunc(slices.Clone(report.Started), func(name string) bool { return !work.Has(name) })
-	if len(work.Peers) == 0 {
-		report.PeersApplied, report.PeersSkipped = nil, nil
-	}
-	switch {
-	case report.Unverified:
-		return Unverified, report
-	case len(report.Started) == 0:
-		return NoReload, report
-	default:
-		return Reloaded, report
-	}
+// undoing is the work that follows files which are back, after a reload that ended in report.
+func undoing(work openwrt.Reloads, report openwrt.Report) openwrt.Change {
+	return openwrt.Change{Work: work, Insist: report.Started, Ran: report.Ran} // one may have died of the write
 }
 
 // writtenSections names the sections of next that say something new. Adopting a

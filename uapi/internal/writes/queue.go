@@ -43,40 +43,6 @@ type Write struct {
 	Stage func(*Staging) error
 }
 
-// A Status says how far a write got.
-type Status string
-
-// The statuses, as X-Reload-Status spells them.
-const (
-	Reloaded   Status = "ok"
-	NoReload   Status = "no_reload"
-	Unverified Status = "unverified"
-	Deferred   Status = "deferred"
-)
-
-// An Outcome describes a write that stands.
-type Outcome struct {
-	Status Status
-	// Report covers this write's own services and peers.
-	Report openwrt.Report
-	// Window is the token of the window that it joined, if any.
-	Window string
-	// Unguarded means that a window is open, and its rollback would not undo the write.
-	Unguarded bool
-}
-
-// Narrowed is the outcome for that part of a write which needed some services.
-func (o Outcome) Narrowed(services []openwrt.Service) Outcome {
-	work := openwrt.Reloads{Services: services}
-	if o.Status != Deferred {
-		applied, skipped := o.Report.PeersApplied, o.Report.PeersSkipped
-		if o.Status, o.Report = share(o.Report, work); work.Has("network") {
-			o.Report.PeersApplied, o.Report.PeersSkipped = applied, skipped
-		}
-	}
-	return o
-}
-
 // A Queue runs writes.
 type Queue struct {
 	root     openwrt.Root

@@ -1,0 +1,74 @@
+package openwrt
+
+import (
+	"context"
+	"slices"
+
+	"github.com/uapi/uapi/internal/procd"
+)
+
+// A target is a service that is about to be reloaded, as it stands before that.
+type target struct {
+	service Service
+	action  string // "reload" or "restart"
+	before  procd.Status
+	// missing counts the instances that it lacks already. The change is not blamed for those.
+	missing int
+	// output is what the init script printed, once it has run.
+	output string
+}
+
+// wasDown reports whether the service was failing, and had nothing left for the change to break.
+func (t *target) wasDown() bool {
+	return t.before.Standing == procd.Started && t.before.Live == 0 && t.missing > 0
+}
+
+// target decides what a change does to a service. It returns nil for one that is left alone.
+func (r Root) target(s Service, c Change, p *progress) *target {
+	if !r.Installed(s) {
+		return nil
+	}
+	// There is no time limit but the reload's own. An init script is silent while an earlier
+	// call of it hangs, and taking that for "stopped" would skip its reload.
+	t := &target{service: s, action: "reload", before: r.status(context.Background(), s)}
+	restart := slices.Contains(c.Work.Restart, s.Name())
+	if !restart && !slices.Contains(c.Insist, s.Name()) && !r.inService(s, t.before) {
+		p.note(func(report *Report) { report.LeftAlone = append(report.LeftAlone, s.Name()) })
+		return nil
+	}
+	ran := slices.Contains(c.Ran, s.Name())
+	if !ran {
+		t.missing = r.missing(s, t.before, c.Before)
+	}
+	// Some reloads only send a signal, which brings no process back.
+	gone := t.before.Dead > 0 || ran && t.before.Standing == procd.Stopped
+	if restart || t.before.Live == 0 && gone {
+		t.action = "restart"
+	}
+	return t
+}
+
+// inService reports whether a service is neither stopped on purpose nor disabled.
+// One that runs is in service, even if it would not start at boot.
+func (r Root) inService(s Service, status procd.Status) bool {
+	_, isResident := residents[s.Name()]
+	switch {
+	case status.Live > 0 || status.Standing == procd.Unmanaged:
+		return true
+	case status.Standing == procd.Stopped:
+		return false
+	case status.Standing == procd.Unknown && s.Optional():
+		return false
+	case status.Standing == procd.Started && status.Dead == 0 && !isResident:
+		return true // such as the firewall, which is at work without a process
+	default:
+		return r.Enabled(s)
+	}
+}
+
+// Due reports whether a reload would run the service's script.
+func (r Root) Due(s Service) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), runningWait)
+	defer cancel()
+	return r.Installed(s) && r.inService(s, r.status(ctx, s))
+}
