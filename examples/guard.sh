@@ -38,11 +38,17 @@ kill "$renewer"
 renew
 
 # Load and ack until the router says how it ended. It refuses an ack that comes too
-# early, and the answer to a reload may never arrive.
+# early, and the answer to a reload may never arrive. While the window's health shows
+# something down, nothing is acked, and so the window runs out.
 give_up=$(($(date +%s) + 2 * timeout))
 while [ "$(date +%s)" -le "$give_up" ]; do
 	api POST "$window/reload" | member reload_error >&2
-	api POST "$window" >/dev/null
+	down=$(api GET "$window" | member detail)
+	if [ -n "$down" ]; then
+		echo "not acking, since something is down: $down" >&2
+	else
+		api POST "$window" >/dev/null
+	fi
 	case $(api GET "$window" | member phase) in
 	committed) exit "$code" ;;
 	rolledback*)

@@ -60,16 +60,16 @@ func (r Root) missing(s Service, status procd.Status, config map[string]*uci.Pac
 // status takes one look at a service. procd answers in a millisecond, where an init
 // script takes a shell and several programs, and is silent while an earlier call of it hangs.
 func (r Root) status(ctx context.Context, s Service) procd.Status {
-	conn, busErr := bus.Dial(r.Path("/"))
-	if busErr == nil {
+	// These have no process, so all there is to learn is whether someone stopped the firewall.
+	if s == "system" || s == "firewall" && r.firewallLoaded() {
+		return procd.Status{Standing: procd.Unmanaged}
+	}
+	if conn, err := bus.Dial(r.Path("/")); err == nil {
 		defer conn.Close()
 		if status, held := procd.Look(conn, s.Name()); held {
 			return status
 		}
-	}
-	// These have no process, so all there is to learn is whether someone stopped the firewall.
-	// Early in a boot it is optional, and then its script is asked whether its turn has come.
-	if s == "system" || s == "firewall" && (busErr != nil || r.firewallLoaded()) {
+	} else if s == "firewall" {
 		return procd.Status{Standing: procd.Unmanaged}
 	}
 	output, _ := r.run(ctx, "", s.Script(), "status") // the words say more than the exit code

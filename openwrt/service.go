@@ -71,7 +71,7 @@ func (r Root) ask(s Service, action string, wait time.Duration) error {
 func (r Root) AlreadyStarted(work Reloads) Reloads {
 	started := Reloads{Peers: work.Peers}
 	for _, s := range work.Services {
-		// These two have no process, so procd never calls them running.
+		// These two have no process. The rest are asked whether their turn has come.
 		if s != "system" && (s != "firewall" || !r.firewallLoaded()) {
 			s = Service(s.Name() + "?")
 		}

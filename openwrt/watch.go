@@ -129,11 +129,12 @@ func (r Root) lastLogLines(s Service) string {
 	ctx, cancel := context.WithTimeout(context.Background(), runningWait)
 	defer cancel()
 	log, _ := r.run(ctx, "", logread, "-l", logDepth)
-	// A line names the program, which is not always the service.
+	// A line names the program, which is not always the service, or the jail that failed to start it.
 	program := cmp.Or(residents[s.Name()].program, s.Name())
 	var own []string
 	for line := range strings.Lines(log) {
-		if strings.Contains(line, " "+program) && !strings.Contains(line, " uapi[") {
+		named := strings.Contains(line, " "+program) || strings.Contains(line, " ujail")
+		if named && !strings.Contains(line, " uapi[") && !strings.Contains(line, " apply-confirm[") {
 			own = append(own, line)
 		}
 	}

@@ -46,3 +46,11 @@ func TestE2EKilledShellGuardLetsTheWindowRunOut(t *testing.T) {
 	r.write("/go", "")
 	r.wantFiles(before)
 }
+
+func TestE2EShellGuardDoesNotAckWhileAnInterfaceIsDown(t *testing.T) {
+	r := started(t)
+	r.withNetifd()
+	before := r.files()
+	contains(t, exits(t, 70, r.guardScript(breakWAN)), "NO_DEVICE", "rolled back")
+	r.wantFiles(before)
+}

@@ -24,7 +24,7 @@ const (
 	Stopped
 	// Started means that procd holds the service, with any number of instances.
 	Started
-	// Unmanaged means that the init script does not use procd, so nothing can be known.
+	// Unmanaged means that there is no process of procd's to look at, as with a script that does not use it.
 	Unmanaged
 )
 
