@@ -30,7 +30,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	t.Parallel()
 	layers := [][]string{
 		{"./internal/release", "./internal/sibling", "./internal/bus"}, {"./internal/procd", "./internal/netifd"},
-		{"./openwrt", "./scopes"}, {"./resources", "./applyconfirm"}, {"./uapi"},
+		{"./openwrt", "./scopes"}, {"./internal/netconfig"}, {"./resources", "./applyconfirm"}, {"./uapi"},
 		{"./pravo", "./feeds", "./internal/uapictl"}, {"./cmd", "./test"},
 	}
 	place := func(pkg string) (layer int, tree string) {
