@@ -83,7 +83,7 @@ func (r Root) status(ctx context.Context, s Service) procd.Status {
 	case strings.Contains(output, "Syntax:"): // the help text, which is the answer to an unknown command
 		return procd.Status{Standing: procd.Unmanaged}
 	default:
-		return procd.Status{Standing: procd.Started, Live: 1}
+		return procd.Status{Standing: procd.Started, Live: 1, Terse: true}
 	}
 }
 

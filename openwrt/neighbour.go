@@ -39,8 +39,13 @@ func Neighbour(addr netip.Addr) (mac, port string) {
 
 // neighbours yields the device index and the attributes of each entry in a table.
 func neighbours(family uint8) iter.Seq2[uint32, map[uint16][]byte] {
-	// A bridge's table is dumped only for a request that is longer than syscall.NetlinkRIB's.
-	messages, _ := askKernel(unix.RTM_GETNEIGH, unix.NLM_F_DUMP, packed(unix.IfInfomsg{Family: family}))
+	// Each table has its own header. The kernel logs a warning for one that is too long,
+	// and dumps no bridge's table for one as short as syscall.NetlinkRIB's.
+	request := packed(unix.NdMsg{Family: family})
+	if family == unix.AF_BRIDGE {
+		request = packed(unix.IfInfomsg{Family: family})
+	}
+	messages, _ := askKernel(unix.RTM_GETNEIGH, unix.NLM_F_DUMP, request)
 	return func(yield func(uint32, map[uint16][]byte) bool) {
 		for _, m := range messages {
 			if m.Header.Type != unix.RTM_NEWNEIGH || len(m.Data) < unix.SizeofNdMsg {

@@ -37,7 +37,7 @@ func askKernel(kind, flags uint16, body []byte) ([]syscall.NetlinkMessage, error
 	}
 }
 
-func packed[T unix.NlMsghdr | unix.IfInfomsg | unix.RtMsg | unix.RtAttr](header T) []byte {
+func packed[T unix.NlMsghdr | unix.IfInfomsg | unix.NdMsg | unix.RtMsg | unix.RtAttr](header T) []byte {
 	data, _ := binary.Append(nil, binary.NativeEndian, header) // each has a fixed size
 	return data
 }

@@ -50,10 +50,10 @@ func (r Root) watchAll(reloaded []*target, p *progress) []error {
 // judge fails a service that is worse off than before its reload, and reports one
 // that fails as it did before.
 func (r Root) judge(t *target, withNetwork bool, p *progress) error {
-	if t.before.Standing == procd.Unmanaged {
-		return nil
-	}
 	wanted, known := r.wantedInstances(t.service, nil)
+	if t.before.Standing == procd.Unmanaged || t.before.Terse && !known {
+		return nil // no look could show a fault
+	}
 	if known && wanted == 0 && !t.before.Exact {
 		return nil // switched off, which an init script's words cannot tell from dead
 	}

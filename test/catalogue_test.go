@@ -125,14 +125,17 @@ func (l lifecycle) update(c *caller, resource *resources.Resource, id string) {
 	option, _, _ := strings.Cut(l.patched, "=")
 	want := slices.DeleteFunc(r.options(resource.Package, section), func(o string) bool { return strings.HasPrefix(o, option+"=") })
 
-	c.call("PATCH", path, "{"+l.patch+"}").ok().has("X-Reload-Status", map[bool]string{true: "no_reload", false: "ok"}[!reloadsInSandbox(resource)])
+	c.call("PATCH", path, "{"+l.patch+"}").ok().has("X-Reload-Status", statusInSandbox(resource))
 	equal(r.t, path+" patched", slices.Sorted(slices.Values(r.options(resource.Package, section))), slices.Sorted(slices.Values(append(want, l.patched))))
 	shows(c.get(path).ok(), resource, l.patch)
 }
 
-// reloadsInSandbox is false for a resource whose one service is conditional, and stopped.
-func reloadsInSandbox(resource *resources.Resource) bool {
-	return !slices.Equal(resource.Reloads, []string{"unbound?"})
+// statusInSandbox allows for unbound being stopped there.
+func statusInSandbox(resource *resources.Resource) string {
+	if len(resource.Reloads) == 1 && strings.TrimSuffix(resource.Reloads[0], "?") == "unbound" {
+		return "no_reload"
+	}
+	return "ok"
 }
 
 // shows checks that an answer repeats each plain member that was sent, unless that is secret.

@@ -19,6 +19,7 @@ func TestArmDescribesTheWindow(t *testing.T) {
 	equal(t, "window", w, client.Window{
 		Token: w.Token, Phase: "armed", Packages: []string{"firewall", "network"}, Timeout: 60, Deadline: w.ArmedAt + 60,
 		Remaining: w.Remaining, Reload: "each", Reason: "two lines", ArmedBy: "admin", ArmedAt: w.ArmedAt,
+		Health: &client.Health{Watched: []string{"ssh"}},
 	})
 	contains(t, r.call("POST", "/confirm", `{"resources":["dhcp"]}`).refused(409, "already_armed").Message, w.Token)
 

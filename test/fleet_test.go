@@ -170,14 +170,18 @@ func TestFleetConvergesAPackageAFileAndAService(t *testing.T) {
 }
 
 func TestFleetVerifyCatchesAServiceThatDies(t *testing.T) {
-	s, r := webServer(t)
-	r.write("/sandbox/nginx.hook", "#!/bin/sh\n(sleep 1; : >\"$1/sandbox/nginx.stopped\") >/dev/null 2>&1 &\n")
-	s.layer("rules", 10, fleetRule("allow_web", "80"))
-	before := r.files()
-	report := s.reports(1, "apply", "--auto-approve")[0]
-	equal(t, "outcome", report.Outcome, "rolled_back")
-	contains(t, report.Error, "Service[nginx]: verify: its running is no longer as applied", "still in place: File[nginx-config]")
-	r.wantFiles(before)
+	for name, seconds := range map[string]string{"at its restart": "0", "after its restart was watched": "2.5"} {
+		t.Run(name, func(t *testing.T) {
+			s, r := webServer(t)
+			r.write("/sandbox/nginx.hook", "#!/bin/sh\n(sleep "+seconds+"; : >\"$1/sandbox/nginx.crashed\") >/dev/null 2>&1 &\n")
+			s.layer("rules", 10, fleetRule("allow_web", "80"))
+			before := r.files()
+			report := s.reports(1, "apply", "--auto-approve")[0]
+			equal(t, "outcome", report.Outcome, "rolled_back")
+			contains(t, report.Error, "Service[nginx]: verify: it", "still in place: File[nginx-config]")
+			r.wantFiles(before)
+		})
+	}
 }
 
 func TestFleetImportIsFollowedByAnEmptyPlan(t *testing.T) {

@@ -70,6 +70,9 @@ func TestTranscriptsOfTheOriginalReplay(t *testing.T) {
 			text, err := os.ReadFile(file)
 			must(t, err)
 			s := &scenario{router: started(t), variables: map[string]string{}, callers: map[string]*caller{}}
+			if name == "unbound-server" {
+				s.remove("/sandbox/unbound.stopped") // a stopped service would be left alone
+			}
 			for i, line := range strings.Split(strings.TrimSpace(string(text)), "\n") {
 				var e exchange
 				must(t, json.Unmarshal([]byte(corrected(t, name, i+1, line)), &e))

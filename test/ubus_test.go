@@ -65,8 +65,9 @@ func (b *bus) answer(call string, with func() blob) {
 	b.answers[call] = with
 }
 
-// sent returns the arguments of a call, for each time since it was last asked.
-func (b *bus) sent(call string) []blob {
+// notified returns the arguments of each report to netifd since it was last asked.
+func (b *bus) notified() []blob {
+	const call = "network.interface notify_proto"
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	defer delete(b.arguments, call)

@@ -161,7 +161,7 @@ func TestFleetWaitsForHealthUnlessAllowed(t *testing.T) {
 			t.Parallel()
 			s := newSquad(t, "gw")
 			s.routers["gw"].withNetifd()
-			s.layer("base", 1, "type: NetworkInterface\nname: wan\nproto: dhcp\ndevice: eth9")
+			s.layer("base", 1, "type: NetworkInterface\nname: wan\ndesired: {proto: dhcp, device: eth9}")
 			s.bind("guard: {timeout: 10}")
 			contains(t, s.fleet(1, "apply", "--auto-approve"), "interface wan is down")
 			s.bind(allowed)

@@ -63,13 +63,12 @@ func tunnelRoute(target, length string) []blob {
 func TestRoutesOfAPeerComeAndGoWhileTheDeviceStays(t *testing.T) {
 	r := started(t)
 	calls, netifd := r.withWireGuard(), r.withNetifd()
-	const notify = "network.interface notify_proto"
 	token := r.arm(`"resources":["network"]`)
 	r.call("POST", "/network/wireguard_peers", `{"id":"site","interface":"wg0","public_key":"`+key("E")+
 		`","allowed_ips":["10.20.0.0/16","fd00::2"],"route_allowed_ips":true}`).ok()
-	equal(t, "told to netifd", netifd.sent(notify), []blob{tunnelUpdate(tunnelRoute("10.20.0.0", "16"), tunnelRoute("fd00::2", "128"))})
+	equal(t, "told to netifd", netifd.notified(), []blob{tunnelUpdate(tunnelRoute("10.20.0.0", "16"), tunnelRoute("fd00::2", "128"))})
 	r.rollback(token).ok()
-	equal(t, "told to netifd by the rollback", netifd.sent(notify), []blob{tunnelUpdate(nil, nil)})
+	equal(t, "told to netifd by the rollback", netifd.notified(), []blob{tunnelUpdate(nil, nil)})
 	lacks(t, strings.Join(calls(), "\n"), "ifup")
 }
 
@@ -85,7 +84,7 @@ func TestEndpointStaysOutsideTheTunnelThatCoversIt(t *testing.T) {
 	}
 	r.call("POST", "/network/wireguard_peers", `{"id":"exit","interface":"wg0","public_key":"`+key("E")+
 		`","allowed_ips":["0.0.0.0/0"],"route_allowed_ips":true,"endpoint_host":"vpn.example"}`).ok()
-	equal(t, "told to netifd", netifd.sent("network.interface notify_proto"), want)
+	equal(t, "told to netifd", netifd.notified(), want)
 	r.call("PATCH", "/network/wireguard_peers/exit", `{"endpoint_host":"other.example"}`).ok()
-	equal(t, "told to netifd of a new endpoint alone", netifd.sent("network.interface notify_proto"), want)
+	equal(t, "told to netifd of a new endpoint alone", netifd.notified(), want)
 }

@@ -35,6 +35,8 @@ type Status struct {
 	Live, Dead int
 	// Exact is false if the counts come from an init script, where "running" may mean any number.
 	Exact bool
+	// Terse is true if the script says only whether it runs, and so never that it has died.
+	Terse bool
 	// PIDs are those of the live instances, sorted, if procd gave them.
 	PIDs []int
 }

@@ -164,6 +164,10 @@ func (a *applier) verify(ctx context.Context, windows []*window) error {
 	var grace time.Duration
 	for _, w := range windows {
 		for _, c := range w.changes {
+			// What can die after its change counts the same if it dies before the change has ended.
+			if c.Grace > 0 && c.Action != Delete && w.open != nil && slices.Contains(a.result.Failed, c.Addr) {
+				return fmt.Errorf("%s: verify: it is not as declared", c.Addr)
+			}
 			if a.done[c.Addr].Acts() && c.Action != Delete {
 				g.Nodes, grace = append(g.Nodes, c.task), max(grace, c.Grace)
 			}
