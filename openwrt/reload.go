@@ -138,6 +138,7 @@ func (r Root) reloadOne(t *target, p *progress) error {
 			report.Ran = append(report.Ran, t.service.Name())
 		}
 	})
+	t.began = time.Now()
 	var err error
 	if t.output, err = r.run(context.Background(), "", t.service.Script(), t.action); err == nil {
 		err = r.checkAfter(t.service, p)

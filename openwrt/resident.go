@@ -22,7 +22,7 @@ type resident struct {
 	steady time.Duration
 }
 
-// residents follows the init scripts of OpenWrt 24.10 and 25.12.
+// residents follows the init scripts of OpenWrt 25.12.
 var residents = map[string]resident{
 	"dnsmasq": {pkg: "dhcp", instances: counting("dnsmasq", func(s *uci.Section) bool {
 		return !isOn(s.Get("disabled"))

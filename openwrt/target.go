@@ -3,6 +3,7 @@ package openwrt
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/uapi/uapi/internal/procd"
 )
@@ -14,7 +15,8 @@ type target struct {
 	before  procd.Status
 	// missing counts the instances that it lacks already. The change is not blamed for those.
 	missing int
-	// output is what the init script printed, once it has run.
+	// began is when the init script was run, and output is what it printed.
+	began  time.Time
 	output string
 }
 

@@ -25,10 +25,6 @@ const (
 	// longestWatch ends the wait for a service that is always running, but never as the same process.
 	longestWatch = 10 * time.Second
 	lookEvery    = 100 * time.Millisecond
-
-	// Of the log's last logDepth lines, a failure quotes the service's last logLines.
-	logDepth = "200"
-	logLines = 8
 )
 
 // watchAll watches reloaded services side by side, and returns the failure of each, in order.
@@ -109,34 +105,4 @@ func (r Root) watch(t *target, wanted int, grace time.Duration) (status procd.St
 		}
 		time.Sleep(lookEvery)
 	}
-}
-
-// failedStart carries what the init script and the service said. That may quote
-// configured values, so it is the error's Output and not its text.
-func (r Root) failedStart(t *target, detail string) error {
-	return &ProgramError{
-		Command: t.service.Script() + " " + t.action,
-		Detail:  detail,
-		Output:  t.output + r.lastLogLines(t.service),
-	}
-}
-
-func (r Root) lastLogLines(s Service) string {
-	logread, ok := r.program("logread")
-	if !ok {
-		return ""
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), runningWait)
-	defer cancel()
-	log, _ := r.run(ctx, "", logread, "-l", logDepth)
-	// A line names the program, which is not always the service, or the jail that failed to start it.
-	program := cmp.Or(residents[s.Name()].program, s.Name())
-	var own []string
-	for line := range strings.Lines(log) {
-		named := strings.Contains(line, " "+program) || strings.Contains(line, " ujail")
-		if named && !strings.Contains(line, " uapi[") && !strings.Contains(line, " apply-confirm[") {
-			own = append(own, line)
-		}
-	}
-	return strings.Join(own[max(0, len(own)-logLines):], "")
 }

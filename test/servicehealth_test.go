@@ -7,7 +7,8 @@ import (
 
 // withLogread installs a logread that prints what the stand-in services have logged.
 func (r *router) withLogread() {
-	r.write("/sandbox/syslog", "daemon.notice netifd: of another service\n")
+	r.write("/sandbox/syslog", "Sat Jan  1 00:00:00 2000 [946684800.000] daemon.info dnsmasq[1]: from long ago\n"+
+		"Fri Jan  1 00:00:00 2100 [4102444800.000] daemon.notice pppd[9]: of another service\n")
 	r.write("/sbin/logread", "#!/bin/sh\ncat \"${0%/sbin/logread}/sandbox/syslog\"\n")
 }
 
@@ -25,6 +26,7 @@ func TestWriteThatKillsItsServiceIsUndone(t *testing.T) {
 	refusal := r.call("PATCH", "/dhcp/dnsmasq", `{"port":22}`).refused(500, "reload_failed_restored")
 	contains(t, refusal.ReloadError, "it stopped after the reload", "dnsmasq[1]: cannot start with")
 	lacks(t, refusal.ReloadError, "another service")
+	lacks(t, refusal.ReloadError, "long ago")
 	r.wantFiles(before)
 	equal(t, "dnsmasq runs", r.runs("dnsmasq"), true)
 }
@@ -51,7 +53,8 @@ func TestWriteThatLeavesItsServiceUnstartedIsUndone(t *testing.T) {
 			}
 			before := r.files()
 			a := r.call("PATCH", "/dropbear/instances/main", `{"enable":true,"banner_file":"/etc/nosuch"}`)
-			contains(t, a.refused(500, "reload_failed_restored").ReloadError, "validation failed")
+			contains(t, a.refused(500, "reload_failed_restored").ReloadError, "/etc/nosuch", "validation failed")
+			lacks(t, a.body, "is unset")
 			r.wantFiles(before)
 			equal(t, "dropbear runs", r.runs("dropbear"), first == "")
 		})

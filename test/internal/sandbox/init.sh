@@ -36,13 +36,15 @@ status() {
 start() {
 	status
 	[ "$state" = running ] || rm -f "$knob.stopped" "$knob.crashed" "$knob.idle"
-	if configured invalid >/dev/null; then
+	if line=$(configured invalid); then
+		echo "$service.main.other is unset and defaults to bool 0" >&2
+		echo "$service.main $line validates with false" >&2
 		echo "validation failed"
 		: >"$knob.idle"
 	elif line=$(configured fatal); then
 		(
 			sleep 0.3
-			echo "daemon.crit ${service}[1]: cannot start with $line" >>"$root/sandbox/syslog"
+			echo "$(date) [$(date +%s).000] daemon.crit ${service}[1]: cannot start with $line" >>"$root/sandbox/syslog"
 			: >"$knob.crashed"
 		) >/dev/null 2>&1 &
 	fi

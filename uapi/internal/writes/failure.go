@@ -45,7 +45,11 @@ func withOutput(err error, redact *strings.Replacer) string {
 	text := redact.Replace(err.Error())
 	if failed, ok := errors.AsType[*openwrt.ProgramError](err); ok && strings.TrimSpace(failed.Output) != "" {
 		output := strings.TrimSpace(redact.Replace(failed.Output))
-		text += ": " + output[max(0, len(output)-maxOutput):]
+		separator := ": "
+		if strings.Contains(output, "\n") {
+			separator = ":\n"
+		}
+		text += separator + output[max(0, len(output)-maxOutput):]
 	}
 	return text
 }
