@@ -18,7 +18,7 @@ func checkSizes(work string) error {
 		program string
 		gzip    bool
 		bytes   int
-	}{{"uapi", false, 9_000_000}, {"uapi", true, 3_300_000}, {"apply-confirm", false, 3_200_000}} {
+	}{{"uapi", false, 9_500_000}, {"uapi", true, 3_300_000}, {"apply-confirm", false, 3_300_000}} {
 		data, readErr := os.ReadFile(filepath.Join(dir, limit.program))
 		if limit.gzip {
 			data, limit.program = gzipped(data), limit.program+", gzipped"

@@ -93,3 +93,37 @@ func TestRollbackDoesNotTakeExitZeroForProof(t *testing.T) {
 	r.wantFiles(before)
 	contains(t, strings.Join(r.Reloads(), " "), "firewall", "dnsmasq")
 }
+
+// On a slow router the reloads of one window can take longer than the budget, at every try.
+func TestGuardOutwaitsReloadsThatOutlastTheBudget(t *testing.T) {
+	for rule, c := range map[string]struct {
+		code    int
+		says    string
+		reloads []string
+	}{
+		"good":   {0, "acked", []string{"firewall"}},
+		"poison": {70, "rejected the line above", []string{"firewall", "firewall"}},
+	} {
+		t.Run(rule, func(t *testing.T) {
+			r := started(t)
+			r.appendTo("uapi", "config limits\n\toption reload_budget_s 3\n")
+			r.write("/sandbox/firewall.delay", "4\n")
+			r.write("/sandbox/firewall.reject", "poison")
+			contains(t, exits(t, c.code, r.guard("rule "+rule)), c.says)
+			r.wantReloads(c.reloads...)
+		})
+	}
+}
+
+func TestSlowReloadDoesNotVouchForALaterWrite(t *testing.T) {
+	r := started(t)
+	r.appendTo("uapi", "config limits\n\toption reload_budget_s 1\n")
+	token := r.arm(`"resources":["firewall"],"reload":"deferred"`)
+	r.addRule("early").ok()
+	release := r.holdFirewall()
+	r.reload(token).ok().has("X-Reload-Status", "unverified")
+	r.addRule("late").ok()
+	release()
+	eventually(t, "the reloads", func() bool { return len(decode[client.Window](r.reload(token).ok()).PendingReloads) == 0 })
+	r.wantReloads("firewall", "firewall")
+}

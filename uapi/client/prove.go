@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -26,6 +28,8 @@ func (r *Run) Prove(caller context.Context) error {
 			w, err = r.probe(ctx, w)
 		}
 		switch {
+		case errors.Is(err, ErrWindowLost) && reloads > 0:
+			return cmp.Or(r.lateFailure(caller), err)
 		case err != nil || len(w.PendingReloads) == 0:
 			return err
 		case reloads == maxReloads:
@@ -77,6 +81,19 @@ func (r *Run) askToReload(ctx context.Context) error {
 		return err
 	}
 	r.warnOf(w)
+	return nil
+}
+
+// lateFailure asks why a reload failed after it was answered as unverified. It is nil if none did.
+func (r *Run) lateFailure(ctx context.Context) error {
+	if w, _ := r.Window(); w.Cause != "reload_failed" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, rollbackWait)
+	defer cancel()
+	if err := r.askToReload(ctx); strings.HasPrefix(Code(err), "reload_failed") {
+		return err
+	}
 	return nil
 }
 

@@ -17,60 +17,79 @@ type Vet func(armed, current map[string]*uci.Package) error
 // LoadWindow checks and reloads, once each, the services that a window owes. If
 // one fails, the window is rolled back. An error from vet only keeps them from running.
 func (q *Queue) LoadWindow(w *applyconfirm.Window, by confirm.Caller, vet Vet) (Outcome, error) {
-	armed, current := map[string]*uci.Package{}, map[string]*uci.Package{}
-	outcome, err := q.loadOwed(w, armed, current, vet)
-	if _, failed := errors.AsType[*openwrt.ReloadError](err); failed {
-		// The locks are free again, as they must be for apply-confirm.
-		err = failure(err, q.windows.Abandon(w, by), redactor(armed, current))
+	if ended, err := q.awaitSlowLoad(w.Token); !ended || err != nil {
+		return Outcome{Status: Unverified, Window: w.Token}, err
 	}
-	return outcome, err
+	load := &windowLoad{Queue: q, window: w, by: by, armed: map[string]*uci.Package{}, current: map[string]*uci.Package{}}
+	outcome, err := load.run(vet)
+	return outcome, load.conclude(err)
 }
 
-// loadOwed fills armed and current with the versions of the window's packages.
-func (q *Queue) loadOwed(w *applyconfirm.Window, armed, current map[string]*uci.Package, vet Vet) (Outcome, error) {
+// A windowLoad is one run of a window's owed reloads.
+type windowLoad struct {
+	*Queue
+	window *applyconfirm.Window
+	by     confirm.Caller
+	// armed and current are the versions of the window's packages, once they are read.
+	armed, current map[string]*uci.Package
+}
+
+// conclude rolls the window back if err is a failed reload. The locks must be free, for apply-confirm to take.
+func (l *windowLoad) conclude(err error) error {
+	if _, failed := errors.AsType[*openwrt.ReloadError](err); failed {
+		return failure(err, l.windows.Abandon(l.window, l.by), redactor(l.armed, l.current))
+	}
+	return err
+}
+
+func (l *windowLoad) run(vet Vet) (Outcome, error) {
+	w, armed, current := l.window, l.armed, l.current
 	outcome := Outcome{Status: NoReload, Window: w.Token}
-	hold, err := q.lock(w.Packages())
+	hold, err := l.lock(w.Packages())
 	if err != nil {
 		return outcome, err
 	}
 	defer hold.Release()
-	q.loading.Lock()
-	defer q.loading.Unlock()
-	if w, err = q.windows.Get(w.Token); err != nil {
+	l.loading.Lock()
+	defer l.loading.Unlock()
+	if w, err = l.windows.Get(w.Token); err != nil {
 		return outcome, err
 	}
-	if err := q.windows.CheckLive(w.Token); errors.Is(err, applyconfirm.ErrNotLive) {
+	if err := l.windows.CheckLive(w.Token); errors.Is(err, applyconfirm.ErrNotLive) {
 		return outcome, problem.WindowClosed.New("confirm window %s is no longer armed", w.Token)
 	} else if err != nil {
 		return outcome, err
 	}
-	work := q.windows.Unloaded(w)
+	work := l.windows.Unloaded(w)
 	if work.Empty() {
 		return outcome, nil
 	}
-	if err := q.windows.Owe(w.Token, nil, work); err != nil {
+	if err := l.windows.Owe(w.Token, nil, work); err != nil {
 		return outcome, err
 	}
-	if err := q.readWindow(w, armed, current); err != nil {
+	if err := l.readWindow(w, armed, current); err != nil {
 		return outcome, err
 	}
 
 	if err := vet(armed, current); err != nil {
 		return outcome, err
 	}
-	budget, cancel := context.WithTimeout(context.Background(), q.settings().ReloadBudget)
+	budget, cancel := context.WithTimeout(context.Background(), l.settings().ReloadBudget)
 	defer cancel()
-	report, err := q.reload(budget, openwrt.Change{
+	report, err := l.root.Apply(budget, openwrt.Change{
 		Work: work, Before: armed, Ran: w.Running, Written: writtenSections(armed["firewall"], current["firewall"]),
 	})
 	outcome.take(report, work)
+	if report.Late != nil {
+		l.carryOn(work, report.Late)
+	}
 	if err != nil || report.Unverified {
 		return outcome, err
 	}
-	if err := q.windows.Paid(w.Token, w.Packages(), work, q.settle(report)); err != nil {
+	if err := l.windows.Paid(w.Token, w.Packages(), work, l.settle(report)); err != nil {
 		return outcome, err
 	}
-	return outcome, q.windows.CheckLive(w.Token)
+	return outcome, l.windows.CheckLive(w.Token)
 }
 
 // readWindow fails if a package has become unreadable inside the window: some

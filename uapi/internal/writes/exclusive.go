@@ -77,7 +77,7 @@ func (x *Exclusive) load(s openwrt.Service, change openwrt.Change, undo func() e
 		return err
 	} else if deferred {
 		x.outcome.Status = Deferred
-		return x.q.windows.Owe(x.Window.Token, nil, work)
+		return x.q.owe(x.Window.Token, nil, work)
 	}
 	budget, cancel := context.WithTimeout(context.Background(), x.q.settings().ReloadBudget)
 	defer cancel()

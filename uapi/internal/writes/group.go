@@ -128,7 +128,7 @@ func (g *group) stageOne(j *job, staging *Staging) (err error) {
 
 func (g *group) commitAndLoad(budget context.Context) (report openwrt.Report, err error) {
 	if g.inWindow {
-		if err := g.windows.Owe(g.window.Token, slices.Collect(maps.Keys(g.next)), g.now.With(g.later)); err != nil {
+		if err := g.owe(g.window.Token, slices.Collect(maps.Keys(g.next)), g.now.With(g.later)); err != nil {
 			return report, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/uapi/uapi/applyconfirm"
@@ -58,6 +59,10 @@ type Queue struct {
 	// loading keeps a deferred reload apart from writes that add to what is owed
 	// from outside the window's packages. It comes after package locks.
 	loading sync.RWMutex
+	// slow is the last reload of a window that outlasted its budget, and owings counts
+	// the changes that windows have been left to load.
+	slow   atomic.Pointer[slowLoad]
+	owings atomic.Int64
 }
 
 type job struct {
