@@ -26,7 +26,7 @@ func TestGuardRollsBackAChangeThatKillsDnsmasq(t *testing.T) {
 	contains(t, said, portTaken)
 	r.wantConfig(before)
 	eventually(t, r.resolves, r.answers(200, get("/healthz")))
-	r.lease("laptop")
+	r.lease()
 }
 
 // crashDnsmasq breaks dnsmasq behind the API's back, and waits until procd has given up on it.
@@ -50,7 +50,7 @@ func TestWriteStartsACrashedService(t *testing.T) {
 	got := r.call(200, patch("/dhcp/dnsmasq", `{"port": null}`))
 	equal(t, "X-Reload-Status", got.header.Get("X-Reload-Status"), "ok")
 	eventually(t, r.resolves, r.answers(200, get("/healthz")))
-	r.lease("laptop")
+	r.lease()
 }
 
 func TestGuardRollsBackAChangeThatKillsSSH(t *testing.T) {
@@ -68,7 +68,7 @@ func TestGuardRollsBackAChangeThatTakesTheWANDown(t *testing.T) {
 	before := r.config()
 
 	said := r.guard(rolledBack, shortWindow, missingWANDevice)
-	contains(t, said, "wan")
+	contains(t, said, "wan is down")
 	r.wantConfig(before)
 	eventually(t, r.forwards, r.resolves)
 }

@@ -3,6 +3,7 @@
 package openwrt
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -71,12 +72,23 @@ func TestTurningSSHOffIsKept(t *testing.T) {
 	}
 }
 
+// dnsmasq's init script restarts it and then sends a SIGHUP, which more often than not kills the new process.
+// procd starts it again five seconds later.
+func TestRestartingDnsmasqIsKeptEveryTime(t *testing.T) {
+	r := start(t)
+
+	for size := 501; size <= 504; size++ {
+		r.call(200, patch("/dhcp/dnsmasq", fmt.Sprintf(`{"cachesize": %d}`, size)))
+		eventually(t, r.resolves, r.holds(fmt.Sprintf("logread | grep 'dnsmasq.* started.* cachesize %d'", size)))
+	}
+}
+
 func TestTurningDNSOffIsKept(t *testing.T) {
 	r := start(t)
 
 	r.guard(kept, "", patch("/dhcp/dnsmasq", `{"port": 0}`))
 	eventually(t, not(r.resolves, "DNS still answers"))
-	r.lease("laptop")
+	r.lease()
 }
 
 func TestDisablingAServiceUnderAGuardIsKept(t *testing.T) {

@@ -78,8 +78,8 @@ const greetingKey = "greeting.rsa.pub"
 func publishGreeting(t *testing.T) (url, publicKey string) {
 	t.Helper()
 	data := apkPart(t, "greeting", "hello\n", true)
-	info := fmt.Sprintf("pkgname = greeting\npkgver = 1.0-r1\narch = x86_64\nsize = 6\ndatahash = %x\n", sha256.Sum256(data))
-	control := apkPart(t, ".PKGINFO", info, false)
+	const info = "pkgname = greeting\npkgver = 1.0-r1\narch = x86_64\nsize = 6\ndatahash = %x\n"
+	control := apkPart(t, ".PKGINFO", fmt.Sprintf(info, sha256.Sum256(data)), false)
 	identity := sha1.Sum(control)
 	index := apkPart(t, "APKINDEX", fmt.Sprintf("C:Q1%s\nP:greeting\nV:1.0-r1\nA:x86_64\nS:%d\nI:6\n\n",
 		base64.StdEncoding.EncodeToString(identity[:]), len(control)+len(data)), true)

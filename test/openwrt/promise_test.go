@@ -95,7 +95,7 @@ func TestManagingFromTheWAN(t *testing.T) {
 	contains(t, lan.sh("ip route"), "10.7.0.0/24 via 192.168.1.2")
 
 	before := lan.config()
-	contains(t, wan.guard(rolledBack, "", remove("/firewall/rules/wan_api")), "lock")
+	contains(t, wan.guard(rolledBack, "", remove("/firewall/rules/wan_api")), "would_lock_out")
 	lan.wantConfig(before)
 
 	wan.guard(rolledBack, "--force --wait=60 "+shortWindow, missingWANDevice)

@@ -175,8 +175,8 @@ func (r router) forwards() error {
 	return conn.Close()
 }
 
-// lease asks for an address by DHCP under a host name, and returns the client's account of it.
-func (r router) lease(name string) string {
+// lease asks for an address by DHCP as "laptop", and returns the client's account of it.
+func (r router) lease() string {
 	r.t.Helper()
-	return r.run("busybox", "udhcpc", "-i", "lan", "-f", "-n", "-q", "-t", "10", "-s", "/bin/true", "-x", "hostname:"+name)
+	return r.run("busybox", "udhcpc", "-i", "lan", "-f", "-n", "-q", "-t", "10", "-s", "/bin/true", "-x", "hostname:laptop")
 }

@@ -23,7 +23,7 @@ func TestLeasesAreDnsmasqs(t *testing.T) {
 	r := start(t)
 	type lease struct{ MAC, IP, Hostname string }
 
-	given := regexp.MustCompile(`lease of (\S+)`).FindStringSubmatch(r.lease("laptop"))[1]
+	given := regexp.MustCompile(`lease of (\S+)`).FindStringSubmatch(r.lease())[1]
 	leases := decode[[]lease](t, r.call(200, get("/dhcp/leases")))
 	if len(leases) != 1 {
 		t.Fatalf("got %v, want one lease", leases)
@@ -34,7 +34,7 @@ func TestLeasesAreDnsmasqs(t *testing.T) {
 	contains(t, r.call(200, get("/dhcp/servers/lan")).body, `"active_leases_v4_box_total": 1`)
 
 	r.call(200, post("/dhcp/hosts", `{"name": "laptop", "macs": ["`+leases[0].MAC+`"], "ip": "192.168.1.50"}`))
-	contains(t, r.lease("laptop"), "lease of 192.168.1.50 ")
+	contains(t, r.lease(), "lease of 192.168.1.50 ")
 }
 
 func TestServicesAreProcds(t *testing.T) {
@@ -67,7 +67,7 @@ func TestCronRunsAJob(t *testing.T) {
 	got := r.call(200, post("/system/cron_jobs", `{"schedule": "* * * * *", "command": "touch /tmp/ran"}`))
 	eventually(t, r.holds("test -e /tmp/ran"))
 
-	r.call(204, remove("/system/cron_jobs/"+decode[struct{ ID string }](t, got).ID))
+	r.call(200, remove("/system/cron_jobs/"+decode[struct{ ID string }](t, got).ID))
 	r.sh("! grep -r /tmp/ran /etc/crontabs")
 	r.call(200, get("/healthz"))
 }

@@ -106,7 +106,7 @@ func TestFleetImportAndApply(t *testing.T) {
 func TestFleetRollsBackAChangeThatBreaksTheRouter(t *testing.T) {
 	for _, tt := range []struct{ kind, name, desired, complaint string }{
 		{"DhcpDnsmasq", "dnsmasq", "{port: 22}", portTaken},
-		{"NetworkInterface", "wan", "{proto: dhcp, device: eth9}", "down"},
+		{"NetworkInterface", "wan", "{proto: dhcp, device: eth9}", "wan is down"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			r := startFleet(t)

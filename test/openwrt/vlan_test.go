@@ -17,12 +17,13 @@ func TestMovingTheLANIntoAVLANIsKept(t *testing.T) {
 	// Any one of these alone would cut the LAN off.
 	r.guard(kept, "", vlanOnLAN("eth0:u*"), lanIntoVLAN,
 		post("/network/bridge_vlans", `{"id": "guests", "device": "br-lan", "vlan": 20, "ports": ["eth0:t"]}`),
-		post("/network/interfaces", `{"id": "guest", "device": "br-lan.20", "proto": "static", "ipaddrs": ["10.20.0.1/24"]}`))
+		post("/network/interfaces",
+			`{"id": "guest", "device": "br-lan.20", "proto": "static", "ipaddrs": ["10.20.0.1/24"]}`))
 
 	equal(t, "filtering", r.sh("cat /sys/class/net/br-lan/bridge/vlan_filtering"), "1")
 	contains(t, r.sh("ip route"), "192.168.1.0/24 dev br-lan.10", "10.20.0.0/24 dev br-lan.20")
 	eventually(t, r.resolves, r.forwards)
-	r.lease("laptop")
+	r.lease()
 }
 
 func TestTaggingTheCallersPortIsRolledBack(t *testing.T) {
@@ -40,7 +41,7 @@ func TestVLANThatLeavesTheLANBehindIsForeseen(t *testing.T) {
 	r := start(t)
 	before := r.config()
 
-	contains(t, r.guard(rolledBack, "", vlanOnLAN("eth0:t")), "lock")
+	contains(t, r.guard(rolledBack, "", vlanOnLAN("eth0:t")), "would_lock_out")
 	contains(t, r.call(200, get("/confirm")).body, `"cause": "request"`)
 	r.wantConfig(before)
 }

@@ -148,7 +148,7 @@ func TestWireGuardAsTheWayIn(t *testing.T) {
 
 	before := lan.config()
 	cutOwnPeer := remove("/network/wireguard_peers/site")
-	contains(t, tunnel.guard(rolledBack, "", cutOwnPeer), "lock")
+	contains(t, tunnel.guard(rolledBack, "", cutOwnPeer), "would_lock_out")
 	lan.wantConfig(before)
 
 	tunnel.guard(rolledBack, "--force --wait=60 "+shortWindow, cutOwnPeer)
