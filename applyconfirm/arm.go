@@ -26,7 +26,7 @@ func (p *program) arm(w *Window) error {
 	if err := p.makeWay(); err != nil {
 		return err
 	}
-	p.noteWhatWorks(w)
+	w.Running, w.Baseline = p.running(w), p.baseline(w)
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
 	release, err := p.lockAll(ctx, w)

@@ -9,31 +9,51 @@ import (
 	"github.com/uapi/uapi/openwrt"
 )
 
-// noteWhatWorks records, for a window that is about to be armed, what its change must not break.
-func (p *program) noteWhatWorks(w *Window) {
-	services := w.Services().Services
-	conditions := make([]openwrt.Condition, len(services))
-	// Side by side, so that init scripts which hang cost one wait between them.
-	var asking sync.WaitGroup
-	for i, s := range services {
-		asking.Go(func() { conditions[i] = p.root.ConditionOf(s) })
-	}
-	w.SSH = p.root.SSHListens()
-	asking.Wait()
-	for i, s := range services {
-		if conditions[i] == openwrt.Runs {
-			w.Running = append(w.Running, s.Name())
-		}
-	}
+// A Baseline is what worked when a window was armed, beside its services.
+type Baseline struct {
+	// Up lists the interfaces that were up, if the window can affect any.
+	// NetifdSilent means that netifd was there, and did not say.
+	Up           []string `json:"up,omitempty"`
+	NetifdSilent bool     `json:"netifd_silent,omitempty"`
+	// SSH means that SSH listened.
+	SSH bool `json:"ssh,omitempty"`
+}
 
-	if !w.Guards("network") && !w.Guards("wireless") {
-		return
+func (w *Window) guardsNetwork() bool { return w.Guards("network") || w.Guards("wireless") }
+
+func (p *program) baseline(w *Window) *Baseline {
+	b := &Baseline{SSH: p.root.SSHListens()}
+	if !w.guardsNetwork() {
+		return b
 	}
 	interfaces, err := netifd.Interfaces(p.root.Path("/"))
-	w.NetifdSilent = err != nil && !errors.Is(err, bus.ErrAbsent)
+	b.NetifdSilent = err != nil && !errors.Is(err, bus.ErrAbsent)
 	for _, iface := range interfaces {
 		if iface.Up {
-			w.Up = append(w.Up, iface.Name)
+			b.Up = append(b.Up, iface.Name)
 		}
 	}
+	return b
+}
+
+// running names the services that run well, of those that a window's change can break.
+func (p *program) running(w *Window) []string {
+	exposed := w.Services()
+	if w.guardsNetwork() {
+		exposed = exposed.With(openwrt.Reloads{Services: openwrt.NetworkListeners()})
+	}
+	conditions := make([]openwrt.Condition, len(exposed.Services))
+	// Side by side, so that init scripts which hang cost one wait between them.
+	var asking sync.WaitGroup
+	for i, s := range exposed.Services {
+		asking.Go(func() { conditions[i] = p.root.ConditionOf(s) })
+	}
+	asking.Wait()
+	var names []string
+	for i, s := range exposed.Services {
+		if conditions[i] == openwrt.Runs {
+			names = append(names, s.Name())
+		}
+	}
+	return names
 }

@@ -94,12 +94,8 @@ type Window struct {
 	// Running lists the services that ran well at the arm. A rollback reloads them even
 	// if they have stopped, as the change may be what killed them, and sees that they come back.
 	Running []string `json:"running,omitempty"`
-	// Up lists the interfaces that were up at the arm, if the window can affect any.
-	// NetifdSilent means that netifd was there, and did not say.
-	Up           []string `json:"up,omitempty"`
-	NetifdSilent bool     `json:"netifd_silent,omitempty"`
-	// SSH means that SSH listened at the arm.
-	SSH bool `json:"ssh,omitempty"`
+	// Baseline is nil in the record of a release before 3.7.
+	Baseline *Baseline `json:"baseline,omitempty"`
 
 	// Timeout is the seconds granted by the arm or the last renewal.
 	Timeout  int             `json:"timeout"`

@@ -43,12 +43,11 @@ renew
 give_up=$(($(date +%s) + 2 * timeout))
 while [ "$(date +%s)" -le "$give_up" ]; do
 	api POST "$window/reload" | member reload_error >&2
-	down=$(api GET "$window" | member detail)
-	if [ -n "$down" ]; then
-		echo "not acking, since something is down: $down" >&2
-	else
-		api POST "$window" >/dev/null
-	fi
+	state=$(api GET "$window")
+	case $state in
+	*'"detail":'*) echo "not acking, since something is down: $(printf %s "$state" | member detail)" >&2 ;;
+	*'"pending_reloads": [ ], "settling": 0'*) api POST "$window" >/dev/null ;;
+	esac
 	case $(api GET "$window" | member phase) in
 	committed) exit "$code" ;;
 	rolledback*)

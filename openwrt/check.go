@@ -16,7 +16,7 @@ const checkWait = 10 * time.Second
 var errUnreadable = errors.New("not loaded, because fw4 would take it for empty and drop all traffic")
 
 func (r Root) checkBefore(s Service, written []string, p *progress) error {
-	if s.Name() != "firewall" {
+	if s.Name() != "firewall" || !r.Installed(s) {
 		return nil
 	}
 	if len(written) == 0 { // or else the writer has just parsed it

@@ -45,14 +45,16 @@ func (r Root) lastLogLines(s Service, since time.Time) string {
 	ctx, cancel := context.WithTimeout(context.Background(), runningWait)
 	defer cancel()
 	log, _ := r.run(ctx, "", logread, "-t", "-l", logDepth)
-	// A line names the program, which is not always the service, or the jail that failed to start it.
 	program := cmp.Or(residents[s.Name()].program, s.Name())
 	var own []string
 	for line := range strings.Lines(log) {
 		message, older := cutTime(line, since)
-		named := strings.Contains(message, " "+program) || strings.Contains(message, " ujail")
-		ours := strings.Contains(message, " uapi[") || strings.Contains(message, " apply-confirm[")
-		if named && !ours && !older {
+		// The tag is the last word before the first colon and space, as in "daemon.crit dnsmasq[1]: ".
+		head, text, _ := strings.Cut(message, ": ")
+		tag := head[strings.LastIndexByte(head, ' ')+1:]
+		itself := strings.HasPrefix(tag, program) || strings.HasPrefix(tag, "ujail")
+		aboutIt := strings.HasPrefix(tag, "procd") && strings.Contains(text, " "+s.Name()+"::")
+		if !older && (itself || aboutIt) {
 			own = append(own, message)
 		}
 	}

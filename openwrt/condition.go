@@ -14,8 +14,8 @@ type Condition int
 
 // The conditions.
 const (
-	// Off is a service that is not meant to have a process: it is absent, stopped,
-	// disabled or switched off in its configuration, or it never has one.
+	// Off is a service that is not meant to have a process: it is absent, stopped
+	// or switched off in its configuration, or it never has one.
 	Off Condition = iota
 	// Runs means that every instance that it should have runs.
 	Runs
@@ -25,6 +25,9 @@ const (
 	// cannot say whether someone stopped it.
 	NotRunning
 )
+
+// Broken reports whether a service that is known to have run no longer does what is asked of it.
+func (c Condition) Broken() bool { return c == Fails || c == NotRunning }
 
 // ConditionOf asks procd about a service, or its init script where procd does not say.
 func (r Root) ConditionOf(s Service) Condition {
@@ -39,12 +42,12 @@ func (r Root) ConditionOf(s Service) Condition {
 		return Runs
 	case missing == 0 || status.Standing == procd.Stopped:
 		return Off
-	case status.Live == 0 && !r.Enabled(s):
-		return Off
-	case status.Standing == procd.Unknown:
-		return NotRunning
-	default:
+	case status.Standing == procd.Started:
 		return Fails
+	case ctx.Err() == nil && !r.Enabled(s):
+		return Off
+	default:
+		return NotRunning
 	}
 }
 

@@ -2,8 +2,6 @@ package openwrt
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,14 +21,14 @@ type Change struct {
 	Before map[string]*uci.Package
 	// Ran names services that ran at some earlier time, and must not be excused for failing now.
 	Ran []string
-	// Insist names services to reload even if they are stopped or disabled.
+	// Insist names services to reload even if they are stopped or disabled, and not to excuse if they had crashed.
 	Insist []string
 }
 
 // A Report says what a reload did.
 type Report struct {
-	// Started lists the services whose reload was begun, and Ran those of them that ran well until then.
-	Started, Ran []string
+	// Started lists the services whose reload was begun, and WereHealthy those of them that ran well until then.
+	Started, WereHealthy []string
 	// LeftAlone lists the services that were not reloaded, because they are stopped or disabled.
 	LeftAlone []string
 	// Failing lists the services that do not run as they should, for which the change is not to blame.
@@ -63,9 +61,10 @@ func (r Root) Apply(ctx context.Context, c Change) (Report, error) {
 				due = append(due, t)
 			}
 		}
-		for _, t := range due {
-			if err := r.checkBefore(t.service, c.Written, p); err != nil {
-				return &ReloadError{t.service.Name(), err}
+		// Also for one that is left alone, which would meet the fault at the next boot.
+		for _, s := range c.Work.Services {
+			if err := r.checkBefore(s, c.Written, p); err != nil {
+				return &ReloadError{s.Name(), err}
 			}
 		}
 		for _, t := range due {
@@ -76,7 +75,7 @@ func (r Root) Apply(ctx context.Context, c Change) (Report, error) {
 		if err := r.applyPeers(c.Work.Peers, p); err != nil {
 			return err
 		}
-		if failures := r.watchAll(due, p); len(failures) > 0 {
+		if failures := r.watchAll(due, c.Work.Has("network"), p); len(failures) > 0 {
 			return failures[0]
 		}
 		return nil
@@ -88,54 +87,11 @@ func (r Root) Reload(ctx context.Context, work Reloads, written []string) (Repor
 	return r.Apply(ctx, Change{Work: work, Written: written})
 }
 
-// Restore is Apply for configuration that has been put back and stays, whatever
-// happens. No failure stops the rest, and each service has a whole budget of its own.
-// It returns what failed, did not finish, or did not come back.
-func (r Root) Restore(c Change) []error {
-	var failures []error
-	step := func(name string, do func(*progress) error) bool {
-		ctx, cancel := context.WithTimeout(context.Background(), ReloadBudget)
-		defer cancel()
-		report, err := supervise(ctx, do)
-		if err == nil && report.Unverified {
-			err = errors.New("did not finish in time")
-		}
-		if err != nil {
-			failures = append(failures, &ReloadError{name, err})
-		}
-		return err == nil
-	}
-	var reloaded []*target
-	for _, s := range c.Work.Services {
-		var t *target
-		finished := step(s.Name(), func(p *progress) error {
-			if t = r.target(s, c, p); t == nil {
-				return nil
-			}
-			// An unreadable file is the one thing not to load. After any
-			// other complaint, the reload is still the best chance.
-			err := r.checkBefore(s, nil, p)
-			if errors.Is(err, errUnreadable) {
-				return err
-			}
-			return errors.Join(err, r.reloadOne(t, p))
-		})
-		if finished && t != nil && slices.Contains(c.Ran, s.Name()) {
-			reloaded = append(reloaded, t)
-		}
-	}
-	step("kernel", func(p *progress) error { return r.applyPeers(c.Work.Peers, p) })
-	return append(failures, r.watchAll(reloaded, new(progress))...)
-}
-
-// ReloadEach is Restore for work of which nothing more is known.
-func (r Root) ReloadEach(work Reloads) []error { return r.Restore(Change{Work: work}) }
-
 func (r Root) reloadOne(t *target, p *progress) error {
 	p.note(func(report *Report) {
 		report.Started = append(report.Started, t.service.Name())
-		if t.missing == 0 && t.before.Live > 0 {
-			report.Ran = append(report.Ran, t.service.Name())
+		if t.missing == 0 && t.before.Live+t.before.HungUp > 0 {
+			report.WereHealthy = append(report.WereHealthy, t.service.Name())
 		}
 	})
 	t.began = time.Now()

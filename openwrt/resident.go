@@ -20,18 +20,23 @@ type resident struct {
 	program string
 	// steady is how long it must run after a reload, if that is not steadyFor.
 	steady time.Duration
+	// exit is how long its old process may take to make way, if that is longer than steady.
+	exit time.Duration
+	// hangsUpOnItself means that its reload restarts it and then sends SIGHUP. On a slow router
+	// that kills the new process before it can handle the signal, so it gets a second start.
+	hangsUpOnItself bool
 }
 
 // residents follows the init scripts of OpenWrt 25.12.
 var residents = map[string]resident{
-	"dnsmasq": {pkg: "dhcp", instances: counting("dnsmasq", func(s *uci.Section) bool {
+	"dnsmasq": {pkg: "dhcp", hangsUpOnItself: true, instances: counting("dnsmasq", func(s *uci.Section) bool {
 		return !isOn(s.Get("disabled"))
 	})},
-	"dropbear": {pkg: "dropbear", instances: counting("dropbear", dropbearEnabled)},
+	"dropbear": {pkg: "dropbear", instances: dropbearInstances},
 	"uhttpd": {pkg: "uhttpd", instances: counting("uhttpd", func(s *uci.Section) bool {
 		return !isOff(s.Get("enabled"))
 	})},
-	"openvpn": {pkg: "openvpn", instances: counting("openvpn", func(s *uci.Section) bool {
+	"openvpn": {pkg: "openvpn", exit: 3 * time.Second, instances: counting("openvpn", func(s *uci.Section) bool {
 		return isOn(s.Get("enabled")) || isOn(s.Get("enable"))
 	})},
 	"sysntpd": {pkg: "system", program: "ntpd", instances: counting("timeserver", func(s *uci.Section) bool {
@@ -44,13 +49,32 @@ var residents = map[string]resident{
 		}
 		return 1
 	}},
-	"log":   {},
+	"log":   {program: "logread"},
 	"lldpd": {},
 	// It reads its zones before it finds a fault, and is slow to make way for its successor.
 	"unbound": {steady: 2 * time.Second},
 	// A reload of these two keeps the process, so there is no start to fail.
 	"network": {program: "netifd", steady: 100 * time.Millisecond},
 	"odhcpd":  {steady: 100 * time.Millisecond},
+}
+
+// NetworkListeners are the services that bind the router's addresses, and so can die of a change to the network.
+func NetworkListeners() []Service { return []Service{"dnsmasq", "dropbear", "uhttpd", "unbound"} }
+
+// dropbearInstances does not count on a section with a DirectInterface, which runs only while
+// that is up. If there is no other section, SSH depends on it, and it counts.
+func dropbearInstances(p *uci.Package) int {
+	enabled, anywhere := 0, 0
+	for _, section := range p.OfType("dropbear") {
+		if !dropbearEnabled(section) {
+			continue
+		}
+		enabled++
+		if section.Get("DirectInterface") == "" {
+			anywhere++
+		}
+	}
+	return max(anywhere, min(enabled, 1))
 }
 
 func dropbearEnabled(s *uci.Section) bool { return !isOff(s.Get("enable")) }

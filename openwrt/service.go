@@ -36,6 +36,8 @@ const runningWait = 5 * time.Second
 func (r Root) Running(s Service) bool { return r.ask(s, "running", runningWait) == nil }
 
 // RunningAmong names the optional services that run.
+//
+// Deprecated: use ConditionOf, which tells a crashed service from a stopped one.
 func (r Root) RunningAmong(work Reloads) (names []string) {
 	for _, s := range work.Services {
 		if s.Optional() && r.Installed(s) && r.Running(s) {
@@ -119,6 +121,8 @@ func (a Reloads) With(b Reloads) Reloads {
 }
 
 // Requiring returns the same work, in which the named services are no longer optional.
+//
+// Deprecated: a stopped service is left alone either way. Use Change.Insist.
 func (a Reloads) Requiring(names []string) Reloads {
 	a.Services = slices.Clone(a.Services)
 	for _, name := range names {

@@ -15,6 +15,8 @@ type target struct {
 	before  procd.Status
 	// missing counts the instances that it lacks already. The change is not blamed for those.
 	missing int
+	// mustReturn means that it ran with the very files that are now back.
+	mustReturn bool
 	// began is when the init script was run, and output is what it printed.
 	began  time.Time
 	output string
@@ -32,19 +34,25 @@ func (r Root) target(s Service, c Change, p *progress) *target {
 	}
 	// There is no time limit but the reload's own. An init script is silent while an earlier
 	// call of it hangs, and taking that for "stopped" would skip its reload.
-	t := &target{service: s, action: "reload", before: r.status(context.Background(), s)}
+	ctx := context.Background()
+	before := r.status(ctx, s)
 	restart := slices.Contains(c.Work.Restart, s.Name())
-	if !restart && !slices.Contains(c.Insist, s.Name()) && !r.inService(s, t.before) {
+	insisted := restart || slices.Contains(c.Insist, s.Name())
+	if !insisted && !r.inService(ctx, s, before) {
 		p.note(func(report *Report) { report.LeftAlone = append(report.LeftAlone, s.Name()) })
 		return nil
 	}
+
 	ran := slices.Contains(c.Ran, s.Name())
-	if !ran {
-		t.missing = r.missing(s, t.before, c.Before)
+	t := &target{service: s, action: "reload", before: before, mustReturn: ran && insisted}
+	t.missing = max(0, r.missing(s, before, c.Before)-before.HungUp)
+	if ran || insisted && t.wasDown() {
+		t.missing = 0
 	}
 	// Some reloads only send a signal, which brings no process back.
-	gone := t.before.Dead > 0 || ran && t.before.Standing == procd.Stopped
-	if restart || t.before.Live == 0 && gone {
+	crashed := before.Live == 0 && before.Dead > 0
+	stoppedSince := ran && before.Standing == procd.Stopped
+	if restart || crashed || stoppedSince {
 		t.action = "restart"
 	}
 	return t
@@ -52,7 +60,7 @@ func (r Root) target(s Service, c Change, p *progress) *target {
 
 // inService reports whether a service is neither stopped on purpose nor disabled.
 // One that runs is in service, even if it would not start at boot.
-func (r Root) inService(s Service, status procd.Status) bool {
+func (r Root) inService(ctx context.Context, s Service, status procd.Status) bool {
 	_, isResident := residents[s.Name()]
 	switch {
 	case status.Live > 0 || status.Standing == procd.Unmanaged:
@@ -64,7 +72,8 @@ func (r Root) inService(s Service, status procd.Status) bool {
 	case status.Standing == procd.Started && status.Dead == 0 && !isResident:
 		return true // such as the firewall, which is at work without a process
 	default:
-		return r.Enabled(s)
+		_, err := r.run(ctx, "", s.Script(), "enabled")
+		return err == nil
 	}
 }
 
@@ -72,5 +81,5 @@ func (r Root) inService(s Service, status procd.Status) bool {
 func (r Root) Due(s Service) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), runningWait)
 	defer cancel()
-	return r.Installed(s) && r.inService(s, r.status(ctx, s))
+	return r.Installed(s) && r.inService(ctx, s, r.status(ctx, s))
 }

@@ -17,7 +17,8 @@ import (
 const (
 	// steadyFor is how long a service must run after a reload.
 	steadyFor = time.Second
-	// startGrace is how long it may take to begin running.
+	// startGrace is how long it may take to begin running, by the word of its init script.
+	// procd needs none, since it lists a process from the moment that it forks.
 	startGrace = 1500 * time.Millisecond
 	// networkGrace replaces that if the network was reloaded too. The address that a service
 	// binds may come late, so it gets procd's next try.
@@ -27,9 +28,8 @@ const (
 	lookEvery    = 100 * time.Millisecond
 )
 
-// watchAll watches reloaded services side by side, and returns the failure of each, in order.
-func (r Root) watchAll(reloaded []*target, p *progress) []error {
-	withNetwork := slices.ContainsFunc(reloaded, func(t *target) bool { return t.service.Name() == "network" })
+// watchAll watches reloaded services side by side, and returns their failures in order.
+func (r Root) watchAll(reloaded []*target, withNetwork bool, p *progress) []error {
 	failures := make([]error, len(reloaded))
 	var watching sync.WaitGroup
 	for i, t := range reloaded {
@@ -46,33 +46,22 @@ func (r Root) watchAll(reloaded []*target, p *progress) []error {
 // judge fails a service that is worse off than before its reload, and reports one
 // that fails as it did before.
 func (r Root) judge(t *target, withNetwork bool, p *progress) error {
-	wanted, known := r.wantedInstances(t.service, nil)
-	if t.before.Standing == procd.Unmanaged || t.before.Terse && !known {
-		return nil // no look could show a fault
-	}
-	if known && wanted == 0 && !t.before.Exact {
-		return nil // switched off, which an init script's words cannot tell from dead
-	}
-	// By custom, an init script says this of a section that it skips, and exits 0.
-	invalid := strings.Contains(t.output, "validation failed")
-	if invalid && t.missing == 0 {
-		wanted = max(wanted, t.before.Live)
-	}
-	grace := startGrace
-	if withNetwork {
-		grace = networkGrace
-	}
-	status, steady := r.watch(t, wanted, grace)
-	// An instance that is bound to an interface is started only once that is up.
-	awaitsInterface := withNetwork && !invalid && status.Standing == procd.Started && status.Dead == 0
-	switch missing := status.Missing(wanted); {
-	case steady && missing == 0:
+	wanted, watchable := r.wantedAfter(t)
+	if !watchable {
 		return nil
-	case steady, missing > 0 && (awaitsInterface || t.wasDown()):
-		p.noteFailing(t.service)
+	}
+	status, steady := r.watch(t, wanted, withNetwork)
+	missing := status.Missing(wanted)
+	// An instance that is bound to an interface is started only once that is up.
+	awaitsInterface := withNetwork && !t.invalid() && status.Standing == procd.Started && status.Dead == 0
+	switch {
+	case missing == 0 && steady:
 		return nil
 	case missing == 0:
 		return r.failedStart(t, "it keeps restarting")
+	case steady || awaitsInterface:
+		p.noteFailing(t.service)
+		return nil
 	case t.before.Live > 0:
 		return r.failedStart(t, "it stopped after the reload")
 	default:
@@ -80,29 +69,73 @@ func (r Root) judge(t *target, withNetwork bool, p *progress) error {
 	}
 }
 
+// wantedAfter is the least number of instances that a reloaded service must have. It
+// reports false if no look at the service could show a fault.
+func (r Root) wantedAfter(t *target) (int, bool) {
+	wanted, known := r.wantedInstances(t.service, nil)
+	switch {
+	case t.before.Standing == procd.Unmanaged:
+		return 0, false
+	case !known && t.before.Terse:
+		return 0, false
+	case known && wanted == 0 && !t.before.Exact:
+		return 0, false // switched off, which an init script's words cannot tell from dead
+	}
+	if !known && t.mustReturn {
+		wanted = 1
+	}
+	if t.invalid() && t.missing == 0 {
+		wanted = max(wanted, t.before.Live)
+	}
+	return wanted, true
+}
+
+// invalid reports whether the init script skipped a section. By custom it says this, and exits 0.
+func (t *target) invalid() bool { return strings.Contains(t.output, "validation failed") }
+
 // watch looks at a service until it has run steadily, lacking no more instances than
 // it did before, or has failed to. It returns its last look.
-func (r Root) watch(t *target, wanted int, grace time.Duration) (status procd.Status, steady bool) {
-	hold := cmp.Or(residents[t.service.Name()].steady, steadyFor)
+func (r Root) watch(t *target, wanted int, withNetwork bool) (status procd.Status, steady bool) {
+	known := residents[t.service.Name()]
+	hold := cmp.Or(known.steady, steadyFor)
 	if t.action == "restart" {
 		hold = max(hold, steadyFor)
 	}
+	secondTry := known.hangsUpOnItself
 	start := time.Now()
-	since, pids := start, t.before.PIDs
-	for first := true; ; first = false {
-		now := time.Now()
+	since := start
+	for looks := 0; ; looks++ {
+		pids := status.PIDs
+		elapsed, held := time.Since(start), time.Since(since)
 		status = r.status(context.Background(), t.service)
 		worse := status.Missing(wanted) > t.missing
-		if worse || !first && !slices.Equal(status.PIDs, pids) {
-			since = time.Now()
-		}
-		pids = status.PIDs
+		restarted := looks > 0 && !slices.Equal(status.PIDs, pids)
+		// procd lists the old process until it has exited, and only then starts the new one.
+		lingers := elapsed < known.exit && status.Exact && slices.Equal(status.PIDs, t.before.PIDs)
+
 		switch {
-		case worse && now.Sub(start) >= grace, now.Sub(start) >= longestWatch:
+		case secondTry && status.Exact && status.Dead > 0:
+			_, _ = r.run(context.Background(), "", t.service.Script(), "start") // the next looks tell
+			secondTry = false
+			start, since = time.Now(), time.Now()
+		case elapsed >= longestWatch, worse && elapsed >= grace(status, withNetwork):
 			return status, false
-		case !worse && (status.Live == 0 || now.Sub(since) >= hold):
+		case worse || restarted:
+			since = time.Now()
+		case status.Live == 0, held >= hold && !lingers:
 			return status, true
 		}
 		time.Sleep(lookEvery)
+	}
+}
+
+func grace(status procd.Status, withNetwork bool) time.Duration {
+	switch {
+	case withNetwork:
+		return networkGrace
+	case status.Exact:
+		return 0
+	default:
+		return startGrace
 	}
 }

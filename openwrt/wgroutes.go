@@ -3,6 +3,7 @@ package openwrt
 import (
 	"errors"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 
@@ -10,6 +11,9 @@ import (
 	"github.com/uapi/uapi/internal/netifd"
 	"github.com/uapi/uapi/openwrt/uci"
 )
+
+// netifdTries allows for a netifd that is still busy with the reload that came before.
+const netifdTries = 4
 
 // updateRoutes has netifd follow the routes of an interface's changed peers.
 //
@@ -26,6 +30,9 @@ func (r Root) updateRoutes(network *uci.Package, iface string, changed []Peer) e
 		return nil
 	}
 	all, err := netifd.Interfaces(r.Path("/"))
+	for try := 1; try < netifdTries && errors.Is(err, os.ErrDeadlineExceeded); try++ {
+		all, err = netifd.Interfaces(r.Path("/"))
+	}
 	switch {
 	case errors.Is(err, bus.ErrAbsent):
 		return nil

@@ -8,7 +8,7 @@ import (
 // withLogread installs a logread that prints what the stand-in services have logged.
 func (r *router) withLogread() {
 	r.write("/sandbox/syslog", "Sat Jan  1 00:00:00 2000 [946684800.000] daemon.info dnsmasq[1]: from long ago\n"+
-		"Fri Jan  1 00:00:00 2100 [4102444800.000] daemon.notice pppd[9]: of another service\n")
+		"Fri Jan  1 00:00:00 2100 [4102444800.000] daemon.notice pppd[9]: of another service than dnsmasq\n")
 	r.write("/sbin/logread", "#!/bin/sh\ncat \"${0%/sbin/logread}/sandbox/syslog\"\n")
 }
 
@@ -222,4 +222,85 @@ func TestDaemonSaysThatItListensOnStandardOutput(t *testing.T) {
 	r := newRouter(t)
 	r.Wrap = []string{"sh", "-c", `exec "$@" 2>/dev/null`, "sh"}
 	contains(t, r.start().API.Log(), "listening on https://")
+}
+
+// On OpenWrt, dnsmasq's reload restarts it and then sends SIGHUP, which can kill the new process.
+func TestDnsmasqThatItsOwnReloadKillsIsStartedAgain(t *testing.T) {
+	r := started(t)
+	r.write("/sandbox/dnsmasq.hook", "#!/bin/sh\n: >\"$1/sandbox/dnsmasq.crashed\"\n")
+	r.withUbus(nil).answer("service list", func() blob {
+		instance := blobTable("a", blobTrue("running"), blobInt("pid", 7))
+		if r.exists("/sandbox/dnsmasq.crashed") {
+			instance = blobTable("a", blobInt("exit_code", 129), blobTable("respawn"))
+		}
+		return blobTable("dnsmasq", blobTable("instances", instance))
+	})
+	r.call("PATCH", "/dhcp/dnsmasq", `{"port":0}`).ok().has("X-Reload-Status", "ok").has("X-Reload-Warning", "")
+	equal(t, "dnsmasq runs", r.runs("dnsmasq"), true)
+}
+
+func TestRestartThatWasAskedForIsNotExcused(t *testing.T) {
+	r := started(t)
+	r.write("/sandbox/dnsmasq.crashed", "")
+	r.write("/sandbox/dnsmasq.reject", "config dnsmasq")
+	contains(t, r.call("POST", "/services/dnsmasq/restart", "").want(500).body, "rejected the line above")
+}
+
+func TestDeferredStartHappensAtTheReloadAndNotAtARollback(t *testing.T) {
+	for end, runs := range map[string]bool{"reload": true, "rollback": false} {
+		t.Run(end, func(t *testing.T) {
+			r := started(t)
+			r.write("/sandbox/dropbear.stopped", "")
+			token := r.arm(`"resources":["dropbear"],"reload":"deferred"`)
+			r.call("PATCH", "/dropbear/instances/main", `{"port":2222}`).ok()
+			r.call("POST", "/services/dropbear/reload", "").ok().has("X-Reload-Status", "deferred")
+			if runs {
+				r.reload(token).ok()
+			} else {
+				r.rollback(token).ok()
+			}
+			equal(t, "dropbear runs", r.runs("dropbear"), runs)
+		})
+	}
+}
+
+func TestStoppedFirewallStillHasItsFileChecked(t *testing.T) {
+	r := started(t)
+	r.withUbus(nil)
+	r.write("/sandbox/firewall.stopped", "")
+	r.addRule("good").ok().has("X-Reload-Skipped", "firewall")
+	r.write("/sbin/fw4", "#!/bin/sh\nexit 1\n")
+	r.addRule("bad").refused(500, "reload_failed_restored")
+	r.wantReloads()
+}
+
+func TestDropbearSectionThatAwaitsItsInterfaceIsNoFault(t *testing.T) {
+	r := started(t)
+	r.withUbus(map[string]blob{"service list": blobTable("dropbear", blobTable("instances", blobTable("a", blobTrue("running"))))})
+	r.call("POST", "/raw/dropbear", `{".type":"dropbear","DirectInterface":"wg0"}`).ok().has("X-Reload-Warning", "")
+}
+
+func TestRollbackReportsAnyServiceThatStartsNothing(t *testing.T) {
+	r := started(t)
+	token := r.arm(`"resources":["usteer"]`)
+	r.appendTo("usteer", "config other\n")
+	r.write("/sandbox/usteer.hook", "#!/bin/sh\n: >\"$1/sandbox/usteer.idle\"\n")
+	r.expire(token)
+	contains(t, r.awaitFailedReloads(token).Error, "usteer")
+}
+
+func TestScriptThatFallsSilentDoesNotHoldARollbackOpen(t *testing.T) {
+	r := started(t)
+	token := r.arm(`"resources":["dropbear"]`)
+	r.appendTo("dropbear", "config other\n")
+	r.remove("/etc/init.d/dropbear")
+	r.write("/etc/init.d/dropbear", `#!/bin/sh
+held=${0%/etc/init.d/*}/sandbox/held
+while [ -e "$held" ]; do sleep 0.1; done
+[ "$1" != reload ] || : >"$held"
+echo running
+`)
+	defer r.remove("/sandbox/held")
+	r.expire(token)
+	contains(t, r.awaitFailedReloads(token).Error, "did not finish in time")
 }

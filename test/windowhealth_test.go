@@ -1,6 +1,7 @@
 package test
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -80,7 +81,7 @@ func TestWindowWatchesOnlyTheInterfacesThatItsChangeAffects(t *testing.T) {
 	r.addRule("any").ok()
 	equal(t, "watched", r.window(token).Health.Watched, []string{"ssh"})
 	r.call("PATCH", "/network/interfaces/eth1", `{"metric":5}`).ok()
-	equal(t, "watched", r.window(token).Health.Watched, []string{"eth1", "wg0", "ssh", "odhcpd"})
+	equal(t, "watched", slices.Sorted(slices.Values(r.window(token).Health.Watched)), []string{"dnsmasq", "dropbear", "eth1", "odhcpd", "ssh", "uhttpd", "wg0"})
 	equal(t, "down", r.down(token), nil)
 	r.call("PATCH", "/network/interfaces/wan", `{"metric":5}`).ok()
 	equal(t, "down", r.down(token), []string{"interface wan"})
@@ -129,6 +130,7 @@ func TestWindowShowsWhetherSSHListens(t *testing.T) {
 	r.listen("08AE")
 	equal(t, "down once it has moved", r.down(token), nil)
 
+	r.write("/sandbox/dropbear.disabled", "") // someone had started it by hand
 	r.write("/sandbox/dropbear.crashed", "")
 	equal(t, "down once it has died", r.down(token), []string{"ssh ssh"})
 	r.call("PATCH", "/services/dropbear", `{"running":false}`).ok()
@@ -169,4 +171,44 @@ func TestFleetWaitsForHealthUnlessAllowed(t *testing.T) {
 			contains(t, s.routers["gw"].file("network"), "eth9")
 		})
 	}
+}
+
+func TestGuardIsNotFooledByAServiceThatLoops(t *testing.T) {
+	r := started(t)
+	// From the check on, dnsmasq is dead at two looks in three, and at the first.
+	looks := 0
+	r.withUbus(nil).answer("service list", func() blob {
+		instance := blobTable("a", blobTrue("running"), blobInt("pid", 7))
+		if r.exists("/looping") {
+			if looks++; looks/4%3 != 2 {
+				instance = blobTable("a", blobInt("exit_code", 1))
+			}
+		}
+		return blobTable("dnsmasq", blobTable("instances", instance))
+	})
+	out := exits(t, 70, r.guard(`patch /dhcp/dnsmasq {"domain":"x"}`, "--timeout", "15", "--check", "touch "+r.Path("/looping")))
+	contains(t, out, "the window ended while service dnsmasq is down")
+}
+
+// dnsmasq binds the addresses of interfaces, and its own trigger restarts it when they change.
+func TestServiceThatANetworkChangeKillsIsSeenAndRevived(t *testing.T) {
+	r := started(t)
+	token := r.arm(`"resources":["network"]`)
+	r.addRoute("any").ok()
+	r.write("/sandbox/dnsmasq.crashed", "")
+	equal(t, "down", r.down(token), []string{"service dnsmasq"})
+	r.rollback(token).ok()
+	r.wantReloads("network", "odhcpd", "network", "odhcpd", "dnsmasq")
+	equal(t, "dnsmasq runs", r.runs("dnsmasq"), true)
+}
+
+func TestWindowOfAnOlderReleaseSaysWhatIsNotWatched(t *testing.T) {
+	r := started(t)
+	token := r.arm(`"resources":["network"]`)
+	records, err := filepath.Glob(r.Path("/etc/apply-confirm/pending/" + token + "/*.json"))
+	must(t, err)
+	record := strings.TrimPrefix(records[0], r.Dir)
+	r.write(record, strings.Replace(r.read(record), `"baseline"`, `"unknown"`, 1))
+	contains(t, strings.Join(r.window(token).Warnings, "\n"), "neither interfaces nor SSH are watched")
+	r.ack(token).ok()
 }

@@ -33,6 +33,8 @@ type Status struct {
 	Standing Standing
 	// Live instances run. Dead ones should, and wait to be started again or have been given up.
 	Live, Dead int
+	// HungUp counts the dead ones that a SIGHUP ended, and that procd will start again. They have not crashed.
+	HungUp int
 	// Exact is false if the counts come from an init script, where "running" may mean any number.
 	Exact bool
 	// Terse is true if the script says only whether it runs, and so never that it has died.
@@ -52,6 +54,9 @@ func (s Status) Missing(wanted int) int {
 		return max(s.Dead, wanted-s.Live)
 	}
 }
+
+// exitHungUp is how procd shows a death by SIGHUP.
+const exitHungUp = 128 + 1
 
 type instance struct {
 	Running  bool
@@ -84,6 +89,9 @@ func parseList(answer []byte, name string) (Status, bool) {
 			status.PIDs = append(status.PIDs, in.PID)
 		case in.Respawn != nil || in.ExitCode != 0:
 			status.Dead++
+		}
+		if !in.Running && in.Respawn != nil && in.ExitCode == exitHungUp {
+			status.HungUp++
 		}
 	}
 	slices.Sort(status.PIDs)

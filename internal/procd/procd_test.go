@@ -30,11 +30,12 @@ func TestParseList(t *testing.T) {
 		"b":        {"running": true, "pid": 31, "respawn": {"timeout": 5}},
 		"a":        {"running": true, "pid": 7},
 		"waiting":  {"running": false, "exit_code": 0, "respawn": {"timeout": 5}},
+		"hung_up":  {"running": false, "exit_code": 129, "respawn": {"timeout": 5}},
 		"given_up": {"running": false, "exit_code": 2},
 		"ran_once": {"running": false, "exit_code": 0}}}}`
 	for name, want := range map[string]*Status{
 		"idle":    {Standing: Started, Exact: true},
-		"mixed":   {Standing: Started, Exact: true, Live: 2, Dead: 2, PIDs: []int{7, 31}},
+		"mixed":   {Standing: Started, Exact: true, Live: 2, Dead: 3, HungUp: 1, PIDs: []int{7, 31}},
 		"stopped": nil,
 	} {
 		got, held := parseList([]byte(answer), name)

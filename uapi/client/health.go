@@ -5,7 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
+
+// probation is how long a service that was seen down must then run. procd starts one that
+// loops again every few seconds, so whoever only waits for it is sure to see it running.
+const probation = 5 * time.Second
 
 // Health says whether what worked when a window was armed still works.
 type Health struct {
@@ -74,25 +79,31 @@ func (g Guard) outages(w Window) (blocking, allowed []Outage) {
 // is down the window is not renewed, so the router rolls back by itself if it stays so.
 func (r *Run) awaitHealth(ctx context.Context) (Window, error) {
 	defer r.unhealthy.Store(false)
-	var down []Outage
+	// last is the latest outage. A service in it is not trusted again before doubtUntil.
+	var last []Outage
+	var doubtUntil time.Time
 	for {
 		w, err := r.reach(ctx, func(ctx context.Context) (Window, error) {
 			return r.ask(ctx, r.guard.AckClient, (*Client).Window, r.attemptWait())
 		})
 		switch {
-		case err != nil && down != nil && r.alive.Err() != nil:
-			return w, &UnhealthyError{down}
+		case err != nil && last != nil && r.alive.Err() != nil:
+			return w, &UnhealthyError{last}
 		case err != nil || !w.Live() || len(w.PendingReloads) > 0:
 			return w, err
 		}
-		was := down
-		down, _ = r.guard.outages(w)
-		r.unhealthy.Store(down != nil)
-		switch {
-		case down == nil && w.Settling == 0:
+		down, _ := r.guard.outages(w)
+		if slices.ContainsFunc(down, func(o Outage) bool { return o.Kind != "interface" }) {
+			doubtUntil = time.Now().Add(probation)
+		}
+		healthy := down == nil && !time.Now().Before(doubtUntil)
+		r.unhealthy.Store(!healthy)
+		if healthy && w.Settling == 0 {
 			return w, nil
-		case down != nil && !slices.Equal(down, was):
+		}
+		if down != nil && !slices.Equal(down, last) {
 			r.notify("%s; waiting, and the router rolls back in %ds if that lasts", describe(down), w.Remaining)
+			last = down
 		}
 		sleep(ctx, pollInterval)
 	}

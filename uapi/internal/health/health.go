@@ -4,6 +4,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -54,65 +55,67 @@ type Checker struct {
 
 // Check looks at a live window whose changes are loaded.
 func (c Checker) Check(w *applyconfirm.Window) Report {
-	report := Report{Watched: []string{}, Down: []Outage{}}
-	changed := c.Windows.Changed(w)
-	c.checkInterfaces(w, &report)
-	sshDown := c.checkSSH(w, &report)
-
-	touched := w.Reloaded
-	for _, file := range changed {
-		touched = touched.With(openwrt.Reloads{Services: file.Services})
+	interfaces, services := c.watchedInterfaces(w), c.watchedServices(w)
+	report := Report{Watched: append([]string{}, interfaces...), Down: append([]Outage{}, c.interfacesDown(interfaces)...)}
+	sshDown := false
+	if baselineOf(w).SSH {
+		report.Watched = append(report.Watched, string(SSH))
+		sshDown = !c.Root.SSHListens() && c.Root.ConditionOf(openwrt.SSHService) != openwrt.Off
 	}
-	for _, name := range w.Running {
-		// The network shows in its interfaces, and one outage of SSH is not counted twice.
-		if !touched.Has(name) || name == "network" || sshDown && name == openwrt.SSHService.Name() {
-			continue
-		}
+	if sshDown {
+		report.Down = append(report.Down, Outage{SSH, string(SSH), "dropbear does not listen"})
+	}
+	for _, name := range services {
 		report.Watched = append(report.Watched, name)
-		if broken(c.Root.ConditionOf(openwrt.Service(name))) {
+		counted := sshDown && name == openwrt.SSHService.Name()
+		if !counted && c.Root.ConditionOf(openwrt.Service(name)).Broken() {
 			report.Down = append(report.Down, Outage{Service, name, "it does not run"})
 		}
 	}
 	return report
 }
 
-func broken(c openwrt.Condition) bool { return c == openwrt.Fails || c == openwrt.NotRunning }
-
-func (c Checker) checkSSH(w *applyconfirm.Window, report *Report) (down bool) {
-	if !w.SSH {
-		return false
-	}
-	report.Watched = append(report.Watched, string(SSH))
-	if c.Root.SSHListens() || c.Root.ConditionOf(openwrt.SSHService) == openwrt.Off {
-		return false
-	}
-	report.Down = append(report.Down, Outage{SSH, string(SSH), "dropbear is enabled, and does not listen"})
-	return true
+func baselineOf(w *applyconfirm.Window) *applyconfirm.Baseline {
+	return cmp.Or(w.Baseline, new(applyconfirm.Baseline))
 }
 
-func (c Checker) checkInterfaces(w *applyconfirm.Window, report *Report) {
-	if len(w.Up) == 0 {
-		return
+// watchedServices leaves out the network itself, which shows in its interfaces.
+func (c Checker) watchedServices(w *applyconfirm.Window) []string {
+	touched := w.Reloaded
+	for _, file := range c.Windows.Changed(w) {
+		touched = touched.With(openwrt.Reloads{Services: file.Services})
+	}
+	if touched.Has("network") {
+		touched = touched.With(openwrt.Reloads{Services: openwrt.NetworkListeners()})
+	}
+	return slices.DeleteFunc(slices.Clone(w.Running), func(name string) bool { return name == "network" || !touched.Has(name) })
+}
+
+func (c Checker) watchedInterfaces(w *applyconfirm.Window) []string {
+	up := baselineOf(w).Up
+	if len(up) == 0 {
+		return nil
 	}
 	before, after := c.networks(w)
-	var watched []string
-	for _, name := range affected(before, after) {
-		if slices.Contains(w.Up, name) && meantUp(before, after, name) {
-			watched = append(watched, name)
-		}
+	return slices.DeleteFunc(affected(before, after), func(name string) bool {
+		return !slices.Contains(up, name) || !meantUp(before, after, name)
+	})
+}
+
+func (c Checker) interfacesDown(names []string) []Outage {
+	if len(names) == 0 {
+		return nil
 	}
-	if watched == nil {
-		return
-	}
-	report.Watched = append(report.Watched, watched...)
 	all, err := netifd.Interfaces(c.Root.Path("/"))
-	for _, name := range watched {
-		if iface := netifd.Find(all, name); err != nil {
-			report.Down = append(report.Down, Outage{Interface, name, "netifd does not answer"})
-		} else if !iface.Up {
-			report.Down = append(report.Down, Outage{Interface, name, whyDown(iface)})
+	var down []Outage
+	for _, name := range names {
+		if err != nil {
+			down = append(down, Outage{Interface, name, "netifd does not answer"})
+		} else if iface := netifd.Find(all, name); !iface.Up {
+			down = append(down, Outage{Interface, name, whyDown(iface)})
 		}
 	}
+	return down
 }
 
 func whyDown(iface netifd.Interface) string {
@@ -145,7 +148,7 @@ func (c Checker) Settling(w *applyconfirm.Window) bool {
 	before, after := c.networks(w)
 	return slices.ContainsFunc(affected(before, after), func(name string) bool {
 		// One that was meant to be up at the arm, and was not, has had its chance.
-		expected := slices.Contains(w.Up, name) || !meantUp(before, before, name)
+		expected := slices.Contains(baselineOf(w).Up, name) || !meantUp(before, before, name)
 		return expected && netifd.Find(all, name).Pending
 	})
 }

@@ -4,28 +4,32 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
 )
 
-// surveying keeps callers who need no token from running many init scripts at once.
-var surveying sync.Mutex
+// surveys has callers, who need no token, share one run of the init scripts.
+var surveys singleflight.Group
 
 // Services returns an error that names the catalogue's services which are enabled, and have crashed.
 func Services(root openwrt.Root) error {
+	_, err, _ := surveys.Do(root.Path("/"), func() (any, error) { return nil, survey(root) })
+	return err
+}
+
+func survey(root openwrt.Root) error {
 	var all openwrt.Reloads
 	for _, r := range resources.All() {
 		for _, name := range r.Reloads {
 			all = all.With(openwrt.Reloads{Services: []openwrt.Service{openwrt.Service(name)}})
 		}
 	}
-	surveying.Lock()
-	defer surveying.Unlock()
 	var failing []string
 	for _, name := range all.Names() {
-		if root.ConditionOf(openwrt.Service(name)) == openwrt.Fails {
+		if s := openwrt.Service(name); root.ConditionOf(s) == openwrt.Fails && root.Enabled(s) {
 			failing = append(failing, name)
 		}
 	}

@@ -37,7 +37,7 @@ type windowLoad struct {
 // conclude rolls the window back if err is a failed reload. The locks must be free, for apply-confirm to take.
 func (l *windowLoad) conclude(err error) error {
 	if _, failed := errors.AsType[*openwrt.ReloadError](err); failed {
-		return failure(err, l.windows.Abandon(l.window, l.by), redactor(l.armed, l.current))
+		return failure(err, l.windows.Abandon(l.window, l.by), l.redactor(l.armed, l.current))
 	}
 	return err
 }

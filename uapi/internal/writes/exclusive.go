@@ -6,7 +6,6 @@ import (
 
 	"github.com/uapi/uapi/applyconfirm"
 	"github.com/uapi/uapi/openwrt"
-	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/uapi/internal/confirm"
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
@@ -59,7 +58,9 @@ func (x *Exclusive) Defers(s openwrt.Service) (bool, error) {
 // Reload reloads or restarts a service, even one that is stopped, now or with the window's.
 func (x *Exclusive) Reload(s openwrt.Service, restart bool) error {
 	change := openwrt.Change{Work: openwrt.Reloads{Services: []openwrt.Service{s}}, Insist: []string{s.Name()}}
-	if restart {
+	// A window that is left to do it knows only reloads, which pass a stopped service by, and restarts.
+	deferred, _ := x.Defers(s)
+	if restart || deferred && !x.q.root.Due(s) {
 		change.Work.Restart = []string{s.Name()}
 	}
 	return x.load(s, change, nil)
@@ -88,9 +89,9 @@ func (x *Exclusive) load(s openwrt.Service, change openwrt.Change, undo func() e
 	}
 	restoreErr := undo()
 	if restoreErr == nil {
-		_, restoreErr = x.q.reload(budget, undoing(work, report))
+		_, restoreErr = x.q.reloadAgain(budget, work, report)
 	}
-	return failure(err, restoreErr, redactor(x.packages()))
+	return failure(err, restoreErr, x.q.redactor())
 }
 
 // Start would load an owed service's half-way state, so it may become a deferred restart.
@@ -124,22 +125,10 @@ func (x *Exclusive) failure(err error) error {
 	if err == nil {
 		return nil
 	}
-	redact := redactor(x.packages())
+	redact := x.q.redactor()
 	p := problem.Internal.New("%s", redact.Replace(err.Error()))
 	p.ReloadError = withOutput(err, redact)
 	return p
-}
-
-// packages returns all that can be read: a service may quote a secret from any.
-func (x *Exclusive) packages() map[string]*uci.Package {
-	all := map[string]*uci.Package{}
-	names, _ := x.q.root.List(openwrt.ConfigDir)
-	for _, name := range names {
-		if p, err := x.q.root.LoadConfig(name); err == nil {
-			all[name] = p
-		}
-	}
-	return all
 }
 
 // Install runs the package manager. A guarded file that it creates enters the

@@ -54,9 +54,16 @@ func withOutput(err error, redact *strings.Replacer) string {
 	return text
 }
 
-// redactor blanks the packages' secrets: daemons quote the values that they reject.
-func redactor(versions ...map[string]*uci.Package) *strings.Replacer {
+// redactor blanks the secrets of the given versions of packages, and of all on disk:
+// daemons quote the values that they reject, from whichever package.
+func (q *Queue) redactor(versions ...map[string]*uci.Package) *strings.Replacer {
 	var secrets []string
+	names, _ := q.root.List(openwrt.ConfigDir)
+	for _, name := range names {
+		if p, err := q.root.LoadConfig(name); err == nil {
+			secrets = append(secrets, resources.Secrets(name, p)...)
+		}
+	}
 	for _, packages := range versions {
 		for pkg, p := range packages {
 			secrets = append(secrets, resources.Secrets(pkg, p)...)

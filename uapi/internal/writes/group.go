@@ -211,7 +211,7 @@ func (g *group) undo(budget context.Context, report openwrt.Report, cause error)
 		var again openwrt.Report
 		var err error
 		if len(report.Started) > 0 && restoreErr == nil {
-			again, err = g.reload(budget, undoing(g.now, report))
+			again, err = g.reloadAgain(budget, g.now, report)
 		}
 		if again.Unverified {
 			err = errors.New("the reload of the restored configuration did not finish in time")
@@ -223,12 +223,17 @@ func (g *group) undo(budget context.Context, report openwrt.Report, cause error)
 	if err := g.tx.End(); err != nil {
 		g.log.Printf(openwrt.Err, "the journal could not be cleared: %v", err)
 	}
-	return failure(cause, restoreErr, redactor(g.old, g.next))
+	return failure(cause, restoreErr, g.redactor(g.old, g.next))
 }
 
-// undoing is the work that follows files which are back, after a reload that ended in report.
-func undoing(work openwrt.Reloads, report openwrt.Report) openwrt.Change {
-	return openwrt.Change{Work: work, Insist: report.Started, Ran: report.Ran} // one may have died of the write
+// reloadAgain has the services follow files that are back, after a reload that ended in report.
+// One may have died of the write, and must come back. Finding that out can take most of the
+// budget, and the answer must not call a slow recovery a failed one, so it has at least half a budget.
+func (q *Queue) reloadAgain(budget context.Context, work openwrt.Reloads, report openwrt.Report) (openwrt.Report, error) {
+	deadline, _ := budget.Deadline()
+	ctx, cancel := context.WithTimeout(context.Background(), max(time.Until(deadline), q.settings().ReloadBudget/2))
+	defer cancel()
+	return q.reload(ctx, openwrt.Change{Work: work, Insist: report.WereHealthy, Ran: report.WereHealthy})
 }
 
 // writtenSections names the sections of next that say something new. Adopting a
