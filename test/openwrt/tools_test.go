@@ -117,7 +117,7 @@ func TestFleetRollsBackAChangeThatBreaksTheRouter(t *testing.T) {
 			if err == nil {
 				t.Error("the apply succeeded")
 			}
-			contains(t, string(out), "gateway: rolled_back", tt.complaint)
+			contains(t, string(out), "gateway: rolled back", tt.complaint)
 			r.wantConfig(before)
 			eventually(t, r.resolves, r.forwards)
 		})
