@@ -30,7 +30,8 @@ for i in [0, 1, 2, 3, 4] for j in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9] {
 }
 motd: #R.uapi_file & {path: "/etc/motd", content: "hello"}`)
 	before := r.files()
-	wantLines(t, e.pravo(0, "plan"), `guarded: +dhcp, firewall$`, `reloads: +dnsmasq, firewall, odhcpd, unbound$`, `verdict: +unknown: .*loopback`,
+	r.remove("/etc/init.d/unbound")
+	wantLines(t, e.pravo(0, "plan"), `guarded: +dhcp, firewall$`, `reloads: +dnsmasq, firewall, odhcpd$`, `verdict: +unknown: .*loopback`,
 		`not guarded: motd$`, `motd \(uapi_file\) will be created\n  # \(not guarded\)`)
 	r.wantFiles(before)
 	contains(t, e.apply(0), "over dhcp, firewall", "acked", "101 added")

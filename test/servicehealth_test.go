@@ -304,3 +304,13 @@ echo running
 	r.expire(token)
 	contains(t, r.awaitFailedReloads(token).Error, "did not finish in time")
 }
+
+func TestPravoTellsWhatTheServiceSaid(t *testing.T) {
+	r := started(t)
+	r.withLogread()
+	r.write("/sandbox/dnsmasq.fatal", "port '22'")
+	r.write("/sandbox/dnsmasq.delay", "3\n") // pravo sees its window closing well before the reload is answered
+	out := r.estate(`dns: #R.uapi_dhcp_dnsmasq & {port: 22}`).apply(1)
+	contains(t, out, "dnsmasq[1]: cannot start with", "cause: reload_failed")
+	lacks(t, out, "ran out")
+}

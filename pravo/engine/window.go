@@ -76,7 +76,7 @@ func (a *applier) openWindow(w *window) error {
 		return errors.Join(err, a.State.CloseWindow(a.calls, a.txn, w.stored, state.Kept))
 	}
 	alive, release := w.open.Within(a.calls)
-	stop := context.AfterFunc(alive, func() { a.halt(fmt.Errorf("provider %s: %w", i.Key, context.Cause(alive))) })
+	stop := context.AfterFunc(alive, func() { a.halt(inProvider(i.Key, context.Cause(alive))) })
 	w.release = func() { stop(); release() }
 	w.stored.Token = w.open.Token()
 	return a.State.SaveWindow(a.calls, w.stored)
@@ -120,12 +120,25 @@ func eachWindow(windows []*window, do func(*window) error) error {
 	for i, w := range windows {
 		all.Go(func() {
 			if err := do(w); err != nil {
-				errs[i] = fmt.Errorf("provider %s: %w", w.instance.Key, err)
+				errs[i] = inProvider(w.instance.Key, err)
 			}
 		})
 	}
 	all.Wait()
 	return errors.Join(errs...)
+}
+
+// A windowError says which provider's window a failure belongs to.
+type windowError struct{ error }
+
+func (e windowError) Unwrap() error { return e.error }
+
+// inProvider leaves alone an error that names a provider already, such as the cause of a halt.
+func inProvider(key string, err error) error {
+	if _, named := errors.AsType[windowError](err); named {
+		return err
+	}
+	return windowError{fmt.Errorf("provider %s: %w", key, err)}
 }
 
 func (a *applier) prove(ctx context.Context, w *window) error {

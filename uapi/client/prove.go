@@ -46,15 +46,16 @@ func (r *Run) Prove(caller context.Context) error {
 // since the reload can take away the address that it would come from; so it also
 // watches the window.
 func (r *Run) reload(caller context.Context) error {
-	// Not within the window: a reload that fails ends it, and only the answer says why.
-	ctx, cancel := context.WithCancel(caller)
+	ctx, cancel := pastTheWindow(caller)
 	defer cancel()
 	answer := make(chan error, 1)
 	go func() { answer <- r.askToReload(ctx) }()
+	watching, stopWatching := context.WithCancel(caller)
+	defer stopWatching()
 	loaded := make(chan struct{})
 	go func() {
 		defer close(loaded)
-		r.awaitLoaded(ctx)
+		r.awaitLoaded(watching)
 	}()
 	select {
 	case err := <-answer:
@@ -73,6 +74,18 @@ func (r *Run) reload(caller context.Context) error {
 	}
 }
 
+// pastTheWindow returns a context that ends with the caller's, unless that ends because the
+// window is lost. A reload that fails ends the window, and only its answer says why.
+func pastTheWindow(caller context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(caller))
+	stop := context.AfterFunc(caller, func() {
+		if !errors.Is(context.Cause(caller), ErrWindowLost) {
+			cancel()
+		}
+	})
+	return ctx, func() { stop(); cancel() }
+}
+
 func (r *Run) askToReload(ctx context.Context) error {
 	w, err := r.askAny(ctx, func(c *Client, ctx context.Context, token string) (Window, error) {
 		return c.Reload(ctx, token, r.guard.Force)
@@ -85,10 +98,12 @@ func (r *Run) askToReload(ctx context.Context) error {
 }
 
 // lateFailure asks why a reload failed after it was answered as unverified. It is nil if none did.
-func (r *Run) lateFailure(ctx context.Context) error {
+func (r *Run) lateFailure(caller context.Context) error {
 	if w, _ := r.Window(); w.Cause != "reload_failed" {
 		return nil
 	}
+	ctx, stop := pastTheWindow(caller)
+	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, rollbackWait)
 	defer cancel()
 	if err := r.askToReload(ctx); strings.HasPrefix(Code(err), "reload_failed") {

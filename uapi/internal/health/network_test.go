@@ -58,7 +58,7 @@ config wifi-iface
 // edited is the network above with one text replaced, in whichever package has it.
 func edited(t *testing.T, old, next string) network {
 	t.Helper()
-	if !strings.Contains(wired+wireless, old) {
+	if !strings.Contains(wired, old) && !strings.Contains(wireless, old) {
 		t.Fatalf("there is no %q", old)
 	}
 	parse := func(text string) *uci.Package {
