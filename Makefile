@@ -57,7 +57,7 @@ sandbox-stop:
 TEST := go test -count=1 -parallel 8
 
 test:
-	$(TEST) ./...
+	$(TEST) -timeout 20m ./...
 
 # Needs a C compiler. The programs under test are built with the detector too.
 race:

@@ -15,6 +15,8 @@ type Baseline struct {
 	// NetifdSilent means that netifd was there, and did not say.
 	Up           []string `json:"up,omitempty"`
 	NetifdSilent bool     `json:"netifd_silent,omitempty"`
+	// DNS lists the addresses on which the router answered queries, likewise.
+	DNS []string `json:"dns,omitempty"`
 	// SSH means that SSH listened.
 	SSH bool `json:"ssh,omitempty"`
 }
@@ -26,6 +28,7 @@ func (p *program) baseline(w *Window) *Baseline {
 	if !w.guardsNetwork() {
 		return b
 	}
+	b.DNS = p.root.DNSAddresses()
 	interfaces, err := netifd.Interfaces(p.root.Path("/"))
 	b.NetifdSilent = err != nil && !errors.Is(err, bus.ErrAbsent)
 	for _, iface := range interfaces {

@@ -67,7 +67,7 @@ const (
 const recordFormat = 1
 
 // A Window is the record of one arm. It holds no configured value but the public
-// keys of WireGuard peers.
+// keys of WireGuard peers, and the router's own addresses.
 type Window struct {
 	Format int    `json:"format"`
 	Token  string `json:"token"`

@@ -1,6 +1,8 @@
 package test
 
 import (
+	"encoding/binary"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,7 +41,8 @@ func (r *router) withNetifd() *bus {
 			case r.exists("/sandbox/" + iface.Name + ".pending"):
 				state = blobTrue("pending")
 			}
-			all = append(all, blobTable("", blobText("interface", iface.Name), state))
+			addresses := blobArray("ipv4-address", blobTable("", blobText("address", iface.Get("ipaddr"))))
+			all = append(all, blobTable("", blobText("interface", iface.Name), state, addresses))
 		}
 		return blobArray("interface", all...)
 	})
@@ -211,4 +214,29 @@ func TestWindowOfAnOlderReleaseSaysWhatIsNotWatched(t *testing.T) {
 	r.write(record, strings.Replace(r.read(record), `"baseline"`, `"unknown"`, 1))
 	contains(t, strings.Join(r.window(token).Warnings, "\n"), "neither interfaces nor SSH are watched")
 	r.ack(token).ok()
+}
+
+// On OpenWrt, dnsmasq was seen to lose the LAN's socket when its address moved to a VLAN.
+func TestGuardRestartsADnsmasqThatNoLongerListens(t *testing.T) {
+	for name, c := range map[string]struct {
+		change, restart, says, reloads string
+		code                           int
+	}{
+		"which helps":                {`{"metric":5}`, "cp", "acked", "network odhcpd dnsmasq", 0},
+		"in vain":                    {`{"metric":5}`, ":", "no longer listens on 192.168.1.1", "network odhcpd dnsmasq network odhcpd dnsmasq", 70},
+		"unless the address is gone": {`{"ipaddr":"192.168.2.1"}`, "cp", "acked", "network odhcpd", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := started(t)
+			r.withNetifd()
+			address := binary.NativeEndian.Uint32([]byte{192, 168, 1, 1})
+			table := fmt.Sprintf("   0: %08X:0035 00000000:0000 07\n", address)
+			r.write("/proc/net/udp", table)
+			r.write("/sandbox/udp", table)
+			r.write("/sandbox/odhcpd.hook", "#!/bin/sh\n: >\"$1/proc/net/udp\"\n")
+			r.write("/sandbox/dnsmasq.hook", "#!/bin/sh\n"+c.restart+` "$1/sandbox/udp" "$1/proc/net/udp"`+"\n")
+			contains(t, exits(t, c.code, r.guard("patch /network/interfaces/lan "+c.change, "--timeout", "15")), c.says)
+			r.wantReloads(strings.Fields(c.reloads)...)
+		})
+	}
 }

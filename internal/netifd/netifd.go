@@ -16,9 +16,8 @@ type Interface struct {
 	Name string `json:"interface"`
 	// Pending means that its protocol is still at work, such as DHCP waiting for a lease.
 	Up, Pending bool
-	// Dynamic means that a protocol made it, and that no section describes it.
-	Dynamic bool
-	Errors  []struct{ Code string }
+	IPv4        []struct{ Address string } `json:"ipv4-address"`
+	Errors      []struct{ Code string }
 }
 
 // Interfaces lists the interfaces of the router whose "/" is root. Where there is

@@ -14,7 +14,7 @@ const (
 	// maxReloads bounds the tries at reloads that never finish.
 	maxReloads = 4
 	// rollbackWait bounds the wait for a failed reload's answer, which comes after its rollback.
-	rollbackWait = 30 * time.Second
+	rollbackWait = time.Minute
 )
 
 // Prove loads the changes, and returns nil once a new connection has reached the
@@ -106,7 +106,12 @@ func (r *Run) lateFailure(caller context.Context) error {
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, rollbackWait)
 	defer cancel()
-	if err := r.askToReload(ctx); strings.HasPrefix(Code(err), "reload_failed") {
+	// The answer is "unverified" again for as long as the rollback takes.
+	err := r.askToReload(ctx)
+	for err == nil && sleep(ctx, pollInterval) {
+		err = r.askToReload(ctx)
+	}
+	if strings.HasPrefix(Code(err), "reload_failed") {
 		return err
 	}
 	return nil

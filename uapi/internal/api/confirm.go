@@ -182,6 +182,11 @@ func (s *Server) reloadWindow(req *request, w *applyconfirm.Window) (*response, 
 	if err != nil {
 		return nil, err
 	}
+	if remedy := s.checker().Remedy(w); !remedy.Empty() && w.Live(s.clock()) {
+		if err := s.windows.Owe(w.Token, nil, remedy); err != nil {
+			return nil, err
+		}
+	}
 	outcome, err := s.queue.LoadWindow(w, req.asCaller(), func(armed, current map[string]*uci.Package) error {
 		if body.Force {
 			return nil

@@ -5,7 +5,7 @@ import (
 	"github.com/uapi/uapi/uapi/internal/health"
 )
 
-// A window never holds a configured value.
+// A window never holds a configured value, but for the names and addresses of what is down.
 type window struct {
 	Token     string             `json:"token"`
 	Phase     applyconfirm.Phase `json:"phase"`
@@ -47,6 +47,9 @@ func (s *Server) viewOf(w *applyconfirm.Window) window {
 	}
 	v.PendingReloads, v.Warnings = s.windows.Unloaded(w).Names(), s.windows.Gaps(w)
 	v.Settling = seconds(max(0, w.SettledAt-now.Uptime))
+	if len(v.PendingReloads) == 0 {
+		v.PendingReloads = s.checker().Remedy(w).Names()
+	}
 	if len(v.PendingReloads) > 0 {
 		return v
 	}

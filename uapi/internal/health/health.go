@@ -72,6 +72,9 @@ func (c Checker) Check(w *applyconfirm.Window) Report {
 			report.Down = append(report.Down, Outage{Service, name, "it does not run"})
 		}
 	}
+	if address := c.deafAddress(w); address != "" {
+		report.Down = append(report.Down, Outage{Service, dnsmasq, "it no longer listens on " + address})
+	}
 	return report
 }
 

@@ -89,7 +89,7 @@ func (x *Exclusive) load(s openwrt.Service, change openwrt.Change, undo func() e
 	}
 	restoreErr := undo()
 	if restoreErr == nil {
-		_, restoreErr = x.q.reloadAgain(budget, work, report)
+		_, restoreErr = x.q.reloadAgain(work, report)
 	}
 	return failure(err, restoreErr, x.q.redactor())
 }

@@ -57,7 +57,7 @@ func (q *Queue) run(hold *openwrt.Hold, packages []string, jobs []*job) (err err
 	defer cancel()
 	report, err := g.commitAndLoad(budget)
 	if err != nil {
-		return g.undo(budget, report, err)
+		return g.undo(report, err)
 	}
 	for j, work := range g.loaded {
 		j.outcome.take(report, work)
@@ -204,14 +204,14 @@ func (q *Queue) settle(report openwrt.Report) time.Duration {
 }
 
 // undo puts the files back, and the services too if any has seen the new ones.
-func (g *group) undo(budget context.Context, report openwrt.Report, cause error) error {
+func (g *group) undo(report openwrt.Report, cause error) error {
 	g.tx.Close()
 	restoreErr := g.tx.Undo()
 	if !errors.Is(cause, applyconfirm.ErrNotLive) { // or else the rollback reloads them
 		var again openwrt.Report
 		var err error
 		if len(report.Started) > 0 && restoreErr == nil {
-			again, err = g.reloadAgain(budget, g.now, report)
+			again, err = g.reloadAgain(g.now, report)
 		}
 		if again.Unverified {
 			err = errors.New("the reload of the restored configuration did not finish in time")
@@ -227,11 +227,10 @@ func (g *group) undo(budget context.Context, report openwrt.Report, cause error)
 }
 
 // reloadAgain has the services follow files that are back, after a reload that ended in report.
-// One may have died of the write, and must come back. Finding that out can take most of the
-// budget, and the answer must not call a slow recovery a failed one, so it has at least half a budget.
-func (q *Queue) reloadAgain(budget context.Context, work openwrt.Reloads, report openwrt.Report) (openwrt.Report, error) {
-	deadline, _ := budget.Deadline()
-	ctx, cancel := context.WithTimeout(context.Background(), max(time.Until(deadline), q.settings().ReloadBudget/2))
+// One may have died of the write, and must come back. Finding that out can take most of a
+// budget, and the answer must not call a slow recovery a failed one, so this has its own.
+func (q *Queue) reloadAgain(work openwrt.Reloads, report openwrt.Report) (openwrt.Report, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), q.settings().ReloadBudget)
 	defer cancel()
 	return q.reload(ctx, openwrt.Change{Work: work, Insist: report.WereHealthy, Ran: report.WereHealthy})
 }

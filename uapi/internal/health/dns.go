@@ -1,0 +1,50 @@
+package health
+
+import (
+	"slices"
+
+	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/internal/netifd"
+	"github.com/uapi/uapi/openwrt"
+)
+
+// When an address moves to another device, as from a bridge to its VLAN, dnsmasq can drop
+// the socket and not bind it again. It runs, and answers nobody there, until it is restarted.
+
+const dnsmasq = "dnsmasq"
+
+// Remedy is the work that should mend a window's health. It is empty once it has been tried.
+func (c Checker) Remedy(w *applyconfirm.Window) openwrt.Reloads {
+	if slices.Contains(w.Reloaded.Restart, dnsmasq) || c.deafAddress(w) == "" {
+		return openwrt.Reloads{}
+	}
+	return openwrt.Reloads{Services: []openwrt.Service{dnsmasq}, Restart: []string{dnsmasq}}
+}
+
+// deafAddress returns an address that the router still has, and on which a running dnsmasq
+// no longer listens although its own package is unchanged. It is empty if there is none.
+func (c Checker) deafAddress(w *applyconfirm.Window) string {
+	if !w.Reloaded.Has("network") || !slices.Contains(w.Running, dnsmasq) || c.Clock().Uptime < w.SettledAt {
+		return ""
+	}
+	listening := c.Root.DNSAddresses()
+	lost := slices.DeleteFunc(slices.Clone(baselineOf(w).DNS), func(address string) bool {
+		return slices.Contains(listening, address)
+	})
+	reconfigured := func(file applyconfirm.File) bool { return file.Package == "dhcp" }
+	if len(lost) == 0 || slices.ContainsFunc(c.Windows.Changed(w), reconfigured) {
+		return ""
+	}
+	if c.Root.ConditionOf(dnsmasq) != openwrt.Runs {
+		return ""
+	}
+	all, _ := netifd.Interfaces(c.Root.Path("/"))
+	for _, iface := range all {
+		for _, own := range iface.IPv4 {
+			if slices.Contains(lost, own.Address) {
+				return own.Address
+			}
+		}
+	}
+	return ""
+}
