@@ -40,6 +40,29 @@ func (t *txn) links(e *Environment) map[string]link {
 	return found
 }
 
+// accessTo returns the member's role in each environment that owns one of the bindings.
+func (t *txn) accessTo(links map[string]link) map[string]Access {
+	access := map[string]Access{}
+	for _, l := range links {
+		if _, known := access[l.owner]; !known {
+			access[l.owner] = t.assigned(l.owner)
+		}
+	}
+	return access
+}
+
+// mayUse takes the member's role in the environment that owns the binding.
+func (v *Visit) mayUse(host string, l link, access Access, right Right) error {
+	if l.guarded && right == WriteRouter {
+		return Forbidden.errorf("%s is a router of %s, so %s may plan it but not apply; merge the change into %[2]s",
+			host, l.owner, v.Env)
+	}
+	if err := access.Need(right); err != nil {
+		return Forbidden.errorf("%s: %v", host, err)
+	}
+	return nil
+}
+
 func (v *Visit) placeOf(env, host string) string { return envSpace(v.Org, env) + "/" + host }
 
 func (v *Visit) unseal(host string, l link) (*fleet.Binding, error) {

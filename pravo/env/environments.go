@@ -129,7 +129,7 @@ func (v *Visit) Delete(ctx context.Context) error {
 		switch i := slices.IndexFunc(all, func(other *Environment) bool { return other.Inherits && other.BranchedFrom == e.Name }); {
 		case e.Name == Prod:
 			return Invalid.errorf("prod cannot be deleted")
-		case !v.Has(WriteModel) || len(v.domains) > 0 && e.Creator != v.Member.ID:
+		case !t.Has(WriteModel) || len(t.domains) > 0 && e.Creator != v.Member.ID:
 			return Forbidden.errorf("you may not change all of %s, and so may not delete it", e.Name)
 		case e.Protected:
 			return Conflict.errorf("%s is protected; an admin must unprotect it first", e.Name)

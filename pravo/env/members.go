@@ -40,16 +40,22 @@ func OrgOf(bearer string) string {
 
 func hashOf(bearer string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(bearer))) }
 
-func (t *txn) authenticate(bearer string) (Member, error) {
+// authenticate finds the member whose token the visit has.
+func (t *txn) authenticate() error {
 	if load[organisation](t.Space(serverSpace), kindOrganisation, t.Org) == nil {
-		return Member{}, errBadToken
+		return errBadToken
 	}
-	if k := load[token](t.org(), kindToken, hashOf(bearer)); k != nil && !k.expired() {
-		if m := load[Member](t.org(), kindMember, k.Member); m != nil {
-			return *m, nil
-		}
+	k := load[token](t.org(), kindToken, t.tokenHash)
+	if k == nil || k.expired() {
+		return errBadToken
 	}
-	return Member{}, errBadToken
+	m := load[Member](t.org(), kindMember, k.Member)
+	if m == nil {
+		return errBadToken
+	}
+	t.Member = *m
+	t.session = !k.Expires.IsZero()
+	return nil
 }
 
 func (t *txn) mint(member string, expires time.Time) string {
@@ -66,8 +72,11 @@ func (t *txn) revoke(unwanted func(*token) bool) {
 	}
 }
 
-// SignIn returns a token that lasts for one session.
+// SignIn returns a token that lasts for one session. A session cannot be traded for another.
 func (v *Visit) SignIn(ctx context.Context) (session string, _ error) {
+	if err := v.RequireLasting(); err != nil {
+		return "", err
+	}
 	err := v.update(ctx, func(t *txn) error {
 		t.revoke((*token).expired)
 		session = t.mint(v.Member.Name, time.Now().Add(SessionLife))

@@ -105,7 +105,7 @@ func (p *Plane) Found(ctx context.Context, org, admin string) (token string, _ e
 		return "", err
 	}
 	v := &Visit{plane: p, Org: org, Member: Member{Name: admin}}
-	_, err := v.change(ctx, func(t *txn) error {
+	_, err := v.changeUnchecked(ctx, func(t *txn) error {
 		if load[organisation](t.Space(serverSpace), kindOrganisation, org) != nil {
 			return Conflict.errorf("organisation %s exists already", org)
 		}
@@ -137,22 +137,43 @@ func (t *txn) org() store.Space { return t.Space(orgSpace(t.Org)) }
 
 func (t *txn) space(env string) store.Space { return t.Space(envSpace(t.Org, env)) }
 
+// begin gives the transaction its own copy of the visit, for admit to bring up to date.
 func (v *Visit) begin(tx store.Tx) *txn {
-	return &txn{Tx: tx, Visit: v, repo: openRepository(v.plane.Dir, v.Org)}
+	own := *v
+	return &txn{Tx: tx, Visit: &own, repo: openRepository(v.plane.Dir, v.Org)}
+}
+
+// admitted runs a step only if the member may still do what the visit is for.
+func admitted(step func(*txn) error) func(*txn) error {
+	return func(t *txn) error {
+		if err := t.admit(); err != nil {
+			return err
+		}
+		return step(t)
+	}
 }
 
 func (v *Visit) view(ctx context.Context, read func(*txn) error) error {
-	return v.plane.store.View(ctx, func(tx store.Tx) error { return read(v.begin(tx)) })
+	return v.plane.store.View(ctx, func(tx store.Tx) error { return admitted(read)(v.begin(tx)) })
 }
 
 func (v *Visit) update(ctx context.Context, write func(*txn) error) error {
+	return v.updateUnchecked(ctx, admitted(write))
+}
+
+// updateUnchecked asks for no right. It is for founding, and for recording what has happened already.
+func (v *Visit) updateUnchecked(ctx context.Context, write func(*txn) error) error {
 	return v.plane.store.Update(ctx, orgSpace(v.Org), func(tx store.Tx) error { return write(v.begin(tx)) })
 }
 
 // change is an update that may commit to git. It stands even if the branches cannot follow, which the warnings say.
 func (v *Visit) change(ctx context.Context, write func(*txn) error) (warnings []string, _ error) {
+	return v.changeUnchecked(ctx, admitted(write))
+}
+
+func (v *Visit) changeUnchecked(ctx context.Context, write func(*txn) error) (warnings []string, _ error) {
 	var moved []string
-	err := v.update(ctx, func(t *txn) error {
+	err := v.updateUnchecked(ctx, func(t *txn) error {
 		if err := t.repo.create(); err != nil {
 			return err
 		}

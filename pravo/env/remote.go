@@ -99,7 +99,7 @@ var credentials = regexp.MustCompile(`://[^/\s]*@`)
 // publish moves the branches to where the store says, under its lock, since another change may have followed. Then it pushes them.
 func (v *Visit) publish(ctx context.Context, envs []string) error {
 	var specs []config.RefSpec
-	err := v.update(ctx, func(t *txn) (err error) {
+	err := v.updateUnchecked(ctx, func(t *txn) (err error) {
 		for name, e := range loadSome[Environment](t.org(), kindEnvironment, envs) {
 			branch := plumbing.NewBranchReferenceName(name)
 			err = errors.Join(err, t.repo.setRef(branch, e.Tip))
@@ -121,6 +121,10 @@ func (v *Visit) publish(ctx context.Context, envs []string) error {
 
 // Fetch returns the remote's branches, as origin/BRANCH, with their commits. It changes no model.
 func (v *Visit) Fetch(ctx context.Context) (map[string]string, error) {
+	// A fetch writes nothing to the store, so it takes a transaction just to be admitted.
+	if err := v.view(ctx, func(*txn) error { return nil }); err != nil {
+		return nil, err
+	}
 	err := v.withRemote(ctx, fetchWait, func(ctx context.Context, remote *git.Remote) error {
 		return remote.FetchContext(ctx, &git.FetchOptions{RemoteName: origin, Prune: true, Tags: git.AllTags})
 	})

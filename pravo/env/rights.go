@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/uapi/uapi/pravo/env/store"
 )
 
 // A Right is something that a role may do.
@@ -55,13 +57,31 @@ type Assignment struct {
 	Domains []string `json:"domains,omitempty"`
 }
 
-// A Visit is one member in one environment, whose right to be there has been checked.
-// Its methods leave the right for the call itself to whoever calls Need first.
+// A Visit is one member in one environment. Its Access is as it was on entry: every transaction checks the token, the
+// environment and the required rights again. Its methods leave the right for the call itself to whoever calls Require.
 type Visit struct {
 	plane  *Plane
 	Org    string
 	Member Member
 	Access
+
+	tokenHash string
+	session   bool
+	required  []Right
+}
+
+// Require refuses a member who lacks a right, now or in any later transaction of the visit.
+func (v *Visit) Require(r Right) error {
+	v.required = append(v.required, r)
+	return v.Need(r)
+}
+
+// RequireLasting refuses a session. Whatever can make a token needs this, or a session could outlive its end.
+func (v *Visit) RequireLasting() error {
+	if v.session {
+		return Unauthenticated.errorf("that is a session of the web page, not a member's token")
+	}
+	return nil
 }
 
 // An Access is what a member may do in one environment.
@@ -85,19 +105,44 @@ func (a Access) Need(r Right) error {
 
 // Enter is the only way to a Visit. With no environment it is in prod, and with no organisation in the token's.
 func (p *Plane) Enter(ctx context.Context, token, org, env string) (*Visit, error) {
-	v := &Visit{plane: p, Org: OrgOf(token)}
+	v := &Visit{plane: p, Org: OrgOf(token), Access: Access{Env: cmp.Or(env, Prod)}, tokenHash: hashOf(token)}
 	if !orgName.MatchString(v.Org) {
 		return nil, errBadToken
 	}
-	return v, v.view(ctx, func(t *txn) (err error) {
-		if v.Member, err = t.authenticate(token); err != nil {
+	err := p.store.View(ctx, func(tx store.Tx) error {
+		t := v.begin(tx)
+		if err := t.authenticate(); err != nil {
 			return err
-		} else if org != "" && org != v.Org {
+		}
+		if org != "" && org != v.Org {
 			return Forbidden.errorf("your token is for organisation %s", v.Org)
 		}
-		_, v.Access, err = t.enter(cmp.Or(env, Prod))
-		return err
+		v = t.Visit
+		return t.authorise()
 	})
+	return v, err
+}
+
+// admit judges the member by what this transaction sees. Any time may have passed since Enter.
+func (t *txn) admit() error {
+	if err := t.authenticate(); err != nil {
+		return err
+	}
+	return t.authorise()
+}
+
+func (t *txn) authorise() error {
+	_, access, err := t.enter(t.Env)
+	if err != nil {
+		return err
+	}
+	t.Access = access
+	for _, right := range t.required {
+		if err := t.Need(right); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // assigned returns what a member's role in one environment gives.

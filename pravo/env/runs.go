@@ -1,6 +1,7 @@
 package env
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -69,7 +70,7 @@ type snapshot struct {
 
 // snapshot with hostsOnly spares itself the layers.
 func (v *Visit) snapshot(ctx context.Context, names, labels []string, hostsOnly bool) (*snapshot, error) {
-	s := &snapshot{access: map[string]Access{}, Fleet: &fleet.Fleet{
+	s := &snapshot{Fleet: &fleet.Fleet{
 		Provider: v.plane.Provider, Bindings: map[string]*fleet.Binding{}, Log: v.plane.Log, Origin: state.Origin{Actor: v.Member.Name, Command: "pravo serve"},
 	}}
 	// A state describes a router, so it is where the binding is. Only an apply writes to another environment's.
@@ -87,11 +88,7 @@ func (v *Visit) snapshot(ctx context.Context, names, labels []string, hostsOnly 
 			return err
 		}
 		s.Revision.Commit, s.model, s.links = e.Head, t.model(e.Name), t.links(e)
-		for _, l := range s.links {
-			if _, known := s.access[l.owner]; !known {
-				s.access[l.owner] = t.assigned(l.owner)
-			}
-		}
+		s.access = t.accessTo(s.links)
 		return nil
 	})
 	if err != nil {
@@ -112,10 +109,9 @@ func (v *Visit) bind(s *snapshot, right Right) (err error) {
 		l, bound := s.links[h.Name]
 		if !bound {
 			continue
-		} else if l.guarded && right == WriteRouter {
-			return Forbidden.errorf("%s is a router of %s, so %s may plan it but not apply; merge the change into %[2]s", h.Name, l.owner, v.Env)
-		} else if err := s.access[l.owner].Need(right); err != nil {
-			return Forbidden.errorf("%s: %v", h.Name, err)
+		}
+		if err := v.mayUse(h.Name, l, s.access[l.owner], right); err != nil {
+			return err
 		}
 		if s.Bindings[h.Name], err = v.unseal(h.Name, l); err != nil {
 			return err
@@ -179,25 +175,46 @@ func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress
 	if err := s.judge(passes, policies); err != nil || !apply {
 		return planned, err
 	}
-	if err := v.noteRun(ctx, "apply", planned); err != nil {
+	if err := v.update(ctx, func(t *txn) error { return t.beginApply(s, planned) }); err != nil {
 		return nil, err
 	}
 	s.Apply(ctx, passes, rollout)
 	done := &Pass{s.Revision, fleet.Reports(passes)}
-	return done, v.noteRun(context.WithoutCancel(ctx), "apply ended", done)
+	return done, v.updateUnchecked(context.WithoutCancel(ctx), func(t *txn) error {
+		t.noteRun("apply ended", done)
+		return nil
+	})
 }
 
-func (v *Visit) noteRun(ctx context.Context, action string, p *Pass) error {
+// beginApply checks the right to each router again: a plan can take minutes, and a role or a binding be gone by its end.
+func (t *txn) beginApply(s *snapshot, planned *Pass) error {
+	e, _, err := t.enter(t.Env)
+	if err != nil {
+		return err
+	}
+	links := t.links(e)
+	access := t.accessTo(links)
+	for host := range s.Bindings {
+		l := links[host]
+		if !bytes.Equal(l.sealed, s.links[host].sealed) {
+			return Stale.errorf("the binding of %s has changed since the plan began; nothing was applied", host)
+		}
+		if err := t.mayUse(host, l, access[l.owner], WriteRouter); err != nil {
+			return err
+		}
+	}
+	t.noteRun("apply", planned)
+	return nil
+}
+
+func (t *txn) noteRun(action string, p *Pass) {
 	var hosts []string
 	for _, r := range p.Hosts {
 		if r.Outcome != fleet.Converged && r.Outcome != fleet.Unbound {
 			hosts = append(hosts, r.Host+" "+string(r.Outcome))
 		}
 	}
-	return v.update(ctx, func(t *txn) error {
-		t.audit(v.Env, action, p.Commit+" "+cmp.Or(strings.Join(hosts, ", "), "no change"))
-		return nil
-	})
+	t.audit(t.Env, action, p.Commit+" "+cmp.Or(strings.Join(hosts, ", "), "no change"))
 }
 
 // A Host is one's last result, and where its binding comes from.

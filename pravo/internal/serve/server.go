@@ -47,15 +47,17 @@ type route struct {
 type door struct {
 	token func(*http.Request) (string, error)
 	fail  func(http.ResponseWriter, *http.Request, error)
+	// sessions is set where a session will do in place of a member's own token.
+	sessions bool
 }
 
 func (s *server) handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, r := range s.apiRoutes() {
-		mux.Handle(r.Method+" "+r.Path, s.admit(r, door{bearerOf, s.failJSON}))
+		mux.Handle(r.Method+" "+r.Path, s.admit(r, door{token: bearerOf, fail: s.failJSON}))
 	}
 	for _, r := range s.pageRoutes() {
-		mux.Handle(r.Method+" "+r.Path, s.admit(r, door{sessionOf, s.failPage}))
+		mux.Handle(r.Method+" "+r.Path, s.admit(r, door{token: sessionOf, fail: s.failPage, sessions: true}))
 	}
 	mux.HandleFunc("POST /sign-in", s.signIn)
 	mux.HandleFunc("GET /style.css", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "style.css") })
@@ -69,7 +71,8 @@ func (s *server) handler() http.Handler {
 	})
 }
 
-// admit is the one place where the member, the environment and the right are checked. No route runs before it.
+// admit checks the member, the environment and the right, so that no stranger's body is read. No route runs before it.
+// The visit checks them again in each of its transactions.
 func (s *server) admit(rt route, d door) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		c := call{w: w, r: r}
@@ -77,8 +80,11 @@ func (s *server) admit(rt route, d door) http.HandlerFunc {
 		if err == nil {
 			c.Visit, err = s.plane.Enter(r.Context(), token, r.PathValue("org"), r.PathValue("env"))
 		}
+		if err == nil && !d.sessions {
+			err = c.RequireLasting()
+		}
 		if err == nil {
-			err = c.Need(rt.Right)
+			err = c.Require(rt.Right)
 		}
 		if err == nil {
 			err = rt.serve(c)

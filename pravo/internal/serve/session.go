@@ -41,7 +41,10 @@ func setSession(w http.ResponseWriter, r *http.Request, session string, maxAge i
 
 // signIn trades a member's token for a session, so that the browser does not keep the token.
 func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
-	byForm := door{func(r *http.Request) (string, error) { return strings.TrimSpace(r.PostFormValue("token")), nil }, s.failPage}
+	byForm := door{
+		token: func(r *http.Request) (string, error) { return strings.TrimSpace(r.PostFormValue("token")), nil },
+		fail:  s.failPage,
+	}
 	s.admit(route{Right: env.ReadModel, serve: func(c call) error {
 		session, err := c.SignIn(c.ctx())
 		if err == nil {
