@@ -54,8 +54,8 @@ func (d *document) leaf(path string) *leaf {
 	return nil
 }
 
-func (r *Repository) readFile(name string) *reader {
-	f := &reader{yamlFile: yamlFile{file: name}, kinds: r.kinds}
+func (r *Repository) readFile(name string, aliased int) *reader {
+	f := &reader{yamlFile: yamlFile{file: name, aliased: aliased}, kinds: r.kinds}
 	data, err := r.tree.Read(name)
 	if err != nil {
 		f.faults.add(Position{name, 1}, "%v", err)

@@ -112,9 +112,12 @@ func Load(tree Tree, schemas *plugin.Schemas) (*Repository, error) {
 	}
 	r := &Repository{tree: tree, kinds: kinds, documents: map[string]bool{}}
 	var files []*reader
+	aliased := 0
 	for _, name := range tree.Names {
 		if IsYAML(name) {
-			files = append(files, r.readFile(name))
+			f := r.readFile(name, aliased)
+			files = append(files, f)
+			aliased = f.aliased
 		}
 	}
 	r.assemble(withoutSources(files))

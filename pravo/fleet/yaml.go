@@ -17,17 +17,13 @@ import (
 // Values are read as they are written, and typed by the provider's definitions. So YAML
 // never decides that 0640 is a number, or that no is false.
 
-const (
-	// maxNodes bounds what a file's aliases expand to, and maxNesting its depth.
-	maxNodes   = 2_000_000
-	maxNesting = 32
-)
-
 // A yamlFile reads the nodes of one file, and gathers its faults.
 type yamlFile struct {
 	file   string
 	faults faults
-	nodes  int
+	// aliased is the bytes that aliases have expanded to, in this file and in those of the tree before it.
+	aliased   int
+	overLimit bool
 }
 
 func (f *yamlFile) at(n *yaml.Node) Position { return Position{f.file, n.Line} }
@@ -40,6 +36,10 @@ var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 // documents leaves out the empty ones. The rest have no aliases, and no merge keys.
 func (f *yamlFile) documents(data []byte) (all []*yaml.Node) {
+	if countMarks(data) > maxMarks {
+		f.faults.add(Position{f.file, 1}, "it has more than %d of the marks , : [ { ? and -; split it", maxMarks)
+		return nil
+	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
@@ -48,7 +48,11 @@ func (f *yamlFile) documents(data []byte) (all []*yaml.Node) {
 			f.failToParse(err, data)
 			return all
 		}
-		if n := f.expand(doc.Content[0], 0); !isNull(n) {
+		n := f.expand(doc.Content[0], 0, false)
+		if f.overLimit {
+			return all
+		}
+		if !isNull(n) {
 			all = append(all, n)
 		}
 	}
@@ -66,16 +70,12 @@ func (f *yamlFile) failToParse(err error, data []byte) {
 	f.faults.add(Position{f.file, line}, "%s. Indent with spaces, and quote a value that begins with one of * & ! %% @ { [ or holds \": \"", message)
 }
 
-func (f *yamlFile) expand(n *yaml.Node, depth int) *yaml.Node {
-	if f.nodes++; f.nodes > maxNodes || depth > maxNesting {
-		if f.nodes <= maxNodes+1 {
-			f.nodes = maxNodes + 1
-			f.fail(n, "it nests deeper than %d, or its aliases expand to more than %d values", maxNesting, maxNodes)
-		}
+func (f *yamlFile) expand(n *yaml.Node, depth int, viaAlias bool) *yaml.Node {
+	if !f.admits(n, depth, viaAlias) {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: n.Line}
 	}
 	if n.Kind == yaml.AliasNode {
-		return f.expand(n.Alias, depth+1)
+		return f.expand(n.Alias, depth+1, true)
 	}
 	if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") || n.Tag == "!!binary" {
 		f.fail(n, "YAML takes what begins with ! for a tag; put the value in quotes")
@@ -86,9 +86,9 @@ func (f *yamlFile) expand(n *yaml.Node, depth int) *yaml.Node {
 	expanded := *n
 	expanded.Content = make([]*yaml.Node, len(n.Content))
 	for i, child := range n.Content {
-		expanded.Content[i] = f.expand(child, depth+1)
+		expanded.Content[i] = f.expand(child, depth+1, viaAlias)
 	}
-	if n.Kind == yaml.MappingNode {
+	if n.Kind == yaml.MappingNode && !f.overLimit {
 		expanded.Content = f.merged(expanded.Content)
 	}
 	return &expanded
