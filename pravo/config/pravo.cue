@@ -53,4 +53,7 @@ package pravo
 	profile?:    string
 	access_key?: string
 	secret_key?: string
+
+	// For temporary keys.
+	session_token?: string
 }

@@ -45,6 +45,8 @@ type Settings struct {
 	Profile   string `json:"profile,omitempty"`
 	AccessKey string `json:"access_key,omitempty"`
 	SecretKey string `json:"secret_key,omitempty"`
+	// SessionToken goes with temporary keys.
+	SessionToken string `json:"session_token,omitempty"`
 }
 
 // Check refuses settings that mix the two backends.
@@ -52,6 +54,8 @@ func (s Settings) Check() error {
 	switch {
 	case s.Backend == "s3" && (s.Path != "" || s.Bucket == ""):
 		return errors.New("an s3 state needs a bucket, and takes no path")
+	case s.Backend == "s3" && s.SessionToken != "" && s.AccessKey == "":
+		return errors.New("a session_token needs the access_key and secret_key that it was issued with")
 	case s.Backend != "s3" && s != Settings{Path: s.Path}:
 		return errors.New(`a state has either a path, or backend: "s3" with its settings`)
 	}

@@ -37,6 +37,8 @@ const (
 	requestsAtOnce = 16
 	// maxName leaves a file's name room for its ending.
 	maxName = 200
+	// callWait bounds a call to a backend over the network, with its retries.
+	callWait = 90 * time.Second
 )
 
 // Meta is zero until something has been written.
@@ -55,6 +57,8 @@ type State struct {
 	mu       sync.Mutex
 	meta     Meta
 	writable bool
+	// holds are by address, until they are released.
+	holds sync.Map
 }
 
 // Open writes nothing.
@@ -172,9 +176,15 @@ func gather[T any](ctx context.Context, s *State, folder, ending string, load fu
 		return nil, err
 	}
 	all := make([]*T, len(keys))
+	// A backend that has stopped answering is not waited for once for each key.
+	var failed atomic.Bool
 	err = each(len(keys), func(i int) (err error) {
-		if strings.HasSuffix(keys[i], ending) {
-			all[i], err = load(keys[i])
+		if !strings.HasSuffix(keys[i], ending) || failed.Load() {
+			return nil
+		}
+		all[i], err = load(keys[i])
+		if _, damaged := errors.AsType[*DamageError](err); err != nil && !damaged {
+			failed.Store(true)
 		}
 		return err
 	})

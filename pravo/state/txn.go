@@ -108,6 +108,9 @@ func (s *State) Edit(ctx context.Context, t *Txn, addrs []string, edit func() er
 // Replace stores next in the place of was as part of a transaction, with the next revision.
 // Either may be nil. The caller holds the lock.
 func (s *State) Replace(ctx context.Context, t *Txn, action string, was, next *Record) error {
+	if err := s.checkNotOvertaken(ctx, was, next); err != nil {
+		return err
+	}
 	change := TxnChange{Action: action}
 	change.Before, _ = was.Stamp()
 	var err error
