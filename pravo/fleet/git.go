@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,28 +10,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/uapi/uapi/pravo/internal/checkout"
 )
 
-// A Revision is the commit that a pass comes from.
-type Revision struct {
-	// Commit is empty outside a repository, and before its first commit.
-	Commit string `json:"revision"`
-	Dirty  bool   `json:"dirty,omitempty"`
-}
+const linkedDirectory = "it is a link to a directory, which is not followed"
 
-func (r Revision) String() string {
-	switch {
-	case r.Commit == "":
-		return "none (not committed)"
-	case r.Dirty:
-		return r.Commit + " (dirty)"
-	default:
-		return r.Commit
-	}
-}
+var errTooLarge = fmt.Errorf("it is larger than %d MiB", MaxFile>>20)
 
 // Hidden is true of a path that is no part of a model, such as .git/config.
 func Hidden(name string) bool { return strings.HasPrefix(name, ".") || strings.Contains(name, "/.") }
@@ -42,7 +27,7 @@ func readLimited(r io.ReadCloser, err error) ([]byte, error) {
 	defer r.Close()
 	data, err := io.ReadAll(io.LimitReader(r, MaxFile+1))
 	if len(data) > MaxFile {
-		return nil, fmt.Errorf("it is larger than %d MiB", MaxFile>>20)
+		return nil, errTooLarge
 	}
 	return data, err
 }
@@ -65,7 +50,7 @@ func ReadDir(dir string) (Tree, error) {
 		}
 		// Passing it over would drop the layers in it without a word.
 		if info, err := os.Stat(filepath.Join(dir, name)); entry.Type()&fs.ModeSymlink != 0 && err == nil && info.IsDir() {
-			return &Error{[]string{name + ":1: it is a link to a directory, which is not followed"}}
+			return &Error{[]string{name + ":1: " + linkedDirectory}}
 		}
 		tree.Names = append(tree.Names, name)
 		return nil
@@ -73,68 +58,69 @@ func ReadDir(dir string) (Tree, error) {
 	return tree, err
 }
 
-// head returns the repository around a directory, its commit, and the directory's path in it.
-func head(dir string) (repo *git.Repository, commit *object.Commit, within string, err error) {
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
-		return nil, nil, "", err
-	}
-	if repo, err = git.PlainOpenWithOptions(dir, &git.PlainOpenOptions{DetectDotGit: true, EnableDotGitCommonDir: true}); err != nil {
-		return nil, nil, "", err
-	}
-	ref, refErr := repo.Head()
-	worktree, err := repo.Worktree()
-	if err = errors.Join(refErr, err); err != nil {
-		return nil, nil, "", err
-	}
-	if commit, err = repo.CommitObject(ref.Hash()); err == nil {
-		within, err = filepath.Rel(worktree.Filesystem.Root(), dir)
-	}
-	return repo, commit, filepath.ToSlash(within), err
-}
-
-// RevisionOf describes a directory as it is now.
-func RevisionOf(dir string) Revision {
-	repo, commit, within, err := head(dir)
-	if err != nil {
-		return Revision{}
-	}
-	worktree, _ := repo.Worktree() // head has opened it
-	changes, err := worktree.Status()
-	r := Revision{commit.Hash.String(), err != nil}
-	for name := range changes {
-		rest, inside := strings.CutPrefix(name, within+"/")
-		r.Dirty = r.Dirty || (inside || within == ".") && !Hidden(rest)
-	}
-	return r
-}
-
-// ReadCommitted returns a directory as its newest commit has it.
+// ReadCommitted returns a directory as its newest commit has it. It refuses what may hold layers that it cannot read,
+// since a pass would delete all that they declare.
 func ReadCommitted(dir string) (Tree, Revision, error) {
-	_, commit, within, err := head(dir)
+	commit, err := checkout.Head(dir)
 	if err != nil {
 		return Tree{}, Revision{}, fmt.Errorf("%s has no commit to read: %w", dir, err)
 	}
-	top, err := commit.Tree()
-	if err == nil && within != "." {
-		top, err = top.Tree(within)
+	entries, err := commit.List(Hidden)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Tree{}, Revision{}, fmt.Errorf("%s is not in commit %s", dir, commit.ID)
 	}
 	if err != nil {
-		return Tree{}, Revision{}, fmt.Errorf("%s is not in commit %s: %w", dir, commit.Hash, err)
+		return Tree{}, Revision{}, err
 	}
-	tree := Tree{Read: func(name string) ([]byte, error) {
-		f, err := top.File(name)
-		if err != nil {
-			return nil, err
-		} else if f.Mode == filemode.Symlink {
-			return nil, errors.New("it is a link, which is not followed in a commit")
+	tree := Tree{Read: func(name string) ([]byte, error) { return readCommittedFile(commit, name) }}
+	var refused faults
+	for _, e := range entries {
+		at := Position{File: e.Name, Line: 1}
+		switch {
+		case e.Kind == checkout.Submodule:
+			refused.add(at, "it is a submodule, which is not read in a commit; commit its files in this repository")
+		case e.Kind == checkout.Link && mayBeDirectory(commit, dir, e.Name):
+			refused.add(at, linkedDirectory)
+		default:
+			tree.Names = append(tree.Names, e.Name)
 		}
-		return readLimited(f.Reader())
-	}}
-	err = top.Files().ForEach(func(f *object.File) error {
-		if !Hidden(f.Name) {
-			tree.Names = append(tree.Names, f.Name)
-		}
-		return nil
-	})
-	return tree, Revision{Commit: commit.Hash.String()}, err
+	}
+	if err := refused.err(); err != nil {
+		return Tree{}, Revision{}, err
+	}
+	return tree, Revision{Commit: commit.ID}, nil
+}
+
+// mayBeDirectory asks the commit where a link leads, or the checkout if it leads to nothing committed.
+func mayBeDirectory(commit *checkout.Commit, dir, link string) bool {
+	target, err := commit.Follow(link)
+	if errors.Is(err, fs.ErrNotExist) {
+		info, err := os.Stat(filepath.Join(dir, link))
+		return err == nil && info.IsDir()
+	}
+	return err != nil || target.Kind != checkout.File
+}
+
+func readCommittedFile(commit *checkout.Commit, name string) ([]byte, error) {
+	entry, err := commit.Find(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case entry.Kind == checkout.Link:
+		return nil, errors.New("it is a link, which is not followed in a commit")
+	case entry.Kind != checkout.File:
+		return nil, errors.New("it is not a file of the commit")
+	}
+	data, err := commit.Read(entry, MaxFile+1)
+	switch {
+	case len(data) > MaxFile:
+		return nil, errTooLarge
+	case isLFSPointer(data):
+		return nil, errors.New("the commit has only a Git LFS pointer to it; commit the file itself")
+	}
+	return data, err
+}
+
+func isLFSPointer(data []byte) bool {
+	return len(data) < 1024 && bytes.HasPrefix(data, []byte("version https://git-lfs.github.com/spec/"))
 }

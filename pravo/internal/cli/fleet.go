@@ -74,7 +74,14 @@ func (f *fleetProgram) open() (*fleet.Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.openTree(tree, fleet.RevisionOf(f.Dir))
+	all, err := f.openTree(tree, fleet.Revision{})
+	if err != nil {
+		return nil, err
+	}
+	var warnings []string
+	all.Revision, warnings, err = all.Repository.RevisionIn(f.Dir)
+	f.warnAll(warnings)
+	return all, err
 }
 
 func (f *fleetProgram) openTree(tree fleet.Tree, revision fleet.Revision) (*fleet.Fleet, error) {
@@ -111,7 +118,7 @@ func (f *fleetProgram) stateOpener() (func(context.Context, string) (*state.Stat
 	if !strings.HasPrefix(f.states, "s3://") {
 		ignore := sync.OnceFunc(func() {
 			if dir := f.file(path.Dir(defaultFleetState)); f.states == defaultFleetState && os.MkdirAll(dir, 0o700) == nil {
-				_ = os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644) // without it the tree only looks dirty
+				_ = os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644) // without it git only lists the state as untracked
 			}
 		})
 		return func(ctx context.Context, host string) (*state.State, error) {

@@ -1,0 +1,126 @@
+// Package checkout reads the newest commit of the git checkout around a directory. It knows nothing of fleets, runs
+// no git and writes nothing.
+package checkout
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/storer"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+)
+
+// ErrNoCommit is for a directory outside any repository, and for a branch before its first commit.
+var ErrNoCommit = errors.New("it is in no git repository, or in one without a commit")
+
+// Head returns the commit that is checked out around dir.
+func Head(dir string) (*Commit, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	top, err := topOf(dir)
+	if err != nil {
+		return nil, err
+	}
+	within, err := filepath.Rel(top, dir)
+	if err != nil {
+		return nil, err
+	}
+	storage, err := openStorage(filepath.Join(top, ".git"))
+	if err != nil {
+		return nil, err
+	}
+	head, err := storer.ResolveReference(storage, plumbing.HEAD)
+	if errors.Is(err, plumbing.ErrReferenceNotFound) {
+		return nil, ErrNoCommit
+	}
+	if err != nil {
+		return nil, err
+	}
+	commit, err := object.GetCommit(storage, head.Hash())
+	if err != nil {
+		return nil, fmt.Errorf("commit %s: %w", head.Hash(), err)
+	}
+	_, notSparse := os.Stat(filepath.Join(storage.Filesystem().Root(), "info", "sparse-checkout"))
+	return &Commit{
+		ID: commit.Hash.String(), Sparse: notSparse == nil,
+		storage: storage, root: commit.TreeHash, within: filepath.ToSlash(within),
+	}, nil
+}
+
+// topOf returns the directory at or above dir that has .git.
+func topOf(dir string) (string, error) {
+	for ; ; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); !errors.Is(err, fs.ErrNotExist) {
+			return dir, err
+		}
+		if dir == filepath.Dir(dir) {
+			return "", ErrNoCommit
+		}
+	}
+}
+
+// openStorage does not go through git.PlainOpen, which refuses every extension and finds no borrowed objects.
+func openStorage(gitDir string) (*filesystem.Storage, error) {
+	// In a linked worktree or a submodule, .git is a file that names the directory.
+	if target, ok := pathIn(gitDir, "gitdir:"); ok {
+		gitDir = target
+	}
+	if _, err := os.Stat(filepath.Join(gitDir, "HEAD")); err != nil {
+		return nil, err
+	}
+	files := osfs.New(gitDir)
+	if common, ok := pathIn(filepath.Join(gitDir, "commondir"), ""); ok {
+		files = dotgit.NewRepositoryFilesystem(files, osfs.New(common))
+	}
+	options := filesystem.Options{AlternatesFS: osfs.New("/")}
+	storage := filesystem.NewStorageWithOptions(files, cache.NewObjectLRUDefault(), options)
+	return storage, checkExtensions(storage)
+}
+
+// pathIn returns the path that a file holds after a prefix. A relative one starts beside the file.
+func pathIn(file, prefix string) (string, bool) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return "", false
+	}
+	target, ok := strings.CutPrefix(string(data), prefix)
+	target = strings.TrimSpace(target)
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(file), target)
+	}
+	return target, ok
+}
+
+// checkExtensions lets through those that do not change how a commit is found and read.
+func checkExtensions(storage *filesystem.Storage) error {
+	config, err := storage.Config()
+	if err != nil {
+		return err
+	}
+	for _, option := range config.Raw.Section("extensions").Options {
+		name, value := strings.ToLower(option.Key), strings.ToLower(option.Value)
+		switch name {
+		case "noop", "noop-v1", "partialclone", "preciousobjects", "relativeworktrees", "worktreeconfig":
+			continue
+		}
+		if name == "objectformat" && value == "sha1" || name == "refstorage" && value == "files" {
+			continue
+		}
+		return fmt.Errorf("the repository has extensions.%s = %s, which pravo cannot read", name, value)
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+//go:build e2e
+
+package test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// A gitFleet is a fleet in a checkout that the real git has made. Its one host is unbound, so no router is needed.
+type gitFleet struct{ *estate }
+
+const (
+	gitFleetBase = `datum: v1alpha1
+type: Host
+name: a
+---
+datum: v1alpha1
+type: Layer
+name: base
+precedence: 0
+`
+	lfsPointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 4\n"
+)
+
+func gitFleetFile(source string) string {
+	return "datum: v1alpha1\ntype: File\nname: motd\ndesired: {path: /etc/motd, source: \"" + source + "\"}\n"
+}
+
+func newGitFleet(t *testing.T, initFlags ...string) gitFleet {
+	need(t, "git")
+	f := gitFleet{newEstate(t)}
+	f.put("base.yaml", gitFleetBase)
+	f.put("files/motd.yaml", gitFleetFile("motd"))
+	f.put("motd", "a\nb\n")
+	f.git(append([]string{"init"}, initFlags...)...)
+	f.commit()
+	return f
+}
+
+func (f gitFleet) git(args ...string) string {
+	f.t.Helper()
+	settings := []string{"-C", f.dir, "-c", "user.name=test", "-c", "user.email=test@example.net", "-c", "protocol.file.allow=always"}
+	cmd := exec.Command("git", append(settings, args...)...)
+	cmd.Env = append(cmd.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+	return strings.TrimSpace(exits(f.t, 0, cmd))
+}
+
+func (f gitFleet) commit() {
+	f.git("add", "--all")
+	f.git("commit", "-m", "A change")
+}
+
+// copyBy runs a git command that takes a new directory as its last argument.
+func (f gitFleet) copyBy(args ...string) gitFleet {
+	other := gitFleet{newEstate(f.t)}
+	f.git(append(args, other.dir)...)
+	return other
+}
+
+func (f gitFleet) wantRevision(dirty bool, warnings ...string) {
+	f.t.Helper()
+	out := f.pravo(0, "fleet", "resolve", "a")
+	contains(f.t, out, append(warnings, f.git("rev-parse", "HEAD"))...)
+	equal(f.t, "dirty", strings.Contains(out, "(dirty)"), dirty)
+	equal(f.t, "warned", strings.Contains(out, "Warning"), len(warnings) > 0)
+}
+
+// reconcileSays waits for some words, and ends the program.
+func (f gitFleet) reconcileSays(words string) {
+	f.t.Helper()
+	log := filepath.Join(f.t.TempDir(), "log")
+	file, err := os.Create(log)
+	must(f.t, err)
+	defer file.Close()
+	cmd := f.command("fleet", "reconcile")
+	cmd.Stdout, cmd.Stderr = file, file
+	must(f.t, cmd.Start())
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	eventually(f.t, "reconcile to say "+words, func() bool {
+		said, err := os.ReadFile(log)
+		must(f.t, err)
+		return strings.Contains(string(said), words)
+	})
+}
+
+func TestE2EFleetInGit(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]func(t *testing.T){
+		"submodule": func(t *testing.T) {
+			f, inner := newGitFleet(t), gitFleet{newEstate(t)}
+			inner.put("layer.yaml", "datum: v1alpha1\ntype: Layer\nname: shared\nprecedence: 1\n")
+			inner.git("init")
+			inner.commit()
+			f.git("submodule", "add", inner.dir, "shared")
+			f.commit()
+			f.reconcileSays("shared:1: it is a submodule")
+			f.wantRevision(true, "shared is a submodule")
+			contains(t, f.copyBy("clone", ".").pravo(6, "fleet", "validate"), "submodule that is not checked out")
+		},
+		"link to a directory": func(t *testing.T) {
+			f := newGitFleet(t)
+			must(t, os.Symlink("motd", f.dir+"/harmless"))
+			f.commit()
+			f.reconcileSays("unbound")
+			must(t, os.Symlink(t.TempDir(), f.dir+"/outside"))
+			must(t, os.Symlink("files", f.dir+"/.step"))
+			must(t, os.Symlink(".step", f.dir+"/inside"))
+			f.commit()
+			must(t, os.Remove(f.dir+"/inside")) // only the commit tells
+			f.reconcileSays("inside:1: it is a link to a directory")
+			f.reconcileSays("outside:1: it is a link to a directory")
+		},
+		"shared clone and linked worktree": func(t *testing.T) {
+			f := newGitFleet(t)
+			for _, other := range []gitFleet{f.copyBy("clone", "--shared", "."), f.copyBy("worktree", "add", "--detach")} {
+				other.wantRevision(false)
+				other.reconcileSays("unbound")
+			}
+		},
+		"sparse checkout": func(t *testing.T) {
+			f := newGitFleet(t)
+			f.git("sparse-checkout", "set", "files")
+			f.wantRevision(false)
+			f.git("sparse-checkout", "set", "other")
+			f.wantRevision(true, "files/motd.yaml is missing from this sparse checkout")
+			f.reconcileSays("unbound")
+		},
+		"SHA-256": func(t *testing.T) {
+			f := newGitFleet(t, "--object-format=sha256")
+			contains(t, f.pravo(0, "fleet", "resolve", "a"), "the revision is unknown", "objectformat = sha256")
+			f.reconcileSays("objectformat = sha256")
+		},
+		"autocrlf": func(t *testing.T) {
+			f := newGitFleet(t)
+			f.copyBy("clone", "-c", "core.autocrlf=true", ".").wantRevision(true, "motd has other line endings")
+			f.put(".gitattributes", "motd -text\n")
+			f.commit()
+			f.copyBy("clone", "-c", "core.autocrlf=true", ".").wantRevision(false)
+		},
+		"LFS": func(t *testing.T) {
+			f := newGitFleet(t)
+			f.put("motd", lfsPointer)
+			f.commit()
+			f.wantRevision(false, "motd is a Git LFS pointer")
+			f.put("motd", "a\nb\n")
+			f.wantRevision(true, "motd is kept in Git LFS")
+			f.reconcileSays("only a Git LFS pointer")
+		},
+		"ignored files": func(t *testing.T) {
+			f := newGitFleet(t)
+			f.put(".gitignore", "local*\n")
+			f.put("local.txt", "no part of the model")
+			f.commit()
+			f.wantRevision(false)
+			f.put("local/layer.yaml", "datum: v1alpha1\ntype: Layer\nname: local\nprecedence: 1\n")
+			f.wantRevision(true)
+			must(t, os.RemoveAll(f.dir+"/local"))
+			f.put("files/motd.yaml", gitFleetFile("local-{{ host }}"))
+			f.put("local-a", "a source")
+			f.commit()
+			f.wantRevision(true)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
+	}
+}
