@@ -3,7 +3,11 @@ package test
 import (
 	"archive/zip"
 	"bytes"
+	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -19,18 +23,30 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 )
 
-// A registry publishes acme/fake as example.com, behind a proxy that leads nowhere else.
+// A registry publishes acme/fake as example.com and as the default host, behind a proxy that leads nowhere else.
 type registry struct {
 	t     *testing.T
 	files sync.Map // by path
 	key   *openpgp.Entity
 	env   []string
+	// tokens are the Authorization headers that it has been sent.
+	tokens sync.Map
+}
+
+func registryCertificate(t *testing.T) tls.Certificate {
+	public, private, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	template := &x509.Certificate{DNSNames: []string{"example.com", "registry.opentofu.org"}, NotAfter: time.Now().Add(time.Hour)}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	must(t, err)
+	return tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: private}
 }
 
 func signingKey(t *testing.T) *openpgp.Entity {
@@ -41,13 +57,17 @@ func signingKey(t *testing.T) *openpgp.Entity {
 
 func newRegistry(t *testing.T) *registry {
 	r := &registry{t: t, key: signingKey(t)}
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		r.tokens.Store(req.Header.Get("Authorization"), true)
+		w.Header().Set("Content-Type", "application/json") // OpenTofu asks it of the discovery
 		if text, ok := r.files.Load(req.URL.Path); ok {
 			fmt.Fprint(w, text)
 		} else {
 			http.NotFound(w, req)
 		}
 	}))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{registryCertificate(t)}}
+	server.StartTLS()
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		from, _, err := http.NewResponseController(w).Hijack()
 		to, dialErr := net.Dial("tcp", server.Listener.Addr().String())
@@ -92,7 +112,8 @@ func (r *registry) publish(program string, signer *openpgp.Entity) {
 	r.files.Store("/"+version+".sig", signature.String())
 	r.files.Store("/v1/providers/acme/fake/"+version+"/download/"+runtime.GOOS+"/"+runtime.GOARCH, fmt.Sprintf(
 		`{"filename": %q, "shasum": "%x", "download_url": "/%s.zip", "shasums_url": "/%[3]s.sums", "shasums_signature_url": "/%[3]s.sig",
-		"signing_keys": {"gpg_public_keys": [{"ascii_armor": %q}]}}`, name, sum, version, public.String()))
+		"os": %q, "arch": %q, "signing_keys": {"gpg_public_keys": [{"ascii_armor": %q}]}}`,
+		name, sum, version, runtime.GOOS, runtime.GOARCH, public.String()))
 }
 
 func (r *registry) estate() *estate {

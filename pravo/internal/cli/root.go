@@ -18,7 +18,8 @@ import (
 )
 
 func (p *program) catalog() *install.Catalog {
-	return &install.Catalog{Host: p.Host, Sibling: p.Sibling, Out: p.out}
+	warn := func(message string) { p.warn("%s", render.Clean(message)) }
+	return &install.Catalog{Host: p.Host, Sibling: p.Sibling, Out: p.out, Warn: warn}
 }
 
 func (p *program) options(catalog *install.Catalog) config.Options {

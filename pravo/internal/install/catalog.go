@@ -31,6 +31,8 @@ type Catalog struct {
 	Sibling func(name string) (string, error)
 	// Out takes what Init has to say.
 	Out io.Writer
+	// Warn takes its warnings, which may quote a registry.
+	Warn func(message string)
 
 	mu       sync.Mutex
 	resolved map[config.Declaration]*plugin.Provider
@@ -103,7 +105,7 @@ func (c *Catalog) locked(d config.Declaration) (*plugin.Provider, error) {
 	} else if !ok {
 		return nil, fmt.Errorf(`version %s is locked, and $version asks for %s; run "pravo init --upgrade", which reads only a literal $version`, entry.Version, d.Version)
 	}
-	program, err := c.cached(d.Source, entry)
+	program, _, err := c.cached(d.Source, entry)
 	if program == "" {
 		return nil, cmp.Or(err, errNotInstalled)
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -59,7 +60,7 @@ func (c *Catalog) install(ctx context.Context, d config.Declaration, entry *lock
 	var from *registry
 	connect := func() (err error) {
 		if from == nil {
-			from, err = registryOf(ctx, d.Source)
+			from, err = c.registryOf(ctx, d.Source)
 		}
 		return err
 	}
@@ -82,7 +83,10 @@ func (c *Catalog) install(ctx context.Context, d config.Declaration, entry *lock
 		return nil, cmp.Or(err, fmt.Errorf(`version %s is locked, and $version asks for %s; run "pravo init --upgrade"`, entry.Version, d.Version))
 	}
 	entry.Constraints = d.Version
-	program, err := c.cached(d.Source, entry)
+	program, own, err := c.cached(d.Source, entry)
+	if errors.Is(err, errAltered) && !o.Offline {
+		err = nil // the download replaces it
+	}
 	switch {
 	case err != nil || program != "" && (o.Offline || from == nil && !o.Hashes):
 		return entry, err
@@ -93,11 +97,12 @@ func (c *Catalog) install(ctx context.Context, d config.Declaration, entry *lock
 		return nil, err
 	}
 	b, err := from.verified(ctx, entry)
-	if err != nil || program != "" {
+	// Only a download shows which files the archive holds, so the hash of a cached copy is never locked.
+	if err != nil || program != "" && (!own || entry.Files[platform] != "") {
 		return entry, err
 	}
 	fmt.Fprintf(c.Out, "Downloading %s v%s\n", ShortName(d.Source), entry.Version)
-	return entry, b.download(ctx, filepath.Join(c.shelves(d.Source)[0], entry.Version, platform))
+	return entry, b.download(ctx, filepath.Join(c.shelves(d.Source)[0], entry.Version, platform), entry)
 }
 
 // ShortName leaves out the default registry.

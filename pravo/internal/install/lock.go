@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type lockEntry struct {
 	Constraints string `json:"constraints"`
 	// Hashes are those of the archives, by OS_ARCH.
 	Hashes map[string]string `json:"hashes"`
+	// Files are the hashes of what the archives hold, for the platforms that have downloaded theirs.
+	Files map[string]string `json:"files"`
 }
 
 func (c *Catalog) readLock() (lock, error) {
@@ -63,11 +66,11 @@ func (c *Catalog) writeLock(l lock) error {
 		if entry.Constraints != "" {
 			fmt.Fprintf(&text, "constraints: %q\n", entry.Constraints)
 		}
-		text.WriteString("hashes: {")
-		for _, platform := range slices.Sorted(maps.Keys(entry.Hashes)) {
-			fmt.Fprintf(&text, "\n%q: %q\n", platform, entry.Hashes[platform])
+		writeHashes(&text, "hashes", entry.Hashes)
+		if len(entry.Files) > 0 {
+			writeHashes(&text, "files", entry.Files)
 		}
-		text.WriteString("}\n}\n")
+		text.WriteString("}\n")
 	}
 	data, err := format.Source([]byte(text.String()), format.Simplify())
 	if err != nil {
@@ -76,9 +79,20 @@ func (c *Catalog) writeLock(l lock) error {
 	return replaceFile(filepath.Join(c.Dir, config.LockFile), data)
 }
 
+func writeHashes(text *strings.Builder, label string, hashes map[string]string) {
+	text.WriteString(label + ": {")
+	for _, platform := range slices.Sorted(maps.Keys(hashes)) {
+		fmt.Fprintf(text, "\n%q: %q\n", platform, hashes[platform])
+	}
+	text.WriteString("}\n")
+}
+
+// majorOnly finds "~> 3", to which go-version gives no upper bound. OpenTofu reads it as "~> 3.0".
+var majorOnly = regexp.MustCompile(`(~>\s*v?\d+)(\s*(,|$))`)
+
 // allows takes any release for no constraint, and a pre-release only if it is asked for.
 func allows(constraint, candidate string) (bool, error) {
-	wanted, err := version.NewConstraint(cmp.Or(constraint, ">= 0"))
+	wanted, err := version.NewConstraint(majorOnly.ReplaceAllString(cmp.Or(constraint, ">= 0"), "${1}.0${2}"))
 	if err != nil {
 		return false, fmt.Errorf(`$version must be a constraint such as "~> 3.6": %w`, err)
 	}

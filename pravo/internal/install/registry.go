@@ -5,96 +5,87 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
-)
 
-const (
-	maxDocument  = 16 << 20
-	maxArchive   = 1 << 30
-	documentWait = 30 * time.Second
-	archiveWait  = 15 * time.Minute
+	"github.com/uapi/uapi/pravo/config"
 )
 
 // A registry is where one provider is published.
-type registry struct{ base *url.URL }
-
-// fetch follows a reference from base.
-func fetch(ctx context.Context, base *url.URL, ref string, limit int64, into io.Writer) error {
-	at, err := base.Parse(ref)
-	if err != nil {
-		return err
-	} else if at.Scheme != "https" {
-		return fmt.Errorf("%s is not https", at.Redacted())
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, at.String(), nil)
-	if err != nil {
-		return err
-	}
-	resp, err := (&http.Client{Timeout: map[bool]time.Duration{false: documentWait, true: archiveWait}[limit > maxDocument]}).Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s%s: %s", at.Host, at.Path, resp.Status)
-	}
-	n, err := io.Copy(into, io.LimitReader(resp.Body, limit+1))
-	if n > limit {
-		return fmt.Errorf("%s%s is larger than %d MiB", at.Host, at.Path, limit>>20)
-	}
-	return err
+type registry struct {
+	base *url.URL
+	// env holds the tokens.
+	env []string
+	// mayBeUnsigned lets through a provider for which the registry lists no key.
+	mayBeUnsigned bool
+	warn          func(message string)
 }
 
-func fetchJSON[T any](ctx context.Context, base *url.URL, ref string) (value T, _ error) {
-	var body bytes.Buffer
-	if err := fetch(ctx, base, ref, maxDocument, &body); err != nil {
-		return value, err
-	}
-	if err := json.Unmarshal(body.Bytes(), &value); err != nil {
-		return value, fmt.Errorf("%s does not answer as a registry does: %w", base.Host, err)
-	}
-	return value, nil
-}
-
-func registryOf(ctx context.Context, source string) (*registry, error) {
-	host, name, _ := strings.Cut(source, "/")
-	base := &url.URL{Scheme: "https", Host: host, Path: "/.well-known/terraform.json"}
-	services, err := fetchJSON[struct {
+func (c *Catalog) registryOf(ctx context.Context, source string) (*registry, error) {
+	// Registries know namespaces and types in lower case. Locks and records keep the source as it was written.
+	host, name, _ := strings.Cut(strings.ToLower(source), "/")
+	type services struct {
 		Providers string `json:"providers.v1"`
-	}](ctx, base, "")
+	}
+	discovery := &url.URL{Scheme: "https", Host: host, Path: "/.well-known/terraform.json"}
+	offered, from, err := ask[services](ctx, c.Env, discovery)
 	if err != nil {
 		return nil, fmt.Errorf("%w\nWith no network, \"pravo init --offline\" uses the local caches", err)
-	} else if services.Providers == "" {
+	}
+	if offered.Providers == "" {
 		return nil, fmt.Errorf("%s is no registry of providers", host)
 	}
-	base, err = base.Parse(strings.TrimSuffix(services.Providers, "/") + "/" + name + "/")
-	return &registry{base}, err
+	base, err := from.Parse(strings.TrimSuffix(offered.Providers, "/") + "/" + name + "/")
+	if err != nil {
+		return nil, err
+	}
+	return &registry{
+		base: base,
+		env:  c.Env,
+		// OpenTofu's registry has no key for many of its providers, and OpenTofu makes the same exception.
+		mayBeUnsigned: host == config.DefaultHost && c.Getenv("OPENTOFU_ENFORCE_GPG_VALIDATION") != "true",
+		warn:          func(message string) { c.Warn("provider " + ShortName(source) + ": " + message) },
+	}, nil
 }
 
 type published struct {
 	Version   string
+	Protocols []string
 	Platforms []struct{ OS, Arch string }
 }
 
-// versions leaves out those that have no build for this machine.
+// runsHere takes a version that lists no platforms, or no protocols, to have them all.
+func (p published) runsHere() bool {
+	built := slices.Contains(p.Platforms, struct{ OS, Arch string }{runtime.GOOS, runtime.GOARCH})
+	spoken := slices.ContainsFunc(p.Protocols, func(protocol string) bool {
+		major, _, _ := strings.Cut(protocol, ".")
+		return major == "5" || major == "6"
+	})
+	return (built || p.Platforms == nil) && (spoken || len(p.Protocols) == 0)
+}
+
+// versions leaves out those that pravo cannot run on this machine.
 func (r *registry) versions(ctx context.Context) (versions []string, _ error) {
-	list, err := fetchJSON[struct{ Versions []published }](ctx, r.base, "versions")
-	for _, v := range list.Versions {
-		if v.Platforms == nil || slices.Contains(v.Platforms, struct{ OS, Arch string }{runtime.GOOS, runtime.GOARCH}) {
+	type list struct {
+		Versions []published
+		Warnings []string
+	}
+	answer, _, err := ask[list](ctx, r.env, r.base.JoinPath("versions"))
+	for _, warning := range answer.Warnings {
+		r.warn("the registry says: " + warning)
+	}
+	for _, v := range answer.Versions {
+		if v.runsHere() {
 			versions = append(versions, v.Version)
 		}
 	}
@@ -117,22 +108,24 @@ type build struct {
 	at *url.URL
 }
 
-// verified returns a build whose sum is signed, and adds to the entry the signed sums for all platforms.
+// verified returns a build whose sum the registry vouches for, and adds to the entry the sums for all platforms.
 func (r *registry) verified(ctx context.Context, entry *lockEntry) (*build, error) {
-	at := r.base.JoinPath(entry.Version, "download", runtime.GOOS, runtime.GOARCH)
-	b, err := fetchJSON[build](ctx, at, "")
-	var sums, signature bytes.Buffer
-	if b.at = at; err == nil {
-		err = errors.Join(fetch(ctx, at, b.SumsURL, maxDocument, &sums), fetch(ctx, at, b.SigURL, maxDocument, &signature))
-	}
+	b, from, err := ask[build](ctx, r.env, r.base.JoinPath(entry.Version, "download", runtime.GOOS, runtime.GOARCH))
 	if err != nil {
 		return nil, err
 	}
-	if err := b.checkSignature(sums.Bytes(), signature.Bytes()); err != nil {
+	b.at = from
+	sums, err := fetchFile(ctx, from, b.SumsURL)
+	if err != nil {
+		return nil, err
+	}
+	if len(b.SigningKeys.Keys) == 0 && r.mayBeUnsigned {
+		r.warn(fmt.Sprintf("the registry lists no signing key for version %s, so only its checksum is checked", entry.Version))
+	} else if err := r.checkSignature(ctx, &b, sums); err != nil {
 		return nil, fmt.Errorf("the signature of version %s does not verify, so nothing was installed: %w", entry.Version, err)
 	}
 	listed := false
-	for line := range strings.Lines(sums.String()) {
+	for line := range strings.Lines(string(sums)) {
 		sum, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		name = strings.TrimLeft(name, " *")
 		listed = listed || name == b.Filename && sum == b.Sum
@@ -146,22 +139,40 @@ func (r *registry) verified(ctx context.Context, entry *lockEntry) (*build, erro
 	return &b, cmp.Or(err, entry.accept(platform, "sha256:"+b.Sum))
 }
 
-func (b *build) checkSignature(sums, signature []byte) error {
-	err := errors.New("the registry names no key")
+func (r *registry) checkSignature(ctx context.Context, b *build, sums []byte) error {
+	if len(b.SigningKeys.Keys) == 0 {
+		return errors.New("the registry names no key")
+	}
+	signature, err := fetchFile(ctx, b.at, b.SigURL)
+	if err != nil {
+		return err
+	}
+	expired := false
 	for _, key := range b.SigningKeys.Keys {
 		var ring openpgp.EntityList
 		if ring, err = openpgp.ReadArmoredKeyRing(strings.NewReader(key.Armor)); err == nil {
 			_, err = openpgp.CheckDetachedSignature(ring, bytes.NewReader(sums), bytes.NewReader(signature), nil)
 		}
-		// A release outlives the key that signed it, and the registry still vouches for the key.
-		if err == nil || errors.Is(err, pgperrors.ErrKeyExpired) {
+		if err == nil {
 			return nil
 		}
+		// These are only reported of a signature that is otherwise right.
+		expired = expired || errors.Is(err, pgperrors.ErrKeyExpired) || errors.Is(err, pgperrors.ErrSignatureExpired)
 	}
-	return err
+	if !expired {
+		return err
+	}
+	// A release outlives the key that signed it, and the registry still vouches for the key.
+	r.warn("its signature is right, but the signature or its key has expired")
+	return nil
 }
 
-func (b *build) download(ctx context.Context, dir string) error {
+// download installs the build in dir, and adds the hash of its files to the entry.
+func (b *build) download(ctx context.Context, dir string, entry *lockEntry) error {
+	at, err := b.at.Parse(b.DownloadURL)
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return err
 	}
@@ -171,11 +182,12 @@ func (b *build) download(ctx context.Context, dir string) error {
 	}
 	defer os.Remove(archive.Name())
 	sum := sha256.New()
-	if err := errors.Join(fetch(ctx, b.at, b.DownloadURL, maxArchive, io.MultiWriter(archive, sum)), archive.Close()); err != nil {
+	_, err = request{url: at, limit: maxArchive, wait: archiveWait}.copyTo(ctx, io.MultiWriter(archive, sum))
+	if err := errors.Join(err, archive.Close()); err != nil {
 		return err
 	}
 	if fmt.Sprintf("%x", sum.Sum(nil)) != b.Sum {
 		return fmt.Errorf("%s does not have its signed checksum, so nothing was installed", b.Filename)
 	}
-	return unpack(archive.Name(), "sha256:"+b.Sum, dir)
+	return unpack(archive.Name(), dir, entry)
 }
