@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, openwrt]
+  build-tags: [e2e, openwrt, compat]
 linters:
   default: standard
   enable:

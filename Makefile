@@ -10,10 +10,12 @@ FLAGS_apply-confirm := -gcflags=all=-l
 FLAGS_uapi := -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...= -tags nethttpomithttp2
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
+APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
+APIDIFF := .tools/$(APIDIFF_VERSION)/apidiff
 SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
 
 .PHONY: build feed dist size install install-provider demo demo-fleet sandbox sandbox-stop test race bench e2e lint docs stubs clean
-.PHONY: e2e-openwrt vm openwrt-image openwrt-feed
+.PHONY: compat compat-freeze e2e-openwrt vm openwrt-image openwrt-feed
 
 build: $(addprefix build-,$(PROGRAMS))
 
@@ -72,13 +74,46 @@ bench: build
 e2e:
 	$(TEST) -tags e2e -run '^TestE2E' -timeout 30m ./test
 
+# A release is a commit of this repository. Its tree and its programs are kept in $(RELEASE_PREFIX)COMMIT.
+RELEASE_PREFIX := $(CURDIR)/.tools/release-
+.PRECIOUS: $(RELEASE_PREFIX)%/.unpacked
+
+$(RELEASE_PREFIX)%/.unpacked:
+	@git cat-file -e '$*^{commit}' 2>/dev/null || { \
+		echo "This clone lacks commit $*, which is a release. Fetch the whole history: git fetch --unshallow origin" >&2; \
+		echo "If the clone is not shallow: git fetch origin" >&2; exit 1; }
+	mkdir -p "$(@D)"
+	git archive -o "$(@D).tar" $* && tar -xf "$(@D).tar" -C "$(@D)" && rm "$(@D).tar"
+	touch "$@"
+
+$(RELEASE_PREFIX)%/.built: $(RELEASE_PREFIX)%/.unpacked
+	$(MAKE) -C "$(@D)" build BIN=bin
+	touch "$@"
+
+# Holds today's tree to each release that has samples; see docs/compatibility.md. Needs OpenTofu.
+RELEASES := $(notdir $(patsubst %/,%,$(wildcard test/compat/testdata/*/)))
+RUN ?= .
+COMPAT := PATH="$$PATH:$(CURDIR)/.tools/conda/bin" UAPI_TEST_RELEASE_PREFIX="$(RELEASE_PREFIX)" \
+	UAPI_TEST_BIN="$(abspath $(BIN))" UAPI_TEST_APIDIFF="$(abspath $(APIDIFF))" \
+	CGO_ENABLED=0 $(TEST) -trimpath -tags compat ./test/compat
+
+compat: $(RELEASES:%=$(RELEASE_PREFIX)%/.built) $(APIDIFF) build
+	$(COMPAT) -run '$(value RUN)'
+
+# Makes the commit RELEASE a baseline: its programs write the samples that it does not have yet.
+compat-freeze: $(if $(RELEASE),$(RELEASE_PREFIX)$(RELEASE)/.built)
+	$(if $(RELEASE),,$(error Name the commit: make compat-freeze RELEASE=COMMIT))
+	$(COMPAT) -run '^TestFreeze$$' -freeze $(RELEASE)
+
+$(APIDIFF):
+	GOBIN="$(CURDIR)/$(dir $@)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
 # These two need root and an OpenWrt to boot; see docs/testing.md. CI has none, and runs neither.
 OPENWRT := $(foreach part,IMAGE KERNEL ROOTFS INITRD,OPENWRT_$(part)="$(abspath $(OPENWRT_$(part)))")
 OPENWRT_DIST := $(CURDIR)/.tools/openwrt-dist
 # The commit whose packages the suite upgrades from.
 PREVIOUS := 87b8dab
-PREVIOUS_TREE := $(CURDIR)/.tools/release-$(PREVIOUS)
-RUN ?= .
+PREVIOUS_TREE := $(RELEASE_PREFIX)$(PREVIOUS)
 
 e2e-openwrt: openwrt-image $(addprefix build-,$(HOST_PROGRAMS)) openwrt-feed $(PREVIOUS_TREE)/dist
 	$(OPENWRT) UAPI_TEST_BIN="$(abspath $(BIN))" UAPI_TEST_DIST="$(OPENWRT_DIST)" UAPI_TEST_PREVIOUS_DIST="$(PREVIOUS_TREE)/dist" \
@@ -94,13 +129,11 @@ openwrt-image:
 openwrt-feed:
 	$(MAKE) feed ARCHES=x86_64 DIST="$(OPENWRT_DIST)"
 
-$(PREVIOUS_TREE)/dist:
-	mkdir -p "$(@D)"
-	git archive -o "$(@D).tar" $(PREVIOUS) && tar -xf "$(@D).tar" -C "$(@D)" && rm "$(@D).tar"
+$(PREVIOUS_TREE)/dist: | $(PREVIOUS_TREE)/.unpacked
 	$(MAKE) -C "$(@D)" feed ARCHES=x86_64 DIST=dist KEY=
 
 lint: $(GOLANGCI_LINT)
-	go vet -tags e2e,openwrt ./...
+	go vet -tags e2e,openwrt,compat ./...
 	$(GOLANGCI_LINT) run
 	git grep -lE '^#! ?/(usr/)?bin/(env )?(ba)?sh' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs shellcheck
 
