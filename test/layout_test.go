@@ -29,9 +29,13 @@ func within(pkg, tree string) bool { return pkg == tree || strings.HasPrefix(pkg
 func TestImportsPointOneWay(t *testing.T) {
 	t.Parallel()
 	layers := [][]string{
-		{"./internal/release", "./internal/sibling", "./internal/bus"}, {"./internal/procd", "./internal/netifd"},
-		{"./openwrt", "./scopes"}, {"./internal/netconfig"}, {"./resources", "./applyconfirm"}, {"./uapi"},
-		{"./pravo", "./feeds", "./internal/uapictl"}, {"./cmd", "./test"},
+		{"./openwrt/uci"}, // before ./openwrt, as a package takes the first tree that holds it
+		{"./internal"},
+		{"./openwrt", "./scopes"},
+		{"./resources", "./applyconfirm"},
+		{"./uapi"},
+		{"./pravo", "./feeds"},
+		{"./cmd", "./test"},
 	}
 	place := func(pkg string) (layer int, tree string) {
 		for layer, trees := range layers {

@@ -6,7 +6,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/uapi/uapi/internal/uapictl"
+	"github.com/uapi/uapi/cmd/uapictl/internal/cli"
 )
 
 func main() {
@@ -14,7 +14,7 @@ func main() {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// Neither Ctrl-Z nor a closed pipe, as after "| head", may abandon a window.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGPIPE)
-	os.Exit(uapictl.Main(os.Args[1:], uapictl.Process{
+	os.Exit(cli.Main(os.Args[1:], cli.Process{
 		Getenv: os.Getenv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Signals: signals,
 	}))
 }

@@ -1,6 +1,6 @@
-// Package uapictl is the operator's command line for confirm windows. The guard's
+// Package cli is the operator's command line for confirm windows. The guard's
 // sequence is package client's; this adds processes, signals and the terminal.
-package uapictl
+package cli
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package uapictl
+package cli
 
 import (
 	"context"
