@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/uapi/uapi/internal/paging"
 	"github.com/uapi/uapi/openwrt/crontab"
 	"github.com/uapi/uapi/openwrt/sshkeys"
 	"github.com/uapi/uapi/uapi/client"
@@ -126,16 +127,17 @@ func (m *Manifest) listings() []string {
 func observe(ctx context.Context, router *client.Client, paths []string) (observation, error) {
 	o := observation{}
 	for _, path := range paths {
-		for page := path; page != ""; {
+		err := paging.Walk(path, func(page string) (http.Header, error) {
 			resp, err := router.Do(ctx, client.Request{Method: http.MethodGet, Path: page})
-			if client.Code(err) == "not_found" || path == "/healthz" && isDegraded(err) {
-				break
-			} else if err != nil {
+			if err != nil {
 				return nil, err
 			}
-			if o[path], page = append(o[path], resp.Body), resp.Header.Get("X-Next-Cursor"); page != "" {
-				page = path + "&cursor=" + url.QueryEscape(page)
-			}
+			o[path] = append(o[path], resp.Body)
+			return resp.Header, nil
+		})
+		harmless := client.Code(err) == "not_found" || path == "/healthz" && isDegraded(err)
+		if err != nil && !harmless {
+			return nil, err
 		}
 	}
 	return o, nil

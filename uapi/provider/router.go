@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
+	"github.com/uapi/uapi/internal/paging"
 	"github.com/uapi/uapi/uapi/client"
 )
 
@@ -22,6 +23,8 @@ const (
 	reconnectWait = 30 * time.Second
 	// listingAge is how long one listing serves the reads of its items.
 	listingAge = time.Second
+	// maxRestarts bounds the tries at a list that changes while it is read.
+	maxRestarts = 3
 )
 
 // A router is one configured provider.
@@ -129,24 +132,34 @@ func (x *exchange) get(path string) (document, error) {
 	return d, err
 }
 
-// list returns every page of a collection.
-func (x *exchange) list(collection string) (all []document, err error) {
-	for cursor, restarts := "", 0; ; {
-		body, err := x.send(request{method: http.MethodGet, path: stored(collection) + "&limit=500&cursor=" + url.QueryEscape(cursor)})
-		if client.Code(err) == "invalid_cursor" && restarts < 3 {
-			all, cursor, restarts = nil, "", restarts+1
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		var page []document
-		if json.Unmarshal(body, &page) != nil {
-			return nil, notJSON(collection)
-		}
-		if all, cursor = append(all, page...), x.header.Get("X-Next-Cursor"); cursor == "" {
-			return all, nil
+// list returns every item of a collection. It starts again if the item that its cursor names goes meanwhile.
+func (x *exchange) list(collection string) ([]document, error) {
+	for restarts := 0; ; restarts++ {
+		all, err := x.listOnce(collection)
+		if client.Code(err) != "invalid_cursor" || restarts == maxRestarts {
+			return all, err
 		}
 	}
+}
+
+func (x *exchange) listOnce(collection string) ([]document, error) {
+	var all []document
+	err := paging.Walk(stored(collection)+"&limit=500", func(page string) (http.Header, error) {
+		body, err := x.send(request{method: http.MethodGet, path: page})
+		if err != nil {
+			return nil, err
+		}
+		var items []document
+		if json.Unmarshal(body, &items) != nil {
+			return nil, notJSON(collection)
+		}
+		all = append(all, items...)
+		return x.header, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // recent is list for a refresh, in which a collection's items are read all at once.
