@@ -38,6 +38,7 @@ func (o output) addAPKFeed(arch string, key *rsa.PrivateKey, layOut func(definit
 		}
 		o[fmt.Sprintf("feed/%s/%s-%s.apk", arch, d.name, version)] = data
 		fmt.Fprintf(&index, "C:Q1%s\nP:%s\nV:%s\nA:%s\nS:%d\nI:%d\nT:%s\n", base64.StdEncoding.EncodeToString(identity), d.name, version, arch, len(data), installed, d.description)
+		fmt.Fprintf(&index, "L:%s\n", license)
 		if d.depends != nil {
 			fmt.Fprintf(&index, "D:%s\n", strings.Join(d.depends, " "))
 		}

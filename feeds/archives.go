@@ -5,19 +5,24 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/uapi/uapi/internal/release"
 )
 
 // buildArchives packs the host programs, with sums as sha256sum -c reads them.
 func buildArchives(work, out string, programs []string) error {
+	licenses, err := readLicenses()
+	if err != nil {
+		return err
+	}
 	o := output{}
 	for _, host := range [][2]string{{"darwin", "amd64"}, {"darwin", "arm64"}, {"linux", "amd64"}, {"linux", "arm64"}} {
 		dir, err := target("GOOS="+host[0]+" GOARCH="+host[1]).build(work, programs...)
 		if err != nil {
 			return err
 		}
-		var members []member
+		members := slices.Clone(licenses)
 		for _, program := range programs {
 			data, err := os.ReadFile(filepath.Join(dir, program))
 			if err != nil {
@@ -30,4 +35,17 @@ func buildArchives(work, out string, programs []string) error {
 		fmt.Println(filepath.Join(out, "host", name))
 	}
 	return o.write(out)
+}
+
+// readLicenses returns the project's license, and that of the protocol stubs which pravo links.
+func readLicenses() ([]member, error) {
+	own, err := os.ReadFile("LICENSE")
+	if err != nil {
+		return nil, err
+	}
+	stubs, err := os.ReadFile("pravo/plugin/internal/tfplugin6/LICENSE")
+	if err != nil {
+		return nil, err
+	}
+	return []member{{"LICENSE", 0o644, own}, {"LICENSE.tfplugin6", 0o644, stubs}}, nil
 }

@@ -22,7 +22,7 @@ func (o output) addOpkgFeed(arch string, key *rsa.PrivateKey, layOut func(defini
 		}
 		name := fmt.Sprintf("%s_%s_%s.ipk", d.name, version, arch)
 		o["opkg/"+arch+"/"+name] = data
-		index = fmt.Appendf(index, "Package: %s\nVersion: %s\n", d.name, version)
+		index = fmt.Appendf(index, "Package: %s\nVersion: %s\nLicense: %s\n", d.name, version, license)
 		if d.depends != nil {
 			index = fmt.Appendf(index, "Depends: %s\n", strings.Join(d.depends, ", "))
 		}

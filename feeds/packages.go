@@ -32,7 +32,10 @@ var definitions = []definition{
 	{name: "uapi", description: "HTTPS API over uci", depends: []string{"apply-confirm"}, configMode: 0o600, link: "/usr/bin/uapi-token"},
 }
 
-const version = release.Version + "-r1"
+const (
+	version = release.Version + "-r1"
+	license = "MIT"
+)
 
 // epoch is the time of every file. It must not be in the future: a router without
 // a clock sets its time from the newest file in /etc.
@@ -49,7 +52,7 @@ type layout struct {
 func (d definition) layOut(dir, arch, programs string) *layout {
 	l := &layout{definition: d, dir: dir, info: nfpm.WithDefaults(&nfpm.Info{
 		Name: d.name, Description: d.description, Version: version, VersionSchema: "none", Arch: arch,
-		Section: "admin", Maintainer: "The uapi project", MTime: epoch, DisableGlobbing: true,
+		Section: "admin", Maintainer: "The uapi project", License: license, MTime: epoch, DisableGlobbing: true,
 	})}
 	l.info.Depends, l.info.APK.Arch, l.info.IPK.Arch = d.depends, arch, arch
 	l.add("/usr/sbin/"+d.name, filepath.Join(programs, d.name), files.TypeFile, 0o755)

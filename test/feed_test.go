@@ -116,9 +116,9 @@ func TestE2EApkFeedIsSignedDownToItsFiles(t *testing.T) {
 			parts := streams(t, file)
 			control := sha1.Sum(parts[1])
 			contains(t, index, fmt.Sprintf("C:Q1%s\nP:%s\nV:%s\nA:%s\nS:%d\n", base64.StdEncoding.EncodeToString(control[:]), name, packageVersion, arch, len(content(t, file))))
-			contains(t, string(content(t, verify(file, "RSA", "-sha1")+"/.PKGINFO")), fmt.Sprintf("datahash = %x\n", sha256.Sum256(parts[2])))
+			contains(t, string(content(t, verify(file, "RSA", "-sha1")+"/.PKGINFO")), fmt.Sprintf("datahash = %x\n", sha256.Sum256(parts[2])), "license = MIT\n")
 		}
-		contains(t, index, "D:apply-confirm\n")
+		contains(t, index, "D:apply-confirm\n", "L:MIT\n")
 	}
 }
 
@@ -139,6 +139,8 @@ func TestE2EOpkgFeedIsSigned(t *testing.T) {
 		}
 		for _, name := range []string{"uapi", "apply-confirm"} {
 			file := ipkFile(t, arch, name)
+			contains(t, index, "Package: "+name+"\nVersion: "+packageVersion+"\nLicense: MIT\n")
+			contains(t, string(content(t, unpacked(t, unpacked(t, file)+"/control.tar.gz")+"/control")), "License: MIT\n")
 			contains(t, index, fmt.Sprintf("Filename: %s\nSize: %d\nSHA256sum: %x\n", filepath.Base(file), len(content(t, file)), sha256.Sum256(content(t, file))))
 		}
 	}
