@@ -78,7 +78,7 @@ func (d *draft) decode(b body) {
 		if f == nil && !d.r.tolerates(name) {
 			d.unknown(name)
 		}
-		if f == nil || f.derive != nil || f.Secret && (isNull(b[name]) || string(b[name]) == `""`) {
+		if f == nil || f.derived() || f.Secret && (isNull(b[name]) || string(b[name]) == `""`) {
 			continue
 		}
 		if value, ok := d.decodeField(f, b[name]); ok {
@@ -129,12 +129,15 @@ func (d *draft) decodeField(f *Field, raw json.RawMessage) ([]string, bool) {
 		if json.Unmarshal(raw, &b) != nil {
 			return nil, d.refuse(f.Name, InvalidType, "must be true or false")
 		}
-		return scalar(map[bool]string{true: on, false: off}[b]), true
+		if b {
+			return scalar(on), true
+		}
+		return scalar(off), true
 	case f.Kind == Int, f.Kind == IntOrString && !isString:
 		return d.decodeInt(f, string(raw))
-	case f.Kind == List && (!f.loose || !isString):
+	case f.Kind == List && (!f.declared().Loose || !isString):
 		return d.decodeList(f, raw)
-	case f.loose && raw[0] == '[':
+	case f.declared().Loose && raw[0] == '[':
 		items, ok := d.decodeList(f, raw)
 		return scalar(strings.Join(items, " ")), ok
 	default:
@@ -170,7 +173,8 @@ func (d *draft) decodeList(f *Field, raw json.RawMessage) (value []string, ok bo
 		if good && text == "" && !d.stored(f, "") {
 			good = d.refuse(path, InvalidFormat, "must not be empty")
 		}
-		value, ok = append(value, text), ok && good
+		value = append(value, text)
+		ok = ok && good
 	}
 	return value, ok
 }
@@ -204,7 +208,7 @@ func (f *Field) checkText(text string) (Code, string) {
 			message += ", or " + f.Format.Noun
 		}
 		return NotInEnum, message
-	case strings.Contains(text, "\x00") || !f.multiline && strings.ContainsAny(text, "\r\n"):
+	case strings.Contains(text, "\x00") || !f.declared().Multiline && strings.ContainsAny(text, "\r\n"):
 		// Init scripts paste values into their daemons' files, line by line.
 		return InvalidFormat, "must be a single line"
 	case f.Kind != IntOrString && (int64(len(text)) < b.Min || int64(len(text)) > b.Max):

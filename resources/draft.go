@@ -2,7 +2,6 @@ package resources
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -25,11 +24,11 @@ type draft struct {
 }
 
 func (r *Resource) draft(config Config, old *uci.Section) *draft {
-	d := &draft{r: r, config: config, old: old, next: &uci.Section{Type: strings.TrimSuffix(r.Type, "*")}, sent: map[string][]string{}, bad: map[string]bool{}}
+	next := &uci.Section{Type: strings.TrimSuffix(r.Type, "*")}
 	if old != nil {
-		d.next = old.Clone()
+		next = old.Clone()
 	}
-	return d
+	return &draft{r: r, config: config, old: old, next: next, sent: map[string][]string{}, bad: map[string]bool{}}
 }
 
 // merge stores what was sent. Options that the resource does not model are always kept.
@@ -39,7 +38,7 @@ func (d *draft) merge() {
 		f := &d.r.Fields[i]
 		value, sent := d.sent[f.Name]
 		switch {
-		case f.derive != nil || d.bad[f.Name]:
+		case f.derived() || d.bad[f.Name]:
 		case !f.takenBy(proto):
 			if value != nil && (f.Kind != Bool || value[0] == on) && !d.bad["proto"] && !d.r.lenient {
 				d.refuse(f.Name, Conflict, "is not used by proto %s, only by %s", proto, strings.Join(f.Protos, ", "))
@@ -53,12 +52,13 @@ func (d *draft) merge() {
 // mergeProto returns an interface's proto after the write, and removes the
 // options of the one that it leaves.
 func (d *draft) mergeProto() string {
-	was, now := protoOf(d.old), protoOf(d.old)
+	was := protoOf(d.old)
+	now := was
 	if value, sent := d.sent["proto"]; sent || d.replacing {
 		now = cmp.Or(first(value), "none")
 	}
 	for i := range d.r.Fields {
-		if f := &d.r.Fields[i]; f.takenBy(was) && !f.takenBy(now) && f.derive == nil {
+		if f := &d.r.Fields[i]; f.takenBy(was) && !f.takenBy(now) && !f.derived() {
 			d.next.Delete(f.StoredAs())
 		}
 	}
@@ -73,7 +73,7 @@ func (d *draft) checkWhole() {
 			continue
 		}
 		if f.Required {
-			d.require(f.Name, "")
+			d.Require(f.Name, "")
 		}
 		if f.Refers != nil {
 			d.refer(f.Name, f.Refers)
@@ -99,7 +99,7 @@ func (d *draft) forgiveStored() {
 func (d *draft) checkUnique(p *uci.Package) {
 	for i := range d.r.Fields {
 		f := &d.r.Fields[i]
-		value := d.values(f.Name)
+		value := d.Values(f.Name)
 		if !f.Unique || value == nil || d.next != d.old && slices.Equal(value, d.r.read(f, d.old)) {
 			continue
 		}
@@ -111,36 +111,10 @@ func (d *draft) checkUnique(p *uci.Package) {
 	}
 }
 
-// What follows is the vocabulary of the catalogue's rules.
-
 // refuse returns false, so that a check can end on it.
 func (d *draft) refuse(field string, code Code, format string, args ...any) bool {
 	d.faults.Add(field, code, format, args...)
 	return false
-}
-
-func (d *draft) values(name string) []string {
-	if d.bad[name] {
-		return nil
-	}
-	return d.r.readOrDefault(d.r.field(name), d.next)
-}
-
-func (d *draft) value(name string) string { return first(d.values(name)) }
-
-// has is also true of a stored value that cannot be read, such as a table's name.
-func (d *draft) has(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		f := d.r.field(name)
-		return d.bad[name] || d.r.read(f, d.next) != nil || !f.inType && d.next.Get(f.StoredAs()) != ""
-	})
-}
-
-// require takes a reason such as "for target SNAT".
-func (d *draft) require(name, reason string) {
-	if !d.has(name) {
-		d.refuse(cmp.Or(d.r.field(name).reportAs, name), Required, "%s", strings.TrimSpace("is required "+reason))
-	}
 }
 
 func (d *draft) load(pkg string) *uci.Package {
@@ -150,37 +124,4 @@ func (d *draft) load(pkg string) *uci.Package {
 		return new(uci.Package)
 	}
 	return p
-}
-
-func (d *draft) refer(name string, ref *Reference) {
-	for i, value := range d.values(name) {
-		if len(d.faults) >= maxFaults || ref.resolves(d.load(ref.Package), value) {
-			continue
-		}
-		path := name
-		if d.r.field(name).Kind == List {
-			path = fmt.Sprintf("%s[%d]", name, i)
-		}
-		d.refuse(path, Conflict, "must name %s, and there is no %.100q", ref.Noun, value)
-	}
-}
-
-// checkEnabling refuses to enable a section while one that depends on it is
-// invalid, because the daemon would then fail to bring up both.
-func (d *draft) checkEnabling(dependent *Resource, by, name string) {
-	disabled := d.r.field("disabled")
-	if first(d.r.read(disabled, d.old)) != on || d.value("disabled") != off {
-		return
-	}
-	for _, s := range dependent.Sections(d.load(dependent.Package)) {
-		if first(dependent.read(dependent.field(by), s)) != name || first(dependent.read(dependent.field("disabled"), s)) == on {
-			continue
-		}
-		faults, err := dependent.Validate(s, d.config)
-		// An enum lists what is modelled, which is less than the daemon takes.
-		faults = slices.DeleteFunc(faults, func(e FieldError) bool { return e.Code == NotInEnum || e.Field == by })
-		if d.err = cmp.Or(d.err, err); len(faults) > 0 {
-			d.refuse("disabled", Conflict, "would enable %s/%s, which is invalid: %v", dependent.Path, s.Name, faults)
-		}
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/resources/internal/catalogue"
 )
 
 // A Kind is a field's JSON type.
@@ -14,12 +15,12 @@ type Kind int
 
 // The kinds.
 const (
-	String Kind = iota
-	Int
-	Bool
-	List // of strings
+	String Kind = Kind(catalogue.String)
+	Int    Kind = Kind(catalogue.Int)
+	Bool   Kind = Kind(catalogue.Bool)
+	List   Kind = Kind(catalogue.List) // of strings
 	// IntOrString is an integer in Range, or a string that Enum or Format allows.
-	IntOrString
+	IntOrString Kind = Kind(catalogue.IntOrString)
 )
 
 // A Field is one member of a resource's JSON, stored as one uci option.
@@ -53,21 +54,29 @@ type Field struct {
 	Protos []string
 	Doc    string
 
-	multiline bool     // line breaks are allowed
-	unsplit   bool     // a plain option is one item of the list, spaces and all
-	compact   bool     // one item is stored as a plain option
-	loose     bool     // a lone string is taken for a list of one, and a list for its words
-	anyText   bool     // any text that is not a word for false reads as true
-	alias     bool     // derived, yet writable: the resource's adapt stores it
-	reportAs  string   // the alias to name when the field is missing
-	inType    bool     // stored in the section's type, where Resource.Type has "*"
-	formerly  string   // an option that older releases wrote in error: read, and removed on write
-	truthy    []string // what the daemon takes for true, if it is pickier than the shell
-	// names are integers that the daemon lets a file spell as words.
-	names map[string]string
-	// derive computes a read-only field from another's values.
-	derive func(read func(field string) []string) []string
+	decl *catalogue.Field
 }
+
+var undeclared catalogue.Field
+
+// declared says how the field is read and stored. One that an outside program has made gets the zero value.
+func (f *Field) declared() *catalogue.Field { return cmp.Or(f.decl, &undeclared) }
+
+// derived reports whether the field has no option of its own.
+func (f *Field) derived() bool { return f.declared().Derive != nil }
+
+// A Format is a syntax for strings.
+type Format struct {
+	// Noun completes "must be ...".
+	Noun string
+	// Pattern is the syntax as a regular expression, if one can say it.
+	Pattern string
+
+	valid func(string) bool
+}
+
+// Valid reports whether value has the syntax.
+func (f *Format) Valid(value string) bool { return f.valid(value) }
 
 // A Range is inclusive.
 type Range struct{ Min, Max int64 }
@@ -94,7 +103,7 @@ func (f *Field) Bounds() Range {
 }
 
 // ReadOnly reports whether the field is computed. A write ignores it.
-func (f *Field) ReadOnly() bool { return f.derive != nil && !f.alias }
+func (f *Field) ReadOnly() bool { return f.derived() && !f.declared().Alias }
 
 // Member splits the name into the object that holds it, if any, and its own key.
 func (f *Field) Member() (object, key string) {
@@ -133,27 +142,16 @@ type Reference struct {
 }
 
 func (ref *Reference) resolves(p *uci.Package, value string) bool {
-	return ref.Wildcard && value == "*" || ref.also != nil && ref.also(p, value) || slices.ContainsFunc(p.Sections(), func(s *uci.Section) bool {
+	if ref.Wildcard && value == "*" || ref.also != nil && ref.also(p, value) {
+		return true
+	}
+	return slices.ContainsFunc(p.Sections(), func(s *uci.Section) bool {
 		if s.Type != ref.Type || ref.Where[0] != "" && s.Get(ref.Where[0]) != ref.Where[1] {
 			return false
 		}
-		return ref.By == "" && s.Name == value || ref.By != "" && s.Get(ref.By) == value
+		if ref.By == "" {
+			return s.Name == value
+		}
+		return s.Get(ref.By) == value
 	})
 }
-
-// Spellings that declarations share.
-const (
-	on  = "1"
-	off = "0"
-)
-
-var (
-	portNumber   = &Range{1, math.MaxUint16}
-	portOrZero   = &Range{0, math.MaxUint16}
-	unsigned32   = &Range{0, math.MaxUint32}
-	signed32     = &Range{math.MinInt32, math.MaxInt32}
-	atLeastOne   = &Range{1, math.MaxInt32}
-	words        = strings.Fields
-	firewallTrue = words("1 on true yes")
-	netifdTrue   = words("1 true")
-)

@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 
 	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/resources/internal/catalogue"
 )
 
 // GivenID is the form of an id that a client chooses.
-var GivenID = pattern("a letter, then up to 31 letters, digits or _", `[A-Za-z][A-Za-z0-9_]{0,31}`)
+var GivenID = publishFormat(catalogue.GivenID)
 
 // maxDeviceName is the kernel's limit. A WireGuard interface's id names its device.
 const maxDeviceName = 15
@@ -39,11 +40,11 @@ func (d *draft) name(b body, ulid string, p *uci.Package) {
 		d.refuse("id", InvalidFormat, "must not look like the id of an anonymous section")
 	default:
 		d.next.Name = *id
-		d.checkDeviceName()
+		d.CheckDeviceName()
 	}
 }
 
-func (d *draft) checkDeviceName() {
+func (d *draft) CheckDeviceName() {
 	if isWireGuard(d.next) && len(d.next.Name) > maxDeviceName {
 		d.refuse("id", InvalidFormat, "names the WireGuard device, so it has at most %d characters", maxDeviceName)
 	}

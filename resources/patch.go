@@ -36,7 +36,8 @@ func (d *draft) patch(data []byte) (body, error) {
 		case errors.Is(err, jsonpatch.ErrTestFailed):
 			return nil, fmt.Errorf("the test at %s failed: %w", field, ErrPrecondition)
 		case err != nil:
-			return nil, Invalid{{field, InvalidFormat, "must be add, remove, replace, move, copy or test, with a path that the resource has"}}
+			const want = "must be add, remove, replace, move, copy or test, with a path that the resource has"
+			return nil, Invalid{{field, InvalidFormat, want}}
 		case len(patched) > maxPatched:
 			return nil, Invalid{{field, OutOfRange, fmt.Sprintf("makes the resource larger than %d bytes", maxPatched)}}
 		}

@@ -12,15 +12,18 @@ import (
 type Place struct{ Before, After string }
 
 // apply is edit, and then the move. among selects the sections whose order counts.
-func (place Place) apply(p *uci.Package, old, next *uci.Section, among func(typ string) bool) (*uci.Package, *uci.Section, error) {
+func (place Place) apply(
+	p *uci.Package, old, next *uci.Section, among func(typ string) bool,
+) (*uci.Package, *uci.Section, error) {
 	if place == (Place{}) || next == nil {
 		return edit(p, old, next)
 	}
-	ref, step, parameter := cmp.Or(place.Before, place.After), 0, "before"
-	if place.Before == "" {
-		step, parameter = 1, "after"
+	after := place.Before == ""
+	parameter := "before"
+	if after {
+		parameter = "after"
 	}
-	anchor := p.Section(ref)
+	anchor := p.Section(cmp.Or(place.Before, place.After))
 	if anchor == nil || anchor == old || !among(anchor.Type) {
 		return nil, nil, Invalid{{parameter, Conflict, "must name another section of the same collection"}}
 	}
@@ -31,10 +34,15 @@ func (place Place) apply(p *uci.Package, old, next *uci.Section, among func(typ 
 		return nil, nil, err
 	}
 	sections := p.Sections()
-	from, to := slices.Index(sections, s), anchorAt+step
+	from := slices.Index(sections, s)
 	between := sections[min(from, anchorAt)+1 : max(from, anchorAt)]
-	if (from > anchorAt) == (step == 1) && !slices.ContainsFunc(between, func(s *uci.Section) bool { return among(s.Type) }) {
+	adjacent := !slices.ContainsFunc(between, func(s *uci.Section) bool { return among(s.Type) })
+	if adjacent && (from > anchorAt) == after {
 		return p, s, nil
+	}
+	to := anchorAt
+	if after {
+		to++
 	}
 	var before *uci.Section
 	if to < len(sections) {

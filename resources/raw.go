@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/resources/internal/catalogue"
 	"github.com/uapi/uapi/scopes"
 )
 
@@ -21,7 +22,7 @@ const Mask = "********"
 
 // envelope is the members that are not options. An option with one of these names
 // cannot be read or written, and so survives a PUT.
-var envelope = words("id .type managed reloaded reload_services reload_note")
+var envelope = []string{"id", ".type", "managed", "reloaded", "reload_services", "reload_note"}
 
 // Hides reports whether an option can be neither read nor written.
 func (pkg Raw) Hides(option string) bool {
@@ -34,10 +35,8 @@ func (pkg Raw) masks(s *uci.Section, option string) bool {
 
 // IsSecret reports whether an option is a secret, by its name or by its value.
 func (pkg Raw) IsSecret(typ, option, value string) bool {
-	return IsSecret(string(pkg), typ, option) || passwordInURL.valid(value)
+	return IsSecret(string(pkg), typ, option) || catalogue.PasswordInURL.Valid(value)
 }
-
-var passwordInURL = pattern("", `(?s).*://[^/\s:]*:[^/\s]*@.*`)
 
 // Resource returns the resource that models a section type, or nil.
 func (pkg Raw) Resource(typ string) *Resource {
@@ -130,8 +129,10 @@ func (pkg Raw) Apply(w Write, p *uci.Package) (*uci.Package, *uci.Section, error
 			return nil, nil, ErrNotFound
 		}
 	}
-	if old != nil && w.IfMatch != "" && w.Digest != nil && !(View{ETag: pkg.etag(old, w.Digest)}).Matches(w.IfMatch) {
-		return nil, nil, ErrPrecondition
+	if old != nil && w.IfMatch != "" && w.Digest != nil {
+		if view := (View{ETag: pkg.etag(old, w.Digest)}); !view.Matches(w.IfMatch) {
+			return nil, nil, ErrPrecondition
+		}
 	}
 	if w.Verb == Delete {
 		return edit(p, old, nil)
@@ -146,7 +147,8 @@ func (pkg Raw) Apply(w Write, p *uci.Package) (*uci.Package, *uci.Section, error
 	}
 	next := rawHeader(b, old, w.ULID, &faults)
 	if w.Verb == Replace {
-		next.Options = slices.DeleteFunc(next.Options, func(o uci.Option) bool { return b[o.Name] == nil && !pkg.Hides(o.Name) })
+		leftOut := func(o uci.Option) bool { return b[o.Name] == nil && !pkg.Hides(o.Name) }
+		next.Options = slices.DeleteFunc(next.Options, leftOut)
 	}
 	for _, name := range slices.Sorted(maps.Keys(b)) {
 		masked := string(b[name]) == `"`+Mask+`"`
@@ -175,7 +177,8 @@ func adoptRaw(w Write, p *uci.Package, old *uci.Section) (*uci.Package, *uci.Sec
 	header := body{".type": appendString(nil, old.Type)}
 	maps.Copy(header, idIn(w.Body))
 	next := old.Clone()
-	next.Name, next.Anonymous = rawHeader(header, nil, w.ULID, &faults).Name, false
+	next.Name = rawHeader(header, nil, w.ULID, &faults).Name
+	next.Anonymous = false
 	if p.Section(next.Name) != nil {
 		faults.Add("id", Conflict, "is taken by a section of type %s", p.Section(next.Name).Type)
 	}
@@ -204,12 +207,14 @@ func rawHeader(b body, old *uci.Section, ulid string, faults *Invalid) *uci.Sect
 		return old.Clone()
 	}
 	if id != "" && (!uci.ValidName(id) || uci.LooksAnonymous(id) || len(id) > maxRawName) {
-		faults.Add("id", InvalidFormat, "must be up to %d letters, digits or _, and not like the id of an anonymous section", maxRawName)
+		faults.Add("id", InvalidFormat,
+			"must be up to %d letters, digits or _, and not like the id of an anonymous section", maxRawName)
 	}
 	if typ == "" && !faults.has(".type", InvalidType) {
 		faults.Add(".type", Required, "is required")
 	} else if typ != "" && (!uci.ValidType(typ) || len(typ) > maxRawName) {
-		faults.Add(".type", InvalidFormat, `must be up to %d printable ASCII characters without space, quotes, #, ; or \`, maxRawName)
+		faults.Add(".type", InvalidFormat,
+			`must be up to %d printable ASCII characters without space, quotes, #, ; or \`, maxRawName)
 	}
 	prefix := strings.ToLower(typ[:min(len(typ), 1)])
 	if prefix < "a" || prefix > "z" {

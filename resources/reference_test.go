@@ -32,8 +32,11 @@ func TestReferenceIsCurrent(t *testing.T) {
 
 func reference() string {
 	var b strings.Builder
-	b.WriteString("# Resources\n\n`make docs` generates this page from the catalogue. It shows v3; the [API manual](api.md) explains the methods.\n\n" +
-		"A default is what an unset field reads as, and is never written. A *sticky* field survives a PUT that leaves it out.\n" +
+	b.WriteString("# Resources\n\n" +
+		"`make docs` generates this page from the catalogue. " +
+		"It shows v3; the [API manual](api.md) explains the methods.\n\n" +
+		"A default is what an unset field reads as, and is never written. " +
+		"A *sticky* field survives a PUT that leaves it out.\n" +
 		"A service marked `?` is reloaded only while it runs.\n\n")
 	for _, r := range resources.All() {
 		fmt.Fprintf(&b, "[%s](#%s)\n", r.Path, strings.ReplaceAll(r.Path, "/", ""))
@@ -43,8 +46,10 @@ func reference() string {
 		if r.Singleton() {
 			shape = "Singleton"
 		}
-		fmt.Fprintf(&b, "\n## %s\n\n%s\n\n%s of `%s` sections in `/etc/config/%s`. Reloads %s.\n\n| Field | Type | Values | Meaning |\n|---|---|---|---|\n",
-			r.Path, r.Doc, shape, r.Type, r.Package, code(r.Reloads...))
+		fmt.Fprintf(&b, "\n## %s\n\n%s\n\n", r.Path, r.Doc)
+		fmt.Fprintf(&b, "%s of `%s` sections in `/etc/config/%s`. ", shape, r.Type, r.Package)
+		fmt.Fprintf(&b, "Reloads %s.\n\n", code(r.Reloads...))
+		b.WriteString("| Field | Type | Values | Meaning |\n|---|---|---|---|\n")
 		for _, f := range r.Fields {
 			cells := []string{code(f.Name), typeOf(&f), valuesOf(&f), meaningOf(&f)}
 			for _, cell := range cells {
@@ -61,7 +66,11 @@ func code(names ...string) string { return "`" + strings.Join(names, "`, `") + "
 func typeOf(f *resources.Field) string {
 	words := []string{[...]string{"string", "integer", "boolean", "list", "integer or string"}[f.Kind]}
 	for word, applies := range map[string]bool{
-		"**required**": f.Required, "unique": f.Unique, "write-only": f.Secret, "sticky": f.Sticky, "read-only": f.ReadOnly(),
+		"**required**": f.Required,
+		"unique":       f.Unique,
+		"write-only":   f.Secret,
+		"sticky":       f.Sticky,
+		"read-only":    f.ReadOnly(),
 	} {
 		if applies {
 			words = append(words, word)

@@ -1,5 +1,5 @@
-// Package resources is the catalogue: each resource declared once, as data, and
-// the mapping between its JSON and its uci section.
+// Package resources is the catalogue of resources, and the mapping between each one's JSON and its uci section.
+// The declarations themselves are in internal/catalogue; this package reads, checks and writes by them.
 //
 // It is pure. It must not know files, locks, services or HTTP: configuration is
 // handed in, and a write hands back the package as it should become.
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/resources/internal/catalogue"
 	"github.com/uapi/uapi/scopes"
 )
 
@@ -31,7 +32,7 @@ type Resource struct {
 	// creates names the section that a PATCH makes when a singleton has none.
 	creates string
 	// rules checks what no single field can.
-	rules func(*draft)
+	rules func(catalogue.Draft)
 	// lenient is API v2: what it cannot store is dropped, not refused, and an unset list reads [].
 	lenient bool
 	// adapt turns the members that only API v2 has into fields.

@@ -12,7 +12,7 @@ func (r *Resource) Validate(s *uci.Section, config Config) (Invalid, error) {
 	d := r.draft(config, s)
 	d.next = s
 	for i := range r.Fields {
-		if f := &r.Fields[i]; f.derive == nil && f.takenBy(protoOf(s)) {
+		if f := &r.Fields[i]; !f.derived() && f.takenBy(protoOf(s)) {
 			d.checkStored(f)
 		}
 	}
@@ -23,7 +23,7 @@ func (r *Resource) Validate(s *uci.Section, config Config) (Invalid, error) {
 
 func (d *draft) checkStored(f *Field) {
 	value := d.r.read(f, d.old)
-	if value == nil && (f.Kind == Int || f.Kind == Bool) && f.names == nil && d.has(f.Name) {
+	if value == nil && (f.Kind == Int || f.Kind == Bool) && f.declared().Names == nil && d.Has(f.Name) {
 		d.refuse(f.Name, InvalidType, "is stored in a form that its daemon does not read")
 	}
 	for i, text := range value {
@@ -32,8 +32,8 @@ func (d *draft) checkStored(f *Field) {
 			path = fmt.Sprintf("%s[%d]", f.Name, i)
 		}
 		n, err := strconv.ParseInt(text, 10, 64)
-		if b := f.Bounds(); err == nil && (f.Kind == Int || f.Kind == IntOrString) {
-			if n < b.Min || n > b.Max {
+		if err == nil && (f.Kind == Int || f.Kind == IntOrString) {
+			if b := f.Bounds(); n < b.Min || n > b.Max {
 				d.refuse(path, OutOfRange, "must be from %d to %d", b.Min, b.Max)
 			}
 		} else if code, message := f.checkText(text); code != "" {

@@ -13,19 +13,24 @@ import (
 // nil for unset, one item for a scalar, "1" or "0" for a boolean, and decimal
 // for an integer.
 
+const (
+	on  = "1"
+	off = "0"
+)
+
 // read returns a field's stored value as the consuming daemon understands it.
 func (r *Resource) read(f *Field, s *uci.Section) []string {
 	switch {
 	case s == nil:
 		return nil
-	case f.derive != nil:
-		return f.derive(func(name string) []string { return r.read(r.field(name), s) })
-	case f.inType:
+	case f.derived():
+		return f.declared().Derive(func(name string) []string { return r.read(r.field(name), s) })
+	case f.declared().InType:
 		return scalar(strings.TrimPrefix(s.Type, strings.TrimSuffix(r.Type, "*")))
 	}
 	o, ok := s.Option(f.StoredAs())
-	if !ok && f.formerly != "" {
-		o, ok = s.Option(f.formerly)
+	if !ok && f.declared().Formerly != "" {
+		o, ok = s.Option(f.declared().Formerly)
 	}
 	if !ok {
 		return nil
@@ -37,7 +42,7 @@ func (r *Resource) read(f *Field, s *uci.Section) []string {
 	case Int:
 		return scalar(f.readInt(text))
 	case List:
-		if !o.List && !f.unsplit {
+		if !o.List && !f.declared().Unsplit {
 			return asUnicode(strings.Fields(text))
 		}
 		return asUnicode(o.Values)
@@ -53,17 +58,25 @@ func (r *Resource) readOrDefault(f *Field, s *uci.Section) []string {
 	return scalar(f.Default)
 }
 
+var boolWords = [...]struct{ yes, no string }{
+	{"1", "0"}, {"true", "false"}, {"on", "off"}, {"yes", "no"}, {"enabled", "disabled"},
+}
+
 func (f *Field) readBool(text string) string {
-	trues, falses := [...]string{"1", "true", "on", "yes", "enabled"}, [...]string{"0", "false", "off", "no", "disabled"}
-	for i, word := range trues {
+	truthy := f.declared().Truthy
+	for _, word := range boolWords {
 		// A daemon that knows a word for true knows its opposite.
-		if known := f.truthy == nil || slices.Contains(f.truthy, word); known && text == word {
+		if truthy != nil && !slices.Contains(truthy, word.yes) {
+			continue
+		}
+		switch text {
+		case word.yes:
 			return on
-		} else if known && text == falses[i] {
+		case word.no:
 			return off
 		}
 	}
-	if f.anyText {
+	if f.declared().AnyText {
 		return on
 	}
 	return ""
@@ -71,7 +84,7 @@ func (f *Field) readBool(text string) string {
 
 // readInt takes hex and octal as strtol does, and the count of a rate such as "25/s".
 func (f *Field) readInt(text string) string {
-	if number, ok := f.names[text]; ok {
+	if number, ok := f.declared().Names[text]; ok {
 		return number
 	}
 	text, _, _ = strings.Cut(strings.TrimSpace(text), "/")
@@ -100,20 +113,20 @@ func asUnicode(values []string) []string {
 
 // store sets a field in s. It leaves alone a spelling that already means value.
 func (r *Resource) store(f *Field, s *uci.Section, value []string) {
-	if f.inType {
+	if f.declared().InType {
 		s.Type = strings.TrimSuffix(r.Type, "*") + first(value)
 		return
 	}
 	o, stored := s.Option(f.StoredAs())
 	// fw4 drops a section that has a list where it expects an option.
 	misshapen := (f.Kind != List || f.MaxItems == 1) && o.List && len(o.Values) == 1
-	if f.formerly != "" {
-		s.Delete(f.formerly)
+	if f.declared().Formerly != "" {
+		s.Delete(f.declared().Formerly)
 	}
 	switch {
 	case stored && value != nil && !misshapen && slices.Equal(r.read(f, s), value):
 	case value == nil && r.holdsOwnName(f, s):
-	case f.Kind == List && (!f.compact || len(value) > 1):
+	case f.Kind == List && (!f.declared().Compact || len(value) > 1):
 		s.SetList(f.StoredAs(), value)
 	default:
 		s.Set(f.StoredAs(), first(value))
@@ -123,7 +136,7 @@ func (r *Resource) store(f *Field, s *uci.Section, value []string) {
 // holdsOwnName recognises a routing table named in the router's rt_tables. It reads
 // as null, so null must not remove it: the route would move into the main table.
 func (r *Resource) holdsOwnName(f *Field, s *uci.Section) bool {
-	return f.names != nil && s.Get(f.StoredAs()) != "" && r.read(f, s) == nil
+	return f.declared().Names != nil && s.Get(f.StoredAs()) != "" && r.read(f, s) == nil
 }
 
 func scalar(text string) []string {

@@ -55,7 +55,8 @@ func (r *Resource) render(s *uci.Section, digest Digest) View {
 	v := View{ID: s.Name, Managed: r.Singleton() || !s.Anonymous}
 	b := appendString(append(make([]byte, 0, 512), `{"id":`...), v.ID)
 	b = strconv.AppendBool(append(b, `,"managed":`...), v.Managed)
-	proto, open := protoOf(s), ""
+	proto := protoOf(s)
+	open := "" // the nested object that is being written
 	for i := range r.Fields {
 		f := &r.Fields[i]
 		if !f.takenBy(proto) {
@@ -73,8 +74,10 @@ func (r *Resource) render(s *uci.Section, digest Digest) View {
 		switch {
 		case f.Secret:
 			value := r.read(f, s)
-			if b = strconv.AppendBool(appendKey(b, "has_"+key), value != nil); digest != nil && value != nil {
-				b = appendString(appendKey(append(b, ','), key+"_digest"), digest.ofOption(r.Package, s, f.StoredAs(), value))
+			b = strconv.AppendBool(appendKey(b, "has_"+key), value != nil)
+			if digest != nil && value != nil {
+				b = appendKey(append(b, ','), key+"_digest")
+				b = appendString(b, digest.ofOption(r.Package, s, f.StoredAs(), value))
 			}
 		case digest != nil:
 			b = r.appendValue(appendKey(b, key), f, r.read(f, s))

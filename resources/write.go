@@ -216,7 +216,8 @@ func (d *draft) result() error { return cmp.Or(d.err, d.faults.Err()) }
 func (d *draft) onlySpellsOutDefaults() bool {
 	bare := d.next.Clone()
 	for i := range d.r.Fields {
-		if f := &d.r.Fields[i]; f.Default != "" && d.old.Get(f.StoredAs()) == "" && bare.Get(f.StoredAs()) == f.Default {
+		f := &d.r.Fields[i]
+		if f.Default != "" && d.old.Get(f.StoredAs()) == "" && bare.Get(f.StoredAs()) == f.Default {
 			bare.Delete(f.StoredAs())
 		}
 	}

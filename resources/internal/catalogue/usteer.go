@@ -1,8 +1,14 @@
-package resources
+package catalogue
 
-var usteer = []*Resource{{
-	Path: "usteer/config", Package: "usteer", Type: "usteer", Reloads: words("usteer"),
-	Doc: "Steering of Wi-Fi clients between bands and access points. Times are milliseconds, signals dBm or, if positive, dB above the noise.",
+var usteer = []*Resource{usteerConfig}
+
+var usteerConfig = &Resource{
+	Path:    "usteer/config",
+	Package: "usteer",
+	Type:    "usteer",
+	Reloads: words("usteer"),
+	Doc: "Steering of Wi-Fi clients between bands and access points. " +
+		"Times are milliseconds, signals dBm or, if positive, dB above the noise.",
 	Fields: []Field{
 		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether usteer runs."},
 		{Name: "network", Doc: "Interface on which access points talk."},
@@ -17,7 +23,10 @@ var usteer = []*Resource{{
 		{Name: "seen_policy_timeout", Kind: Int, Doc: "How long a sighting counts."},
 		{Name: "measurement_report_timeout", Kind: Int, Doc: "How long a measurement counts."},
 		{Name: "load_balancing_threshold", Kind: Int, Doc: "Difference in clients that starts balancing."},
-		{Name: "band_steering_threshold", Kind: Int, Doc: "Difference in clients allowed in favour of the higher band."},
+		{
+			Name: "band_steering_threshold", Kind: Int,
+			Doc: "Difference in clients allowed in favour of the higher band.",
+		},
 		{Name: "remote_update_interval", Kind: Int, Doc: "Time between updates to other access points."},
 		{Name: "remote_node_timeout", Kind: Int, Doc: "Missed updates until an access point is dropped."},
 		{Name: "assoc_steering", Kind: Bool, Default: off, Doc: "Steer by refusing associations."},
@@ -31,9 +40,12 @@ var usteer = []*Resource{{
 		{Name: "roam_scan_interval", Kind: Int, Doc: "Time between scans."},
 		{Name: "roam_trigger_snr", Kind: Int, Range: signed32, Doc: "Signal below which a client is asked to roam."},
 		{Name: "roam_trigger_interval", Kind: Int, Doc: "Time between such requests."},
-		{Name: "signal_diff_threshold", Kind: Int, Range: signed32, Doc: "How much better another access point must be, in dB."},
+		{
+			Name: "signal_diff_threshold", Kind: Int, Range: signed32,
+			Doc: "How much better another access point must be, in dB.",
+		},
 		{Name: "node_up_script", Doc: "Program that runs, as root, when a radio comes up."},
 		{Name: "event_log_types", Kind: List, Format: word, Doc: "Events to log."},
-		{Name: "ssid_list", Kind: List, unsplit: true, Doc: "Networks to steer. Unset means all."},
+		{Name: "ssid_list", Kind: List, Unsplit: true, Doc: "Networks to steer. Unset means all."},
 	},
-}}
+}

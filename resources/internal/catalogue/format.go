@@ -1,4 +1,4 @@
-package resources
+package catalogue
 
 import (
 	"encoding/base64"
@@ -16,21 +16,18 @@ type Format struct {
 	Noun string
 	// Pattern is the syntax as a regular expression, if one can say it.
 	Pattern string
-
-	valid func(string) bool
+	// Valid reports whether a value has the syntax.
+	Valid func(string) bool
 }
-
-// Valid reports whether value has the syntax.
-func (f *Format) Valid(value string) bool { return f.valid(value) }
 
 // pattern compiles on first use: most are never needed, and routers are slow.
 func pattern(noun, expr string) *Format {
 	expr = "^(?:" + expr + ")$"
 	re := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-	return &Format{Noun: noun, Pattern: expr, valid: func(s string) bool { return re().MatchString(s) }}
+	return &Format{Noun: noun, Pattern: expr, Valid: func(s string) bool { return re().MatchString(s) }}
 }
 
-func syntax(noun string, valid func(string) bool) *Format { return &Format{Noun: noun, valid: valid} }
+func syntax(noun string, valid func(string) bool) *Format { return &Format{Noun: noun, Valid: valid} }
 
 // negatable lets a firewall match begin with "!".
 func negatable(f *Format) *Format {
@@ -39,7 +36,18 @@ func negatable(f *Format) *Format {
 	})
 }
 
-const hexByte = `[0-9A-Fa-f]{2}`
+const (
+	hexByte  = `[0-9A-Fa-f]{2}`
+	number32 = `(0[xX][0-9A-Fa-f]{1,8}|[0-9]{1,10})`
+)
+
+// Formats that belong to no field.
+var (
+	// GivenID is the form of an id that a client chooses.
+	GivenID = pattern("a letter, then up to 31 letters, digits or _", `[A-Za-z][A-Za-z0-9_]{0,31}`)
+	// PasswordInURL marks a value as a secret, whatever its option is called.
+	PasswordInURL = pattern("a URL with a password", `(?s).*://[^/\s:]*:[^/\s]*@.*`)
+)
 
 var (
 	word       = pattern("one word, without white space", `\S+`)
@@ -51,7 +59,7 @@ var (
 	filePath   = pattern("an absolute path", `/.*`)
 	// plainPath is for paths that an init script leaves unquoted.
 	plainPath = pattern("an absolute path without white space, *, ? or [", `/[^\s*?\[\]]*`)
-	markValue = pattern("a mark such as 0x10 or 0x10/0xff", `(0[xX][0-9A-Fa-f]{1,8}|[0-9]{1,10})(/(0[xX][0-9A-Fa-f]{1,8}|[0-9]{1,10}))?`)
+	markValue = pattern("a mark such as 0x10 or 0x10/0xff", number32+`(/`+number32+`)?`)
 
 	ipAddress   = syntax("an IP address", func(s string) bool { return family(s) != 0 })
 	ipv4Address = syntax("an IPv4 address", func(s string) bool { return family(s) == 4 })
@@ -60,7 +68,7 @@ var (
 	ipv4Network = syntax("an IPv4 address or CIDR", func(s string) bool { return networkFamily(s) == 4 })
 	ipv6Network = syntax("an IPv6 address or CIDR", func(s string) bool { return networkFamily(s) == 6 })
 	netmask     = syntax("a netmask such as 255.255.255.0", isNetmask)
-	hostOrIP    = syntax("a host name or IP address", func(s string) bool { return hostName.Valid(s) || family(s) != 0 })
+	hostOrIP    = syntax("a host name or IP address", isHostOrIP)
 	portRange   = syntax("a port, or a range such as 1024-65535", isPortRange)
 
 	wireguardKey = syntax("a WireGuard key of 44 base64 characters", func(s string) bool {
@@ -88,6 +96,8 @@ func networkFamily(s string) int {
 	}
 	return family(addr)
 }
+
+func isHostOrIP(s string) bool { return hostName.Valid(s) || family(s) != 0 }
 
 func isNetmask(s string) bool {
 	if family(s) != 4 {

@@ -1,26 +1,36 @@
-package resources
+package catalogue
 
-var openvpn = []*Resource{{
-	Path: "openvpn/instances", Package: "openvpn", Type: "openvpn", Prefix: "o", Reloads: words("openvpn"),
-	Doc: "OpenVPN servers and clients. Fields are OpenVPN's options of the same name.",
+var openvpn = []*Resource{openvpnInstances}
+
+var openvpnInstances = &Resource{
+	Path:    "openvpn/instances",
+	Package: "openvpn",
+	Type:    "openvpn",
+	Prefix:  "o",
+	Reloads: words("openvpn"),
+	Doc:     "OpenVPN servers and clients. Fields are OpenVPN's options of the same name.",
 	Fields: []Field{
 		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the instance runs."},
 		{Name: "client", Kind: Bool, Default: off, Doc: "Be a client."},
 		{Name: "dev", Format: deviceName, Doc: "Tunnel device."},
 		{Name: "dev_type", Enum: words("tun tap"), Doc: "Kind of device."},
-		{Name: "proto", Format: pattern("a protocol such as udp or tcp-client", `udp[46]?|tcp[46]?(-client|-server)?`), Doc: "Transport."},
+		{
+			Name:   "proto",
+			Format: pattern("a protocol such as udp or tcp-client", `udp[46]?|tcp[46]?(-client|-server)?`),
+			Doc:    "Transport.",
+		},
 		{Name: "port", Kind: Int, Range: portNumber, Doc: "Local and remote port."},
 		{Name: "lport", Kind: Int, Range: portOrZero, Doc: "Local port."},
 		{Name: "rport", Kind: Int, Range: portNumber, Doc: "Remote port."},
 		{Name: "local", Format: word, Doc: "Address to bind to."},
-		{Name: "remote", Kind: List, unsplit: true, Doc: "Servers, each with an optional port."},
+		{Name: "remote", Kind: List, Unsplit: true, Doc: "Servers, each with an optional port."},
 		{Name: "nobind", Kind: Bool, Default: off, Doc: "Use any local port."},
 		{Name: "float", Kind: Bool, Default: off, Doc: "Let the peer change address."},
 		{Name: "topology", Enum: words("net30 p2p subnet"), Doc: "Addressing."},
 		{Name: "server", Doc: "Network and netmask to serve."},
 		{Name: "server_bridge", Doc: "Gateway, netmask and pool of a bridged server."},
-		{Name: "push", Kind: List, unsplit: true, Doc: "Options to push to clients."},
-		{Name: "route", Kind: List, unsplit: true, Doc: "Routes to add."},
+		{Name: "push", Kind: List, Unsplit: true, Doc: "Options to push to clients."},
+		{Name: "route", Kind: List, Unsplit: true, Doc: "Routes to add."},
 		{Name: "route_gateway", Doc: "Gateway for those routes."},
 		{Name: "ifconfig", Doc: "Addresses of the tunnel."},
 		{Name: "ifconfig_pool", Doc: "Addresses for clients."},
@@ -54,7 +64,7 @@ var openvpn = []*Resource{{
 		{Name: "status", Format: filePath, Doc: "Status file."},
 		{Name: "log", Format: filePath, Doc: "Log file, emptied at start."},
 		{Name: "log_append", Format: filePath, Doc: "Log file, appended to."},
-		{Name: "verb", Kind: Int, Range: &Range{0, 11}, Doc: "How much to log."},
+		{Name: "verb", Kind: Int, Range: between(0, 11), Doc: "How much to log."},
 		{Name: "mute", Kind: Int, Doc: "Repeats of a message to log."},
 	},
-}}
+}
