@@ -1,6 +1,6 @@
 // Package config turns a directory of CUE into an engine.Spec, in three stages:
 //
-//	evaluate   load.go
+//	evaluate   load.go, files.go
 //	discover   discover.go, unevaluated.go, task.go, providers.go
 //	graph      references.go, scan.go, edges.go, copies.go
 //
@@ -83,7 +83,7 @@ func Load(o Options) (*Root, error) {
 // Evaluate is the first stage alone, which is enough to find the state.
 func Evaluate(o Options) (*Root, error) {
 	r := &Root{Options: o, Spec: new(engine.Spec), places: map[string]*place{}, byTask: map[*engine.Task]*task{}}
-	if err := r.checkPackage(); err != nil {
+	if err := cmp.Or(r.checkPackage(), checkTags(o.Tags)); err != nil {
 		return nil, err
 	}
 	settings := &load.Config{Dir: o.Dir, Tags: o.Tags}
@@ -97,8 +97,11 @@ func Evaluate(o Options) (*Root, error) {
 		}
 		return nil, r.explain(instance.Err)
 	}
-	// Not concrete: what a provider computes is not known yet.
 	r.context = cuecontext.New()
+	if err := r.checkFiles(instance); err != nil {
+		return nil, err
+	}
+	// Not concrete: what a provider computes is not known yet.
 	r.value = r.context.BuildInstance(instance)
 	if err := r.value.Validate(); err != nil {
 		return nil, r.explain(err)
@@ -121,6 +124,9 @@ func (r *Root) checkPackage() error {
 		if e.IsDir() || filepath.Ext(e.Name()) != ".cue" || e.Name() == LockFile || strings.ContainsAny(e.Name()[:1], "._") {
 			continue
 		}
+		if err := r.checkEncoding(filepath.Join(r.Dir, e.Name())); err != nil {
+			return err
+		}
 		file, err := parser.ParseFile(filepath.Join(r.Dir, e.Name()), nil, parser.PackageClauseOnly)
 		switch {
 		case err != nil:
@@ -135,19 +141,13 @@ func (r *Root) checkPackage() error {
 	if name == "" {
 		return &Error{"there are no .cue files in " + r.Dir}
 	}
-	return nil
+	return r.checkLeftOut(r.Dir, name)
 }
 
 // fingerprint leaves out where the files are, so that a plan can be applied from another checkout.
 func fingerprint(root *build.Instance) (string, error) {
 	var sums []string
-	seen := map[*build.Instance]bool{}
-	for queue := []*build.Instance{root}; len(queue) > 0; queue = queue[1:] {
-		instance := queue[0]
-		if seen[instance] {
-			continue
-		}
-		seen[instance], queue = true, append(queue, instance.Imports...)
+	for _, instance := range packagesOf(root) {
 		for _, file := range instance.BuildFiles {
 			data, err := os.ReadFile(file.Filename)
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -127,6 +128,9 @@ func (w *walk) compute(t *Task, config cty.Value) (_ cty.Value, err error) {
 	default:
 		name := values["name"].AsString()
 		text, set := w.Getenv(name)
+		if !utf8.ValidString(text) {
+			return cty.NilVal, fmt.Errorf("the environment variable %s is not UTF-8", name)
+		}
 		if values["value"] = cty.StringVal(text); !set && t.Mode == Env && !values["default"].IsNull() {
 			values["value"] = values["default"]
 		} else if !set {
