@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/msgpack"
 
+	"github.com/uapi/uapi/pravo/plugin"
 	"github.com/uapi/uapi/pravo/state"
 )
 
@@ -90,6 +91,8 @@ type Subject struct {
 	Reasons         []string `json:"reasons,omitempty"`
 	RequiresReplace []string `json:"requires_replace,omitempty"`
 	MovedFrom       string   `json:"moved_from,omitempty"`
+	// Tainted is a replacement of what a failed create has left.
+	Tainted bool `json:"tainted,omitempty"`
 	// Deferred waits for the apply, as an input is not known.
 	Deferred     bool     `json:"deferred,omitempty"`
 	Skipped      bool     `json:"skipped,omitempty"`
@@ -105,10 +108,12 @@ type Subject struct {
 // A Change is the plan for one task.
 type Change struct {
 	Subject
-	Config  Value  `json:"config,omitzero"`
-	Prior   Value  `json:"prior,omitzero"`
-	Planned Value  `json:"planned,omitzero"`
-	Private []byte `json:"private,omitempty"`
+	Config  Value `json:"config,omitzero"`
+	Prior   Value `json:"prior,omitzero"`
+	Planned Value `json:"planned,omitzero"`
+	// Private and Identity are those of Prior, or for a Delete those that the provider has planned.
+	Private  []byte          `json:"private,omitempty"`
+	Identity plugin.Identity `json:"identity,omitzero"`
 	// Recorded is what the record held before a read found Prior in its place.
 	Recorded  Value    `json:"-"`
 	Sensitive []string `json:"sensitive,omitempty"`
@@ -128,6 +133,14 @@ type Change struct {
 	// Secrets is Config with its write-only attributes. It is not saved.
 	Secrets Value `json:"-"`
 	unread  bool
+}
+
+func (c *Change) priorObject() plugin.Object {
+	return plugin.Object{Value: c.Prior.Value, Private: c.Private, Identity: c.Identity}
+}
+
+func (c *Change) setPrior(o plugin.Object) {
+	c.Prior, c.Private, c.Identity = Value{o.Value}, o.Private, o.Identity
 }
 
 // pending reports whether the task's values may differ after the apply.

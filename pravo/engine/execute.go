@@ -40,8 +40,8 @@ func (a *applier) applyResource(c *Change) (Action, Value, error) {
 	if err != nil {
 		return "", Value{}, err
 	}
-	prior := plugin.Object{Value: c.Prior.Value, Private: c.Private}
-	d, err := a.decide(t, prior, config, c.Forced, !c.Config.IsWhollyKnown())
+	prior := c.priorObject()
+	d, err := a.decide(c, config, !c.Config.IsWhollyKnown())
 	if err == nil {
 		err = c.checkKept(d)
 	}
@@ -68,25 +68,10 @@ func (c *Change) checkKept(d decision) error {
 	if d.action != c.Action {
 		return stale(fmt.Sprintf("it was planned as %s, and now needs %s", c.Action, d.action))
 	}
-	for _, name := range c.task.Schema.Names() {
-		if !d.Loose && !agrees(c.Planned.GetAttr(name), d.Value.GetAttr(name)) {
-			return stale("its " + name + " would not be as planned")
-		}
+	if names := c.task.Schema.Departures(c.Planned.Value, d.Value); names != nil && !d.Loose {
+		return stale("its " + names[0] + " would not be as planned")
 	}
 	return nil
-}
-
-// agrees reports whether now has every value that planned knew.
-func agrees(planned, now cty.Value) bool {
-	switch {
-	case planned.IsWhollyKnown():
-		return planned.RawEquals(now)
-	case !planned.IsKnown() || planned.Type().IsSetType():
-		return true
-	case !now.IsKnown() || now.IsNull() || !now.CanIterateElements() || now.LengthInt() != planned.LengthInt():
-		return false
-	}
-	return slices.EqualFunc(planned.AsValueSlice(), now.AsValueSlice(), agrees)
 }
 
 // keep clears the marks of a record whose object is as it should be.
@@ -104,7 +89,7 @@ func (a *applier) keep(c *Change, o plugin.Object, hash string) error {
 
 // carryOut records each step of a change, so that no failure between them loses an object.
 func (a *applier) carryOut(c *Change, d decision, hash string) (plugin.Object, error) {
-	t, prior := c.task, plugin.Object{Value: c.Prior.Value, Private: c.Private}
+	t, prior := c.task, c.priorObject()
 	typ, err := a.typeOf(a.calls, t)
 	if err != nil {
 		return prior, err
@@ -114,12 +99,12 @@ func (a *applier) carryOut(c *Change, d decision, hash string) (plugin.Object, e
 		deposed = slices.Clone(was.Deposed)
 	}
 	if d.action == Replace && t.Lifecycle.CreateBeforeDestroy {
-		old, err := storedObject(t, prior)
+		old, err := storedObject(t, d.replaced)
 		if deposed = append(deposed, old); err != nil {
 			return prior, err
 		}
 	} else if d.action == Replace {
-		if err := a.destroy(t, prior); err != nil {
+		if err := a.destroy(t, d.replaced); err != nil {
 			return prior, a.unsettle(c.Addr, err)
 		}
 		gone := *a.record(c.Addr)
@@ -143,8 +128,11 @@ func (a *applier) carryOut(c *Change, d decision, hash string) (plugin.Object, e
 	if err != nil {
 		return made, errors.Join(failed, err)
 	}
-	if next.AppliedAt, next.Deposed = state.Now(), deposed; failed != nil {
+	next.AppliedAt, next.Deposed = state.Now(), deposed
+	if failed != nil {
 		next.ConfigHash, next.RefreshedAt = "", time.Time{}
+		// A failed update leaves an object that once worked. A failed create may leave one that never will.
+		next.Tainted = d.action != Update
 	}
 	return made, errors.Join(failed, a.store(d.action, c.Addr, next))
 }
@@ -155,7 +143,7 @@ func (a *applier) destroy(t *Task, o plugin.Object) error {
 		return err
 	}
 	none := cty.NullVal(t.Schema.Type())
-	_, warnings, err := typ.Apply(a.calls, o.Value, plugin.Object{Value: none, Private: o.Private}, none)
+	_, warnings, err := typ.Apply(a.calls, o.Value, plugin.Object{Value: none, Private: o.Private, Identity: o.Identity}, none)
 	a.warn(t.Addr, warnings...)
 	return err
 }
@@ -188,7 +176,7 @@ func (a *applier) deleteTask(t *Task) error {
 			if err = a.enter(c); err != nil {
 				return Delete, c.Prior, err
 			}
-			if err = a.destroy(t, plugin.Object{Value: c.Prior.Value, Private: c.Private}); err != nil {
+			if err = a.destroy(t, c.priorObject()); err != nil {
 				err = a.unsettle(c.Addr, err)
 			}
 		}
@@ -202,6 +190,9 @@ func (a *applier) deleteTask(t *Task) error {
 func (a *applier) deleteDeposed(c *Change) error {
 	for r := a.record(c.Addr); len(r.Deposed) > 0; r = a.record(c.Addr) {
 		o, err := a.objectOf(a.calls, c.task, r, r.Deposed[0])
+		if err == nil {
+			o, _, err = a.planDelete(c.task, o)
+		}
 		if err = cmp.Or(err, a.enter(c)); err == nil {
 			err = a.destroy(c.task, o)
 		}

@@ -167,12 +167,16 @@ func (e *Engine) objectOf(ctx context.Context, t *Task, r *state.Record, o state
 			v, err = typ.Upgrade(ctx, o.SchemaVersion, o.Attributes)
 		}
 	}
-	return plugin.Object{Value: v, Private: o.Private}, err
+	identity := plugin.Identity{Version: o.IdentityVersion, Value: o.Identity}
+	return plugin.Object{Value: v, Private: o.Private, Identity: identity}, err
 }
 
 func storedObject(t *Task, o plugin.Object) (state.Object, error) {
 	attributes, err := ctyjson.Marshal(o.Value, t.Schema.Type())
-	return state.Object{SchemaVersion: t.Schema.Version, Attributes: attributes, Private: o.Private}, err
+	return state.Object{
+		SchemaVersion: t.Schema.Version, Attributes: attributes, Private: o.Private,
+		Identity: o.Identity.Value, IdentityVersion: o.Identity.Version,
+	}, err
 }
 
 // recordOf describes an object as just read or written. It has no revision yet.

@@ -23,12 +23,11 @@ func (p *planner) planResource(t *Task) (*Change, error) {
 	if err := p.stageImport(t, n, config); err != nil {
 		return nil, err
 	}
-	hash := hashOf(t.Schema.Storable(config))
-	if _, err := p.refresh(t, n, p.reasons(t, n.current(), hash) != nil); err != nil {
+	if c.Reasons, err = p.examine(t, n, config); err != nil {
 		return nil, err
 	}
 	r := n.current()
-	if c.Reasons = p.reasons(t, r, hash); c.Reasons == nil {
+	if c.Reasons == nil {
 		p.skip(c, n)
 		return c, p.standIn(t, r)
 	}
@@ -40,9 +39,11 @@ func (p *planner) planResource(t *Task) (*Change, error) {
 		if prior, err = p.objectOf(p.calls, t, r, r.Object); err != nil {
 			return nil, err
 		}
+		c.Tainted = r.Tainted
 	}
 	c.Forced = slices.Contains(p.Replace, t.Addr)
-	d, err := p.decide(t, prior, config, c.Forced, true)
+	c.setPrior(prior)
+	d, err := p.decide(c, config, true)
 	if err != nil {
 		return nil, err
 	}
@@ -53,12 +54,31 @@ func (p *planner) planResource(t *Task) (*Change, error) {
 	if r != nil { // a secret may have flowed into the old value
 		c.Sensitive = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Sensitive, r.Sensitive))))
 	}
-	c.Config, c.Secrets, c.Prior, c.Planned, c.Private = Value{t.Schema.Storable(config)}, Value{d.config}, Value{prior.Value}, Value{d.Value}, prior.Private
+	c.Config, c.Secrets, c.Planned = Value{t.Schema.Storable(config)}, Value{d.config}, Value{d.Value}
 	c.Refreshed, c.Writes = n.read, d.action != NoOp || slices.ContainsFunc(c.Reasons, func(reason string) bool { return reason != reasonFull })
 	if t.Read {
 		p.eval.Fill(t, d.Value)
 	}
 	return c, nil
+}
+
+// examine reads a resource if that is due, and says why it must be planned.
+func (p *planner) examine(t *Task, n *node, config cty.Value) ([]string, error) {
+	hash := hashOf(t.Schema.Storable(config))
+	wanted := p.reasons(t, n.current(), hash) != nil
+	if _, err := p.refresh(t, n, wanted); err != nil {
+		return nil, err
+	}
+	if reasons := p.reasons(t, n.current(), hash); reasons != nil {
+		return reasons, nil
+	}
+	if changed, err := p.writeOnlyChanged(t, n.current(), config); !changed || err != nil {
+		return nil, err
+	}
+	if _, err := p.refresh(t, n, true); err != nil {
+		return nil, err
+	}
+	return append(p.reasons(t, n.current(), hash), reasonWriteOnly), nil
 }
 
 const reasonFull = "--full plans everything"
@@ -75,6 +95,7 @@ func (p *planner) reasons(t *Task, r *state.Record, hash string) (reasons []stri
 		{hash == "", "an input is not known until the apply"},
 		{hash != "" && r.ConfigHash != "" && hash != r.ConfigHash, "its configuration has changed"},
 		{r.ConfigHash == "", "its configuration has not been applied whole"},
+		{r.Tainted && !r.Gone, "its creation has failed"},
 		{r.ProviderVersion != t.Instance.Version || r.SchemaVersion != t.Schema.Version, "its provider's version has changed"},
 		{r.ProviderKey != t.Instance.Key, "its provider instance has changed"},
 		{r.Gone, "it has been deleted outside pravo"},
@@ -124,42 +145,70 @@ type decision struct {
 	replace []string
 	// config is what Planned was made from.
 	config cty.Value
+	// replaced is the object that a Replace deletes, with the private data that was planned for it.
+	replaced plugin.Object
 }
 
-func (w *walk) decide(t *Task, prior plugin.Object, config cty.Value, forced, validate bool) (d decision, err error) {
-	typ, err := w.typeOf(w.calls, t)
+// decide plans the way from a change's prior object to a configuration.
+func (w *walk) decide(c *Change, config cty.Value, validate bool) (decision, error) {
+	typ, err := w.typeOf(w.calls, c.task)
 	var warnings plugin.Warnings
 	if err == nil && validate {
 		warnings, err = typ.Validate(w.calls, config)
 	}
-	if d.config = ignoring(t, prior.Value, config); err == nil {
-		d.Planned, err = typ.Plan(w.calls, prior, d.config)
+	var d decision
+	if err == nil {
+		d, err = w.planAction(typ, c, config)
 	}
-	if err != nil {
-		return d, t.discreet(err, config)
+	d.Warnings = slices.Compact(append(warnings, d.Warnings...))
+	return d, c.task.discreet(err, config)
+}
+
+func (w *walk) planAction(typ plugin.Type, c *Change, config cty.Value) (d decision, err error) {
+	prior, none := c.priorObject(), cty.NullVal(typ.Schema.Type())
+	// Nothing of a tainted object is carried over, and the provider may be unable to plan from it.
+	if c.Tainted {
+		d = decision{action: Replace, config: config, replaced: prior}
+		d.Planned, err = typ.Plan(w.calls, plugin.Object{Value: none}, config)
+		return d, err
 	}
-	warnings = append(warnings, d.Warnings...)
-	for _, path := range d.Replace {
-		was, wasErr := path.Apply(prior.Value)
-		now, nowErr := path.Apply(d.Value)
-		if !prior.Value.IsNull() && ((wasErr == nil) != (nowErr == nil) || wasErr == nil && !was.RawEquals(now)) {
-			d.replace = append(d.replace, plugin.PathString(path))
-		}
+	d.config = ignoring(c.task, prior.Value, config)
+	if d.Planned, err = typ.Plan(w.calls, prior, d.config); err != nil {
+		return d, err
 	}
+	d.replace = forcing(typ.Schema, prior.Value, d.Planned)
 	switch {
 	case prior.Value.IsNull():
 		d.action = Create
-	case forced || d.replace != nil:
+	case c.Forced || d.replace != nil:
+		first := d.Planned
 		d.action, d.config = Replace, config
-		d.Planned, err = typ.Plan(w.calls, plugin.Object{Value: cty.NullVal(t.Schema.Type())}, config)
-		warnings = append(warnings, d.Warnings...)
+		d.replaced = plugin.Object{Value: prior.Value, Private: first.Private, Identity: prior.Identity}
+		d.Planned, err = typ.Plan(w.calls, plugin.Object{Value: none, Private: first.Private}, config)
+		d.Warnings = append(first.Warnings, d.Warnings...)
 	case d.Value.RawEquals(prior.Value):
 		d.action = NoOp
 	default:
 		d.action = Update
 	}
-	d.Warnings = slices.Compact(warnings)
-	return d, t.discreet(err, config)
+	return d, err
+}
+
+// forcing returns the paths that cannot change in place, and do change. A write-only one is null
+// before and after, so for that the provider's word is taken.
+func forcing(s *plugin.Schema, prior cty.Value, planned plugin.Planned) (paths []string) {
+	if prior.IsNull() {
+		return nil
+	}
+	for _, path := range planned.Replace {
+		was, wasErr := path.Apply(prior)
+		now, nowErr := path.Apply(planned.Value)
+		changed := (wasErr == nil) != (nowErr == nil) || wasErr == nil && !was.RawEquals(now)
+		if changed || isWriteOnly(s, path) {
+			paths = append(paths, plugin.PathString(path))
+		}
+	}
+	return paths
 }
 
 // ignoring gives the attributes of ignore_changes their prior values.
@@ -170,7 +219,9 @@ func ignoring(t *Task, prior, config cty.Value) cty.Value {
 	}
 	values := config.AsValueMap()
 	for name, a := range t.Schema.Attributes {
-		if (slices.Contains(ignored, name) || slices.Contains(ignored, "*")) && !a.WriteOnly && (!a.Computed || !values[name].IsNull()) {
+		// A computed attribute that is left out keeps its value anyway, unless it is an optional nested one.
+		stays := a.Computed && values[name].IsNull() && (a.Nested == nil || !a.Optional)
+		if (slices.Contains(ignored, name) || slices.Contains(ignored, "*")) && !a.WriteOnly && !stays {
 			values[name] = prior.GetAttr(name)
 		}
 	}
@@ -208,20 +259,25 @@ func (p *planner) planRemoval(stub *Task) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Prior, c.Private = Value{prior.Value}, prior.Private
-	warnings, err := p.previewDelete(t, prior)
+	planned, warnings, err := p.planDelete(t, prior)
+	c.setPrior(planned)
 	c.Warnings = append(c.Warnings, warnings...)
 	return c, err
 }
 
-func (w *walk) previewDelete(t *Task, prior plugin.Object) (plugin.Warnings, error) {
+// planDelete returns the object with the private data and the identity that its delete must be given.
+func (w *walk) planDelete(t *Task, o plugin.Object) (plugin.Object, plugin.Warnings, error) {
 	if !t.Instance.Schemas.PlansDestroy {
-		return nil, nil
+		return o, nil, nil
 	}
 	typ, err := w.typeOf(w.calls, t)
 	if err != nil {
-		return nil, err
+		return o, nil, err
 	}
-	planned, err := typ.Plan(w.calls, prior, cty.NullVal(t.Schema.Type()))
-	return planned.Warnings, err
+	planned, err := typ.Plan(w.calls, o, cty.NullVal(t.Schema.Type()))
+	o.Private = planned.Private
+	if !planned.Identity.IsZero() {
+		o.Identity = planned.Identity
+	}
+	return o, planned.Warnings, err
 }

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,9 @@ func capabilities() *pb.ClientCapabilities {
 
 // An Object is a resource's state, with what the provider keeps beside it.
 type Object struct {
-	Value   cty.Value
-	Private []byte
+	Value    cty.Value
+	Private  []byte
+	Identity Identity
 }
 
 // A Type is one of a running provider's types.
@@ -68,12 +70,19 @@ func (t Type) Upgrade(ctx context.Context, version int64, attributes []byte) (ct
 
 // Read returns a null object if it is gone.
 func (t Type) Read(ctx context.Context, prior Object) (Object, Warnings, error) {
+	identity, err := t.encodeIdentity(ctx, prior.Identity)
+	if err != nil {
+		return Object{}, nil, err
+	}
 	var resp pb.ReadResource_Response
 	x := t.codec()
-	req := &pb.ReadResource_Request{TypeName: t.Name, CurrentState: x.encode(prior.Value), Private: prior.Private, ClientCapabilities: capabilities()}
-	warnings := x.send(ctx, t.Client, "ReadResource", req, &resp)
-	now := Object{x.decode(resp.GetNewState()), resp.GetPrivate()}
-	return now, warnings, x.err
+	warnings := x.send(ctx, t.Client, "ReadResource", &pb.ReadResource_Request{
+		TypeName: t.Name, CurrentState: x.encode(prior.Value), Private: prior.Private, CurrentIdentity: identity,
+		ClientCapabilities: capabilities(),
+	}, &resp)
+	now := Object{Value: x.decode(resp.GetNewState()), Private: resp.GetPrivate()}
+	now.Identity, err = t.decodeIdentity(ctx, resp.GetNewIdentity())
+	return now, warnings, cmp.Or(x.err, err)
 }
 
 // Import finds an existing object, and reads it.
@@ -85,10 +94,14 @@ func (t Type) Import(ctx context.Context, id string) (Object, Warnings, error) {
 		if found.GetTypeName() != t.Name && found.GetTypeName() != "" {
 			continue
 		}
-		if stub := (Object{x.decode(found.GetState()), found.GetPrivate()}); x.err == nil {
-			if o, warnings, err := t.Read(ctx, stub); err != nil || !o.Value.IsNull() {
-				return o, warnings, err
-			}
+		stub := Object{Value: x.decode(found.GetState()), Private: found.GetPrivate()}
+		var err error
+		stub.Identity, err = t.decodeIdentity(ctx, found.GetIdentity())
+		if err := cmp.Or(x.err, err); err != nil {
+			return Object{}, nil, err
+		}
+		if o, warnings, err := t.Read(ctx, stub); err != nil || !o.Value.IsNull() {
+			return o, warnings, err
 		}
 	}
 	if x.err == nil {
@@ -107,36 +120,53 @@ type Planned struct {
 	Warnings Warnings
 }
 
-// Plan takes a null prior for a create, and a null config for a delete.
+// Plan takes a null prior for a create, and a null config for a delete. It refuses a plan that is not as configured.
 func (t Type) Plan(ctx context.Context, prior Object, config cty.Value) (Planned, error) {
+	identity, err := t.encodeIdentity(ctx, prior.Identity)
+	if err != nil {
+		return Planned{}, err
+	}
 	var resp pb.PlanResourceChange_Response
 	x := t.codec()
 	warnings := x.send(ctx, t.Client, "PlanResourceChange", &pb.PlanResourceChange_Request{
-		TypeName: t.Name, PriorState: x.encode(prior.Value), PriorPrivate: prior.Private, Config: x.encode(config),
-		ProposedNewState: x.encode(t.Schema.Storable(t.Schema.Propose(prior.Value, config))), ClientCapabilities: capabilities(),
+		TypeName: t.Name, PriorState: x.encode(prior.Value), PriorPrivate: prior.Private, PriorIdentity: identity,
+		Config: x.encode(config), ProposedNewState: x.encode(t.Schema.Storable(t.Schema.Propose(prior.Value, config))),
+		ClientCapabilities: capabilities(),
 	}, &resp)
-	p := Planned{Object: Object{t.Schema.Storable(x.decode(resp.GetPlannedState())), resp.GetPlannedPrivate()}, Loose: resp.GetLegacyTypeSystem(), Warnings: warnings}
+	p := Planned{
+		Object: Object{Value: t.Schema.Storable(x.decode(resp.GetPlannedState())), Private: resp.GetPlannedPrivate()},
+		Loose:  resp.GetLegacyTypeSystem(), Warnings: warnings,
+	}
 	for _, path := range resp.GetRequiresReplace() {
 		p.Replace = append(p.Replace, pathOf(path))
 	}
-	if x.err == nil && p.Value.IsNull() && !config.IsNull() {
-		x.err = errors.New("the provider planned no object")
+	p.Identity, err = t.decodeIdentity(ctx, resp.GetPlannedIdentity())
+	if err := cmp.Or(x.err, err); err != nil {
+		return p, err
 	}
-	return p, x.err
+	return p, t.Schema.checkPlan(prior.Value, config, p.Value, p.Loose)
 }
 
-// Apply may return an object along with an error: what the provider got done.
+// Apply may return an object along with an error: what the provider got done. A result that is not
+// as planned is such an error.
 func (t Type) Apply(ctx context.Context, prior cty.Value, planned Object, config cty.Value) (Object, Warnings, error) {
+	identity, err := t.encodeIdentity(ctx, planned.Identity)
+	if err != nil {
+		return Object{Value: cty.NullVal(t.Schema.Type())}, nil, err
+	}
 	var resp pb.ApplyResourceChange_Response
 	x := t.codec()
 	warnings := x.send(ctx, t.Client, "ApplyResourceChange", &pb.ApplyResourceChange_Request{
-		TypeName: t.Name, PriorState: x.encode(prior), PlannedState: x.encode(planned.Value), PlannedPrivate: planned.Private, Config: x.encode(config),
+		TypeName: t.Name, PriorState: x.encode(prior), Config: x.encode(config),
+		PlannedState: x.encode(planned.Value), PlannedPrivate: planned.Private, PlannedIdentity: identity,
 	}, &resp)
-	v := x.decode(resp.GetNewState())
-	if x.err == nil && !v.IsWhollyKnown() {
-		x.err = errors.New("the provider left values unknown")
+	value := t.Schema.Storable(x.decode(resp.GetNewState()))
+	made := Object{Value: cty.UnknownAsNull(value), Private: resp.GetPrivate()}
+	made.Identity, err = t.decodeIdentity(ctx, resp.GetNewIdentity())
+	if err := cmp.Or(x.err, err); err != nil {
+		return made, warnings, err
 	}
-	return Object{t.Schema.Storable(cty.UnknownAsNull(v)), resp.GetPrivate()}, warnings, x.err
+	return made, warnings, t.Schema.checkResult(planned.Value, value, resp.GetLegacyTypeSystem())
 }
 
 // ReadData validates and reads a data source.
@@ -166,7 +196,7 @@ func (t Type) Open(ctx context.Context, config cty.Value) (Lease, Warnings, erro
 		&pb.ValidateEphemeralResourceConfig_Request{TypeName: t.Name, Config: encoded}, &pb.ValidateEphemeralResourceConfig_Response{})
 	req := &pb.OpenEphemeralResource_Request{TypeName: t.Name, Config: encoded, ClientCapabilities: capabilities()}
 	warnings = append(warnings, x.send(ctx, t.Client, "OpenEphemeralResource", req, &resp)...)
-	l := Lease{Object: Object{x.decode(resp.GetResult()), resp.GetPrivate()}}
+	l := Lease{Object: Object{Value: x.decode(resp.GetResult()), Private: resp.GetPrivate()}}
 	if resp.GetRenewAt() != nil {
 		l.RenewAt = resp.GetRenewAt().AsTime()
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	goplugin "github.com/hashicorp/go-plugin"
 	"github.com/zclconf/go-cty/cty"
@@ -27,6 +28,9 @@ type Client struct {
 	protocol int
 	attached bool // the process is not ours to end
 	stderr   *panicLog
+
+	identityMu sync.Mutex
+	identities map[string]*identitySchema // by type; nil until they are needed
 }
 
 // methodsIn5 are the names that differ. The messages are the same on the wire.

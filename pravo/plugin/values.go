@@ -7,7 +7,7 @@ import (
 )
 
 // Propose is the state that a provider is asked to plan for: the configuration wins,
-// and a computed attribute that it leaves null keeps its prior value.
+// and a computed attribute that it leaves null keeps its prior value, unless that was configured.
 func (s *Schema) Propose(prior, config cty.Value) cty.Value {
 	if !usable(prior) || !usable(config) {
 		return config
@@ -16,13 +16,33 @@ func (s *Schema) Propose(prior, config cty.Value) cty.Value {
 	for name, a := range s.Attributes {
 		was, now := prior.GetAttr(name), proposed[name]
 		switch {
-		case a.Computed && now.IsNull():
+		case a.Computed && now.IsNull() && (!a.Optional || !a.showsConfiguration(was)):
 			proposed[name] = was
 		case a.Nested != nil && usable(was) && usable(now):
 			proposed[name] = a.propose(was, now)
 		}
 	}
 	return cty.ObjectVal(proposed)
+}
+
+// showsConfiguration reports whether a nested value holds an attribute that no provider can have computed.
+func (a *Attribute) showsConfiguration(v cty.Value) bool {
+	if a.Nested == nil || !usable(v) {
+		return false
+	}
+	objects := []cty.Value{v}
+	if a.Nesting != Single && a.Nesting != Group {
+		objects = v.AsValueSlice()
+	}
+	for _, object := range objects {
+		for name, inner := range a.Nested.Attributes {
+			value := member(object, cty.StringVal(name))
+			if !value.IsNull() && (!inner.Computed || inner.showsConfiguration(value)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func usable(v cty.Value) bool { return v.IsKnown() && !v.IsNull() }

@@ -12,6 +12,9 @@ type Object struct {
 	SchemaVersion int64           `json:"schema_version"`
 	Attributes    json.RawMessage `json:"attributes"`
 	Private       []byte          `json:"private,omitempty"`
+	// Identity is absent unless the provider gives its objects one. IdentityVersion is that of its schema.
+	Identity        json.RawMessage `json:"identity,omitempty"`
+	IdentityVersion int64           `json:"identity_version,omitempty"`
 }
 
 // A Record is one resource or data source. Treat one that was read as immutable.
@@ -26,6 +29,8 @@ type Record struct {
 	ProviderAddr    string `json:"provider_addr,omitempty"`
 	ProviderVersion string `json:"provider_version"`
 	Object
+	// Tainted is set if the object came of a create that failed. It is replaced, and never updated.
+	Tainted bool `json:"tainted,omitempty"`
 	// Deposed are replaced objects that are still to be deleted.
 	Deposed []Object `json:"deposed,omitempty"`
 	// Sensitive names the attributes that text must not show.

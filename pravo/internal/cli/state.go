@@ -75,6 +75,9 @@ func (p *program) showRecord(ctx context.Context, s *state.State, args []string)
 	}
 	return emit(p, r, func() {
 		p.out.Printf("# %s (%s), revision %d, provider %s v%s\n", r.Addr, r.Type, r.Revision, r.ProviderKey, r.ProviderVersion)
+		if r.Tainted {
+			p.out.Printf("# (tainted, as its creation failed)\n")
+		}
 		if r.Marked() {
 			p.out.Printf("# (%s outside pravo)\n", map[bool]string{false: "changed", true: "deleted"}[r.Gone])
 		}

@@ -14,6 +14,12 @@ import (
 // A Difference is one attribute, or one member of one. A side that is not set is "".
 type Difference struct{ Path, Before, After string }
 
+// concerns reports whether the difference is at or under a path, or is a collection that the path leads into.
+func (d Difference) concerns(path string) bool {
+	rest, ok := strings.CutPrefix(d.Path, path)
+	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[') || strings.HasPrefix(path, d.Path+"[")
+}
+
 // Differences compares two objects, either of which may be absent. Sensitive has dotted names.
 func Differences(before, after engine.Value, sensitive []string) (all []Difference) {
 	var compare func(path, names string, was, now cty.Value)
@@ -126,10 +132,7 @@ func (p Printer) Diff(before, after engine.Value, sensitive, forcing []string) {
 		} else if d.After == "" {
 			symbol, text = "-", d.Before
 		}
-		if slices.ContainsFunc(forcing, func(path string) bool {
-			rest, ok := strings.CutPrefix(d.Path, path)
-			return ok && (rest == "" || rest[0] == '.' || rest[0] == '[') || strings.HasPrefix(path, d.Path+"[")
-		}) {
+		if slices.ContainsFunc(forcing, d.concerns) {
 			text += " " + p.Paint(Red, "# forces replacement")
 		}
 		p.Printf("      %s %-*s = %s\n", p.marker(symbol), width, d.Path, text)

@@ -102,11 +102,13 @@ func Graph(s engine.Stats) string {
 
 func (p Printer) change(c *engine.Change) {
 	p.Printf("%s\n", p.Paint(Bold, fmt.Sprintf("  # %s (%s) %s", c.Addr, c.Type, actions[c.Action].verb)))
+	hidden := hiddenCauses(c)
 	for _, note := range []struct {
 		holds bool
 		text  string
 	}{
 		{c.MovedFrom != "", "moved from " + c.MovedFrom}, {c.Imported != nil, "imported"}, {c.Drifted, "changed outside pravo"},
+		{c.Tainted, "tainted, as its creation failed"}, {hidden != nil, "replacement forced by " + Clean(strings.Join(hidden, ", "))},
 		{c.Forced, "replaced as requested"}, {c.Deposed > 0, "an object that it replaced will be destroyed"}, {c.Unguarded, "not guarded"}, {c.Applied, "applied already"},
 	} {
 		if note.holds {
@@ -122,6 +124,17 @@ func (p Printer) change(c *engine.Change) {
 		p.Printf("  %s %s\n", p.Paint(Yellow, "Warning:"), Clean(warning))
 	}
 	p.Printf("\n")
+}
+
+// hiddenCauses returns what forces a replacement but shows in no line of the diff, as a write-only attribute does.
+func hiddenCauses(c *engine.Change) (paths []string) {
+	for _, path := range c.RequiresReplace {
+		differences := Differences(c.Prior, c.Planned, c.Sensitive)
+		if !slices.ContainsFunc(differences, func(d Difference) bool { return d.concerns(path) }) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 func (p Printer) outputs(all map[string]engine.OutputChange) {

@@ -26,7 +26,7 @@ import (
 // Serve speaks protocol 5 or 6. With debug, it waits to be attached to.
 func Serve(protocol int, debug bool) error {
 	options := providerserver.ServeOpts{Address: "registry.opentofu.org/acme/fake", ProtocolVersion: protocol, Debug: debug}
-	return providerserver.Serve(context.Background(), func() provider.Provider { return new(fake) }, options)
+	return providerserver.Serve(context.Background(), func() provider.Provider { return &fake{protocol: protocol} }, options)
 }
 
 func note(format string, args ...any) {
@@ -36,7 +36,10 @@ func note(format string, args ...any) {
 	}
 }
 
-type fake struct{ dir string }
+type fake struct {
+	protocol int
+	dir      string
+}
 
 func (*fake) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
 	resp.TypeName = "fake"
@@ -56,7 +59,12 @@ func (f *fake) Configure(ctx context.Context, req provider.ConfigureRequest, _ *
 }
 
 func (f *fake) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{func() resource.Resource { return things{f} }}
+	all := []func() resource.Resource{func() resource.Resource { return things{f} }}
+	// Protocol 5 has no nested attributes.
+	if f.protocol != 5 {
+		all = append(all, func() resource.Resource { return quirks{} })
+	}
+	return all
 }
 
 func (f *fake) DataSources(context.Context) []func() datasource.DataSource {
