@@ -40,6 +40,12 @@ type registry struct {
 	tokens sync.Map
 }
 
+// Paths in the registry's API.
+const (
+	fakeReleases = "/v1/providers/acme/fake/"
+	fakeBuild    = fakeReleases + "1.10.0/download/" + runtime.GOOS + "/" + runtime.GOARCH
+)
+
 func registryCertificate(t *testing.T) tls.Certificate {
 	public, private, err := ed25519.GenerateKey(nil)
 	must(t, err)

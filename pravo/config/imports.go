@@ -32,7 +32,21 @@ type Import struct {
 	ImportPath string
 }
 
-var sourceSyntax = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*/)?[A-Za-z0-9][\w-]*/[A-Za-z0-9][\w.-]*$`)
+var sourceSyntax = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*(_[1-9]\d{0,4})?/)?[A-Za-z0-9][\w-]*/[A-Za-z0-9][\w.-]*$`)
+
+// sourceOf takes what follows providersPrefix in an import. CUE allows no colon there, so a port follows an
+// underscore, which no host's name has.
+func sourceOf(name string) string {
+	first, rest, _ := strings.Cut(name, "/")
+	switch {
+	case strings.Contains(rest, "/"):
+		return strings.Replace(first, "_", ":", 1) + "/" + rest
+	case first == "builtin":
+		return BuiltinPrefix + rest
+	default:
+		return DefaultHost + "/" + name
+	}
+}
 
 // ModuleRoot returns the directory at or above dir that has cue.mod, or "".
 func ModuleRoot(dir string) string {
@@ -118,15 +132,12 @@ func (s *importScan) file(file *ast.File) (map[string]string, error) {
 			continue
 		}
 		if !sourceSyntax.MatchString(rest) {
-			return nil, &Error{fmt.Sprintf("%s: %s is not of the form %s[HOST/]NAMESPACE/TYPE", spec.Pos(), text, providersPrefix)}
+			const form = providersPrefix + "[HOST[_PORT]/]NAMESPACE/TYPE"
+			return nil, &Error{fmt.Sprintf("%s: %s is not of the form %s", spec.Pos(), text, form)}
 		}
-		source := rest
-		if name, builtin := strings.CutPrefix(rest, "builtin/"); builtin && !strings.Contains(name, "/") {
-			source = BuiltinPrefix + name
-		} else if strings.Count(rest, "/") == 1 {
-			source = DefaultHost + "/" + rest
-		}
-		if sources[imported.Qualifier] = source; spec.Name != nil {
+		source := sourceOf(rest)
+		sources[imported.Qualifier] = source
+		if spec.Name != nil {
 			sources[spec.Name.Name] = source
 		}
 		if !slices.ContainsFunc(s.imports, func(i Import) bool { return i.ImportPath == imported.Path }) {

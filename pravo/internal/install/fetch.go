@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -150,7 +151,9 @@ func fetchFile(ctx context.Context, base *url.URL, ref string) ([]byte, error) {
 // ask calls a registry's API, with the token that env has for its host. It also returns the address that answered.
 func ask[T any](ctx context.Context, env []string, at *url.URL) (answer T, from *url.URL, err error) {
 	var body bytes.Buffer
-	r := request{url: at, token: tokenFor(env, at.Hostname()), limit: maxDocument, wait: documentWait}
+	// OpenTofu wants a port in the variable's name, which most shells cannot set.
+	token := cmp.Or(tokenFor(env, at.Host), tokenFor(env, at.Hostname()))
+	r := request{url: at, token: token, limit: maxDocument, wait: documentWait}
 	from, err = r.copyTo(ctx, &body)
 	refusal, _ := errors.AsType[*statusError](err)
 	if refusal != nil && (refusal.code == http.StatusUnauthorized || refusal.code == http.StatusForbidden) {

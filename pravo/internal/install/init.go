@@ -158,7 +158,10 @@ func definitionsFile(module string, i config.Import) string {
 
 // Outdated reports whether a provider's definitions were generated from another version.
 func (c *Catalog) Outdated(p *plugin.Provider) bool {
-	name := config.Import{Declaration: config.Declaration{Source: p.Source}, ImportPath: "pravo.dev/providers/" + ShortName(p.Source)}
+	name := config.Import{
+		Declaration: config.Declaration{Source: p.Source},
+		ImportPath:  "pravo.dev/providers/" + strings.Replace(ShortName(p.Source), ":", "_", 1),
+	}
 	file, err := os.Open(definitionsFile(config.ModuleRoot(c.Dir), name))
 	if err != nil {
 		return false

@@ -245,6 +245,28 @@ func TestASourceIsAskedForInLowerCase(t *testing.T) {
 	must(t, newMock(t).get("example.com/Acme/X", InitOptions{}))
 }
 
+func TestAnImportCanNameAPort(t *testing.T) {
+	m := newMock(t)
+	const root = "package main\nimport \"pravo.dev/providers/example.com_8443/my_org/x\"\n"
+	must(t, os.WriteFile(filepath.Join(m.Dir, "main.cue"), []byte(root), 0o644))
+	imports, err := config.Imports(m.Dir)
+	must(t, err)
+	if got := imports[0].Source; got != "example.com:8443/my_org/x" {
+		t.Fatalf("the source is %s", got)
+	}
+	for _, variable := range []string{"TF_TOKEN_example_com", "TF_TOKEN_example_com:8443"} {
+		m.Env = []string{m.Env[0], variable + "=hush"}
+		m.intercept = func(_ http.ResponseWriter, r *http.Request) bool {
+			wantText(t, r.Host, ":8443")
+			if r.URL.Path == versionsPath {
+				wantText(t, r.Header.Get("Authorization"), "hush")
+			}
+			return false
+		}
+		must(t, m.get("example.com:8443/acme/x", InitOptions{Upgrade: true}))
+	}
+}
+
 func TestTheListOfVersionsIsHeeded(t *testing.T) {
 	m := newMock(t)
 	m.files[versionsPath] = `{"warnings": ["It has moved."], "versions": [
