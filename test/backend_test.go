@@ -91,5 +91,6 @@ func (b careless) DeleteIf(ctx context.Context, key string, _ state.Version) err
 }
 
 func TestProbeFindsStorageThatIgnoresACondition(t *testing.T) {
-	contains(t, fmt.Sprint(state.Probe(t.Context(), careless{state.NewDirectory(t.TempDir())})), "ignores If-Match on a delete")
+	err := state.Probe(t.Context(), careless{state.NewDirectory(t.TempDir())})
+	contains(t, fmt.Sprint(err), "ignores If-Match on a delete")
 }

@@ -43,7 +43,9 @@ func newGitFleet(t *testing.T, initFlags ...string) gitFleet {
 
 func (f gitFleet) git(args ...string) string {
 	f.t.Helper()
-	settings := []string{"-C", f.dir, "-c", "user.name=test", "-c", "user.email=test@example.net", "-c", "protocol.file.allow=always"}
+	settings := []string{
+		"-C", f.dir, "-c", "user.name=test", "-c", "user.email=test@example.net", "-c", "protocol.file.allow=always",
+	}
 	cmd := exec.Command("git", append(settings, args...)...)
 	cmd.Env = append(cmd.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	return strings.TrimSpace(exits(f.t, 0, cmd))
@@ -116,7 +118,8 @@ func TestE2EFleetInGit(t *testing.T) {
 		},
 		"shared clone and linked worktree": func(t *testing.T) {
 			f := newGitFleet(t)
-			for _, other := range []gitFleet{f.copyBy("clone", "--shared", "."), f.copyBy("worktree", "add", "--detach")} {
+			shared, linked := f.copyBy("clone", "--shared", "."), f.copyBy("worktree", "add", "--detach")
+			for _, other := range []gitFleet{shared, linked} {
 				other.wantRevision(false)
 				other.reconcileSays("unbound")
 			}

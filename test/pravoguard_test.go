@@ -26,12 +26,16 @@ func TestPravoGuardsAHundredResourcesWithOneReloadEach(t *testing.T) {
 	e := r.estate(`
 for i in [0, 1, 2, 3, 4] for j in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9] {
 	hosts: "h\(i)\(j)": #R.uapi_dhcp_host & {macs: ["02:00:00:00:77:\(i)\(j)"], ip: "192.168.1.1\(i)\(j)"}
-	rules: "r\(i)\(j)": #R.uapi_firewall_rule & {target: "ACCEPT", match: {src_zone: "wan", dest_ip: [hosts["h\(i)\(j)"].ip]}}
+	rules: "r\(i)\(j)": #R.uapi_firewall_rule & {
+		target: "ACCEPT"
+		match: {src_zone: "wan", dest_ip: [hosts["h\(i)\(j)"].ip]}
+	}
 }
 motd: #R.uapi_file & {path: "/etc/motd", content: "hello"}`)
 	before := r.files()
 	r.remove("/etc/init.d/unbound")
-	wantLines(t, e.pravo(0, "plan"), `guarded: +dhcp, firewall$`, `reloads: +dnsmasq, firewall, odhcpd$`, `verdict: +unknown: .*loopback`,
+	wantLines(t, e.pravo(0, "plan"),
+		`guarded: +dhcp, firewall$`, `reloads: +dnsmasq, firewall, odhcpd$`, `verdict: +unknown: .*loopback`,
 		`not guarded: motd$`, `motd \(uapi_file\) will be created\n  # \(not guarded\)`)
 	r.wantFiles(before)
 	contains(t, e.apply(0), "over dhcp, firewall", "acked", "101 added")
@@ -47,8 +51,11 @@ func TestPravoRefusesABadValueAtItsLine(t *testing.T) {
 	e.declare("")
 	e.pravo(0, "init")
 	for _, body := range []string{
-		`x: #R.uapi_firewall_rule & {target: "ALLOW"}`, `x: #R.uapi_network_bridge_vlan & {device: "br-lan", vlan: 5000}`,
-		`x: #R.uapi_firewall_rule & {target: "DROP", match: proto: ["tpc"]}`, `x: #R.uapi_file & {path: "/x", mode: "rw"}`, `$router: $guard: timeuot: 5`,
+		`x: #R.uapi_firewall_rule & {target: "ALLOW"}`,
+		`x: #R.uapi_network_bridge_vlan & {device: "br-lan", vlan: 5000}`,
+		`x: #R.uapi_firewall_rule & {target: "DROP", match: proto: ["tpc"]}`,
+		`x: #R.uapi_file & {path: "/x", mode: "rw"}`,
+		`$router: $guard: timeuot: 5`,
 	} {
 		e.declare(body)
 		contains(t, e.pravo(6, "validate"), "main.cue:7:")
@@ -63,7 +70,9 @@ func TestPravoRollbackLeavesTheRecordsAsBefore(t *testing.T) {
 	e.declare(secondRules + `
 $router: $guard: checks: [["sh", "-c", "echo no route; exit 3"]]
 zfile: #R.uapi_file & {path: "/etc/motd", content: "hello"}`)
-	contains(t, e.apply(1), "the check sh failed", "no route", "rolled back", "not guarded, and still in place: zfile", "1 added, 0 changed, 0 destroyed")
+	out := e.apply(1)
+	contains(t, out, "the check sh failed", "no route", "rolled back")
+	contains(t, out, "not guarded, and still in place: zfile", "1 added, 0 changed, 0 destroyed")
 	r.wantFiles(files)
 	e.pravo(0, "state", "rm", "zfile")
 	e.wantRolledBack(records)
@@ -98,8 +107,11 @@ func TestPravoSettlesTheWindowOfARunThatWasKilled(t *testing.T) {
 		said      string
 	}{
 		"still armed": {func(*router, string) {}, "rolled back"},
-		"run out":     {func(r *router, token string) { r.expire(token); r.awaitEnd(token, "deadline") }, "rolled back"},
-		"acked":       {func(r *router, token string) { r.ack(token).ok() }, "kept"},
+		"run out": {func(r *router, token string) {
+			r.expire(token)
+			r.awaitEnd(token, "deadline")
+		}, "rolled back"},
+		"acked": {func(r *router, token string) { r.ack(token).ok() }, "kept"},
 		"forgotten": {func(r *router, token string) {
 			r.rollback(token).ok()
 			r.remove("/etc/apply-confirm/history")
@@ -124,7 +136,8 @@ func TestPravoSettlesTheWindowOfARunThatWasKilled(t *testing.T) {
 				return
 			}
 			contains(t, out, "Plan: 1 to add, 1 to change, 1 to destroy")
-			if r.wantFiles(files); c.said == "rolled back" {
+			r.wantFiles(files)
+			if c.said == "rolled back" {
 				e.wantRolledBack(records)
 			}
 			e.apply(0)
@@ -168,9 +181,12 @@ func TestPravoProvesEveryRouterBeforeItAcksAny(t *testing.T) {
 			}
 			return value
 		})
-		root += fmt.Sprintf("$routers: %s: uapi.#Provider & {endpoint: %q, token: %q, fingerprint: %q}\n", name, config.Endpoint, config.Token, config.Fingerprint)
+		root += fmt.Sprintf("$routers: %s: uapi.#Provider & {endpoint: %q, token: %q, fingerprint: %q}\n",
+			name, config.Endpoint, config.Token, config.Fingerprint)
 	}
-	e.put("main.cue", root+`for name, p in $routers {rules: (name): p.#Resource.uapi_firewall_rule & {id: "shared", target: "DROP"}}`)
+	e.put("main.cue", root+`for name, p in $routers {
+	rules: (name): p.#Resource.uapi_firewall_rule & {id: "shared", target: "DROP"}
+}`)
 	e.pravo(0, "init")
 	before := a.files()
 	b.write("/sandbox/firewall.reject", "shared\n")

@@ -11,8 +11,15 @@ import (
 )
 
 const cutsAccess = secondRules + `
-cut: #R.uapi_firewall_rule & {id: "no_api", target: "DROP", match: {src_zone: "lan", proto: ["tcp"], dest_port: ["8443"]}}
+cut: #R.uapi_firewall_rule & {
+	id:     "no_api"
+	target: "DROP"
+	match: {src_zone: "lan", proto: ["tcp"], dest_port: ["8443"]}
+}
 `
+
+// forcedGuard goes ahead despite a lockout, and leaves the rollback to the deadline.
+const forcedGuard = "$router: $guard: {force: true, timeout: 8, wait: 30}"
 
 // estate has applied firstRules from the operator's machine.
 func (l *labRouter) estate() (e *estate, files map[string]string, records []record) {
@@ -23,7 +30,7 @@ func (l *labRouter) estate() (e *estate, files map[string]string, records []reco
 }
 
 func TestE2ELabPravoUndoesAnApplyThatCutsAccess(t *testing.T) {
-	for cause, guard := range map[string]string{"request": "", "deadline": "$router: $guard: {force: true, timeout: 8, wait: 30}"} {
+	for cause, guard := range map[string]string{"request": "", "deadline": forcedGuard} {
 		t.Run(cause, func(t *testing.T) {
 			l := startedLab(t)
 			e, files, records := l.estate()
@@ -39,7 +46,7 @@ func TestE2ELabPravoUndoesAnApplyThatCutsAccess(t *testing.T) {
 func TestE2ELabPravoKilledWhileCutOff(t *testing.T) {
 	l := startedLab(t)
 	e, files, records := l.estate()
-	e.declare(cutsAccess + "$router: $guard: {force: true, timeout: 8, wait: 30}")
+	e.declare(cutsAccess + forcedGuard)
 	running := e.command("apply", "--auto-approve")
 	must(t, running.Start())
 	l.awaitCut(lanAddress)
@@ -53,7 +60,8 @@ func TestE2ELabPravoKilledWhileCutOff(t *testing.T) {
 func TestE2ELabPravoKilledJustAfterTheAck(t *testing.T) {
 	l := startedLab(t)
 	e, _, _ := l.estate()
-	e.declare(secondRules + `$router: $guard: checks: [["sh", "-c", "echo yes >paused; until [ -e resume ]; do sleep 0.05; done"]]`)
+	const awaitResume = "echo yes >paused; until [ -e resume ]; do sleep 0.05; done"
+	e.declare(secondRules + `$router: $guard: checks: [["sh", "-c", "` + awaitResume + `"]]`)
 	running, lock := e.paused(), flock.New(e.dir+"/pravo.state/.flock")
 	must(t, lock.Lock())
 	e.put("resume", "")

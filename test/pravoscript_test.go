@@ -18,11 +18,17 @@ import (
 // fakeProgram is the name under which the test binary is the provider acme/fake.
 const fakeProgram = "terraform-provider-fake"
 
-// shelveFake puts a version of that provider into a plugin cache.
+// shelvedFake is where a plugin cache has a version of that provider.
+func shelvedFake(cache, version string) string {
+	platform := runtime.GOOS + "_" + runtime.GOARCH
+	return filepath.Join(cache, "registry.opentofu.org/acme/fake", version, platform, fakeProgram)
+}
+
+// shelveFake puts it there.
 func shelveFake(cache, version string) error {
 	self, err := os.Executable()
-	dir := filepath.Join(cache, "registry.opentofu.org/acme/fake", version, runtime.GOOS+"_"+runtime.GOARCH)
-	return errors.Join(err, os.MkdirAll(dir, 0o755), os.Symlink(self, filepath.Join(dir, fakeProgram)))
+	program := shelvedFake(cache, version)
+	return errors.Join(err, os.MkdirAll(filepath.Dir(program), 0o755), os.Symlink(self, program))
 }
 
 // head begins every root that "root" writes.
@@ -77,7 +83,8 @@ func pravoScripts(dir string, env ...string) testscript.Params {
 				got := slices.DeleteFunc(strings.Split(string(data), "\n"), func(line string) bool {
 					return line == "" || strings.HasPrefix(line, "read ") || strings.HasPrefix(line, "configure ")
 				})
-				if ts.Check(os.WriteFile(ts.MkAbs("calls.log"), nil, 0o644)); !slices.Equal(got, want) {
+				ts.Check(os.WriteFile(ts.MkAbs("calls.log"), nil, 0o644))
+				if !slices.Equal(got, want) {
 					ts.Fatalf("got calls %q, want %q", got, want)
 				}
 			},

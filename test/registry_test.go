@@ -49,7 +49,8 @@ const (
 func registryCertificate(t *testing.T) tls.Certificate {
 	public, private, err := ed25519.GenerateKey(nil)
 	must(t, err)
-	template := &x509.Certificate{DNSNames: []string{"example.com", "registry.opentofu.org"}, NotAfter: time.Now().Add(time.Hour)}
+	hosts := []string{"example.com", "registry.opentofu.org"}
+	template := &x509.Certificate{DNSNames: hosts, NotAfter: time.Now().Add(time.Hour)}
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	must(t, err)
 	return tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: private}
@@ -87,10 +88,12 @@ func newRegistry(t *testing.T) *registry {
 	t.Cleanup(server.Close)
 	t.Cleanup(proxy.Close)
 	ca := filepath.Join(t.TempDir(), "ca.pem")
-	must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	must(t, os.WriteFile(ca, certificate, 0o600))
 	r.env = []string{"SSL_CERT_FILE=" + ca, "HTTPS_PROXY=" + proxy.URL, "NO_PROXY=", "no_proxy="}
 	r.files.Store("/.well-known/terraform.json", `{"providers.v1": "/v1/providers/"}`)
-	r.files.Store("/v1/providers/acme/fake/versions", `{"versions": [{"version": "1.9.0"}, {"version": "1.10.0"}, {"version": "2.0.0-rc1"},
+	r.files.Store(fakeReleases+"versions", `{"versions": [
+		{"version": "1.9.0"}, {"version": "1.10.0"}, {"version": "2.0.0-rc1"},
 		{"version": "3.0.0", "platforms": [{"os": "plan9", "arch": "386"}]}]}`)
 	return r
 }
@@ -105,7 +108,7 @@ func (r *registry) publish(program string, signer *openpgp.Entity) {
 	entry, err := zipped.Create(program)
 	must(r.t, err)
 	platform := runtime.GOOS + "_" + runtime.GOARCH
-	fmt.Fprintf(entry, "#!/bin/sh\nexec '%s/registry.opentofu.org/acme/fake/%s/%s/%s'\n", dir, version, platform, fakeProgram)
+	fmt.Fprintf(entry, "#!/bin/sh\nexec '%s'\n", shelvedFake(dir, version))
 	must(r.t, zipped.Close())
 
 	name, sum := fmt.Sprintf("%s_%s_%s.zip", fakeProgram, version, platform), sha256.Sum256(archive.Bytes())
@@ -116,15 +119,19 @@ func (r *registry) publish(program string, signer *openpgp.Entity) {
 	r.files.Store("/"+version+".zip", archive.String())
 	r.files.Store("/"+version+".sums", sums)
 	r.files.Store("/"+version+".sig", signature.String())
-	r.files.Store("/v1/providers/acme/fake/"+version+"/download/"+runtime.GOOS+"/"+runtime.GOARCH, fmt.Sprintf(
-		`{"filename": %q, "shasum": "%x", "download_url": "/%s.zip", "shasums_url": "/%[3]s.sums", "shasums_signature_url": "/%[3]s.sig",
+	r.files.Store(fakeBuild, fmt.Sprintf(`{"filename": %q, "shasum": "%x",
+		"download_url": "/%s.zip", "shasums_url": "/%[3]s.sums", "shasums_signature_url": "/%[3]s.sig",
 		"os": %q, "arch": %q, "signing_keys": {"gpg_public_keys": [{"ascii_armor": %q}]}}`,
 		name, sum, version, runtime.GOOS, runtime.GOARCH, public.String()))
 }
 
 func (r *registry) estate() *estate {
 	e := newEstate(r.t, r.env...)
-	e.put("main.cue", "package main\nimport \"pravo.dev/providers/example.com/acme/fake\"\n$p: fake.#Provider\na: $p.#Resource.fake_thing & {name: \"a\"}\n")
+	e.put("main.cue", `package main
+import "pravo.dev/providers/example.com/acme/fake"
+$p: fake.#Provider
+a: $p.#Resource.fake_thing & {name: "a"}
+`)
 	return e
 }
 
@@ -135,7 +142,8 @@ func TestInitInstallsTheNewestReleaseAndLocksIt(t *testing.T) {
 	e := r.estate()
 	contains(t, e.pravo(6, "plan"), `Run "pravo init"`)
 	contains(t, e.pravo(0, "init"), "fake = example.com/acme/fake v1.10.0")
-	wantLines(t, e.read("pravo.lock.cue"), `version: "1.10.0"`, `plan9_386: +"sha256:e3b0c4`, runtime.GOOS+"_"+runtime.GOARCH+`: +"sha256:`)
+	ownHash := runtime.GOOS + "_" + runtime.GOARCH + `: +"sha256:`
+	wantLines(t, e.read("pravo.lock.cue"), `version: "1.10.0"`, `plan9_386: +"sha256:e3b0c4`, ownHash)
 
 	// The same version with other bytes, though signed, is refused on a machine that has only the lock.
 	r.publish(fakeProgram+"_v1.10.0", r.key)
@@ -171,11 +179,13 @@ func TestPravoAttachesToARunningProvider(t *testing.T) {
 	t.Parallel()
 	e := newEstate(t)
 	must(t, shelveFake(e.dir, "1.0.0"))
-	provider := exec.Command(filepath.Join(e.dir, "registry.opentofu.org/acme/fake/1.0.0", runtime.GOOS+"_"+runtime.GOARCH, fakeProgram), "-debug")
+	provider := exec.Command(shelvedFake(e.dir, "1.0.0"), "-debug")
 	log, err := os.Create(filepath.Join(e.dir, "provider.log"))
 	must(t, err)
 	defer log.Close()
-	provider.Dir, provider.Stdout, provider.Env = e.dir, log, []string{"FAKE_PROTOCOL=5", "TMPDIR=" + os.TempDir()}
+	provider.Dir = e.dir
+	provider.Stdout = log
+	provider.Env = []string{"FAKE_PROTOCOL=5", "TMPDIR=" + os.TempDir()}
 	must(t, provider.Start())
 	defer func() { _, _ = provider.Process.Signal(os.Interrupt), provider.Wait() }()
 	var found []string

@@ -32,9 +32,15 @@ func freePort() int {
 func startS3(t *testing.T) state.Settings {
 	need(t, "weed")
 	dir, port := t.TempDir(), freePort()
-	args := []string{"server", "-s3", "-dir", dir, "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB", "16",
-		"-volume.max", "50", "-s3.port", fmt.Sprint(port), "-s3.port.iceberg", "0"}
-	for _, flag := range []string{"-master.port", "-master.port.grpc", "-volume.port", "-volume.port.grpc", "-filer.port", "-filer.port.grpc", "-s3.port.grpc"} {
+	args := []string{
+		"server", "-dir", dir, "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1",
+		"-master.telemetry=false", "-master.volumeSizeLimitMB", "16", "-volume.max", "50",
+		"-s3", "-s3.port", fmt.Sprint(port), "-s3.port.iceberg", "0",
+	}
+	for _, flag := range []string{
+		"-master.port", "-master.port.grpc", "-volume.port", "-volume.port.grpc",
+		"-filer.port", "-filer.port.grpc", "-s3.port.grpc",
+	} {
 		args = append(args, flag, fmt.Sprint(freePort()))
 	}
 	log, err := os.Create(filepath.Join(dir, "log"))
@@ -44,7 +50,11 @@ func startS3(t *testing.T) state.Settings {
 	server.Env = append(server.Environ(), "AWS_ACCESS_KEY_ID=access", "AWS_SECRET_ACCESS_KEY=secret")
 	must(t, server.Start())
 	t.Cleanup(func() { kill(t, server); log.Close() })
-	settings := state.Settings{Backend: "s3", Bucket: "estate", Prefix: "lab", Endpoint: fmt.Sprint("http://127.0.0.1:", port), PathStyle: true, AccessKey: "access", SecretKey: "secret"}
+	settings := state.Settings{
+		Backend: "s3", Bucket: "estate", Prefix: "lab",
+		Endpoint: fmt.Sprint("http://127.0.0.1:", port), PathStyle: true,
+		AccessKey: "access", SecretKey: "secret",
+	}
 	admin := s3.New(s3.Options{
 		Region: "us-east-1", BaseEndpoint: &settings.Endpoint, UsePathStyle: true, RetryMaxAttempts: 1,
 		Credentials: credentials.NewStaticCredentialsProvider(settings.AccessKey, settings.SecretKey, ""),
@@ -70,7 +80,10 @@ func TestE2EStateInS3(t *testing.T) {
 	e.env = append(e.env, "TF_PLUGIN_CACHE_DIR="+e.dir+"/cache")
 	declare := func(bucket string) {
 		settings.Bucket, settings.Prefix = bucket, "prod/"
-		e.put("main.cue", head+"$settings: state: "+string(encode(t, settings))+"\nthings: [#T & {name: \"a\"}]\nout: #Out & {value: things[0].id}\n")
+		e.put("main.cue", head+"$settings: state: "+string(encode(t, settings))+`
+things: [#T & {name: "a"}]
+out: #Out & {value: things[0].id}
+`)
 	}
 	declare("estate")
 	e.pravo(0, "init", "--offline")
@@ -92,7 +105,8 @@ func TestE2EStateInS3(t *testing.T) {
 func TestE2EFleetStatesInS3(t *testing.T) {
 	t.Parallel()
 	settings, s := startS3(t), newSquad(t, "a", "b")
-	s.env = append(s.env, "AWS_ACCESS_KEY_ID=access", "AWS_SECRET_ACCESS_KEY=secret", "PRAVO_FLEET_STATE=s3://estate/fleet?path_style=true&endpoint="+settings.Endpoint)
+	states := "s3://estate/fleet?path_style=true&endpoint=" + settings.Endpoint
+	s.env = append(s.env, "AWS_ACCESS_KEY_ID=access", "AWS_SECRET_ACCESS_KEY=secret", "PRAVO_FLEET_STATE="+states)
 	s.layer("base", 0, fleetRule("allow_web", "80"))
 	s.fleet(0, "apply", "--auto-approve")
 	s.wantIdle()

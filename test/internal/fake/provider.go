@@ -25,8 +25,10 @@ import (
 
 // Serve speaks protocol 5 or 6. With debug, it waits to be attached to.
 func Serve(protocol int, debug bool) error {
-	options := providerserver.ServeOpts{Address: "registry.opentofu.org/acme/fake", ProtocolVersion: protocol, Debug: debug}
-	return providerserver.Serve(context.Background(), func() provider.Provider { return &fake{protocol: protocol} }, options)
+	const address = "registry.opentofu.org/acme/fake"
+	options := providerserver.ServeOpts{Address: address, ProtocolVersion: protocol, Debug: debug}
+	newProvider := func() provider.Provider { return &fake{protocol: protocol} }
+	return providerserver.Serve(context.Background(), newProvider, options)
 }
 
 func note(format string, args ...any) {
@@ -46,7 +48,10 @@ func (*fake) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provi
 }
 
 func (*fake) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
-	resp.Schema.Attributes = map[string]schema.Attribute{"dir": schema.StringAttribute{Optional: true}, "token": schema.StringAttribute{Optional: true, Sensitive: true}}
+	resp.Schema.Attributes = map[string]schema.Attribute{
+		"dir":   schema.StringAttribute{Optional: true},
+		"token": schema.StringAttribute{Optional: true, Sensitive: true},
+	}
 }
 
 func (f *fake) Configure(ctx context.Context, req provider.ConfigureRequest, _ *provider.ConfigureResponse) {
@@ -86,7 +91,10 @@ func (files) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *dat
 }
 
 func (files) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema.Attributes = map[string]dataschema.Attribute{"path": dataschema.StringAttribute{Required: true}, "text": dataschema.StringAttribute{Computed: true}}
+	resp.Schema.Attributes = map[string]dataschema.Attribute{
+		"path": dataschema.StringAttribute{Required: true},
+		"text": dataschema.StringAttribute{Computed: true},
+	}
 }
 
 func (files) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
@@ -128,7 +136,10 @@ func (upper) Metadata(_ context.Context, _ function.MetadataRequest, resp *funct
 }
 
 func (upper) Definition(_ context.Context, _ function.DefinitionRequest, resp *function.DefinitionResponse) {
-	resp.Definition = function.Definition{Parameters: []function.Parameter{function.StringParameter{Name: "text"}}, Return: function.StringReturn{}}
+	resp.Definition = function.Definition{
+		Parameters: []function.Parameter{function.StringParameter{Name: "text"}},
+		Return:     function.StringReturn{},
+	}
 }
 
 func (upper) Run(ctx context.Context, req function.RunRequest, resp *function.RunResponse) {

@@ -45,7 +45,9 @@ func (quirks) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource
 	}
 }
 
-func (quirks) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+func (quirks) IdentitySchema(
+	_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse,
+) {
 	resp.IdentitySchema.Attributes = map[string]identityschema.Attribute{
 		"name": identityschema.StringAttribute{RequiredForImport: true},
 	}

@@ -46,20 +46,24 @@ func (things) Metadata(_ context.Context, _ resource.MetadataRequest, resp *reso
 }
 
 func (things) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	replacing := []planmodifier.String{stringplanmodifier.RequiresReplace()}
+	lasting := []planmodifier.String{stringplanmodifier.UseStateForUnknown()}
 	resp.Schema.Attributes = map[string]schema.Attribute{
-		"name":      schema.StringAttribute{Required: true, PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()}},
+		"name":      schema.StringAttribute{Required: true, PlanModifiers: replacing},
 		"value":     schema.StringAttribute{Optional: true},
 		"secret":    schema.StringAttribute{Optional: true, Sensitive: true},
 		"secret_wo": schema.StringAttribute{Optional: true, WriteOnly: true},
 		"list":      schema.ListAttribute{Optional: true, ElementType: types.StringType},
 		"tags":      schema.MapAttribute{Optional: true, ElementType: types.StringType},
-		"id":        schema.StringAttribute{Computed: true, PlanModifiers: []planmodifier.String{stringplanmodifier.UseStateForUnknown()}},
+		"id":        schema.StringAttribute{Computed: true, PlanModifiers: lasting},
 		"result":    schema.StringAttribute{Computed: true},
 		"words":     schema.ListAttribute{Computed: true, ElementType: types.StringType},
 	}
-	resp.Schema.Blocks = map[string]schema.Block{"rule": schema.ListNestedBlock{NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
-		"port": schema.Int64Attribute{Required: true}, "next": schema.Int64Attribute{Computed: true},
-	}}}}
+	rule := schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
+		"port": schema.Int64Attribute{Required: true},
+		"next": schema.Int64Attribute{Computed: true},
+	}}
+	resp.Schema.Blocks = map[string]schema.Block{"rule": schema.ListNestedBlock{NestedObject: rule}}
 }
 
 func exists(name string) bool {
@@ -84,20 +88,28 @@ func obey(ctx context.Context, verb string, t thing, diags *diag.Diagnostics) bo
 }
 
 func (t *thing) derive(ctx context.Context) {
-	t.ID, t.Result, t.SecretWO = types.StringValue("id-"+t.Name.ValueString()), types.StringValue("r:"+t.Value.ValueString()), types.StringNull()
-	t.Words, _ = types.ListValueFrom(ctx, types.StringType, append([]string{}, strings.Fields(t.Value.ValueString())...))
+	t.ID = types.StringValue("id-" + t.Name.ValueString())
+	t.Result = types.StringValue("r:" + t.Value.ValueString())
+	t.SecretWO = types.StringNull()
+	words := append([]string{}, strings.Fields(t.Value.ValueString())...)
+	t.Words, _ = types.ListValueFrom(ctx, types.StringType, words)
 	t.Rules = append([]rule{}, t.Rules...)
 	for i, r := range t.Rules {
 		t.Rules[i].Next = types.Int64Value(r.Port.ValueInt64() + 1)
 	}
 }
 
-func (s things) write(ctx context.Context, verb string, config tfsdk.Config, state *tfsdk.State, diags *diag.Diagnostics) {
+func (s things) write(
+	ctx context.Context, verb string, config tfsdk.Config, state *tfsdk.State, diags *diag.Diagnostics,
+) {
 	var t thing
-	if diags.Append(config.Get(ctx, &t)...); !obey(ctx, verb, t, diags) {
+	diags.Append(config.Get(ctx, &t)...)
+	if !obey(ctx, verb, t, diags) {
 		return
 	}
-	if err := errors.Join(os.MkdirAll(s.dir, 0o755), os.WriteFile(filepath.Join(s.dir, t.Name.ValueString()), []byte(t.Value.ValueString()+"\n"), 0o644)); err != nil {
+	file := filepath.Join(s.dir, t.Name.ValueString())
+	content := []byte(t.Value.ValueString() + "\n")
+	if err := errors.Join(os.MkdirAll(s.dir, 0o755), os.WriteFile(file, content, 0o644)); err != nil {
 		diags.AddError("Cannot write", err.Error())
 	}
 	t.derive(ctx)
@@ -130,7 +142,8 @@ func (s things) Read(ctx context.Context, req resource.ReadRequest, resp *resour
 
 func (s things) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	var t thing
-	if resp.Diagnostics.Append(req.State.Get(ctx, &t)...); obey(ctx, "delete", t, &resp.Diagnostics) {
+	resp.Diagnostics.Append(req.State.Get(ctx, &t)...)
+	if obey(ctx, "delete", t, &resp.Diagnostics) {
 		os.Remove(filepath.Join(s.dir, t.Name.ValueString()))
 	}
 }
