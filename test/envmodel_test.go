@@ -167,11 +167,13 @@ func refusesBadInput(m *team) {
 		"merge --from nowhere -m x": `no environment "nowhere"`, "merge --from lab": "must not be blank", "merge --from prod -m x": "another environment",
 		"deploy --ref nothing": "no ref nothing", "deploy --ref ../x": "not the name of a branch", "fetch": "no git remote", "approve 9": "no request",
 		"member add x --role king": "a role is", "member add a/b --role analyst": "member's name", "member add ada --role analyst": "already", "member remove ada": "last org_admin",
-		"list --org other": "for organisation acme", "list --token acme.WRONG": "wrong or revoked", "list --api http://192.0.2.1": "loopback only",
+		"list --org other": "for organisation acme", "list --token acme.WRONG": "wrong or revoked",
 		"export --dir model": "not empty", "track lab": "lab has the branch", "undo --env=": "must name an environment",
 	} {
 		contains(t, m.do(1, "env "+words), cause)
 	}
+	// This address is not loopback, and yet would reach only the test's own server.
+	contains(t, m.do(1, "env list --api", strings.Replace(m.url, "127.0.0.1", "0.0.0.0", 1)), "loopback only")
 	contains(t, m.do(1, "env push --dir model -m", " \n"), "must not be blank")
 	for text, cause := range map[string]string{
 		"type: Nonsense\nname: x": "base/bad.yaml:2: there is no type",

@@ -42,6 +42,38 @@ func (m *team) exchange() {
 	equal(m.t, "prod", m.ports("prod"), "a=2")
 }
 
+func TestE2EAFetchFollowsTheRemotesTags(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, "")
+	m.withRemote()
+	first := m.push("prod", "a=1").Head
+	second := m.push("prod", "a=2").Head
+	m.git("remote.git", "tag", "gone", first)
+	m.git("remote.git", "tag", "-a", "-m", "A release", "moved", second)
+	m.do(0, "env fetch")
+	m.do(0, "env deploy --dry-run --ref gone")
+
+	m.git("remote.git", "tag", "-d", "gone")
+	m.git("remote.git", "tag", "-f", "-a", "-m", "A release", "moved", first)
+	m.do(0, "env fetch")
+	contains(t, m.do(1, "env deploy --dry-run --ref gone"), "no ref gone")
+	m.do(0, "env deploy --ref moved")
+	equal(t, "prod", m.ports("prod"), "a=1")
+}
+
+func TestE2EAPushThatLosesARaceIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, "")
+	m.withRemote()
+	// The hook refuses one push, as git does when another has just moved the branch.
+	const refuseOnce = "#!/bin/sh\nrm hooks/pre-receive\nexit 1\n"
+	must(t, os.MkdirAll(m.dir+"/remote.git/hooks", 0o755))
+	must(t, os.WriteFile(m.dir+"/remote.git/hooks/pre-receive", []byte(refuseOnce), 0o755))
+	m.rules("a=1")
+	lacks(t, m.do(0, "env push --dir model -m raced"), "was not pushed")
+	equal(t, "the remote", m.git("remote.git", "rev-parse", "prod"), m.listed("prod").Head+"\n")
+}
+
 func TestE2EARemoteOverHTTPSKeepsItsPassword(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t, "")

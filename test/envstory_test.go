@@ -105,7 +105,7 @@ func TestE2EEnvironmentsFollowTheirRemote(t *testing.T) {
 		equal(t, "prod", m.ports("prod"), "a=8 b=1")
 		contains(t, m.git("remote.git", "ls-tree", "prod"), ".ci.yml")
 
-		must(t, os.Symlink("/etc/passwd", m.dir+"/clone/base/link"))
+		must(t, os.Symlink(m.data+"/secret.key", m.dir+"/clone/base/link"))
 		publish("linked", "a", "5")
 		contains(t, m.do(1, "env deploy --ref origin/linked"), "no ref origin/linked")
 		m.do(0, "env fetch")

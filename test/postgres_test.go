@@ -3,6 +3,7 @@
 package test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
@@ -61,12 +63,10 @@ func TestE2EEnvironmentsInPostgres(t *testing.T) {
 	t.Parallel()
 	database := startPostgres(t)
 	runScenarios(t, teamScenarios, database)
-	t.Run("contract", func(t *testing.T) {
-		s, err := store.OpenPostgres(t.Context(), database(t))
-		must(t, err)
-		defer s.Close()
-		keepsTheStoreContract(t, s)
-	})
+	t.Run("contract", func(t *testing.T) { keepsTheStoreContract(t, openPostgres(t, database(t))) })
+	t.Run("a stalled holder", func(t *testing.T) { outlastsAStalledHolder(t, database(t)) })
+	t.Run("time limits", func(t *testing.T) { limitsItsWaits(t, database(t)) })
+	t.Run("dead connections", func(t *testing.T) { replacesDeadConnections(t, database(t)) })
 	t.Run("format 1", func(t *testing.T) { opensWhatAReleaseStored(t, "environments-1-postgres", database(t)) })
 	t.Run("two servers", func(t *testing.T) {
 		m := newTeam(t, database(t))
@@ -86,6 +86,86 @@ func TestE2EEnvironmentsInPostgres(t *testing.T) {
 		}
 		equal(t, "the model before all eight", m.model("lab"), nil)
 	})
+}
+
+// psql returns a function that runs statements, all in one session.
+func psql(t *testing.T, url string) func(sql string) {
+	conn, err := pgx.Connect(t.Context(), url)
+	must(t, err)
+	t.Cleanup(func() { conn.Close(context.Background()) })
+	return func(sql string) {
+		t.Helper()
+		_, err := conn.Exec(t.Context(), sql)
+		must(t, err)
+	}
+}
+
+func openPostgres(t *testing.T, url string) store.Store {
+	s, err := store.OpenPostgres(t.Context(), url)
+	must(t, err)
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func doNothing(store.Tx) error { return nil }
+
+func outlastsAStalledHolder(t *testing.T, url string) {
+	s := openPostgres(t, url+"?pool_max_conns=2&lock_timeout=1h")
+	holder := psql(t, url)
+	holder("SELECT pg_advisory_lock(hashtextextended('held', 0))")
+	var writers errgroup.Group
+	for range 8 {
+		writers.Go(func() error { return s.Update(t.Context(), "held", doNothing) })
+	}
+	holder(`DO $$ BEGIN
+		WHILE NOT EXISTS (SELECT FROM pg_locks JOIN pg_database d ON d.oid = database
+			WHERE NOT granted AND datname = current_database())
+		LOOP PERFORM pg_sleep(0.01); END LOOP;
+	END $$`)
+
+	ctx, giveUp := context.WithTimeout(t.Context(), 20*time.Second)
+	defer giveUp()
+	for range 10 {
+		must(t, s.View(ctx, doNothing))
+		must(t, s.Update(ctx, "another", doNothing))
+	}
+	holder("SELECT pg_advisory_unlock_all()")
+	must(t, writers.Wait())
+}
+
+func limitsItsWaits(t *testing.T, url string) {
+	m := newTeam(t, url)
+	sql := psql(t, url)
+	sql(`ALTER TABLE org_acme.entries ADD CONSTRAINT limits CHECK (
+		current_setting('lock_timeout') = '30s' AND current_setting('idle_in_transaction_session_timeout') = '5min'
+	) NOT VALID`)
+	m.do(0, "env create lab")
+
+	m.start("--database", url+"?lock_timeout=100ms")
+	sql("SELECT pg_advisory_lock(hashtextextended('org_acme', 0))")
+	contains(t, m.do(1, "env create staging"), "holds a lock", "try again")
+}
+
+func replacesDeadConnections(t *testing.T, url string) {
+	s := openPostgres(t, url+"?pool_max_conns=4")
+	sql := psql(t, url)
+	// Transactions within each other fill the pool.
+	var fill func(n int) error
+	fill = func(n int) error {
+		if n == 0 {
+			return nil
+		}
+		return s.View(t.Context(), func(store.Tx) error { return fill(n - 1) })
+	}
+	restart := func() {
+		must(t, fill(4))
+		sql(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+			WHERE datname = current_database() AND pid <> pg_backend_pid()`)
+	}
+	restart()
+	must(t, s.View(t.Context(), doNothing))
+	restart()
+	must(t, s.Update(t.Context(), "lock", doNothing))
 }
 
 // onBothStores is for what needs more than Go on either.

@@ -90,7 +90,7 @@ func (v *Visit) Change(ctx context.Context, op Op, c Change) (r Result, err erro
 		return err
 	}
 	if c.DryRun {
-		err = v.view(ctx, run)
+		err = v.evaluating(ctx, v.view, run)
 		return r, err
 	}
 	warnings, err := v.change(ctx, run)
@@ -187,27 +187,36 @@ func (t *txn) aimAt(name string, i *Intent, dry bool) (tree, error) {
 // modelAt is for comparison only. What cannot be read is empty.
 func (t *txn) modelAt(id string) model {
 	files, _ := t.repo.read(id)
-	x, _ := t.plane.parse(files)
+	if len(files) == 0 {
+		return nil
+	}
+	x, _ := t.parsed(files, false)
 	return x.model
 }
 
 func (t *txn) plan(e *Environment, i Intent, files tree) (*plan, error) {
-	source, err := t.plane.validate(files)
+	was := t.model(e.Name)
+	base, baseID := was, e.Head
+	if i.Op != Push && !i.moves() {
+		baseID = t.repo.base(e.Head, i.Source, i.Tip)
+	}
+	if baseID != e.Head {
+		base = t.modelAt(baseID)
+	}
+	source, err := t.parsed(files, true)
+	if len(t.attempt.missing) > 0 {
+		return nil, errNotEvaluated
+	}
 	if err != nil {
 		return nil, err
 	}
-	p, baseID := &plan{Intent: i, was: t.model(e.Name), next: source.model}, e.Head
+	p := &plan{Intent: i, was: was, next: source.model}
 	if err := t.checkSource(p, source); err != nil {
 		return nil, err
 	}
-	base := p.was
-	if i.Op != Push && !i.moves() {
-		baseID = t.repo.base(e.Head, i.Source, i.Tip)
-		base = t.modelAt(baseID)
-	}
 	if i.Op == Merge {
 		merged := merge(p.was, source.model, base, i.Delete)
-		x, err := t.plane.validate(merged.tree())
+		x, err := t.parsed(merged.tree(), true)
 		if err = cmp.Or(merged.checkPaths(), err); err != nil {
 			return nil, BadModel.errorf("the merge would not validate; perhaps it needs --delete:\n%v", err)
 		}
@@ -228,11 +237,11 @@ func (t *txn) plan(e *Environment, i Intent, files tree) (*plan, error) {
 
 // checkSource is about what a tree holds beside a model, or in its place.
 func (t *txn) checkSource(p *plan, source parsed) error {
-	if len(source.repo.Hosts)+len(source.repo.Layers) == 0 && len(p.was) > 0 && p.Op != Merge && !p.moves() && !p.Delete {
+	if !source.hasHostsOrLayers() && len(p.was) > 0 && p.Op != Merge && !p.moves() && !p.Delete {
 		return BadModel.errorf("that tree has no hosts and no layers; if the model really is to be emptied, add --delete")
 	}
-	if n := len(source.unused); n > 0 {
-		p.warnings = []string{"no part of the model, and left out: " + strings.Join(source.unused[:min(n, 10)], ", ") + map[bool]string{true: ", and more"}[n > 10]}
+	if len(source.unused) > 0 {
+		p.warnings = []string{"no part of the model, and left out: " + someOf(source.unused)}
 	}
 	if p.Adopt && (len(source.unused) > 0 || t.repo.hides(p.Source)) {
 		p.Adopt, p.warnings = false, append(p.warnings, "the remote's branch holds other files too, so the server will not push over it")

@@ -49,7 +49,7 @@ const (
 	// partial is the settings: those of governance are an object of the model, and those that name an outside target are not.
 	partial
 	sensitive
-	runtime
+	operational
 )
 
 // classes is an allow-list. A kind that is not in it cannot be stored.
@@ -59,7 +59,7 @@ var classes = map[kind]class{
 	kindRole: seeded, kindAssignment: seeded,
 	kindSetting: partial,
 	kindBinding: sensitive, kindMember: sensitive, kindToken: sensitive, kindServer: sensitive,
-	kindState: runtime, kindAudit: runtime, kindRequest: runtime, kindDecision: runtime, kindEnvironment: runtime, kindOrganisation: runtime,
+	kindState: operational, kindAudit: operational, kindRequest: operational, kindDecision: operational, kindEnvironment: operational, kindOrganisation: operational,
 }
 
 // travelling returns the keys of a kind that are part of the model.

@@ -105,6 +105,16 @@ func (b *budget) add(name string, size int64) error {
 	return checkPath(name)
 }
 
+func checkBudget(files tree) error {
+	var used budget
+	for name, data := range files {
+		if err := used.add(name, int64(len(data))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ReadDir returns the files of a directory that are not hidden. It refuses links.
 func ReadDir(dir string) (map[string][]byte, error) {
 	files, root := tree{}, os.DirFS(dir)

@@ -10,33 +10,28 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/pravo/fleet"
-	"github.com/uapi/uapi/pravo/policy"
+	"github.com/uapi/uapi/pravo/plugin"
 )
 
 // A parsed is a tree taken apart.
 type parsed struct {
 	model
-	repo *fleet.Repository
 	// unused is the files that are no part of the model. Bindings may be among them, so they are not kept.
 	unused []string
 }
 
 // parse puts each entity into a file of its own, at a path made from its address. It does not validate.
-func (p *Plane) parse(files tree) (x parsed, err error) {
-	var used budget
-	for name, data := range files {
-		if err := used.add(name, int64(len(data))); err != nil {
-			return x, err
-		}
-	}
+// Only a worker calls it.
+func parse(files tree, schemas *plugin.Schemas) (x parsed, _ *fleet.Repository, _ error) {
 	files = maps.Clone(files)
 	maps.DeleteFunc(files, func(name string, _ []byte) bool { return fleet.Hidden(name) })
-	if x.repo, err = fleet.Load(fleet.TreeOf(files), p.Provider.Schemas); err != nil {
-		return x, err
-	}
-	entities, err := x.repo.Entities()
+	repo, err := fleet.Load(fleet.TreeOf(files), schemas)
 	if err != nil {
-		return x, err
+		return x, nil, err
+	}
+	entities, err := repo.Entities()
+	if err != nil {
+		return x, nil, err
 	}
 	x.model = make(model, len(entities))
 	for _, e := range entities {
@@ -49,16 +44,23 @@ func (p *Plane) parse(files tree) (x parsed, err error) {
 			x.model[identity{kindResource, e.Layer.Name + "[" + e.Type + "[" + e.Name}] = &object{path.Join(e.Layer.Dir(), fileName(e)), e.Layer.Name, e.Text}
 		}
 	}
-	for _, name := range x.repo.Sources() {
+	for _, name := range repo.Sources() {
 		x.model[identity{kindFile, name}] = &object{Path: name, Data: files[name]}
 	}
-	return x, x.addOthers(files)
+	if err := x.addOthers(files, repo); err != nil {
+		return x, nil, err
+	}
+	// With its aliases written out and a file for each document, it must still fit.
+	if err := checkBudget(x.tree()); err != nil {
+		return x, nil, fmt.Errorf("with a file for each document, and without aliases: %w", err)
+	}
+	return x, repo, nil
 }
 
-func (x *parsed) addOthers(files tree) error {
+func (x *parsed) addOthers(files tree, repo *fleet.Repository) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		switch dir, _, _ := strings.Cut(name, "/"); {
-		case x.repo.HasDocuments(name) || x.model[identity{kindFile, name}] != nil:
+		case repo.HasDocuments(name) || x.model[identity{kindFile, name}] != nil:
 		case (dir == "policy" || dir == "policies") && path.Ext(name) == ".cue":
 			x.model[identity{kindPolicy, name}] = &object{Path: name, Data: files[name]}
 		case name == settingsFile || name == "settings.yml":
@@ -85,29 +87,29 @@ func fileName(e fleet.Entity) string {
 	return e.Type + "." + name + ".yaml"
 }
 
-// validate is parse, and all that "pravo fleet validate" checks.
-func (p *Plane) validate(files tree) (parsed, error) {
-	x, err := p.parse(files)
-	if err != nil {
-		return x, err
-	}
-	_, err = x.repo.Resolve(x.repo.Hosts...)
-	_, badPolicy := x.policies()
-	return x, BadModel.wrap(cmp.Or(err, x.repo.CheckNoSecrets(), badPolicy, x.checkPaths()))
+// validate checks all that "pravo fleet validate" does, but for the policies. Only a worker calls it.
+func validate(m model, repo *fleet.Repository) error {
+	_, err := repo.Resolve(repo.Hosts...)
+	return cmp.Or(err, repo.CheckNoSecrets(), m.checkPaths())
 }
 
-func (m model) policies() (all []*policy.Policy, _ error) {
+func (m model) policies() []policyFile {
+	texts := map[string][]byte{}
 	for id, o := range m {
 		if id.kind == kindPolicy {
-			rule, err := policy.Compile(o.Path, o.Data)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, rule)
+			texts[o.Path] = o.Data
 		}
 	}
-	slices.SortFunc(all, func(a, b *policy.Policy) int { return strings.Compare(a.Name, b.Name) })
-	return all, nil
+	return policyFiles(texts)
+}
+
+func (m model) hasHostsOrLayers() bool {
+	for id := range m {
+		if id.kind == kindHost || id.kind == kindLayer {
+			return true
+		}
+	}
+	return false
 }
 
 // checkPaths refuses a source that stands where a document's file, or its directory, has to be.

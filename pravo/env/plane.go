@@ -7,13 +7,16 @@ package env
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/uapi/uapi/pravo/env/store"
+	"github.com/uapi/uapi/pravo/internal/turns"
 	"github.com/uapi/uapi/pravo/plugin"
 )
 
@@ -31,17 +34,25 @@ type Options struct {
 	Create bool
 	// Provider is as a fleet.Fleet needs it.
 	Provider *plugin.Provider
-	Log      *slog.Logger
+	// Worker is a program that calls Work when its argument is WorkerCommand. If it is empty, members' YAML and CUE are
+	// evaluated in this process, without limits, and so every member must be trusted.
+	Worker string
+	Log    *slog.Logger
 }
 
 // A Plane is safe for concurrent use. Several can share a directory and a PostgreSQL.
 type Plane struct {
 	Options
-	store store.Store
-	vault vault
-	// runs has a place for each plan or apply in progress.
-	runs    chan struct{}
-	network turns
+	store    store.Store
+	vault    vault
+	capacity capacity
+	// workers has a place for each worker process, and evaluations gives each member one at a time.
+	workers     chan struct{}
+	evaluations turns.Queue
+	// network lets each organisation have one fetch or push at a time.
+	network turns.Queue
+	// schemas returns the provider's, as a worker is sent them.
+	schemas func() ([]byte, error)
 }
 
 type serverRecord struct {
@@ -52,7 +63,8 @@ type serverRecord struct {
 
 // Open checks that the key and the store belong together.
 func Open(ctx context.Context, o Options) (_ *Plane, err error) {
-	p := &Plane{Options: o, runs: make(chan struct{}, maxRuns), network: turns{taken: map[string]chan struct{}{}}}
+	p := &Plane{Options: o, workers: make(chan struct{}, maxWorkers)}
+	p.schemas = sync.OnceValues(func() ([]byte, error) { return json.Marshal(p.Provider.Schemas) })
 	file := filepath.Join(o.Dir, "pravo.db")
 	if p.vault, err = openVault(o.Dir, o.Create); err != nil {
 		return nil, err
@@ -105,7 +117,7 @@ func (p *Plane) Found(ctx context.Context, org, admin string) (token string, _ e
 		return "", err
 	}
 	v := &Visit{plane: p, Org: org, Member: Member{Name: admin}}
-	_, err := v.changeUnchecked(ctx, func(t *txn) error {
+	_, err := v.changeWith(ctx, v.updateUnchecked, func(t *txn) error {
 		if load[organisation](t.Space(serverSpace), kindOrganisation, org) != nil {
 			return Conflict.errorf("organisation %s exists already", org)
 		}
@@ -131,6 +143,8 @@ type txn struct {
 	repo *repository
 	// moved is the environments whose branches are to follow, once the store has committed.
 	moved []string
+	// attempt is set by Visit.evaluating.
+	attempt *attempt
 }
 
 func (t *txn) org() store.Space { return t.Space(orgSpace(t.Org)) }
@@ -154,7 +168,8 @@ func admitted(step func(*txn) error) func(*txn) error {
 }
 
 func (v *Visit) view(ctx context.Context, read func(*txn) error) error {
-	return v.plane.store.View(ctx, func(tx store.Tx) error { return admitted(read)(v.begin(tx)) })
+	err := v.plane.store.View(ctx, func(tx store.Tx) error { return admitted(read)(v.begin(tx)) })
+	return busyIfLocked(err)
 }
 
 func (v *Visit) update(ctx context.Context, write func(*txn) error) error {
@@ -163,17 +178,25 @@ func (v *Visit) update(ctx context.Context, write func(*txn) error) error {
 
 // updateUnchecked asks for no right. It is for founding, and for recording what has happened already.
 func (v *Visit) updateUnchecked(ctx context.Context, write func(*txn) error) error {
-	return v.plane.store.Update(ctx, orgSpace(v.Org), func(tx store.Tx) error { return write(v.begin(tx)) })
+	err := v.plane.store.Update(ctx, orgSpace(v.Org), func(tx store.Tx) error { return write(v.begin(tx)) })
+	return busyIfLocked(err)
+}
+
+func busyIfLocked(err error) error {
+	if errors.Is(err, store.ErrLocked) {
+		return Busy.errorf("%v; try again later", err)
+	}
+	return err
 }
 
 // change is an update that may commit to git. It stands even if the branches cannot follow, which the warnings say.
 func (v *Visit) change(ctx context.Context, write func(*txn) error) (warnings []string, _ error) {
-	return v.changeUnchecked(ctx, admitted(write))
+	return v.changeWith(ctx, v.update, write)
 }
 
-func (v *Visit) changeUnchecked(ctx context.Context, write func(*txn) error) (warnings []string, _ error) {
+func (v *Visit) changeWith(ctx context.Context, update transactor, write func(*txn) error) ([]string, error) {
 	var moved []string
-	err := v.updateUnchecked(ctx, func(t *txn) error {
+	err := v.evaluating(ctx, update, func(t *txn) error {
 		if err := t.repo.create(); err != nil {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-git/go-git/v5"
@@ -22,7 +21,12 @@ const (
 	// A push holds up the answer to a change that stands already.
 	pushWait  = 20 * time.Second
 	fetchWait = 2 * time.Minute
+	// pushAttempts is more than one because servers that share a remote race in their pushes.
+	pushAttempts = 3
 )
+
+// fetched names the tags too, since go-git prunes only what is named.
+var fetched = []config.RefSpec{"+refs/heads/*:refs/remotes/" + origin + "/*", "refs/tags/*:refs/tags/*"}
 
 // SetRemote is for whoever runs the server, not for members: a URL can name any repository that the server can read.
 func SetRemote(dir, org, address string) error {
@@ -53,7 +57,7 @@ func (v *Visit) withRemote(ctx context.Context, wait time.Duration, use func(con
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	err = v.plane.network.inTurn(ctx, v.Org, func() error { return use(ctx, git.NewRemote(r.Storage, c.Remotes[origin])) })
+	err = v.plane.inTurn(ctx, v.Org, func() error { return use(ctx, git.NewRemote(r.Storage, c.Remotes[origin])) })
 	switch {
 	case err == nil || errors.Is(err, git.NoErrAlreadyUpToDate) || errors.Is(err, transport.ErrEmptyRemoteRepository):
 		return nil
@@ -64,26 +68,13 @@ func (v *Visit) withRemote(ctx context.Context, wait time.Duration, use func(con
 	}
 }
 
-// turns lets each organisation have one fetch or push at a time.
-type turns struct {
-	mu    sync.Mutex
-	taken map[string]chan struct{}
-}
-
 // inTurn returns when ctx ends, even if talk does not: go-git's SSH handshake heeds no context. What follows it does.
-func (t *turns) inTurn(ctx context.Context, org string, talk func() error) error {
-	t.mu.Lock()
-	if t.taken[org] == nil {
-		t.taken[org] = make(chan struct{}, 1)
+func (p *Plane) inTurn(ctx context.Context, org string, talk func() error) error {
+	release, err := p.network.Take(ctx, org)
+	if err != nil {
+		return err
 	}
-	turn := t.taken[org]
-	t.mu.Unlock()
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	defer release()
 	done := make(chan error, 1)
 	go func() { done <- talk() }()
 	select {
@@ -111,12 +102,22 @@ func (v *Visit) publish(ctx context.Context, envs []string) error {
 		return fmt.Errorf("the change stands, but git's branch has not followed; the next write mends that: %w", err)
 	}
 	err = v.withRemote(ctx, pushWait, func(ctx context.Context, remote *git.Remote) error {
-		return remote.PushContext(ctx, &git.PushOptions{RemoteName: origin, RefSpecs: specs})
+		return push(ctx, remote, specs)
 	})
 	if err != nil && !errors.Is(err, errNoRemote) {
 		return fmt.Errorf("the change stands, but was not pushed; the next one tries again: %w", err)
 	}
 	return nil
+}
+
+func push(ctx context.Context, remote *git.Remote, specs []config.RefSpec) (err error) {
+	for range pushAttempts {
+		err = remote.PushContext(ctx, &git.PushOptions{RemoteName: origin, RefSpecs: specs})
+		if err == nil || errors.Is(err, git.NoErrAlreadyUpToDate) || ctx.Err() != nil {
+			break
+		}
+	}
+	return err
 }
 
 // Fetch returns the remote's branches, as origin/BRANCH, with their commits. It changes no model.
@@ -126,7 +127,8 @@ func (v *Visit) Fetch(ctx context.Context) (map[string]string, error) {
 		return nil, err
 	}
 	err := v.withRemote(ctx, fetchWait, func(ctx context.Context, remote *git.Remote) error {
-		return remote.FetchContext(ctx, &git.FetchOptions{RemoteName: origin, Prune: true, Tags: git.AllTags})
+		options := &git.FetchOptions{RemoteName: origin, RefSpecs: fetched, Prune: true, Tags: git.NoTags}
+		return remote.FetchContext(ctx, options)
 	})
 	if err != nil {
 		return nil, err

@@ -3,18 +3,11 @@ package env
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"path"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
-	"unicode/utf8"
-
-	"github.com/go-git/go-git/v5/utils/diff"
-	"github.com/sergi/go-diff/diffmatchpatch"
 )
 
 // A Report says what a change does to a model, by the paths of its objects.
@@ -37,6 +30,7 @@ func (r Report) empty() bool { return len(r.Diffs) == 0 }
 
 func compare(was, next tree) Report {
 	r := Report{Added: []string{}, Changed: []string{}, Removed: []string{}, Unchanged: []string{}, Conflicts: []string{}, Diffs: map[string]string{}}
+	diffs := differ{deadline: time.Now().Add(diffWait)}
 	all := maps.Clone(was)
 	maps.Copy(all, next)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -53,34 +47,9 @@ func compare(was, next tree) Report {
 			r.Unchanged = append(r.Unchanged, name)
 			continue
 		}
-		r.Diffs[name] = diffOf(before, after)
+		r.Diffs[name] = diffs.of(before, after)
 	}
 	return r
-}
-
-// diffWait bounds the search for the shortest diff. A longer one is as true.
-const diffWait = time.Second
-
-func diffOf(before, after []byte) string {
-	const around = 4
-	var text strings.Builder
-	for _, part := range diff.DoWithTimeout(readable(before), readable(after), diffWait) {
-		lines := strings.Split(strings.TrimSuffix(part.Text, "\n"), "\n")
-		if part.Type == diffmatchpatch.DiffEqual && len(lines) > 3*around {
-			lines = slices.Concat(lines[:around], []string{"..."}, lines[len(lines)-around:])
-		}
-		for _, line := range lines {
-			fmt.Fprintf(&text, "%c%s\n", "- +"[part.Type-diffmatchpatch.DiffDelete], line)
-		}
-	}
-	return text.String()
-}
-
-func readable(data []byte) string {
-	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return fmt.Sprintf("(%d bytes, sha256:%x)\n", len(data), sha256.Sum256(data))
-	}
-	return string(data)
 }
 
 // same leaves out the diffs, which follow from the rest and from the commits.

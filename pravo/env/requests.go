@@ -115,7 +115,8 @@ func (t *txn) present(r *Request) bool {
 		return false
 	}
 	if r.Status == Requested {
-		if _, err := t.replan(e, r); err != nil {
+		// Approve works the whole change out again. That is too costly for each request of a list.
+		if e.Head != r.Head || !t.repo.has(r.Source) || r.Report.Base != nil && !t.repo.has(*r.Report.Base) {
 			r.Status = Outdated
 		}
 		r.CanApprove, r.CanReject = r.Status == Requested && t.mayApprove(r, access) == nil, t.mayReject(r, access) == nil

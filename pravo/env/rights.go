@@ -120,7 +120,7 @@ func (p *Plane) Enter(ctx context.Context, token, org, env string) (*Visit, erro
 		v = t.Visit
 		return t.authorise()
 	})
-	return v, err
+	return v, busyIfLocked(err)
 }
 
 // admit judges the member by what this transaction sees. Any time may have passed since Enter.

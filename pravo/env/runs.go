@@ -4,19 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/uapi/uapi/pravo/env/store"
 	"github.com/uapi/uapi/pravo/fleet"
-	"github.com/uapi/uapi/pravo/policy"
 	"github.com/uapi/uapi/pravo/state"
 )
-
-// maxRuns bounds the plans and applies of one server, and so its provider processes.
-const maxRuns = 8
 
 // A Run is a pass over some hosts, or all. What it leaves out of its rollout, the environment's settings decide.
 type Run struct {
@@ -68,10 +64,13 @@ type snapshot struct {
 	applies bool
 }
 
-// snapshot with hostsOnly spares itself the layers.
-func (v *Visit) snapshot(ctx context.Context, names, labels []string, hostsOnly bool) (*snapshot, error) {
+// snapshot only reads the store. The model is not loaded yet.
+func (v *Visit) snapshot(ctx context.Context) (*snapshot, error) {
 	s := &snapshot{Fleet: &fleet.Fleet{
-		Provider: v.plane.Provider, Bindings: map[string]*fleet.Binding{}, Log: v.plane.Log, Origin: state.Origin{Actor: v.Member.Name, Command: "pravo serve"},
+		Provider: v.plane.Provider,
+		Bindings: map[string]*fleet.Binding{},
+		Log:      v.plane.Log,
+		Origin:   state.Origin{Actor: v.Member.Name, Command: "pravo serve"},
 	}}
 	// A state describes a router, so it is where the binding is. Only an apply writes to another environment's.
 	s.OpenState = func(ctx context.Context, host string) (*state.State, error) {
@@ -82,25 +81,29 @@ func (v *Visit) snapshot(ctx context.Context, names, labels []string, hostsOnly 
 		}
 		return state.Open(ctx, b, "server", owner+"/"+host)
 	}
+	s.HideOld = func(host string) bool { return s.links[host].guarded }
 	err := v.view(ctx, func(t *txn) error {
 		e, _, err := t.enter(v.Env)
 		if err != nil {
 			return err
 		}
-		s.Revision.Commit, s.model, s.links = e.Head, t.model(e.Name), t.links(e)
+		s.Revision.Commit = e.Head
+		s.model = t.model(e.Name)
+		s.links = t.links(e)
 		s.access = t.accessTo(s.links)
 		return nil
 	})
+	return s, err
+}
+
+// load reads the model's YAML, and selects some hosts.
+func (s *snapshot) load(names, labels []string) (err error) {
+	s.Repository, err = fleet.Load(fleet.TreeOf(s.model.tree()), s.Provider.Schemas)
 	if err != nil {
-		return nil, err
-	}
-	maps.DeleteFunc(s.model, func(id identity, _ *object) bool { return hostsOnly && id.kind != kindHost })
-	if s.Repository, err = fleet.Load(fleet.TreeOf(s.model.tree()), s.Provider.Schemas); err != nil {
-		return nil, err
+		return err
 	}
 	s.hosts, err = s.Repository.Select(names, labels)
-	s.HideOld = func(host string) bool { return s.links[host].guarded }
-	return s, Invalid.wrap(err)
+	return Invalid.wrap(err)
 }
 
 // bind checks each host's right in the environment that owns its binding. One refusal stops the whole run.
@@ -120,24 +123,21 @@ func (v *Visit) bind(s *snapshot, right Right) (err error) {
 	return nil
 }
 
-func (s *snapshot) policies(run Run) ([]*policy.Policy, error) {
-	all, err := s.model.policies()
-	for _, name := range slices.Sorted(maps.Keys(run.Policies)) {
-		rule, failed := policy.Compile(name, []byte(run.Policies[name]))
-		all, err = append(all, rule), cmp.Or(err, failed)
+// judge returns the first violation. Each host that has changes is judged by itself.
+func (v *Visit) judge(ctx context.Context, s *snapshot, passes []*fleet.Pass, policies []policyFile) error {
+	if len(policies) == 0 {
+		return nil
 	}
-	return all, Violation.wrap(err)
-}
-
-// judge gives no detail for a host whose old values are hidden: a policy can quote them.
-func (s *snapshot) judge(passes []*fleet.Pass, policies []*policy.Policy) error {
-	for i, p := range passes {
-		for j, rule := range policies {
-			if err := fleet.Judge(passes[i:i+1], policies[j:j+1]); err != nil && s.HideOld(p.Host) {
-				return Violation.errorf("host %s: the plan violates the policy %v", p.Host, rule)
-			} else if err != nil {
-				return Violation.wrap(err)
-			}
+	for _, p := range passes {
+		document, err := s.PolicyInput(p)
+		if err == nil && document != nil {
+			err = v.checkPolicies(ctx, judgeLimits, policyJob{policies, document, s.HideOld(p.Host)})
+		}
+		if refusal, ok := errors.AsType[*Refusal](err); ok {
+			return Violation.errorf("host %s: %v", p.Host, refusal)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -146,20 +146,35 @@ func (s *snapshot) judge(passes []*fleet.Pass, policies []*policy.Policy) error 
 // Run plans, and with apply rolls out. Ending the context starts nothing new, and rolls open windows back.
 // It calls tell from many goroutines, and leaves the last message to its caller.
 func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress)) (*Pass, error) {
-	select {
-	case v.plane.runs <- struct{}{}:
-		defer func() { <-v.plane.runs }()
-	default:
-		return nil, Busy.errorf("the server has %d runs in progress; try again later", maxRuns)
+	// The model's policies were compiled when they were pushed. These must not hold a place among the runs meanwhile.
+	extra := policyFiles(run.Policies)
+	if err := v.checkPolicies(ctx, compileLimits, policyJob{Policies: extra}); err != nil {
+		return nil, err
 	}
-	s, err := v.snapshot(ctx, run.Hosts, run.Labels, false)
+	releaseRun, err := v.plane.capacity.takeRun(v.memberKey())
 	if err != nil {
+		return nil, err
+	}
+	defer releaseRun()
+	s, err := v.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	releaseMemory, err := v.reserveMemory(ctx, s.Revision.Commit, s.model)
+	if err != nil {
+		return nil, err
+	}
+	defer releaseMemory()
+	if err := s.load(run.Hosts, run.Labels); err != nil {
 		return nil, err
 	}
 	bounds, err := s.model.governance()
 	rollout, badRollout := bounds.rollout(run)
-	policies, badPolicy := s.policies(run)
-	if err = cmp.Or(err, v.bind(s, map[bool]Right{false: ReadRouter, true: WriteRouter}[apply]), badRollout, badPolicy); err != nil {
+	right := ReadRouter
+	if apply {
+		right = WriteRouter
+	}
+	if err = cmp.Or(err, v.bind(s, right), badRollout); err != nil {
 		return nil, err
 	}
 	s.applies, s.Progress = apply, func(e fleet.Event) { tell(Progress{Event: &e}) }
@@ -172,7 +187,7 @@ func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress
 		return nil, Stale.errorf("the model or a router has changed since that plan; nothing was applied")
 	}
 	tell(Progress{Planned: planned})
-	if err := s.judge(passes, policies); err != nil || !apply {
+	if err := v.judge(ctx, s, passes, append(s.model.policies(), extra...)); err != nil || !apply {
 		return planned, err
 	}
 	if err := v.update(ctx, func(t *txn) error { return t.beginApply(s, planned) }); err != nil {
@@ -226,8 +241,12 @@ type Host struct {
 
 // Hosts asks no router.
 func (v *Visit) Hosts(ctx context.Context, names, labels []string) ([]Host, error) {
-	s, err := v.snapshot(ctx, names, labels, true)
+	s, err := v.snapshot(ctx)
 	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(s.model, func(id identity, _ *object) bool { return id.kind != kindHost })
+	if err := s.load(names, labels); err != nil {
 		return nil, err
 	}
 	statuses, err := s.Statuses(ctx, s.hosts)

@@ -157,7 +157,7 @@ func (x *translation) describe(a *Action, r *Resource, c *engine.Change, hideOld
 		}
 		if change, ok := fieldChange(r, c, d); ok && !slices.ContainsFunc(a.Fields, func(f FieldChange) bool { return f.Field == change.Field }) {
 			if hideOld && change.Old != "" {
-				change.Old = "(hidden)"
+				change.Old = hiddenText
 			}
 			if a.Fields = append(a.Fields, change); r.fields[change.Field] != nil {
 				history := r.fields[change.Field].history

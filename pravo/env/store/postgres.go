@@ -3,44 +3,100 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/uapi/uapi/pravo/internal/turns"
 )
 
-type postgres struct{ pool *pgxpool.Pool }
+// timeLimits keep a frozen server from holding up the others for ever. The database's URL can give other values.
+var timeLimits = []struct{ setting, value string }{
+	{"lock_timeout", "30s"},
+	// A transaction is idle while git is written, which for the largest tree is 100,000 files.
+	{"idle_in_transaction_session_timeout", "5min"},
+}
+
+// lockNotAvailable is the SQLSTATE of a wait that lock_timeout has ended.
+const lockNotAvailable = "55P03"
+
+type postgres struct {
+	pool *pgxpool.Pool
+	// setLimits follows each BEGIN. As settings of the session, they would not pass through a connection pooler.
+	setLimits string
+	// writers wait here, so that those of one lock take only one of the pool's connections.
+	writers turns.Queue
+}
 
 // OpenPostgres needs a role that may create schemas.
 func OpenPostgres(ctx context.Context, url string) (Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, errors.New("the database must be given as postgres://USER:PASSWORD@HOST/NAME") // pgx might quote the password
+		// pgx might quote the password.
+		return nil, errors.New("the database must be given as postgres://USER:PASSWORD@HOST/NAME")
 	}
-	pool, err := pgxpool.NewWithConfig(ctx, config)
-	return postgres{pool}, err
+	p := new(postgres)
+	for _, limit := range timeLimits {
+		if _, given := config.ConnConfig.RuntimeParams[limit.setting]; !given {
+			p.setLimits += fmt.Sprintf("; SET LOCAL %s = '%s'", limit.setting, limit.value)
+		}
+	}
+	p.pool, err = pgxpool.NewWithConfig(ctx, config)
+	return p, err
 }
 
-func (p postgres) Close() error {
+func (p *postgres) Close() error {
 	p.pool.Close()
 	return nil
 }
 
-func (p postgres) View(ctx context.Context, read func(Tx) error) error {
-	return pgx.BeginTxFunc(ctx, p.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		t := &postgresTx{ctx: ctx, tx: tx}
-		return t.outcome(read(t))
-	})
+func (p *postgres) View(ctx context.Context, read func(Tx) error) error {
+	return p.transact(ctx, "REPEATABLE READ READ ONLY", func(t *postgresTx) error { return read(t) })
 }
 
 // Update reads committed rows: a snapshot would be taken before the lock is had.
-func (p postgres) Update(ctx context.Context, lock string, write func(Tx) error) error {
-	return pgx.BeginTxFunc(ctx, p.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", lock); err != nil {
+func (p *postgres) Update(ctx context.Context, lock string, write func(Tx) error) error {
+	release, err := p.writers.Take(ctx, lock)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return p.transact(ctx, "READ COMMITTED", func(t *postgresTx) error {
+		if _, err := t.tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", lock); err != nil {
 			return err
 		}
-		t := &postgresTx{ctx: ctx, tx: tx}
-		return t.outcome(write(t))
+		return write(t)
 	})
+}
+
+func (p *postgres) transact(ctx context.Context, isolation string, step func(*postgresTx) error) error {
+	tx, err := p.begin(ctx, isolation)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback(ctx) }() // it fails only if the transaction has ended
+	t := &postgresTx{ctx: ctx, tx: tx}
+	err = t.outcome(step(t))
+	if failed, ok := errors.AsType[*pgconn.PgError](err); ok && failed.Code == lockNotAvailable {
+		return ErrLocked
+	}
+	if err != nil {
+		return err
+	}
+	return tx.Commit(ctx)
+}
+
+// begin tries again on a new connection: after a restart of the database, all those in the pool are dead.
+func (p *postgres) begin(ctx context.Context, isolation string) (pgx.Tx, error) {
+	options := pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL " + isolation + p.setLimits}
+	tx, err := p.pool.BeginTx(ctx, options)
+	if err == nil || ctx.Err() != nil {
+		return tx, err
+	}
+	p.pool.Reset()
+	return p.pool.BeginTx(ctx, options)
 }
 
 type postgresTx struct {

@@ -2,7 +2,13 @@
 // namespace of the database itself: a bucket, or a schema. It knows nothing of what it keeps.
 package store
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrLocked ends a transaction that has waited too long for another process. It has changed nothing.
+var ErrLocked = errors.New("another server, or a session of the database, holds a lock that this needs")
 
 // MaxName is the longest name of a space. PostgreSQL would cut a longer one silently.
 const MaxName = 63

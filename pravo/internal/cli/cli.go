@@ -102,7 +102,7 @@ func (p *program) command() *cobra.Command {
 	root.AddCommand(
 		p.initCommand(), p.genCommand(), p.validateCommand(), p.evalCommand(), p.planCommand(), p.applyCommand(), p.destroyCommand(),
 		p.whyCommand(), p.driftCommand(), p.showCommand(), p.outputCommand(), p.importCommand(), p.schemaCommand(), p.providersCommand(),
-		p.fmtCommand(), p.stateCommand(), p.fleetCommand(), p.envCommand(), p.serveCommand(),
+		p.fmtCommand(), p.stateCommand(), p.fleetCommand(), p.envCommand(), p.serveCommand(), p.workerCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
 			return emit(p, map[string]string{"version": release.Version}, func() { p.out.Printf("pravo %s\n", release.Version) })
 		}},

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/uapi/uapi/pravo/env"
+	"github.com/uapi/uapi/pravo/internal/bounded"
 	"github.com/uapi/uapi/pravo/internal/serve"
 )
 
@@ -50,8 +51,19 @@ func (s *serveProgram) open(ctx context.Context, create bool) (*env.Plane, error
 		if o.Provider, err = s.routerProvider(); err != nil {
 			return nil, err
 		}
+		if o.Worker, err = bounded.Self(); err != nil {
+			return nil, err
+		}
 	}
 	return env.Open(ctx, o)
+}
+
+// workerCommand is what the server runs, to evaluate members' YAML and CUE apart from itself.
+func (p *program) workerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: env.WorkerCommand, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return env.Work(p.Stdin, p.Stdout) },
+	}
 }
 
 func (s *serveProgram) initCommand() *cobra.Command {

@@ -141,8 +141,7 @@ func render[T any](w http.ResponseWriter, status int, name string, data T) error
 	if err := templates.ExecuteTemplate(&page, name, data); err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(status)
+	beginAnswer(w, status, "text/html; charset=utf-8")
 	_, _ = page.WriteTo(w) // the browser has gone
 	return nil
 }

@@ -14,18 +14,24 @@ import (
 	"time"
 
 	"github.com/uapi/uapi/pravo/env"
+	"github.com/uapi/uapi/pravo/internal/turns"
 )
 
 const (
 	// maxTreeBody holds the largest tree in base64, with its names.
 	maxTreeBody = 2 * env.MaxBytes
 	maxBody     = 8 << 20
+	largeBody   = 1 << 20
+	// maxForm is small, as the form that signs in is read before anyone is known.
+	maxForm = 16 << 10
 	// stallWait bounds the reading of a body, and each write of an answer.
 	stallWait = 2 * time.Minute
 )
 
 type server struct {
 	plane *env.Plane
+	// Each member has one large body, and one answer to a GET, in memory at a time.
+	uploads, downloads turns.Queue
 }
 
 // A call is a request that has been let in.
@@ -66,9 +72,20 @@ func (s *server) handler() http.Handler {
 		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		r.Body = http.MaxBytesReader(w, r.Body, map[bool]int64{false: maxBody, true: maxTreeBody}[strings.HasSuffix(r.URL.Path, "/"+string(env.Push))])
+		r.Body = http.MaxBytesReader(w, r.Body, bodyLimit(r.URL.Path))
 		protected.ServeHTTP(w, r)
 	})
+}
+
+func bodyLimit(path string) int64 {
+	switch {
+	case !strings.HasPrefix(path, apiRoot):
+		return maxForm
+	case strings.HasSuffix(path, "/"+string(env.Push)):
+		return maxTreeBody
+	default:
+		return maxBody
+	}
 }
 
 // admit checks the member, the environment and the right, so that no stranger's body is read. No route runs before it.
@@ -87,7 +104,7 @@ func (s *server) admit(rt route, d door) http.HandlerFunc {
 			err = c.Require(rt.Right)
 		}
 		if err == nil {
-			err = rt.serve(c)
+			err = s.serveInTurn(rt, c)
 		}
 		if s.plane.Log.Debug("request", "method", r.Method, "path", r.URL.Path, "ok", err == nil); err != nil {
 			d.fail(w, r, err)
@@ -95,9 +112,31 @@ func (s *server) admit(rt route, d door) http.HandlerFunc {
 	}
 }
 
+func (s *server) serveInTurn(rt route, c call) error {
+	var queue *turns.Queue
+	switch {
+	case c.r.ContentLength < 0 || c.r.ContentLength > largeBody:
+		queue = &s.uploads
+	case rt.Method == http.MethodGet:
+		queue = &s.downloads
+	default:
+		return rt.serve(c)
+	}
+	release, err := queue.Take(c.ctx(), c.Org+"/"+c.Member.Name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return rt.serve(c)
+}
+
 // refusalOf keeps the server's own errors for its log.
 func (s *server) refusalOf(r *http.Request, err error) (int, *env.Refusal) {
 	refusal, ok := errors.AsType[*env.Refusal](err)
+	if r.Context().Err() != nil && errors.Is(err, context.Canceled) {
+		// Only a stopping server still has a client to tell.
+		return http.StatusServiceUnavailable, &env.Refusal{Reason: env.Busy, Message: "the server is stopping"}
+	}
 	if !ok {
 		s.plane.Log.Error("failed", "method", r.Method, "path", r.URL.Path, "error", err)
 		return http.StatusInternalServerError, &env.Refusal{Reason: "internal", Message: "the server has failed; its log says why"}
@@ -134,7 +173,7 @@ func Listen(address, certFile, keyFile string) (l net.Listener, url string, err 
 // Serve returns when the context has ended, and the runs that this interrupts have recorded what they did.
 func Serve(ctx context.Context, plane *env.Plane, l net.Listener) error {
 	web := &http.Server{
-		Handler: (&server{plane}).handler(), BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: (&server{plane: plane}).handler(), BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: stallWait, IdleTimeout: stallWait, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(plane.Log.Handler(), slog.LevelWarn),
 	}
