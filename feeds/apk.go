@@ -8,7 +8,6 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -37,19 +36,37 @@ func (o output) addAPKFeed(arch string, key *rsa.PrivateKey, layOut func(definit
 			return err
 		}
 		o[fmt.Sprintf("feed/%s/%s-%s.apk", arch, d.name, version)] = data
-		fmt.Fprintf(&index, "C:Q1%s\nP:%s\nV:%s\nA:%s\nS:%d\nI:%d\nT:%s\n", base64.StdEncoding.EncodeToString(identity), d.name, version, arch, len(data), installed, d.description)
+		fmt.Fprintf(&index, "C:Q1%s\n", base64.StdEncoding.EncodeToString(identity))
+		fmt.Fprintf(&index, "P:%s\nV:%s\nA:%s\n", d.name, version, arch)
+		fmt.Fprintf(&index, "S:%d\nI:%d\nT:%s\n", len(data), installed, d.description)
 		fmt.Fprintf(&index, "L:%s\n", license)
 		if d.depends != nil {
 			fmt.Fprintf(&index, "D:%s\n", strings.Join(d.depends, " "))
 		}
 		index.WriteString("\n")
 	}
-	body := gzipped(tarred(true, member{"APKINDEX", 0o644, index.Bytes()}))
+	signed, err := signAPKIndex(index.Bytes(), key)
+	if err != nil {
+		return err
+	}
+	public, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
+	if err != nil {
+		return err
+	}
+	o["feed/"+arch+"/APKINDEX.tar.gz"] = signed
+	o["feed/keys/"+apkKeyName] = pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})
+	return nil
+}
+
+// signAPKIndex returns APKINDEX.tar.gz: the signature, and then the index.
+func signAPKIndex(index []byte, key *rsa.PrivateKey) ([]byte, error) {
+	body := gzipped(tarred(true, member{"APKINDEX", 0o644, index}))
 	sum := sha256.Sum256(body)
 	signature, err := rsa.SignPKCS1v15(nil, key, crypto.SHA256, sum[:])
-	public, keyErr := x509.MarshalPKIXPublicKey(&key.PublicKey)
+	if err != nil {
+		return nil, err
+	}
 	// The two streams must read as one archive, so the first has no end.
-	o["feed/"+arch+"/APKINDEX.tar.gz"] = append(gzipped(tarred(false, member{".SIGN.RSA256." + apkKeyName, 0o644, signature})), body...)
-	o["feed/keys/"+apkKeyName] = pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})
-	return errors.Join(err, keyErr)
+	head := gzipped(tarred(false, member{".SIGN.RSA256." + apkKeyName, 0o644, signature}))
+	return append(head, body...), nil
 }

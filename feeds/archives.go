@@ -10,6 +10,14 @@ import (
 	"github.com/uapi/uapi/internal/release"
 )
 
+// hosts are the systems that the host programs are built for.
+var hosts = []struct{ os, arch string }{
+	{"darwin", "amd64"},
+	{"darwin", "arm64"},
+	{"linux", "amd64"},
+	{"linux", "arm64"},
+}
+
 // buildArchives packs the host programs, with sums as sha256sum -c reads them.
 func buildArchives(work, out string, programs []string) error {
 	licenses, err := readLicenses()
@@ -17,8 +25,9 @@ func buildArchives(work, out string, programs []string) error {
 		return err
 	}
 	o := output{}
-	for _, host := range [][2]string{{"darwin", "amd64"}, {"darwin", "arm64"}, {"linux", "amd64"}, {"linux", "arm64"}} {
-		dir, err := target("GOOS="+host[0]+" GOARCH="+host[1]).build(work, programs...)
+	var sums []byte
+	for _, host := range hosts {
+		dir, err := target("GOOS="+host.os+" GOARCH="+host.arch).build(work, programs...)
 		if err != nil {
 			return err
 		}
@@ -30,10 +39,13 @@ func buildArchives(work, out string, programs []string) error {
 			}
 			members = append(members, member{program, 0o755, data})
 		}
-		name, archive := fmt.Sprintf("uapi_%s_%s_%s.tar.gz", release.Version, host[0], host[1]), gzipped(tarred(true, members...))
-		o["host/"+name], o["host/SHA256SUMS"] = archive, fmt.Appendf(o["host/SHA256SUMS"], "%x  %s\n", sha256.Sum256(archive), name)
+		name := fmt.Sprintf("uapi_%s_%s_%s.tar.gz", release.Version, host.os, host.arch)
+		archive := gzipped(tarred(true, members...))
+		o["host/"+name] = archive
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), name)
 		fmt.Println(filepath.Join(out, "host", name))
 	}
+	o["host/SHA256SUMS"] = sums
 	return o.write(out)
 }
 

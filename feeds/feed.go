@@ -46,7 +46,8 @@ func buildFeeds(work, out, keyFile string, arches []string) error {
 		if err != nil {
 			return err
 		}
-		o, layOut := output{}, func(d definition) *layout { return d.layOut(work, arch, programs) }
+		o := output{}
+		layOut := func(d definition) *layout { return d.layOut(work, arch, programs) }
 		if err := cmp.Or(o.addAPKFeed(arch, key, layOut), o.addOpkgFeed(arch, key, layOut)); err != nil {
 			return err
 		}

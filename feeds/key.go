@@ -18,10 +18,12 @@ const defaultKey = ".keys/feed.pem"
 
 // loadKey makes only the default key: a mistyped path must not sign with one that no router trusts.
 func loadKey(path string) (*rsa.PrivateKey, error) {
-	text, err := os.ReadFile(cmp.Or(path, defaultKey))
+	file := cmp.Or(path, defaultKey)
+	text, err := os.ReadFile(file)
 	if path == "" && errors.Is(err, fs.ErrNotExist) {
 		return generateKey()
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the signing key: %w", err)
 	}
 	if block, _ := pem.Decode(text); block != nil {
@@ -33,7 +35,7 @@ func loadKey(path string) (*rsa.PrivateKey, error) {
 			return key, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is not an unencrypted RSA private key in PEM; make one with: openssl genrsa 3072", cmp.Or(path, defaultKey))
+	return nil, fmt.Errorf("%s is not an unencrypted RSA private key in PEM; make one with: openssl genrsa 3072", file)
 }
 
 func generateKey() (*rsa.PrivateKey, error) {
@@ -41,7 +43,8 @@ func generateKey() (*rsa.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	fmt.Fprintln(os.Stderr, "feeds: making the signing key", defaultKey+"; keep it, or every router must be given the next one")
+	fmt.Fprintf(os.Stderr, "feeds: making the signing key %s; keep it, or every router must be given the next one\n",
+		defaultKey)
 	text := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
 	return key, errors.Join(os.MkdirAll(filepath.Dir(defaultKey), 0o700), os.WriteFile(defaultKey, text, 0o600))
 }

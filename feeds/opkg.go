@@ -26,8 +26,9 @@ func (o output) addOpkgFeed(arch string, key *rsa.PrivateKey, layOut func(defini
 		if d.depends != nil {
 			index = fmt.Appendf(index, "Depends: %s\n", strings.Join(d.depends, ", "))
 		}
-		index = fmt.Appendf(index, "Architecture: %s\nInstalled-Size: %d\nFilename: %s\nSize: %d\nSHA256sum: %x\nDescription: %s\n\n",
-			arch, installed, name, len(data), sha256.Sum256(data), d.description)
+		index = fmt.Appendf(index, "Architecture: %s\nInstalled-Size: %d\n", arch, installed)
+		index = fmt.Appendf(index, "Filename: %s\nSize: %d\nSHA256sum: %x\n", name, len(data), sha256.Sum256(data))
+		index = fmt.Appendf(index, "Description: %s\n\n", d.description)
 	}
 	// usign computes a wrong SHA-512 at these lengths.
 	if tail := (64 + len(index)) % 128; tail == 110 || tail == 111 {
@@ -43,9 +44,11 @@ func (o output) addOpkgFeed(arch string, key *rsa.PrivateKey, layOut func(defini
 	sum := sha256.Sum256(public)
 	fingerprint := sum[:8]
 	usign := func(comment string, payload []byte) []byte {
-		return fmt.Appendf(nil, "untrusted comment: %s\n%s\n", comment, base64.StdEncoding.EncodeToString(slices.Concat([]byte("Ed"), fingerprint, payload)))
+		encoded := base64.StdEncoding.EncodeToString(slices.Concat([]byte("Ed"), fingerprint, payload))
+		return fmt.Appendf(nil, "untrusted comment: %s\n%s\n", comment, encoded)
 	}
-	o["opkg/"+arch+"/Packages"], o["opkg/"+arch+"/Packages.gz"] = index, gzipped(index)
+	o["opkg/"+arch+"/Packages"] = index
+	o["opkg/"+arch+"/Packages.gz"] = gzipped(index)
 	o["opkg/"+arch+"/Packages.sig"] = usign("signed by the uapi feed", ed25519.Sign(private, index))
 	o[fmt.Sprintf("opkg/keys/%x", fingerprint)] = usign("public key of the uapi feed", public)
 	return nil

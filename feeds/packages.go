@@ -28,8 +28,18 @@ type definition struct {
 }
 
 var definitions = []definition{
-	{name: "apply-confirm", description: "Restores uci packages unless someone acks in time", configMode: 0o644},
-	{name: "uapi", description: "HTTPS API over uci", depends: []string{"apply-confirm"}, configMode: 0o600, link: "/usr/bin/uapi-token"},
+	{
+		name:        "apply-confirm",
+		description: "Restores uci packages unless someone acks in time",
+		configMode:  0o644,
+	},
+	{
+		name:        "uapi",
+		description: "HTTPS API over uci",
+		depends:     []string{"apply-confirm"},
+		configMode:  0o600,
+		link:        "/usr/bin/uapi-token",
+	},
 }
 
 const (
@@ -54,7 +64,9 @@ func (d definition) layOut(dir, arch, programs string) *layout {
 		Name: d.name, Description: d.description, Version: version, VersionSchema: "none", Arch: arch,
 		Section: "admin", Maintainer: "The uapi project", License: license, MTime: epoch, DisableGlobbing: true,
 	})}
-	l.info.Depends, l.info.APK.Arch, l.info.IPK.Arch = d.depends, arch, arch
+	l.info.Depends = d.depends
+	l.info.APK.Arch = arch
+	l.info.IPK.Arch = arch
 	l.add("/usr/sbin/"+d.name, filepath.Join(programs, d.name), files.TypeFile, 0o755)
 	l.add("/etc/init.d/"+d.name, "", files.TypeFile, 0o755)
 	l.add(l.conffile(), "", files.TypeConfig, d.configMode)
@@ -62,7 +74,11 @@ func (d definition) layOut(dir, arch, programs string) *layout {
 	if d.link != "" {
 		l.add(d.link, "../sbin/"+d.name, files.TypeSymlink, 0o777)
 	}
-	l.info.Scripts = nfpm.Scripts{PreInstall: l.script("preinst"), PostInstall: l.script("postinst"), PreRemove: l.script("prerm")}
+	l.info.Scripts = nfpm.Scripts{
+		PreInstall:  l.script("preinst"),
+		PostInstall: l.script("postinst"),
+		PreRemove:   l.script("prerm"),
+	}
 	l.info.APK.Scripts = nfpm.APKScripts{PreUpgrade: l.script("preinst"), PostUpgrade: l.script("postupgrade")}
 	return l
 }
@@ -93,7 +109,9 @@ func (l *layout) generate(name, text string) string {
 }
 
 func (l *layout) script(step string) string {
-	return l.generate(step, fmt.Sprintf("%s\n%s\npkgname=%s\n%s \"$@\"\n", l.read("feeds/scripts.sh"), l.read(l.source("hooks.sh")), l.name, step))
+	shared := l.read("feeds/scripts.sh")
+	hooks := l.read(l.source("hooks.sh"))
+	return l.generate(step, fmt.Sprintf("%s\n%s\npkgname=%s\n%s \"$@\"\n", shared, hooks, l.name, step))
 }
 
 // addAPKLists adds what OpenWrt's scripts and sysupgrade read. opkg writes its own.
@@ -104,7 +122,9 @@ func (l *layout) addAPKLists() {
 	}
 	sum := sha256.Sum256([]byte(l.read(l.source("files" + l.conffile()))))
 	for suffix, text := range map[string]string{
-		".list": paths.String(), ".conffiles": l.conffile() + "\n", ".conffiles_static": fmt.Sprintf("%s %x\n", l.conffile(), sum),
+		".list":             paths.String(),
+		".conffiles":        l.conffile() + "\n",
+		".conffiles_static": fmt.Sprintf("%s %x\n", l.conffile(), sum),
 	} {
 		l.add("/lib/apk/packages/"+l.name+suffix, l.generate(suffix, text), files.TypeFile, 0o644)
 	}

@@ -7,6 +7,19 @@ import (
 	"path/filepath"
 )
 
+// A sizeLimit is the most that a program may take, as it is or gzipped.
+type sizeLimit struct {
+	program string
+	gzip    bool
+	bytes   int
+}
+
+var sizeLimits = []sizeLimit{
+	{program: "uapi", bytes: 9_500_000},
+	{program: "uapi", gzip: true, bytes: 3_300_000},
+	{program: "apply-confirm", bytes: 3_300_000},
+}
+
 // checkSizes measures the largest of the builds that meet small flash.
 func checkSizes(work string) error {
 	t, _ := targetOf("mips_24kc")
@@ -14,19 +27,24 @@ func checkSizes(work string) error {
 	if err != nil {
 		return err
 	}
-	for _, limit := range []struct {
-		program string
-		gzip    bool
-		bytes   int
-	}{{"uapi", false, 9_500_000}, {"uapi", true, 3_300_000}, {"apply-confirm", false, 3_300_000}} {
-		data, readErr := os.ReadFile(filepath.Join(dir, limit.program))
-		if limit.gzip {
-			data, limit.program = gzipped(data), limit.program+", gzipped"
-		}
-		fmt.Printf("%-15s %9d bytes on mips_24kc, of at most %d\n", limit.program, len(data), limit.bytes)
-		if err = errors.Join(err, readErr); len(data) > limit.bytes {
-			err = errors.Join(err, fmt.Errorf("%s is too large", limit.program))
-		}
+	var failures []error
+	for _, limit := range sizeLimits {
+		failures = append(failures, limit.check(dir))
+	}
+	return errors.Join(failures...)
+}
+
+// check prints the size of the program in dir.
+func (limit sizeLimit) check(dir string) error {
+	data, err := os.ReadFile(filepath.Join(dir, limit.program))
+	label := limit.program
+	if limit.gzip {
+		data = gzipped(data)
+		label += ", gzipped"
+	}
+	fmt.Printf("%-15s %9d bytes on mips_24kc, of at most %d\n", label, len(data), limit.bytes)
+	if len(data) > limit.bytes {
+		return fmt.Errorf("%s is too large", label)
 	}
 	return err
 }

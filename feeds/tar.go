@@ -17,10 +17,17 @@ func tarred(ended bool, members ...member) []byte {
 	var b bytes.Buffer
 	w := tar.NewWriter(&b)
 	for _, m := range members {
-		_ = w.WriteHeader(&tar.Header{Name: m.name, Mode: m.mode, Size: int64(len(m.data)), ModTime: epoch, Format: tar.FormatUSTAR})
+		_ = w.WriteHeader(&tar.Header{
+			Name:    m.name,
+			Mode:    m.mode,
+			Size:    int64(len(m.data)),
+			ModTime: epoch,
+			Format:  tar.FormatUSTAR,
+		})
 		_, _ = w.Write(m.data)
 	}
-	if _ = w.Flush(); ended {
+	_ = w.Flush()
+	if ended {
 		_ = w.Close()
 	}
 	return b.Bytes()

@@ -43,7 +43,8 @@ func targetOf(arch string) (target, error) {
 			return "GOOS=linux " + t, nil
 		}
 	}
-	return "", fmt.Errorf("%q is not a supported architecture; DISTRIB_ARCH in /etc/openwrt_release must be one of: %s", arch, strings.Join(architectures(), " "))
+	return "", fmt.Errorf("%q is not a supported architecture; DISTRIB_ARCH in /etc/openwrt_release must be one of: %s",
+		arch, strings.Join(architectures(), " "))
 }
 
 // build compiles programs with the Makefile's flags, and returns their directory.
@@ -56,7 +57,8 @@ func (t target) build(work string, programs ...string) (string, error) {
 	for _, program := range programs {
 		cmd.Args = append(cmd.Args, "build-"+program)
 	}
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Environ(), strings.Fields(string(t))...), os.Stdout, os.Stderr
+	cmd.Env = append(cmd.Environ(), strings.Fields(string(t))...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
 		return "", fmt.Errorf("build for %s: %w", t, err)
 	}

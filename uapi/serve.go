@@ -24,9 +24,15 @@ const stopWait = 25 * time.Second
 
 func (p Process) serve(ctx context.Context, args []string) error {
 	var https, plain []string
+	appendTo := func(addrs *[]string) func(string) error {
+		return func(addr string) error {
+			*addrs = append(*addrs, addr)
+			return nil
+		}
+	}
 	flags := flag.NewFlagSet("serve", flag.ContinueOnError)
-	flags.Func("https", "", func(addr string) error { https = append(https, addr); return nil })
-	flags.Func("http", "", func(addr string) error { plain = append(plain, addr); return nil })
+	flags.Func("https", "", appendTo(&https))
+	flags.Func("http", "", appendTo(&plain))
 	s, err := p.configure(flags, args)
 	if err != nil {
 		return err
@@ -40,9 +46,14 @@ func (p Process) serve(ctx context.Context, args []string) error {
 	handler := api.New(p.Root, p.Clock, syslog, func() (string, error) { return p.LookPath("apply-confirm") })
 	defer handler.Close()
 	server := &http.Server{
-		Handler: trimWhenIdle(handler), ConnContext: conns.Context, ErrorLog: log.New(serverLog{syslog}, "", 0),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 20 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
-		MaxHeaderBytes: 8 << 10,
+		Handler:           trimWhenIdle(handler),
+		ConnContext:       conns.Context,
+		ErrorLog:          log.New(serverLog{syslog}, "", 0),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       20 * time.Second,
+		WriteTimeout:      30 * time.Second,
+		IdleTimeout:       time.Minute,
+		MaxHeaderBytes:    8 << 10,
 	}
 	defer server.Close()
 	failed := make(chan error, len(s.HTTPS)+len(s.HTTP))
@@ -77,9 +88,11 @@ func (p Process) listen(ctx context.Context, s settings.Settings, serve func(net
 		if err != nil {
 			return err
 		}
+		l = pool.Limit(l)
 		scheme := "http"
-		if l = pool.Limit(l); i < len(s.HTTPS) {
-			scheme, l = "https", tls.NewListener(l, config)
+		if i < len(s.HTTPS) {
+			scheme = "https"
+			l = tls.NewListener(l, config)
 		}
 		// Not on standard error, which procd logs as daemon.err.
 		fmt.Fprintf(p.Stdout, "uapi: listening on %s://%s\n", scheme, l.Addr())

@@ -50,9 +50,11 @@ func New(config Config) (*Client, error) {
 	}
 	// No proxy: that a proxy gets in says nothing about whether we do.
 	pooled := &http.Transport{
-		TLSClientConfig: tlsConfig, TLSHandshakeTimeout: 10 * time.Second,
+		TLSClientConfig:     tlsConfig,
+		TLSHandshakeTimeout: 10 * time.Second,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second,
+		MaxIdleConnsPerHost: 16,
+		IdleConnTimeout:     30 * time.Second,
 	}
 	fresh := pooled.Clone()
 	fresh.DisableKeepAlives = true
@@ -87,7 +89,11 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	for {
 		resp, err := c.send(ctx, r)
 		refusal, ok := errors.AsType[*Error](err)
-		if !ok || refusal.RetryAfter == 0 || time.Now().Add(refusal.RetryAfter).After(giveUp) || !sleep(ctx, refusal.RetryAfter) {
+		if !ok || refusal.RetryAfter == 0 {
+			return resp, err
+		}
+		tooLate := time.Now().Add(refusal.RetryAfter).After(giveUp)
+		if tooLate || !sleep(ctx, refusal.RetryAfter) {
 			return resp, err
 		}
 	}

@@ -67,25 +67,40 @@ func (c Config) tlsConfig() (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	switch {
 	case c.Fingerprint != "":
-		digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(c.Fingerprint)), "sha256:")
-		pin, err := hex.DecodeString(strings.ReplaceAll(digits, ":", ""))
-		if err != nil || len(pin) != sha256.Size {
-			return nil, errors.New(`the fingerprint must be the 64 hexadecimal digits that "uapi fingerprint" prints on the router`)
+		pin, err := parseFingerprint(c.Fingerprint)
+		if err != nil {
+			return nil, err
 		}
 		// The pin takes the place of the chain and the name, so it holds at any address.
 		config.InsecureSkipVerify = true
 		config.VerifyConnection = func(state tls.ConnectionState) error {
-			if sum := sha256.Sum256(state.PeerCertificates[0].Raw); !bytes.Equal(sum[:], pin) {
-				return fmt.Errorf(`%w: it has %x; compare with "uapi fingerprint" on the router`, ErrWrongCertificate, sum)
-			}
-			return nil
+			return checkPin(state.PeerCertificates[0], pin)
 		}
 	case c.CACert != nil:
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(c.CACert) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(c.CACert) {
 			return nil, errors.New("the CA certificate is not PEM")
 		}
 	default:
 		config.InsecureSkipVerify = c.Insecure
 	}
 	return config, nil
+}
+
+// parseFingerprint reads a SHA-256 as uapi or openssl prints it.
+func parseFingerprint(text string) ([]byte, error) {
+	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "sha256:")
+	pin, err := hex.DecodeString(strings.ReplaceAll(digits, ":", ""))
+	if err != nil || len(pin) != sha256.Size {
+		return nil, errors.New(
+			`the fingerprint must be the 64 hexadecimal digits that "uapi fingerprint" prints on the router`)
+	}
+	return pin, nil
+}
+
+func checkPin(cert *x509.Certificate, pin []byte) error {
+	if sum := sha256.Sum256(cert.Raw); !bytes.Equal(sum[:], pin) {
+		return fmt.Errorf(`%w: it has %x; compare with "uapi fingerprint" on the router`, ErrWrongCertificate, sum)
+	}
+	return nil
 }

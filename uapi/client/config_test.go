@@ -14,12 +14,14 @@ import (
 )
 
 func TestTrust(t *testing.T) {
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path) }))
+	echoPath := func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path) }
+	server := httptest.NewTLSServer(http.HandlerFunc(echoPath))
 	defer server.Close()
 	der := server.Certificate().Raw
 	sum := sha256.Sum256(der)
 	get := func(config client.Config) error {
-		config.Endpoint, config.Token = server.URL+"/", "t\n"
+		config.Endpoint = server.URL + "/"
+		config.Token = "t\n"
 		c, err := client.New(config)
 		if err != nil {
 			return err
@@ -41,7 +43,8 @@ func TestTrust(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if err := get(client.Config{Fingerprint: strings.Repeat("0", 64), Insecure: true}); !errors.Is(err, client.ErrWrongCertificate) {
+	wrongPin := client.Config{Fingerprint: strings.Repeat("0", 64), Insecure: true}
+	if err := get(wrongPin); !errors.Is(err, client.ErrWrongCertificate) {
 		t.Errorf("a wrong pin gave %v", err)
 	}
 }

@@ -84,7 +84,8 @@ func (c *Client) Arm(ctx context.Context, ask ArmRequest) (w Window, err error) 
 	if err != nil {
 		return w, err
 	}
-	r := Request{Method: http.MethodPost, Path: "/confirm", Body: body, Header: http.Header{"Idempotency-Key": {rand.Text()}}}
+	header := http.Header{"Idempotency-Key": {rand.Text()}}
+	r := Request{Method: http.MethodPost, Path: "/confirm", Header: header, Body: body}
 	for range 3 {
 		if w, err = call[Window](ctx, c, r); !answerLost(err) || ctx.Err() != nil {
 			break
@@ -98,7 +99,8 @@ func answerLost(err error) bool {
 	_, refused := errors.AsType[*Error](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	op, _ := errors.AsType[*net.OpError](err)
-	return err != nil && !refused && !untrusted && !errors.Is(err, ErrWrongCertificate) && (op == nil || op.Op != "dial")
+	neverConnected := untrusted || errors.Is(err, ErrWrongCertificate) || op != nil && op.Op == "dial"
+	return err != nil && !refused && !neverConnected
 }
 
 // Windows returns the open window, if there is one, and then past ones, newest first.
@@ -113,13 +115,15 @@ func (c *Client) Window(ctx context.Context, token string) (Window, error) {
 
 // Renew moves the deadline to timeout seconds from now, as far as the router allows.
 func (c *Client) Renew(ctx context.Context, token string, timeout int) (Window, error) {
-	return call[Window](ctx, c, Request{Method: http.MethodPatch, Path: windowPath(token), Body: fmt.Appendf(nil, `{"timeout":%d}`, timeout)})
+	body := fmt.Appendf(nil, `{"timeout":%d}`, timeout)
+	return call[Window](ctx, c, Request{Method: http.MethodPatch, Path: windowPath(token), Body: body})
 }
 
 // Reload runs a window's deferred reloads. With force, it does so even if the
 // router foresees that they lock the caller out.
 func (c *Client) Reload(ctx context.Context, token string, force bool) (Window, error) {
-	return call[Window](ctx, c, Request{Method: http.MethodPost, Path: windowPath(token) + "/reload", Body: fmt.Appendf(nil, `{"force":%t}`, force)})
+	body := fmt.Appendf(nil, `{"force":%t}`, force)
+	return call[Window](ctx, c, Request{Method: http.MethodPost, Path: windowPath(token) + "/reload", Body: body})
 }
 
 // Ack keeps a window's changes, waiting for the network to settle if it must.
@@ -141,7 +145,8 @@ func call[T Window | []Window](ctx context.Context, c *Client, r Request) (answe
 		return answer, err
 	}
 	if err := json.Unmarshal(resp.Body, &answer); err != nil {
-		return answer, fmt.Errorf("%s did not answer as uapi does; check the endpoint's port and path: %w", c.base.Host, err)
+		return answer, fmt.Errorf("%s did not answer as uapi does; check the endpoint's port and path: %w",
+			c.base.Host, err)
 	}
 	return answer, nil
 }

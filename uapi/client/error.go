@@ -42,7 +42,8 @@ func newError(resp *http.Response, body []byte) *Error {
 	if json.Unmarshal(body, e) != nil || e.Code == "" {
 		e.Message = "the answer is not uapi's; check the endpoint's port and path"
 	}
-	if wait, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16); err == nil && e.Status < http.StatusInternalServerError {
+	wait, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16)
+	if err == nil && e.Status < http.StatusInternalServerError {
 		e.RetryAfter = time.Duration(wait) * time.Second
 	}
 	return e

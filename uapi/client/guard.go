@@ -48,7 +48,7 @@ type Run struct {
 
 	// alive ends when the window is lost, or the run is over.
 	alive    context.Context
-	lose     context.CancelCauseFunc
+	cancel   context.CancelCauseFunc
 	renewing sync.WaitGroup
 	// unhealthy holds renewals back.
 	unhealthy atomic.Bool
@@ -63,23 +63,31 @@ type Run struct {
 
 // Begin arms a window and keeps it alive.
 func (g Guard) Begin(ctx context.Context) (*Run, error) {
-	g.Window.Reload, g.Window.Wrapper = cmp.Or(g.Window.Reload, "deferred"), true
+	g.Window.Reload = cmp.Or(g.Window.Reload, "deferred")
+	g.Window.Wrapper = true
 	g.AckClient = cmp.Or(g.AckClient, g.Client)
 	w, err := g.Client.Arm(ctx, g.Window)
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{guard: g, token: w.Token, timeout: max(w.Timeout, 1), clients: []*Client{g.Client}, warned: map[string]bool{}}
+	r := &Run{
+		guard:   g,
+		token:   w.Token,
+		timeout: max(w.Timeout, 1),
+		clients: []*Client{g.Client},
+		warned:  map[string]bool{},
+	}
 	if g.AckClient != g.Client {
 		r.clients = append(r.clients, g.AckClient)
 	}
-	r.alive, r.lose = context.WithCancelCause(context.WithoutCancel(ctx))
-	r.expiry = time.AfterFunc(seconds(r.timeout), func() { r.lose(ErrWindowLost) })
+	r.alive, r.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	r.expiry = time.AfterFunc(seconds(r.timeout), func() { r.cancel(ErrWindowLost) })
 	r.observe(w, true)
 	if isLoopback(g.AckClient.base) {
-		r.notify("warning: %s is a loopback address; through a tunnel, an ack does not prove that a new connection gets in", g.AckClient.base.Host)
+		r.notify("warning: %s is a loopback address; "+
+			"through a tunnel, an ack does not prove that a new connection gets in", g.AckClient.base.Host)
 	}
-	r.warnOf(w)
+	r.passOnWarnings(w)
 	r.renewing.Go(r.keepAlive)
 	return r, nil
 }
@@ -102,7 +110,10 @@ func (r *Run) Within(ctx context.Context) (context.Context, func()) {
 		cancel(ErrWindowLost)
 	}
 	stop := context.AfterFunc(r.alive, func() { cancel(ErrWindowLost) })
-	return ctx, func() { stop(); cancel(nil) }
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
 }
 
 func (r *Run) notify(format string, args ...any) {
@@ -111,8 +122,8 @@ func (r *Run) notify(format string, args ...any) {
 	}
 }
 
-// warnOf passes on each of the router's warnings once.
-func (r *Run) warnOf(w Window) {
+// passOnWarnings passes on each of the router's warnings once.
+func (r *Run) passOnWarnings(w Window) {
 	for _, warning := range w.Warnings {
 		r.mu.Lock()
 		said := r.warned[warning]

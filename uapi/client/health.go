@@ -79,11 +79,11 @@ func (g Guard) outages(w Window) (blocking, allowed []Outage) {
 // is down the window is not renewed, so the router rolls back by itself if it stays so.
 func (r *Run) awaitHealth(ctx context.Context) (Window, error) {
 	defer r.unhealthy.Store(false)
-	// last is the latest outage. A service in it is not trusted again before doubtUntil.
+	// last is the latest outage. A service in it is not trusted again before probationEnd.
 	var last []Outage
-	var doubtUntil time.Time
+	var probationEnd time.Time
 	for {
-		w, err := r.reach(ctx, func(ctx context.Context) (Window, error) {
+		w, err := r.untilAnswered(ctx, func(ctx context.Context) (Window, error) {
 			return r.ask(ctx, r.guard.AckClient, (*Client).Window, r.attemptWait())
 		})
 		switch {
@@ -94,9 +94,9 @@ func (r *Run) awaitHealth(ctx context.Context) (Window, error) {
 		}
 		down, _ := r.guard.outages(w)
 		if slices.ContainsFunc(down, func(o Outage) bool { return o.Kind != "interface" }) {
-			doubtUntil = time.Now().Add(probation)
+			probationEnd = time.Now().Add(probation)
 		}
-		healthy := down == nil && !time.Now().Before(doubtUntil)
+		healthy := down == nil && !time.Now().Before(probationEnd)
 		r.unhealthy.Store(!healthy)
 		if healthy && w.Settling == 0 {
 			return w, nil
@@ -109,8 +109,8 @@ func (r *Run) awaitHealth(ctx context.Context) (Window, error) {
 	}
 }
 
-// sayWhatIsKept tells of what an ack is about to keep without its health being proved.
-func (r *Run) sayWhatIsKept(w Window) {
+// warnOfUnprovedHealth tells of what an ack is about to keep without its health being proved.
+func (r *Run) warnOfUnprovedHealth(w Window) {
 	if w.Live() && w.Health == nil && len(w.PendingReloads) == 0 {
 		r.notify("warning: this router's uapi does not report health, so only the way in is proved; upgrade it")
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A question is one call on the run's window.
-type question func(c *Client, ctx context.Context, token string) (Window, error)
+// A windowCall is one call on the run's window.
+type windowCall func(c *Client, ctx context.Context, token string) (Window, error)
 
 // keepAlive renews the window when a third of it has gone, and in between looks
 // whether someone has closed it.
@@ -19,10 +19,11 @@ func (r *Run) keepAlive() {
 		}
 		return w, err
 	}
-	failing, capped := false, false
+	var failing bool // the last call got no answer, or a refusal
+	var capped bool  // the router gives no more time
 	for sleep(r.alive, min(seconds(r.timeout)/5, 2*time.Second)) {
 		_, left := r.Window()
-		ask := question((*Client).Window)
+		ask := windowCall((*Client).Window)
 		renewing := !capped && !r.unhealthy.Load() && left < seconds(r.timeout)*2/3
 		if renewing {
 			ask = renew
@@ -31,13 +32,14 @@ func (r *Run) keepAlive() {
 		switch {
 		case r.alive.Err() != nil:
 		case Code(err) == "confirm_window_closed":
-			r.lose(ErrWindowLost)
+			r.cancel(ErrWindowLost)
 		case err != nil && !failing:
 			r.notify("cannot renew the window, and will keep trying: %v", err)
 		case err == nil && failing:
 			r.notify("the router answers again")
 		}
-		if failing = err != nil; renewing && err == nil && w.Timeout < r.timeout {
+		failing = err != nil
+		if renewing && err == nil && w.Timeout < r.timeout {
 			capped = true
 			r.notify("warning: the window has reached the router's max_timeout, and ends in %ds", w.Remaining)
 		}
@@ -50,7 +52,7 @@ func (r *Run) attemptWait() time.Duration {
 }
 
 // askAny tries each address until the router answers, even if with a refusal.
-func (r *Run) askAny(ctx context.Context, ask question, wait time.Duration) (w Window, err error) {
+func (r *Run) askAny(ctx context.Context, ask windowCall, wait time.Duration) (w Window, err error) {
 	r.mu.Lock()
 	clients := slices.Clone(r.clients)
 	r.mu.Unlock()
@@ -66,7 +68,7 @@ func (r *Run) askAny(ctx context.Context, ask question, wait time.Duration) (w W
 	return w, err
 }
 
-func (r *Run) ask(ctx context.Context, c *Client, ask question, wait time.Duration) (Window, error) {
+func (r *Run) ask(ctx context.Context, c *Client, ask windowCall, wait time.Duration) (Window, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	w, err := ask(c, ctx, r.token)
@@ -85,17 +87,18 @@ func (r *Run) observe(w Window, renewed bool) {
 	}
 	// Remaining is rounded up, so each answer bounds the deadline from above, and
 	// the lowest bound holds until a renewal.
-	if bound := time.Now().Add(seconds(w.Remaining)); renewed || w.Deadline != r.window.Deadline || bound.Before(r.deadline) {
+	bound := time.Now().Add(seconds(w.Remaining))
+	if renewed || w.Deadline != r.window.Deadline || bound.Before(r.deadline) {
 		r.deadline = bound
 	}
 	r.window = w
 	r.expiry.Reset(time.Until(r.deadline))
 	if !w.Live() {
-		r.lose(ErrWindowLost)
+		r.cancel(ErrWindowLost)
 	}
 }
 
 func (r *Run) stopRenewing() {
-	r.lose(context.Canceled)
+	r.cancel(context.Canceled)
 	r.renewing.Wait()
 }

@@ -41,9 +41,9 @@ func (r *Run) ackWhenHealthy(ctx context.Context) (Window, error) {
 	if err != nil {
 		return w, err
 	}
-	r.sayWhatIsKept(w)
+	r.warnOfUnprovedHealth(w)
 	// Repeating an ack whose answer was lost is safe.
-	return r.reach(ctx, func(ctx context.Context) (Window, error) {
+	return r.untilAnswered(ctx, func(ctx context.Context) (Window, error) {
 		return r.ask(ctx, r.guard.AckClient, (*Client).Ack, requestWait)
 	})
 }
@@ -55,31 +55,9 @@ func (r *Run) ackWhenHealthy(ctx context.Context) (Window, error) {
 func (r *Run) Rollback(ctx context.Context, why error) Outcome {
 	r.stopRenewing()
 	_, left := r.Window()
-	ctx, cancel := context.WithTimeout(ctx, left+cmp.Or(r.guard.Wait, min(max(seconds(r.timeout), 10*time.Second), time.Minute)))
+	ctx, cancel := context.WithTimeout(ctx, left+r.outcomeWait())
 	defer cancel()
-	var last error
-	for waiting := false; ctx.Err() == nil; waiting = true {
-		w, err := r.askAny(ctx, (*Client).Rollback, r.attemptWait())
-		if Code(err) != "" {
-			w, err = r.askAny(ctx, (*Client).Window, r.attemptWait())
-		}
-		if w, _ := r.Window(); w.Closed() {
-			break
-		}
-		if err == nil {
-			err = fmt.Errorf("the window is %s: %s", w.Phase, cmp.Or(w.Error, "its rollback has not ended"))
-		}
-		if ctx.Err() == nil || last == nil {
-			last = err
-		}
-		if Code(err) == "not_found" {
-			break
-		}
-		if !waiting {
-			r.notify("waiting for the router to roll back")
-		}
-		sleep(ctx, 2*pollInterval)
-	}
+	err := r.rollBackUntilClosed(ctx)
 	switch w, _ := r.Window(); {
 	case w.Phase == Committed:
 		return Outcome{Window: w}
@@ -90,6 +68,41 @@ func (r *Run) Rollback(ctx context.Context, why error) Outcome {
 		_, _ = r.askAny(ctx, (*Client).Rollback, r.attemptWait())
 		return Outcome{Window: w, Why: why}
 	default:
-		return Outcome{Window: w, Why: why, Unknown: cmp.Or(last, ctx.Err())}
+		return Outcome{Window: w, Why: why, Unknown: cmp.Or(err, ctx.Err())}
 	}
+}
+
+// outcomeWait is Guard.Wait, or its default.
+func (r *Run) outcomeWait() time.Duration {
+	usual := min(max(seconds(r.timeout), 10*time.Second), time.Minute)
+	return cmp.Or(r.guard.Wait, usual)
+}
+
+// rollBackUntilClosed returns nil once the window is closed, and otherwise what last stood in the way.
+func (r *Run) rollBackUntilClosed(ctx context.Context) error {
+	var last error
+	for attempt := 0; ctx.Err() == nil; attempt++ {
+		w, err := r.askAny(ctx, (*Client).Rollback, r.attemptWait())
+		if Code(err) != "" {
+			w, err = r.askAny(ctx, (*Client).Window, r.attemptWait())
+		}
+		if latest, _ := r.Window(); latest.Closed() {
+			return nil
+		}
+		if err == nil {
+			err = fmt.Errorf("the window is %s: %s", w.Phase, cmp.Or(w.Error, "its rollback has not ended"))
+		}
+		// That our own time ran out says less than any earlier error.
+		if ctx.Err() == nil || last == nil {
+			last = err
+		}
+		if Code(err) == "not_found" {
+			break
+		}
+		if attempt == 0 {
+			r.notify("waiting for the router to roll back")
+		}
+		sleep(ctx, 2*pollInterval)
+	}
+	return last
 }

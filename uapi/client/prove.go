@@ -23,7 +23,9 @@ func (r *Run) Prove(caller context.Context) error {
 	ctx, stop := r.Within(caller)
 	defer stop()
 	for reloads := 0; ; reloads++ {
-		w, err := r.reach(ctx, func(ctx context.Context) (Window, error) { return r.askAny(ctx, (*Client).Window, r.attemptWait()) })
+		w, err := r.untilAnswered(ctx, func(ctx context.Context) (Window, error) {
+			return r.askAny(ctx, (*Client).Window, r.attemptWait())
+		})
 		if err == nil && len(w.PendingReloads) == 0 {
 			w, err = r.probe(ctx, w)
 		}
@@ -46,7 +48,7 @@ func (r *Run) Prove(caller context.Context) error {
 // since the reload can take away the address that it would come from; so it also
 // watches the window.
 func (r *Run) reload(caller context.Context) error {
-	ctx, cancel := pastTheWindow(caller)
+	ctx, cancel := outlivingWindow(caller)
 	defer cancel()
 	answer := make(chan error, 1)
 	go func() { answer <- r.askToReload(ctx) }()
@@ -74,16 +76,19 @@ func (r *Run) reload(caller context.Context) error {
 	}
 }
 
-// pastTheWindow returns a context that ends with the caller's, unless that ends because the
+// outlivingWindow returns a context that ends with the caller's, unless that ends because the
 // window is lost. A reload that fails ends the window, and only its answer says why.
-func pastTheWindow(caller context.Context) (context.Context, func()) {
+func outlivingWindow(caller context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(caller))
 	stop := context.AfterFunc(caller, func() {
 		if !errors.Is(context.Cause(caller), ErrWindowLost) {
 			cancel()
 		}
 	})
-	return ctx, func() { stop(); cancel() }
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
 func (r *Run) askToReload(ctx context.Context) error {
@@ -93,7 +98,7 @@ func (r *Run) askToReload(ctx context.Context) error {
 	if Code(err) != "" {
 		return err
 	}
-	r.warnOf(w)
+	r.passOnWarnings(w)
 	return nil
 }
 
@@ -102,7 +107,7 @@ func (r *Run) lateFailure(caller context.Context) error {
 	if w, _ := r.Window(); w.Cause != "reload_failed" {
 		return nil
 	}
-	ctx, stop := pastTheWindow(caller)
+	ctx, stop := outlivingWindow(caller)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, rollbackWait)
 	defer cancel()
@@ -137,9 +142,9 @@ func (r *Run) probe(ctx context.Context, w Window) (Window, error) {
 	return r.awaitHealth(ctx)
 }
 
-// reach repeats a call until the router answers it. It gives up after one window's
+// untilAnswered repeats a call until the router answers it. It gives up after one window's
 // time: renewals may be getting through at the other address.
-func (r *Run) reach(ctx context.Context, call func(context.Context) (Window, error)) (Window, error) {
+func (r *Run) untilAnswered(ctx context.Context, call func(context.Context) (Window, error)) (Window, error) {
 	giveUp := time.Now().Add(seconds(r.timeout))
 	var last error
 	for {

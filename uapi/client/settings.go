@@ -18,10 +18,17 @@ type Settings struct {
 // Config resolves the settings.
 func (s Settings) Config(getenv func(string) string) (_ Config, err error) {
 	env := ConfigFromEnv(getenv)
-	c := Config{Endpoint: cmp.Or(s.Endpoint, env.Endpoint), Token: cmp.Or(s.Token, env.Token), Fingerprint: s.Fingerprint, Insecure: s.Insecure != nil && *s.Insecure}
+	c := Config{
+		Endpoint:    cmp.Or(s.Endpoint, env.Endpoint),
+		Token:       cmp.Or(s.Token, env.Token),
+		Fingerprint: s.Fingerprint,
+		Insecure:    s.Insecure != nil && *s.Insecure,
+	}
 	// The three are one choice: a pin in the environment must not override a CA given here.
 	if c.Fingerprint == "" && s.CACert == "" && !c.Insecure {
-		c.Fingerprint, s.CACert, c.Insecure = env.Fingerprint, getenv("UAPI_CA_CERT"), env.Insecure && s.Insecure == nil
+		c.Fingerprint = env.Fingerprint
+		s.CACert = getenv("UAPI_CA_CERT")
+		c.Insecure = env.Insecure && s.Insecure == nil
 	}
 	if strings.Contains(s.CACert, "-----BEGIN") {
 		c.CACert = []byte(s.CACert)
