@@ -16,7 +16,8 @@ func (s *Server) audit(req *request, resp *response) {
 		return
 	}
 	if req.insecure {
-		s.log.Printf(openwrt.Warning, "uapi-insecure-bypass %s %s %s status=%d remote=%s", req.id, req.loggedMethod(), req.loggedPath(), resp.status, req.peer)
+		s.log.Printf(openwrt.Warning, "uapi-insecure-bypass %s %s %s status=%d remote=%s",
+			req.id, req.loggedMethod(), req.loggedPath(), resp.status, req.peer)
 	}
 	switch {
 	case resp.status >= http.StatusInternalServerError:
@@ -42,8 +43,9 @@ func (s *Server) logLine(priority openwrt.Priority, label string, req *request, 
 	if resp.problem != nil {
 		code = resp.problem.Code
 	}
+	took := s.clock().Since(req.started)
 	s.log.Printf(priority, "%s %s %s %s %s %s %d [%dms]",
-		req.id, token, label, code, req.loggedMethod(), req.loggedPath(), resp.status, s.clock().Since(req.started).Milliseconds())
+		req.id, token, label, code, req.loggedMethod(), req.loggedPath(), resp.status, took.Milliseconds())
 }
 
 // loggedPath is escaped, so that a path cannot pass for further fields.

@@ -30,7 +30,8 @@ func (s *Server) authenticate(req *request) error {
 	if req.ownErr != nil {
 		return problem.Internal.New("no token can be checked: %v", req.ownErr)
 	}
-	if req.token = tokens.Authenticate(req.own.tokens, bearer, req.peer, req.started.Wall); req.token == nil {
+	req.token = tokens.Authenticate(req.own.tokens, bearer, req.peer, req.started.Wall)
+	if req.token == nil {
 		return problem.InvalidToken.New("the token is unknown, has expired, or may not be used from %s", req.peer)
 	}
 	s.usage.Note(req.token, req.own.tokens, req.peer.String(), req.started)

@@ -26,8 +26,10 @@ const (
 
 func (s *Server) batchRoutes() []*route {
 	return []*route{{pattern: "/batch", methods: methods{
-		"POST": describes[batchResponse]("Run operations as one transaction", s.batch).taking(reflect.TypeFor[batchRequest]()).
-			answering(http.StatusMultiStatus).with("Idempotency-Key", "X-Confirm-Token", "dry_run"),
+		"POST": handlerOp[batchResponse]("Run operations as one transaction", s.batch).
+			withBody(reflect.TypeFor[batchRequest]()).
+			withStatus(http.StatusMultiStatus).
+			withParams("Idempotency-Key", "X-Confirm-Token", "dry_run"),
 	}}}
 }
 
@@ -70,17 +72,7 @@ func (s *Server) batch(req *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, work := writes.Write{By: req.asWriter()}, openwrt.Reloads{}
-	for _, st := range steps {
-		if e := st.route.endpoint; st.op.verb != 0 {
-			w.Packages, work = append(w.Packages, e.resource.Package), work.With(openwrt.Reloads{Services: e.services})
-		}
-	}
-	w.Packages, w.Services = slices.Compact(slices.Sorted(slices.Values(w.Packages))), work.Services
-	w.Stage = func(staging *writes.Staging) error {
-		defer staging.SortReloads()
-		return runSteps(steps, staging)
-	}
+	w := batchWrite(req, steps)
 	if req.dryRun {
 		return s.preview(req, w)
 	}
@@ -94,6 +86,30 @@ func (s *Server) batch(req *request) (*response, error) {
 		return nil, err
 	}
 	return batchAnswer(req, steps, outcome)
+}
+
+// batchWrite makes one write of the steps. It has no packages if they only read.
+func batchWrite(req *request, steps []*step) writes.Write {
+	var packages []string
+	var work openwrt.Reloads
+	for _, st := range steps {
+		if st.op.verb == 0 {
+			continue
+		}
+		e := st.route.endpoint
+		packages = append(packages, e.resource.Package)
+		work = work.With(openwrt.Reloads{Services: e.services})
+	}
+	slices.Sort(packages)
+	return writes.Write{
+		Packages: slices.Compact(packages),
+		Services: work.Services,
+		By:       req.asWriter(),
+		Stage: func(staging *writes.Staging) error {
+			defer staging.SortReloads()
+			return runSteps(steps, staging)
+		},
+	}
 }
 
 // steps refuses, before anything runs, whatever the configuration has no say in.
@@ -112,15 +128,20 @@ func (req *request) steps() ([]*step, error) {
 		}
 		st := &step{request: req.sub(i, o)}
 		if st.route == nil || st.route.endpoint == nil || strings.Contains(o.Path, "?") {
-			return nil, problem.NotFound.New("operation %d: a batch takes only the paths of uci resources, without a query", i)
+			return nil, problem.NotFound.New(
+				"operation %d: a batch takes only the paths of uci resources, without a query", i)
 		}
 		steps = append(steps, st)
 	}
-	for _, check := range []func(*step) error{func(st *step) error { return st.route.authorize(st.request) }, (*step).prepare} {
-		for i, st := range steps {
-			if err := check(st); err != nil {
-				return nil, problem.InBatch(i, st.id, err)
-			}
+	// A missing scope is reported before any other fault, whichever step has it.
+	for i, st := range steps {
+		if err := st.route.authorize(st.request); err != nil {
+			return nil, problem.InBatch(i, st.id, err)
+		}
+	}
+	for i, st := range steps {
+		if err := st.prepare(); err != nil {
+			return nil, problem.InBatch(i, st.id, err)
 		}
 	}
 	return steps, nil
@@ -129,7 +150,9 @@ func (req *request) steps() ([]*step, error) {
 func (req *request) sub(index int, o batchOperation) *request {
 	sub := *req
 	sub.Request = &http.Request{Method: o.Method, Header: http.Header{"If-Match": {o.IfMatch}}}
-	sub.id, sub.body, sub.query = fmt.Sprintf("%s.%d", req.id, index), bytes.TrimPrefix(o.Body, []byte("null")), url.Values{}
+	sub.id = fmt.Sprintf("%s.%d", req.id, index)
+	sub.body = bytes.TrimPrefix(o.Body, []byte("null"))
+	sub.query = url.Values{}
 	if o.Before != "" {
 		sub.query.Set("before", o.Before)
 	}
@@ -141,7 +164,8 @@ func (req *request) sub(index int, o batchOperation) *request {
 }
 
 func (st *step) prepare() (err error) {
-	switch st.op, err = st.route.operation(st.request); {
+	st.op, err = st.route.operation(st.request)
+	switch {
 	case err != nil || st.op.verb == 0:
 	case st.op.verb == resources.Adopt:
 		err = problem.MethodNotAllowed.New("a batch cannot adopt")
@@ -174,19 +198,21 @@ func runSteps(steps []*step, staging *writes.Staging) error {
 }
 
 func batchAnswer(req *request, steps []*step, outcome writes.Outcome) (*response, error) {
-	answer, size := batchResponse{RequestID: req.id}, 0
+	answer := batchResponse{RequestID: req.id}
+	size := 0
 	for _, st := range steps {
 		resp, err := st.answer(outcome, size < maxBatchAnswer)
 		if err != nil {
-			resp = failed(st.request, err)
+			resp = errorResponse(st.request, err)
 		}
 		result := batchResult{Status: resp.status, Body: resp.body, Headers: map[string]string{}}
 		for name := range maps.Keys(resp.header) {
 			result.Headers[name] = strings.Join(resp.header[name], ",")
 		}
-		answer.Results, size = append(answer.Results, result), size+len(resp.body)
+		answer.Results = append(answer.Results, result)
+		size += len(resp.body)
 	}
-	resp, err := encoded(http.StatusMultiStatus, answer)
+	resp, err := jsonResponse(http.StatusMultiStatus, answer)
 	switch {
 	case err != nil:
 		return nil, err
@@ -196,7 +222,7 @@ func batchAnswer(req *request, steps []*step, outcome writes.Outcome) (*response
 		noteOutcome(resp.header, outcome)
 	default:
 		slices.Sort(outcome.Report.Started)
-		resp.describe(outcome)
+		resp.withOutcome(outcome)
 	}
 	return resp, nil
 }
@@ -204,14 +230,16 @@ func batchAnswer(req *request, steps []*step, outcome writes.Outcome) (*response
 func (st *step) answer(outcome writes.Outcome, room bool) (*response, error) {
 	switch e := st.route.endpoint; {
 	case st.op.List && !room:
-		return nil, problem.TooLarge.New("the batch's answer has reached %d bytes; ask for this list by itself", maxBatchAnswer)
+		return nil, problem.TooLarge.New("the batch's answer has reached %d bytes; ask for this list by itself",
+			maxBatchAnswer)
 	case st.op.List:
 		return e.showList(st.request, st.listed)
 	case st.op.verb == 0:
 		return e.show(st.request, st.section), nil
 	case !st.changed:
-		return e.show(st.request, st.section).describe(writes.Outcome{Status: writes.NoReload, Window: outcome.Window}), nil
+		unchanged := writes.Outcome{Status: writes.NoReload, Window: outcome.Window}
+		return e.show(st.request, st.section).withOutcome(unchanged), nil
 	default:
-		return e.show(st.request, st.section).describe(outcome.Narrowed(e.services)), nil
+		return e.show(st.request, st.section).withOutcome(outcome.Narrowed(e.services)), nil
 	}
 }

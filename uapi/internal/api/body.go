@@ -40,11 +40,14 @@ func (s *Server) readBody(req *request) error {
 	deadline := time.Now().Add(limits.BodyRead)
 	body, err := req.receive(nil, smallBody+1, deadline)
 	if err == nil && len(body) > smallBody {
-		size, left := cmp.Or(max(req.ContentLength, 0), int64(limits.MaxBody)), time.Until(deadline)
+		size := cmp.Or(max(req.ContentLength, 0), int64(limits.MaxBody))
+		// The wait for room is not the sender's, so its time stands still meanwhile.
+		left := time.Until(deadline)
 		if err := s.reserve(req, size); err != nil {
 			return err
 		}
-		body, err = req.receive(slices.Grow(body, int(size)+bytes.MinRead), int64(limits.MaxBody+1-len(body)), time.Now().Add(left))
+		body = slices.Grow(body, int(size)+bytes.MinRead)
+		body, err = req.receive(body, int64(limits.MaxBody+1-len(body)), time.Now().Add(left))
 	}
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
@@ -57,7 +60,8 @@ func (s *Server) readBody(req *request) error {
 		return problem.TooLarge.New("the body has more than %d objects and arrays", limits.MaxContainers)
 	}
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
-	if req.body = bytes.TrimSpace(body); len(req.body) == 0 {
+	req.body = bytes.TrimSpace(body)
+	if len(req.body) == 0 {
 		return nil
 	}
 	return checkJSON(body)
@@ -65,7 +69,8 @@ func (s *Server) readBody(req *request) error {
 
 // countContainers leaves out the brackets in strings, such as a file's content.
 func countContainers(body []byte) (n int) {
-	for i, quoted := 0, false; i < len(body); i++ {
+	quoted := false
+	for i := 0; i < len(body); i++ {
 		switch c := body[i]; {
 		case c == '\\':
 			i++
@@ -108,13 +113,15 @@ func checkJSON(body []byte) error {
 		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, new(json.RawMessage))); ok {
 			at = int(syntax.Offset)
 		}
-		return problem.BadRequest.New("the body is not valid JSON: see line %d, byte %d", 1+bytes.Count(body[:max(at-1, 0)], []byte("\n")), at)
+		line := 1 + bytes.Count(body[:max(at-1, 0)], []byte("\n"))
+		return problem.BadRequest.New("the body is not valid JSON: see line %d, byte %d", line, at)
 	}
 	for i := 0; i < len(body); i++ {
 		c := uint64(body[i])
 		if c == '\\' {
 			// The body is valid, so the escape is whole.
-			switch i++; body[i] {
+			i++
+			switch body[i] {
 			case 'u':
 				c, _ = strconv.ParseUint(string(body[i+1:i+5]), 16, 16)
 			case 'b', 'f':
@@ -139,14 +146,30 @@ func decodeBody[T any](req *request) (into T, err error) {
 		decoder.DisallowUnknownFields()
 	}
 	err = decoder.Decode(&into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return into, problem.BadRequest.New("%s has a value that is not %s", wrong.Field, cmp.Or(map[reflect.Kind]string{
-			reflect.String: "a string", reflect.Bool: "true or false", reflect.Int64: "a whole number", reflect.Slice: "a list",
-		}[wrong.Type.Kind()], "an object"))
-	} else if ok {
+	wrong, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case wrongType && wrong.Field != "":
+		return into, problem.BadRequest.New("%s has a value that is not %s", wrong.Field, jsonKind(wrong.Type))
+	case wrongType:
 		return into, problem.BadRequest.New("the body must be a JSON object")
-	} else if err != nil {
+	case err != nil:
 		return into, problem.BadRequest.New("the body has an %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return into, nil
+}
+
+// jsonKind says what a body must have where it is decoded into t.
+func jsonKind(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int64:
+		return "a whole number"
+	case reflect.Slice:
+		return "a list"
+	default:
+		return "an object"
+	}
 }

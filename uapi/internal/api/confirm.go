@@ -17,17 +17,22 @@ import (
 func (s *Server) confirmRoutes() []*route {
 	return []*route{
 		{pattern: "/confirm", methods: methods{
-			"GET":  describes[[]window]("The open window, then past ones", s.listWindows),
-			"POST": describes[window]("Arm a window", s.arm).taking(reflect.TypeFor[armRequest]()).answering(http.StatusAccepted).with("Idempotency-Key"),
+			"GET": handlerOp[[]window]("The open window, then past ones", s.listWindows),
+			"POST": handlerOp[window]("Arm a window", s.arm).
+				withBody(reflect.TypeFor[armRequest]()).
+				withStatus(http.StatusAccepted).
+				withParams("Idempotency-Key"),
 		}},
 		{pattern: "/confirm/:token", methods: methods{
-			"GET":    describes[window]("Describe a window", s.getWindow),
-			"PATCH":  describes[window]("Renew a window", s.onWindow(s.renew)).taking(reflect.TypeFor[renewRequest]()),
-			"POST":   describes[window]("Ack a window", s.onWindow(s.ack)),
-			"DELETE": describes[window]("Roll a window back", s.onWindow(s.rollback)),
+			"GET": handlerOp[window]("Describe a window", s.getWindow),
+			"PATCH": handlerOp[window]("Renew a window", s.onWindow(s.renew)).
+				withBody(reflect.TypeFor[renewRequest]()),
+			"POST":   handlerOp[window]("Ack a window", s.onWindow(s.ack)),
+			"DELETE": handlerOp[window]("Roll a window back", s.onWindow(s.rollback)),
 		}},
 		{pattern: "/confirm/:token/reload", methods: methods{
-			"POST": describes[window]("Run a window's deferred reloads", s.onWindow(s.reloadWindow)).taking(reflect.TypeFor[reloadRequest]()),
+			"POST": handlerOp[window]("Run a window's deferred reloads", s.onWindow(s.reloadWindow)).
+				withBody(reflect.TypeFor[reloadRequest]()),
 		}},
 	}
 }
@@ -55,7 +60,7 @@ func (s *Server) showWindow(status int, token string, warnings ...string) (*resp
 	}
 	view := s.viewOf(w)
 	view.Warnings = append(view.Warnings, warnings...)
-	resp, err := encoded(status, view)
+	resp, err := jsonResponse(status, view)
 	if err == nil && w.Open() {
 		resp.header.Set("X-Confirm-Token", w.Token)
 		resp.header.Set("X-Confirm-Deadline", strconv.FormatInt(w.Deadline.Wall, 10))
@@ -64,7 +69,7 @@ func (s *Server) showWindow(status int, token string, warnings ...string) (*resp
 }
 
 func (s *Server) listWindows(req *request) (*response, error) {
-	if err := req.need(confirm.Scope); err != nil {
+	if err := req.requireScope(confirm.Scope); err != nil {
 		return nil, err
 	}
 	open, err := s.windows.Current()
@@ -80,11 +85,11 @@ func (s *Server) listWindows(req *request) (*response, error) {
 			views = append(views, s.viewOf(w))
 		}
 	}
-	return encoded(http.StatusOK, views)
+	return jsonResponse(http.StatusOK, views)
 }
 
 func (s *Server) getWindow(req *request) (*response, error) {
-	if err := req.need(confirm.Scope); err != nil {
+	if err := req.requireScope(confirm.Scope); err != nil {
 		return nil, err
 	}
 	return s.showWindow(http.StatusOK, req.params.ByName("token"))
@@ -93,7 +98,7 @@ func (s *Server) getWindow(req *request) (*response, error) {
 func (s *Server) arm(req *request) (*response, error) {
 	ask, err := requestedWindow(req)
 	if err != nil {
-		return nil, cmp.Or(req.need(confirm.Scope), err)
+		return nil, cmp.Or(req.requireScope(confirm.Scope), err)
 	}
 	if err := ask.Authorize(req.token.Granted); err != nil {
 		return nil, err
@@ -109,10 +114,16 @@ var errTimeout = problem.BadRequest.New("timeout must be whole seconds, at least
 
 func requestedWindow(req *request) (ask confirm.Request, err error) {
 	body, err := decodeBody[armRequest](req)
-	ask = confirm.Request{Owner: req.token.Name, Reason: body.Reason, Wrapper: body.Wrapper, Mode: cmp.Or(body.Reload, applyconfirm.ReloadEach)}
-	switch {
-	case err != nil:
+	if err != nil {
 		return ask, err
+	}
+	ask = confirm.Request{
+		Owner:   req.token.Name,
+		Reason:  body.Reason,
+		Wrapper: body.Wrapper,
+		Mode:    cmp.Or(body.Reload, applyconfirm.ReloadEach),
+	}
+	switch {
 	case body.Timeout != nil && *body.Timeout < 1:
 		return ask, errTimeout
 	case ask.Mode != applyconfirm.ReloadEach && ask.Mode != applyconfirm.ReloadDeferred:
@@ -135,20 +146,13 @@ func (s *Server) onWindow(act func(*request, *applyconfirm.Window) (*response, e
 			err = problem.WindowClosed.New("there is no confirm window %s", token)
 		}
 		if err != nil {
-			return nil, cmp.Or(req.need(confirm.Scope), err)
+			return nil, cmp.Or(req.requireScope(confirm.Scope), err)
 		}
 		if err := confirm.PlanOf(w).Authorize(req.token.Granted); err != nil {
 			return nil, err
 		}
 		return act(req, w)
 	}
-}
-
-func (s *Server) after(w *applyconfirm.Window, err error) (*response, error) {
-	if err != nil {
-		return nil, err
-	}
-	return s.showWindow(http.StatusOK, w.Token)
 }
 
 func (s *Server) renew(req *request, w *applyconfirm.Window) (*response, error) {
@@ -159,7 +163,10 @@ func (s *Server) renew(req *request, w *applyconfirm.Window) (*response, error) 
 	if body.Timeout < 1 {
 		return nil, errTimeout
 	}
-	return s.after(w, s.windows.Renew(w, body.Timeout, req.asCaller()))
+	if err := s.windows.Renew(w, body.Timeout, req.asCaller()); err != nil {
+		return nil, err
+	}
+	return s.showWindow(http.StatusOK, w.Token)
 }
 
 func (s *Server) ack(req *request, w *applyconfirm.Window) (*response, error) {
@@ -170,11 +177,17 @@ func (s *Server) ack(req *request, w *applyconfirm.Window) (*response, error) {
 	if w.Live(s.clock()) && w.Owed.Empty() && s.checker().Settling(w) {
 		return nil, confirm.Unsettled()
 	}
-	return s.after(w, s.windows.Ack(w, req.asCaller()))
+	if err := s.windows.Ack(w, req.asCaller()); err != nil {
+		return nil, err
+	}
+	return s.showWindow(http.StatusOK, w.Token)
 }
 
 func (s *Server) rollback(req *request, w *applyconfirm.Window) (*response, error) {
-	return s.after(w, s.windows.Rollback(w, req.asCaller()))
+	if err := s.windows.Rollback(w, req.asCaller()); err != nil {
+		return nil, err
+	}
+	return s.showWindow(http.StatusOK, w.Token)
 }
 
 func (s *Server) reloadWindow(req *request, w *applyconfirm.Window) (*response, error) {
@@ -200,5 +213,5 @@ func (s *Server) reloadWindow(req *request, w *applyconfirm.Window) (*response, 
 	if err != nil {
 		return nil, err
 	}
-	return resp.describe(outcome), nil
+	return resp.withOutcome(outcome), nil
 }

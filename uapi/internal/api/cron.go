@@ -17,12 +17,12 @@ func (s *Server) cronRoutes() []*route {
 	const scope = "system:cron_jobs"
 	return []*route{
 		{pattern: "/system/cron_jobs", scope: scope, methods: methods{
-			"GET":  gives("List root's cron jobs", func(*request) ([]cronJob, error) { return s.cronJobs() }),
-			"POST": gives("Add a cron job", s.addCronJob).from(resources.CronForm).with("Idempotency-Key"),
+			"GET":  jsonOp("List root's cron jobs", func(*request) ([]cronJob, error) { return s.cronJobs() }),
+			"POST": jsonOp("Add a cron job", s.addCronJob).withForm(resources.CronForm).withParams("Idempotency-Key"),
 		}},
 		{pattern: "/system/cron_jobs/:id", scope: scope, methods: methods{
-			"GET":    gives("Describe a cron job", func(req *request) (cronJob, error) { return s.findCronJob(req.params.ByName("id")) }),
-			"DELETE": gives("Remove a cron job", s.removeCronJob),
+			"GET":    jsonOp("Describe a cron job", s.getCronJob),
+			"DELETE": jsonOp("Remove a cron job", s.removeCronJob),
 		}},
 	}
 }
@@ -45,7 +45,8 @@ func (s *Server) cronJobs() ([]cronJob, error) {
 	views := make([]cronJob, len(jobs))
 	for i, job := range jobs {
 		views[i] = cronJob{ID: job.ID(), Managed: true, Schedule: job.Schedule, Command: job.Command}
-		views[i].Runtime.CrondRunning, views[i].Runtime.RunsAsWritten = running, job.AsWritten
+		views[i].Runtime.CrondRunning = running
+		views[i].Runtime.RunsAsWritten = job.AsWritten
 	}
 	return views, err
 }
@@ -53,6 +54,10 @@ func (s *Server) cronJobs() ([]cronJob, error) {
 func (s *Server) findCronJob(id string) (cronJob, error) {
 	all, err := s.cronJobs()
 	return pick(all, err, func(job cronJob) bool { return job.ID == id })
+}
+
+func (s *Server) getCronJob(req *request) (cronJob, error) {
+	return s.findCronJob(req.params.ByName("id"))
 }
 
 func (s *Server) addCronJob(req *request) (added cronJob, err error) {
@@ -73,7 +78,7 @@ func (s *Server) addCronJob(req *request) (added cronJob, err error) {
 
 func (s *Server) removeCronJob(req *request) (removed cronJob, err error) {
 	err = s.exclusively(req, func(x *writes.Exclusive) error {
-		if removed, err = s.findCronJob(req.params.ByName("id")); err != nil {
+		if removed, err = s.getCronJob(req); err != nil {
 			return err
 		}
 		return s.editCron(x, func(text string) string { return crontab.Remove(text, removed.ID) })

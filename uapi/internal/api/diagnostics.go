@@ -19,12 +19,17 @@ import (
 
 func (s *Server) operationalRoutes() []*route {
 	return []*route{
-		{pattern: "/healthz", public: true, methods: methods{"GET": describes[healthReport]("Health and version", s.health)}},
+		{pattern: "/healthz", public: true, methods: methods{
+			"GET": handlerOp[healthReport]("Health and version", s.health),
+		}},
 		{pattern: "/metrics", scope: "uapi:metrics", methodFirst: true, methods: methods{
-			"GET": {Operation: openapi.Operation{Summary: "Counters, for Prometheus", ContentType: metrics.ContentType}, serve: s.serveMetrics},
+			"GET": {
+				Operation: openapi.Operation{Summary: "Counters, for Prometheus", ContentType: metrics.ContentType},
+				serve:     s.serveMetrics,
+			},
 		}},
 		{pattern: "/diagnostics", scope: "uapi:diagnostics", methodFirst: true, methods: methods{
-			"GET": gives("The daemon's own state", s.diagnose).with("validate"),
+			"GET": jsonOp("The daemon's own state", s.diagnose).withParams("validate"),
 		}},
 	}
 }
@@ -66,20 +71,35 @@ type interruptedWrite struct {
 
 func (s *Server) diagnose(req *request) (d diagnostics, err error) {
 	d = diagnostics{
-		Version: release.Version, RequestID: req.id, Uptime: int64(req.started.Uptime / time.Second), Resources: req.version.resourceNames(),
-		RecentErrors: s.recent.list(), StateDirs: s.stateDirs(), Interrupted: orEmpty(s.interrupted), Pending: []string{}, Overridden: []string{},
+		Version:      release.Version,
+		RequestID:    req.id,
+		Uptime:       int64(req.started.Uptime / time.Second),
+		Resources:    req.version.resourceNames(),
+		RecentErrors: s.recent.list(),
+		StateDirs:    s.stateDirs(),
+		Interrupted:  orEmpty(s.interrupted),
+		Pending:      []string{},
+		Overridden:   []string{},
 	}
+
 	var held []string
 	d.Locks.Global, held = s.root.Held()
 	d.Locks.Packages = map[string]bool{}
 	for _, pkg := range held {
 		d.Locks.Packages[pkg] = true
 	}
+
 	device, _ := openwrt.DeviceTo(req.peer)
-	d.Path.Address, d.Path.Device, d.Path.Interface = req.peer.String(), orNull(device), orNull(req.state().InterfaceOn(device))
+	d.Path.Address = req.peer.String()
+	d.Path.Device = orNull(device)
+	d.Path.Interface = orNull(req.state().InterfaceOn(device))
+
 	limits := req.own.settings
-	d.Limits.MaxBody, d.Limits.MaxContainers = limits.MaxBody, limits.MaxContainers
-	d.Limits.BodyRead, d.Limits.ReloadBudget = int64(limits.BodyRead/time.Second), int64(limits.ReloadBudget/time.Second)
+	d.Limits.MaxBody = limits.MaxBody
+	d.Limits.MaxContainers = limits.MaxContainers
+	d.Limits.BodyRead = int64(limits.BodyRead / time.Second)
+	d.Limits.ReloadBudget = int64(limits.ReloadBudget / time.Second)
+
 	packages, err := s.root.List(openwrt.ConfigDir)
 	for _, pkg := range packages {
 		if s.root.PendingChanges(pkg) {
@@ -99,8 +119,11 @@ func (s *Server) diagnose(req *request) (d diagnostics, err error) {
 func (s *Server) stateDirs() map[string]*bool {
 	dirs := map[string]*bool{}
 	for _, dir := range []string{"/etc/uapi", "/etc/uapi/journal", "/etc/apply-confirm", "/var/lock", "/var/run/uapi"} {
-		if dirs[dir] = nil; !errors.Is(unix.Access(s.root.Path(dir), unix.F_OK), fs.ErrNotExist) {
-			dirs[dir] = new(unix.Access(s.root.Path(dir)+"/.", unix.W_OK) == nil)
+		path := s.root.Path(dir)
+		if errors.Is(unix.Access(path, unix.F_OK), fs.ErrNotExist) {
+			dirs[dir] = nil
+		} else {
+			dirs[dir] = new(unix.Access(path+"/.", unix.W_OK) == nil)
 		}
 	}
 	return dirs
@@ -116,7 +139,9 @@ type recentError struct {
 	Message   string `json:"message"`
 }
 
-// recentErrors keeps the last 20, oldest first. Its zero value is ready for use.
+const maxRecentErrors = 20
+
+// recentErrors keeps the last few, oldest first. Its zero value is ready for use.
 type recentErrors struct {
 	mu     sync.Mutex
 	errors []recentError
@@ -125,8 +150,17 @@ type recentErrors struct {
 func (r *recentErrors) add(req *request, p *problem.Problem) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.errors = append(r.errors[max(0, len(r.errors)-19):], recentError{
-		req.started.Wall, req.id, p.Code, p.Status, req.loggedMethod(), req.loggedPath(), p.Message[:min(len(p.Message), 512)],
+	if len(r.errors) == maxRecentErrors {
+		r.errors = r.errors[1:]
+	}
+	r.errors = append(r.errors, recentError{
+		At:        req.started.Wall,
+		RequestID: req.id,
+		Code:      p.Code,
+		Status:    p.Status,
+		Method:    req.loggedMethod(),
+		Path:      req.loggedPath(),
+		Message:   p.Message[:min(len(p.Message), 512)],
 	})
 }
 

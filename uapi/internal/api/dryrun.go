@@ -55,17 +55,27 @@ func (s *Server) preview(req *request, w writes.Write) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := dryRun{Diff: []sectionChange{}, Services: p.Services, Verdict: s.foresee(req, s.queue.Loaded(), p.Next)}
+	result := dryRun{
+		Diff:     []sectionChange{},
+		Services: p.Services,
+		Verdict:  s.predictLockout(req, s.queue.Loaded(), p.Next),
+	}
 	for _, pkg := range slices.Sorted(maps.Keys(p.Next)) {
 		for _, c := range uci.Diff(p.Old[pkg], p.Next[pkg]) {
 			result.Diff = append(result.Diff, describeChange(resources.Raw(pkg), c))
 		}
 	}
-	return encoded(http.StatusOK, result)
+	return jsonResponse(http.StatusOK, result)
 }
 
 func describeChange(pkg resources.Raw, c uci.Change) sectionChange {
-	d := sectionChange{string(pkg), c.Section().Name, c.Section().Type, "changed", map[string]optionChange{}}
+	d := sectionChange{
+		Package: string(pkg),
+		Section: c.Section().Name,
+		Type:    c.Section().Type,
+		Change:  "changed",
+		Options: map[string]optionChange{},
+	}
 	switch {
 	case c.Old == nil:
 		d.Change = "added"

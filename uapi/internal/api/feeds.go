@@ -11,25 +11,25 @@ func (s *Server) feedRoutes() []*route {
 	const scope = "packages:feeds"
 	return []*route{
 		{pattern: "/packages/feeds", scope: scope, methods: methods{
-			"GET":  gives("List feeds", func(*request) ([]packageFeed, error) { return s.feeds() }),
-			"POST": gives("Add a feed", s.addFeed).from(resources.FeedForm).with("Idempotency-Key"),
+			"GET":  jsonOp("List feeds", func(*request) ([]packageFeed, error) { return s.feeds() }),
+			"POST": jsonOp("Add a feed", s.addFeed).withForm(resources.FeedForm).withParams("Idempotency-Key"),
 		}},
 		{pattern: "/packages/feeds/:id", scope: scope, methods: methods{
-			"GET":    gives("Describe a feed", func(req *request) (packageFeed, error) { return s.findFeed(req.params.ByName("id")) }),
-			"DELETE": gives("Remove a feed", s.removeFeed),
+			"GET":    jsonOp("Describe a feed", s.getFeed),
+			"DELETE": jsonOp("Remove a feed", s.removeFeed),
 		}},
 	}
 }
 
 type packageFeed struct {
-	ID           string  `json:"id"`
-	Managed      bool    `json:"managed"`
-	Name         string  `json:"name"`
-	Filename     string  `json:"filename"`
-	URL          string  `json:"url"`
-	Enabled      bool    `json:"enabled"`
-	Runtime      nothing `json:"runtime"`
-	UpdateStatus string  `json:"update_status,omitempty"`
+	ID           string    `json:"id"`
+	Managed      bool      `json:"managed"`
+	Name         string    `json:"name"`
+	Filename     string    `json:"filename"`
+	URL          string    `json:"url"`
+	Enabled      bool      `json:"enabled"`
+	Runtime      noContent `json:"runtime"`
+	UpdateStatus string    `json:"update_status,omitempty"`
 }
 
 // feedManager takes a router without a package manager for one with apk: feeds are only files.
@@ -52,6 +52,10 @@ func (s *Server) findFeed(name string) (packageFeed, error) {
 	return pick(all, err, func(f packageFeed) bool { return f.Name == name })
 }
 
+func (s *Server) getFeed(req *request) (packageFeed, error) {
+	return s.findFeed(req.params.ByName("id"))
+}
+
 func (s *Server) addFeed(req *request) (feed packageFeed, err error) {
 	name := req.form.Get("name")
 	err = s.exclusively(req, func(*writes.Exclusive) error {
@@ -70,9 +74,9 @@ func (s *Server) addFeed(req *request) (feed packageFeed, err error) {
 	return feed, err
 }
 
-func (s *Server) removeFeed(req *request) (nothing, error) {
+func (s *Server) removeFeed(req *request) (noContent, error) {
 	err := s.exclusively(req, func(*writes.Exclusive) error {
-		feed, err := s.findFeed(req.params.ByName("id"))
+		feed, err := s.getFeed(req)
 		if err != nil {
 			return err
 		}
@@ -81,7 +85,7 @@ func (s *Server) removeFeed(req *request) (nothing, error) {
 	if err == nil {
 		s.updateIndexes(req)
 	}
-	return nothing{}, err
+	return noContent{}, err
 }
 
 // updateIndexes runs outside the global lock: a dead feed takes minutes, and must not keep an ack out.

@@ -12,11 +12,13 @@ import (
 
 func (s *Server) fileRoutes() []*route {
 	return []*route{
-		{pattern: "/files", scope: "files", methods: methods{"GET": gives("Describe those of several files that exist", s.describeFiles).with("path")}},
+		{pattern: "/files", scope: "files", methods: methods{
+			"GET": jsonOp("Describe those of several files that exist", s.describeFiles).withParams("path"),
+		}},
 		{pattern: "/files/*path", scope: "files", methods: methods{
-			"GET":    gives("Describe a file, without its content", func(req *request) (files.File, error) { return s.describeFile(req.params.ByName("path")) }),
-			"PUT":    gives("Write a file", s.writeFile).from(resources.FileForm),
-			"DELETE": gives("Remove a file", s.removeFile),
+			"GET":    jsonOp("Describe a file, without its content", s.getFile),
+			"PUT":    jsonOp("Write a file", s.writeFile).withForm(resources.FileForm),
+			"DELETE": jsonOp("Remove a file", s.removeFile),
 		}},
 	}
 }
@@ -25,10 +27,12 @@ func (s *Server) fileRoutes() []*route {
 const maxAsked = 100
 
 func (s *Server) describeFiles(req *request) ([]files.File, error) {
-	paths, found := req.query["path"], []files.File{}
-	if len(paths) < 1 || len(paths) > maxAsked || slices.ContainsFunc(paths, func(name string) bool { return !strings.HasPrefix(name, "/") }) {
+	paths := req.query["path"]
+	relative := func(name string) bool { return !strings.HasPrefix(name, "/") }
+	if len(paths) < 1 || len(paths) > maxAsked || slices.ContainsFunc(paths, relative) {
 		return nil, problem.BadRequest.New("give 1 to %d absolute paths, each as path=", maxAsked)
 	}
+	found := []files.File{}
 	for _, name := range paths {
 		if f, err := s.describeFile(name); err == nil {
 			found = append(found, f)
@@ -37,6 +41,10 @@ func (s *Server) describeFiles(req *request) ([]files.File, error) {
 		}
 	}
 	return found, nil
+}
+
+func (s *Server) getFile(req *request) (files.File, error) {
+	return s.describeFile(req.params.ByName("path"))
 }
 
 func (s *Server) describeFile(name string) (files.File, error) {
@@ -50,19 +58,20 @@ func (s *Server) describeFile(name string) (files.File, error) {
 func (s *Server) writeFile(req *request) (written files.File, err error) {
 	err = s.exclusively(req, func(*writes.Exclusive) error {
 		p, err := files.Check(s.root, req.params.ByName("path"))
-		if err == nil {
-			err = p.Write(req.form)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			written, err = p.Describe(s.digests.Sum)
+		if err := p.Write(req.form); err != nil {
+			return err
 		}
+		written, err = p.Describe(s.digests.Sum)
 		return err
 	})
 	return written, err
 }
 
-func (s *Server) removeFile(req *request) (nothing, error) {
-	return nothing{}, s.exclusively(req, func(*writes.Exclusive) error {
+func (s *Server) removeFile(req *request) (noContent, error) {
+	return noContent{}, s.exclusively(req, func(*writes.Exclusive) error {
 		p, err := files.Check(s.root, req.params.ByName("path"))
 		if err != nil {
 			return err

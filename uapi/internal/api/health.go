@@ -32,28 +32,44 @@ type healthReport struct {
 var errUnknown = errors.New("unknown")
 
 func (s *Server) health(req *request) (*response, error) {
-	report, status := healthReport{Status: "ok", Version: release.Version}, http.StatusOK
-	judge := func(name string, err error) string {
-		if errors.Is(err, errUnknown) || errors.Is(err, ubus.ErrAbsent) {
-			return "unknown"
-		} else if err == nil {
-			return "ok"
-		}
-		report.Status, status = "degraded", http.StatusServiceUnavailable
-		report.Errors = append(report.Errors, name+": "+err.Error())
+	report := healthReport{Status: "ok", Version: release.Version}
+	report.Checks.Ubus = report.note("ubus", s.checkUbus())
+	_, err := s.root.Stat(openwrt.ConfigDir)
+	report.Checks.UCI = report.note("uci", errors.Join(err, req.ownErr))
+	report.Checks.LockDir = report.note("lock_dir", s.checkLockDir())
+	report.Checks.TimeSync = report.note("time_sync", checkTime(req.started))
+	report.Checks.Services = report.note("services", health.Services(s.root))
+	if len(report.Errors) > 0 {
+		report.Status = "degraded"
+		return jsonResponse(http.StatusServiceUnavailable, report)
+	}
+	return jsonResponse(http.StatusOK, report)
+}
+
+// note returns the result of a check in a word, and adds a failure to the errors.
+func (r *healthReport) note(check string, err error) string {
+	switch {
+	case err == nil:
+		return "ok"
+	case errors.Is(err, errUnknown) || errors.Is(err, ubus.ErrAbsent):
+		return "unknown"
+	default:
+		r.Errors = append(r.Errors, check+": "+err.Error())
 		return "degraded"
 	}
+}
+
+func (s *Server) checkUbus() error {
 	bus, err := ubus.Dial(s.root)
 	if err == nil {
 		bus.Close()
 	}
-	report.Checks.Ubus = judge("ubus", err)
-	_, err = s.root.Stat(openwrt.ConfigDir)
-	report.Checks.UCI = judge("uci", errors.Join(err, req.ownErr))
-	report.Checks.LockDir = judge("lock_dir", errors.Join(s.root.MkdirAll("/var/lock", 0o755), unix.Access(s.root.Path("/var/lock"), unix.W_OK)))
-	report.Checks.TimeSync = judge("time_sync", checkTime(req.started))
-	report.Checks.Services = judge("services", health.Services(s.root))
-	return encoded(status, report)
+	return err
+}
+
+func (s *Server) checkLockDir() error {
+	const dir = "/var/lock"
+	return errors.Join(s.root.MkdirAll(dir, 0o755), unix.Access(s.root.Path(dir), unix.W_OK))
 }
 
 func checkTime(now openwrt.Instant) error {

@@ -17,11 +17,13 @@ type limiter struct {
 }
 
 func (l *limiter) take(req *request) error {
-	perSecond, burst := cmp.Or(req.token.Rate, req.own.settings.Rate), cmp.Or(req.token.Burst, req.own.settings.Burst)
+	perSecond := cmp.Or(req.token.Rate, req.own.settings.Rate)
+	burst := cmp.Or(req.token.Burst, req.own.settings.Burst)
 	if l.bucket(req, rate.Limit(perSecond), burst).Allow() {
 		return nil
 	}
-	p := problem.TooManyRequests.New("token %s may send %d requests a second, and %d at once", req.token.Name, perSecond, burst)
+	p := problem.TooManyRequests.New("token %s may send %d requests a second, and %d at once",
+		req.token.Name, perSecond, burst)
 	p.RetryAfter = time.Second // the slowest rate is one a second
 	return p
 }
@@ -41,6 +43,7 @@ func (l *limiter) bucket(req *request, limit rate.Limit, burst int) *rate.Limite
 		}
 	}
 	bucket = rate.NewLimiter(limit, burst)
-	kept[req.token.Identity()], l.buckets = bucket, kept
+	kept[req.token.Identity()] = bucket
+	l.buckets = kept
 	return bucket
 }

@@ -26,10 +26,12 @@ func (e *endpoint) render(p *uci.Package) (l listing) {
 		l.items = append(l.items, item{s, appendSpaced(nil, e.resource.View(s).AppendTo(nil, nil))})
 	}
 	l.whole = join(l.items)
+	// Each item then points into the whole answer, so that its bytes are kept only once.
 	rest := l.whole[len("[ "):]
 	for i := range l.items {
-		it := &l.items[i]
-		it.spaced, rest = rest[:len(it.spaced)], rest[len(it.spaced)+len(", "):]
+		size := len(l.items[i].spaced)
+		l.items[i].spaced = rest[:size]
+		rest = rest[size+len(", "):]
 	}
 	return l
 }
@@ -62,24 +64,26 @@ func (e *endpoint) showList(req *request, p *uci.Package) (resp *response, err e
 	items := all.items
 	switch managed := req.query.Get("managed"); managed {
 	case "true", "false":
-		items = slices.DeleteFunc(slices.Clone(items), func(it item) bool { return it.Anonymous == (managed == "true") })
+		named := managed == "true"
+		items = slices.DeleteFunc(slices.Clone(items), func(it item) bool { return it.Anonymous == named })
 	case "":
 	default:
 		return nil, problem.BadRequest.New("managed must be true or false")
 	}
-	resp = e.noteShadows(empty(http.StatusOK), e.resource.Package)
+	resp = e.noteShadows(emptyResponse(http.StatusOK), e.resource.Package)
 	if items, err = paginate(req, items, func(it item) string { return it.Name }, resp.header); err != nil {
 		return nil, err
 	}
-	anew := e.runtime != nil || req.stored()
-	if anew {
+	rerender := e.runtime != nil || req.stored()
+	if rerender {
 		items = slices.Clone(items)
 		for i, it := range items {
 			compact, _ := e.view(req, it.Section)
 			items[i].spaced = appendSpaced(nil, compact)
 		}
 	}
-	if resp.body = all.whole; anew || len(items) < len(all.items) {
+	resp.body = all.whole
+	if rerender || len(items) < len(all.items) {
 		resp.body = join(items)
 	}
 	return resp, nil

@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Server) serveMetrics(*request) (*response, error) {
-	resp := empty(http.StatusOK)
+	resp := emptyResponse(http.StatusOK)
 	resp.header.Set("Content-Type", metrics.ContentType)
 	resp.body = s.metrics.Text()
 	return resp, nil
@@ -21,13 +21,14 @@ func (s *Server) count(req *request, resp *response) {
 	if req.path == "/healthz" || req.path == "/metrics" {
 		return
 	}
-	route, token := metrics.Route{Method: "OTHER", Path: "unmatched"}, metrics.NoToken
+	route := metrics.Route{Method: "OTHER", Path: "unmatched"}
 	if slices.Contains([]string{"GET", "POST", "PUT", "PATCH", "DELETE"}, req.Method) {
 		route.Method = req.Method
 	}
 	if req.route != nil {
 		route.Path = req.route.label
 	}
+	token := metrics.NoToken
 	if req.token != nil {
 		token = req.token.Name
 	}
@@ -37,11 +38,21 @@ func (s *Server) count(req *request, resp *response) {
 	}
 	s.recent.add(req, resp.problem)
 	if problem.Locked.Is(resp.problem) {
-		s.metrics.Locked(map[bool]string{true: "global", false: "package"}[req.exclusive])
+		lock := "package"
+		if req.exclusive {
+			lock = "global"
+		}
+		s.metrics.Locked(lock)
 	}
 	for _, fault := range resp.problem.Errors {
-		s.metrics.Fault(strings.ReplaceAll(strings.Trim(strings.Split(route.Path, "/:")[0], "/"), "/", "."), string(fault.Code))
+		s.metrics.Fault(resourceLabel(route.Path), string(fault.Code))
 	}
+}
+
+// resourceLabel turns /firewall/rules/:id into firewall.rules.
+func resourceLabel(path string) string {
+	collection, _, _ := strings.Cut(path, "/:")
+	return strings.ReplaceAll(strings.Trim(collection, "/"), "/", ".")
 }
 
 // labelOf spells every parameter of a pattern as :id.

@@ -23,21 +23,21 @@ type operation struct {
 	verb resources.Verb
 }
 
-// nothing is the answer 204.
-type nothing struct{}
+// noContent is the answer 204.
+type noContent struct{}
 
-// gives makes an operation of a function, whose result is the answer.
-func gives[T any](summary string, serve func(*request) (T, error)) *operation {
-	op := describes[T](summary, nil)
+// jsonOp makes an operation of a function, whose result is the answer.
+func jsonOp[T any](summary string, serve func(*request) (T, error)) *operation {
+	op := handlerOp[T](summary, nil)
 	op.serve = func(req *request) (*response, error) {
 		req.reply = http.Header{}
 		value, err := serve(req)
 		if err != nil {
 			return nil, err
 		}
-		resp := empty(op.Status)
+		resp := emptyResponse(op.Status)
 		if op.Status != http.StatusNoContent {
-			if resp, err = encoded(op.Status, value); err != nil {
+			if resp, err = jsonResponse(op.Status, value); err != nil {
 				return nil, err
 			}
 		}
@@ -47,33 +47,36 @@ func gives[T any](summary string, serve func(*request) (T, error)) *operation {
 	return op
 }
 
-// describes makes an operation of a handler that encodes a T itself.
-func describes[T any](summary string, serve handler) *operation {
-	op := &operation{Operation: openapi.Operation{Summary: summary, Status: http.StatusOK, Gives: reflect.TypeFor[T]()}, serve: serve}
-	if op.Gives == reflect.TypeFor[nothing]() {
+// handlerOp makes an operation of a handler that encodes a T itself.
+func handlerOp[T any](summary string, serve handler) *operation {
+	op := &operation{
+		Operation: openapi.Operation{Summary: summary, Status: http.StatusOK, Gives: reflect.TypeFor[T]()},
+		serve:     serve,
+	}
+	if op.Gives == reflect.TypeFor[noContent]() {
 		op.Status = http.StatusNoContent
 	}
 	return op
 }
 
-// from has the body checked and put in request.form before the handler runs.
-func (op *operation) from(form *resources.Form) *operation {
+// withForm has the body checked and put in request.form before the handler runs.
+func (op *operation) withForm(form *resources.Form) *operation {
 	op.Form = form
 	return op
 }
 
-// taking names the type into which the handler decodes the body.
-func (op *operation) taking(body reflect.Type) *operation {
+// withBody names the type into which the handler decodes the body.
+func (op *operation) withBody(body reflect.Type) *operation {
 	op.Takes = body
 	return op
 }
 
-func (op *operation) with(parameters ...string) *operation {
+func (op *operation) withParams(parameters ...string) *operation {
 	op.Parameters = parameters
 	return op
 }
 
-func (op *operation) answering(status int) *operation {
+func (op *operation) withStatus(status int) *operation {
 	op.Status = status
 	return op
 }

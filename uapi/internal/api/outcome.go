@@ -7,32 +7,39 @@ import (
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
 
-// describe adds the headers that say how far a write got.
-func (resp *response) describe(o writes.Outcome) *response {
+// withOutcome adds the headers that say how far a write got.
+func (resp *response) withOutcome(o writes.Outcome) *response {
 	set := func(name string, values ...string) {
 		if text := strings.Join(values, ","); text != "" {
 			resp.header.Set(name, text)
 		}
 	}
-	kernel := "no_kernel"
-	switch applied, skipped := len(o.Report.PeersApplied) > 0, len(o.Report.PeersSkipped) > 0; {
-	case applied && skipped:
-		kernel = "partial"
-	case applied:
-		kernel = "ok"
-	case skipped:
-		kernel = "skipped"
-	}
 	set("X-Reload-Status", string(o.Status))
 	set("X-Reload-Services", o.Report.Started...)
 	set("X-Reload-Skipped", o.Report.LeftAlone...)
-	set("X-Kernel-Status", kernel)
+	set("X-Kernel-Status", kernelStatus(o))
 	set("X-Kernel-Applied", o.Report.PeersApplied...)
 	noteOutcome(resp.header, o)
 	return resp
 }
 
-// noteOutcome is the part of describe that no write may leave unsaid.
+// kernelStatus says whether the write's WireGuard peers have reached the kernel.
+func kernelStatus(o writes.Outcome) string {
+	applied := len(o.Report.PeersApplied) > 0
+	skipped := len(o.Report.PeersSkipped) > 0
+	switch {
+	case applied && skipped:
+		return "partial"
+	case applied:
+		return "ok"
+	case skipped:
+		return "skipped"
+	default:
+		return "no_kernel"
+	}
+}
+
+// noteOutcome is the part of withOutcome that no write may leave unsaid.
 func noteOutcome(header http.Header, o writes.Outcome) {
 	if o.Status == writes.Deferred || o.Status == writes.Unverified {
 		header.Set("X-Reload-Status", string(o.Status))
@@ -48,7 +55,7 @@ func noteOutcome(header http.Header, o writes.Outcome) {
 	}
 }
 
-// exclusively runs a write to something other than uci, for an operation made by gives.
+// exclusively runs a write to something other than uci, for an operation made by jsonOp.
 func (s *Server) exclusively(req *request, write func(*writes.Exclusive) error) error {
 	req.exclusive = true
 	outcome, err := s.queue.Exclusively(req.asWriter(), write)

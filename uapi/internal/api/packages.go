@@ -15,23 +15,25 @@ func (s *Server) packageRoutes() []*route {
 	const scope = "packages:installed"
 	return []*route{
 		{pattern: "/packages/installed", scope: scope, methods: methods{
-			"GET":  gives("List installed packages", s.listPackages),
-			"POST": gives("Install a package", s.installPackage).from(resources.PackageForm).with("Idempotency-Key"),
+			"GET": jsonOp("List installed packages", s.listPackages),
+			"POST": jsonOp("Install a package", s.installPackage).
+				withForm(resources.PackageForm).
+				withParams("Idempotency-Key"),
 		}},
 		{pattern: "/packages/installed/:name", scope: scope, methods: methods{
-			"GET":    gives("Describe an installed package", func(req *request) (installedPackage, error) { return s.findPackage(req, req.params.ByName("name")) }),
-			"DELETE": gives("Remove a package", s.removePackage),
+			"GET":    jsonOp("Describe an installed package", s.getPackage),
+			"DELETE": jsonOp("Remove a package", s.removePackage),
 		}},
 	}
 }
 
 type installedPackage struct {
-	ID        string  `json:"id"`
-	Managed   bool    `json:"managed"`
-	Name      string  `json:"name"`
-	Installed bool    `json:"installed"`
-	Version   *string `json:"version"`
-	Runtime   nothing `json:"runtime"`
+	ID        string    `json:"id"`
+	Managed   bool      `json:"managed"`
+	Name      string    `json:"name"`
+	Installed bool      `json:"installed"`
+	Version   *string   `json:"version"`
+	Runtime   noContent `json:"runtime"`
 }
 
 func describePackage(name, version string) installedPackage {
@@ -59,15 +61,22 @@ func (s *Server) findPackage(req *request, name string) (installedPackage, error
 	return describePackage(name, found.Version), err
 }
 
+func (s *Server) getPackage(req *request) (installedPackage, error) {
+	return s.findPackage(req, req.params.ByName("name"))
+}
+
 func (s *Server) installPackage(req *request) (installedPackage, error) {
 	name := req.form.Get("name")
 	if strings.HasSuffix(name, ".apk") || strings.HasSuffix(name, ".ipk") {
-		return installedPackage{}, resources.Invalid{{Field: "name", Code: resources.InvalidFormat, Message: "must name a package, not a file"}}
+		return installedPackage{}, resources.Invalid{
+			{Field: "name", Code: resources.InvalidFormat, Message: "must name a package, not a file"},
+		}
 	}
 	manager, _ := s.root.PackageManager()
-	if err := s.exclusively(req, func(x *writes.Exclusive) error {
+	err := s.exclusively(req, func(x *writes.Exclusive) error {
 		return x.Install(func() error { return s.packageFailure(req, manager.Install(name)) })
-	}); err != nil {
+	})
+	if err != nil {
 		return installedPackage{}, err
 	}
 	// A name that another package only provides is not in the list.
@@ -75,14 +84,14 @@ func (s *Server) installPackage(req *request) (installedPackage, error) {
 	return view, nil
 }
 
-func (s *Server) removePackage(req *request) (nothing, error) {
+func (s *Server) removePackage(req *request) (noContent, error) {
 	name := req.params.ByName("name")
 	manager, _ := s.root.PackageManager()
-	return nothing{}, s.exclusively(req, func(x *writes.Exclusive) error {
+	return noContent{}, s.exclusively(req, func(x *writes.Exclusive) error {
 		if _, err := s.findPackage(req, name); err != nil {
 			return err
 		}
-		if err := keepProtection(x, name); err != nil {
+		if err := protectApplyConfirm(x, name); err != nil {
 			return err
 		}
 		if err := x.Install(func() error { return manager.Remove(name) }); err != nil {
@@ -95,8 +104,8 @@ func (s *Server) removePackage(req *request) (nothing, error) {
 	})
 }
 
-// keepProtection refuses to take apply-confirm, the package or the service, from an open window.
-func keepProtection(x *writes.Exclusive, name string) error {
+// protectApplyConfirm refuses to take apply-confirm, the package or the service, from an open window.
+func protectApplyConfirm(x *writes.Exclusive, name string) error {
 	if name == "apply-confirm" && x.Window != nil {
 		return problem.Locked.New("confirm window %s is open, and needs apply-confirm", x.Window.Token)
 	}
@@ -110,6 +119,7 @@ func (s *Server) packageFailure(req *request, err error) error {
 		return err
 	}
 	output := regexp.MustCompile(`://[^/\s]*@|\?\S+`).ReplaceAllString(failure.Output, "[secret]")
-	s.log.Printf(openwrt.Err, "uapi-pkg-failure %s exit=%d output=%s", req.id, failure.ExitCode, output[max(0, len(output)-800):])
+	tail := output[max(0, len(output)-800):]
+	s.log.Printf(openwrt.Err, "uapi-pkg-failure %s exit=%d output=%s", req.id, failure.ExitCode, tail)
 	return problem.Internal.New("%v; its output is in the router's log", failure)
 }

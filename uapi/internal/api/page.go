@@ -36,7 +36,8 @@ func paginate[T any](req *request, items []T, id func(T) string, header http.Hea
 	if len(items) <= limit {
 		return items, nil
 	}
-	cursor, filter := "c_"+id(items[limit-1]), ""
+	cursor := "c_" + id(items[limit-1])
+	filter := ""
 	for _, name := range []string{"managed", "view"} {
 		if value := req.query.Get(name); value != "" {
 			filter += "&" + name + "=" + url.QueryEscape(value)

@@ -1,8 +1,6 @@
 package api
 
 import (
-	"cmp"
-
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/internal/problem"
@@ -12,8 +10,12 @@ import (
 func (s *Server) passwordRoutes() []*route {
 	const scope = "system:password"
 	return []*route{
-		{pattern: "/system/password", scope: scope, methods: methods{"POST": gives("Set a user's password", s.setPassword).from(resources.PasswordForm)}},
-		{pattern: "/system/password/:user", scope: scope, methods: methods{"GET": gives("Tell whether a user's password has changed", s.describePassword)}},
+		{pattern: "/system/password", scope: scope, methods: methods{
+			"POST": jsonOp("Set a user's password", s.setPassword).withForm(resources.PasswordForm),
+		}},
+		{pattern: "/system/password/:user", scope: scope, methods: methods{
+			"GET": jsonOp("Tell whether a user's password has changed", s.describePassword),
+		}},
 	}
 }
 
@@ -26,8 +28,11 @@ type passwordState struct {
 func (s *Server) describePassword(req *request) (passwordState, error) {
 	state := passwordState{User: req.params.ByName("user")}
 	users, err := s.root.Users()
-	if _, known := users[state.User]; err != nil || !known {
-		return state, cmp.Or(err, error(problem.NotFound.New("there is no such user")))
+	if err != nil {
+		return state, err
+	}
+	if _, known := users[state.User]; !known {
+		return state, problem.NotFound.New("there is no such user")
 	}
 	hash, err := s.root.PasswordHash(state.User)
 	if hash != "" {
@@ -36,9 +41,9 @@ func (s *Server) describePassword(req *request) (passwordState, error) {
 	return state, err
 }
 
-func (s *Server) setPassword(req *request) (nothing, error) {
+func (s *Server) setPassword(req *request) (noContent, error) {
 	user := req.form.Get("user")
-	return nothing{}, s.exclusively(req, func(*writes.Exclusive) error {
+	return noContent{}, s.exclusively(req, func(*writes.Exclusive) error {
 		users, err := s.root.Users()
 		if _, known := users[user]; err == nil && !known {
 			return resources.Invalid{{Field: "user", Code: resources.Conflict, Message: "does not exist on the router"}}

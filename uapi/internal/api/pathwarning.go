@@ -37,14 +37,9 @@ func pathWarnings(old, next *uci.Package, device string) (warnings []string) {
 	own := lockout.InterfacesOn(old, device)
 	bridge, _, _ := strings.Cut(device, ".")
 	for _, c := range uci.Diff(old, next) {
-		s, options := c.Section(), c.Options()
-		var fields []string
-		for _, field := range [][2]string{{"disabled", "disabled"}, {"proto", "proto"}, {"ipaddr", "ipaddrs"}, {"netmask", "netmask"}} {
-			if slices.Contains(options, field[0]) {
-				fields = append(fields, field[1])
-			}
-		}
-		named := s.Get(map[string]string{"device": "name", "bridge-vlan": "device"}[s.Type])
+		s := c.Section()
+		fields := addressingFields(c.Options())
+		named := deviceNamedBy(s)
 		switch {
 		case slices.Contains(own, c.Old) && c.New == nil:
 			warnings = append(warnings, "interface="+s.Name+" changed=removed")
@@ -55,4 +50,31 @@ func pathWarnings(old, next *uci.Package, device string) (warnings []string) {
 		}
 	}
 	return slices.Compact(warnings)
+}
+
+// addressingFields returns the API's names for those of the options that can take an interface's address away.
+func addressingFields(options []string) (fields []string) {
+	for _, known := range []struct{ option, field string }{
+		{"disabled", "disabled"},
+		{"proto", "proto"},
+		{"ipaddr", "ipaddrs"},
+		{"netmask", "netmask"},
+	} {
+		if slices.Contains(options, known.option) {
+			fields = append(fields, known.field)
+		}
+	}
+	return fields
+}
+
+// deviceNamedBy returns the device that a section configures, or "".
+func deviceNamedBy(s *uci.Section) string {
+	switch s.Type {
+	case "device":
+		return s.Get("name")
+	case "bridge-vlan":
+		return s.Get("device")
+	default:
+		return ""
+	}
 }

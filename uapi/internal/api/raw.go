@@ -19,23 +19,30 @@ type rawSection map[string]json.RawMessage
 // The scope depends on the section's type, so the handlers check it.
 func (s *Server) rawRoutes() []*route {
 	write := func(summary string, verb resources.Verb) *operation {
-		op := describes[rawSection](summary, s.writeRaw).taking(reflect.TypeFor[rawSection]()).with("before", "after", "view", "If-Match", "X-Confirm-Token", "dry_run")
+		op := handlerOp[rawSection](summary, s.writeRaw).
+			withBody(reflect.TypeFor[rawSection]()).
+			withParams("before", "after", "view", "If-Match", "X-Confirm-Token", "dry_run")
 		op.verb = verb
 		return op
 	}
 	return []*route{
 		{pattern: "/raw/:package", methods: methods{
-			"GET":  gives("List a package's sections", s.listRaw).with("view"),
+			"GET":  jsonOp("List a package's sections", s.listRaw).withParams("view"),
 			"POST": write("Create a section", resources.Create),
 		}},
 		{pattern: "/raw/:package/:id", methods: methods{
-			"GET":    describes[rawSection]("Read a section", s.getRaw).with("view"),
-			"PUT":    write("Replace a section's options", resources.Replace),
-			"PATCH":  write("Change a section's options", resources.Merge),
-			"DELETE": write("Delete a section", resources.Delete).taking(nil).with("If-Match", "X-Confirm-Token", "dry_run").answering(http.StatusNoContent),
+			"GET":   handlerOp[rawSection]("Read a section", s.getRaw).withParams("view"),
+			"PUT":   write("Replace a section's options", resources.Replace),
+			"PATCH": write("Change a section's options", resources.Merge),
+			"DELETE": write("Delete a section", resources.Delete).
+				withBody(nil).
+				withParams("If-Match", "X-Confirm-Token", "dry_run").
+				withStatus(http.StatusNoContent),
 		}},
 		{pattern: "/raw/:package/:id/adopt", methods: methods{
-			"POST": write("Give an anonymous section a name", resources.Adopt).taking(reflect.TypeFor[adoptRequest]()).with("view", "If-Match", "X-Confirm-Token", "dry_run"),
+			"POST": write("Give an anonymous section a name", resources.Adopt).
+				withBody(reflect.TypeFor[adoptRequest]()).
+				withParams("view", "If-Match", "X-Confirm-Token", "dry_run"),
 		}},
 	}
 }
@@ -59,10 +66,10 @@ func (s *Server) rawView(req *request, pkg resources.Raw, section *uci.Section) 
 
 func (s *Server) listRaw(req *request) ([]json.RawMessage, error) {
 	pkg, err := rawPackage(req)
-	if err == nil {
-		err = req.need(pkg.Scopes("")...)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := req.requireScope(pkg.Scopes("")...); err != nil {
 		return nil, err
 	}
 	p, err := s.configs.Read(string(pkg))
@@ -86,18 +93,18 @@ func (s *Server) getRaw(req *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.noteShadows(raw(http.StatusOK, s.rawView(req, pkg, section)), string(pkg)), nil
+	return s.noteShadows(compactResponse(http.StatusOK, s.rawView(req, pkg, section)), string(pkg)), nil
 }
 
 // findRaw returns the section that the token may act on. For a create, that has only a type.
 func findRaw(req *request, pkg resources.Raw, config resources.Config) (*uci.Section, error) {
 	if req.params.ByName("id") == "" {
 		typ := pkg.TypeIn(req.body)
-		return &uci.Section{Type: typ}, req.need(pkg.Scopes(typ)...)
+		return &uci.Section{Type: typ}, req.requireScope(pkg.Scopes(typ)...)
 	}
 	p, err := config(string(pkg))
 	if err != nil {
-		if refused := req.need(pkg.Scopes("")...); refused != nil {
+		if refused := req.requireScope(pkg.Scopes("")...); refused != nil {
 			return nil, refused
 		}
 		return nil, err
@@ -106,7 +113,7 @@ func findRaw(req *request, pkg resources.Raw, config resources.Config) (*uci.Sec
 	if section == nil {
 		return nil, problem.NotFound.New("package %s has no section %s", pkg, req.params.ByName("id"))
 	}
-	return section, req.need(pkg.Scopes(section.Type)...)
+	return section, req.requireScope(pkg.Scopes(section.Type)...)
 }
 
 func (s *Server) writeRaw(req *request) (*response, error) {
@@ -131,7 +138,9 @@ func (s *Server) writeRaw(req *request) (*response, error) {
 	services := s.queue.RawServices(pkg, found.Type, req.version.catalogue)
 	var written *uci.Section
 	write := writes.Write{
-		Packages: []string{string(pkg)}, Services: services, By: req.asWriter(),
+		Packages: []string{string(pkg)},
+		Services: services,
+		By:       req.asWriter(),
 		Stage: func(staging *writes.Staging) error {
 			// The id of an anonymous section may have come to name one of another type.
 			if _, err := findRaw(req, pkg, staging.Config); err != nil {
@@ -139,7 +148,8 @@ func (s *Server) writeRaw(req *request) (*response, error) {
 			}
 			p, _ := staging.Config(string(pkg))
 			p, section, err := pkg.Apply(w, p)
-			if written = section; err == nil {
+			written = section
+			if err == nil {
 				staging.Put(string(pkg), p, services)
 			}
 			return err
@@ -152,9 +162,9 @@ func (s *Server) writeRaw(req *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	resp := empty(http.StatusNoContent)
+	resp := emptyResponse(http.StatusNoContent)
 	if written != nil {
-		resp = raw(http.StatusOK, withReloads(s.rawView(req, pkg, written), outcome))
+		resp = compactResponse(http.StatusOK, withReloads(s.rawView(req, pkg, written), outcome))
 	}
 	noteOutcome(resp.header, outcome)
 	return s.noteShadows(resp, string(pkg)), nil
@@ -162,14 +172,29 @@ func (s *Server) writeRaw(req *request) (*response, error) {
 
 // withReloads adds the members that say, for a raw write, what headers say for others.
 func withReloads(view json.RawMessage, o writes.Outcome) json.RawMessage {
-	members, _ := json.Marshal(struct { // it always encodes
+	reloads := struct {
 		Reloaded bool     `json:"reloaded"`
 		Services []string `json:"reload_services"`
 		Note     string   `json:"reload_note,omitempty"`
-	}{len(o.Report.Started) > 0, append([]string{}, o.Report.Started...), map[writes.Status]string{
-		writes.NoReload:   "nothing changed, or no running service is known to read this package",
-		writes.Unverified: "committed, but the reload did not finish in time",
-		writes.Deferred:   "committed; the reload waits for the confirm window's",
-	}[o.Status]})
+	}{
+		Reloaded: len(o.Report.Started) > 0,
+		Services: orEmpty(o.Report.Started),
+		Note:     reloadNote(o.Status),
+	}
+	members, _ := json.Marshal(reloads) // it always encodes
+	// The two objects become one.
 	return slices.Concat(view[:len(view)-1], []byte(","), members[1:])
+}
+
+func reloadNote(status writes.Status) string {
+	switch status {
+	case writes.NoReload:
+		return "nothing changed, or no running service is known to read this package"
+	case writes.Unverified:
+		return "committed, but the reload did not finish in time"
+	case writes.Deferred:
+		return "committed; the reload waits for the confirm window's"
+	default:
+		return ""
+	}
 }

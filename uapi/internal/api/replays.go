@@ -45,17 +45,24 @@ func (r *replay) size() int { return len(r.answer.body) + replayOverhead }
 // once serves req, or answers as the same request was answered before. While that
 // one is still running, it waits.
 func (rs *replays) once(req *request, serve handler) (*response, error) {
-	key := req.twin("Idempotency-Key", "idempotency_key")
+	key := req.headerOrQuery("Idempotency-Key", "idempotency_key")
 	if key == "" || req.Method != http.MethodPost || req.dryRun {
 		return serve(req)
 	}
-	if len(key) > 128 || key[0] == '.' || key[0] == ':' || !uci.ValidPackage(strings.NewReplacer(".", "_", ":", "_").Replace(key)) {
-		return nil, problem.BadRequest.New("an idempotency key is 1 to 128 letters, digits, _, -, . or :, and begins with neither . nor :")
+	if !validIdempotencyKey(key) {
+		return nil, problem.BadRequest.New(
+			"an idempotency key is 1 to 128 letters, digits, _, -, . or :, and begins with neither . nor :")
 	}
-	mine := &replay{key: req.token.Identity() + " " + key, request: req.digest(), at: req.started.Uptime, done: make(chan struct{})}
+	mine := &replay{
+		key:     req.token.Identity() + " " + key,
+		request: req.digest(),
+		at:      req.started.Uptime,
+		done:    make(chan struct{}),
+	}
 	for first := rs.claim(mine); first != mine; first = rs.claim(mine) {
-		if <-first.done; first.answer == nil {
-			continue
+		<-first.done
+		if first.answer == nil {
+			continue // it failed, and gave the key up
 		}
 		if first.request != mine.request {
 			return nil, problem.IdempotencyConflict.New("this idempotency key was used for another request")
@@ -65,12 +72,20 @@ func (rs *replays) once(req *request, serve handler) (*response, error) {
 		again.header.Set(replayedHeader, "true")
 		return &again, nil
 	}
-	defer rs.settle(mine)
+	defer rs.finish(mine)
 	resp, err := serve(req)
 	if err == nil && resp.status < http.StatusMultipleChoices && !resp.transient {
 		mine.answer = resp
 	}
 	return resp, err
+}
+
+// validIdempotencyKey takes one that is not empty.
+func validIdempotencyKey(key string) bool {
+	if len(key) > 128 || key[0] == '.' || key[0] == ':' {
+		return false
+	}
+	return uci.ValidPackage(strings.NewReplacer(".", "_", ":", "_").Replace(key))
 }
 
 // digest identifies a request, whichever way its key and id were sent.
@@ -96,7 +111,7 @@ func (rs *replays) claim(r *replay) *replay {
 	return r
 }
 
-func (rs *replays) settle(r *replay) {
+func (rs *replays) finish(r *replay) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	close(r.done)
@@ -104,7 +119,8 @@ func (rs *replays) settle(r *replay) {
 		delete(rs.byKey, r.key)
 		return
 	}
-	rs.stored, rs.bytes = append(rs.stored, r), rs.bytes+r.size()
+	rs.stored = append(rs.stored, r)
+	rs.bytes += r.size()
 	rs.evict(r.at)
 }
 
@@ -112,6 +128,7 @@ func (rs *replays) evict(now time.Duration) {
 	for len(rs.stored) > 0 && (rs.bytes > replayBytes || now-rs.stored[0].at > replayTime) {
 		delete(rs.byKey, rs.stored[0].key)
 		rs.bytes -= rs.stored[0].size()
-		rs.stored[0], rs.stored = nil, rs.stored[1:]
+		rs.stored[0] = nil // or the array would keep its answer
+		rs.stored = rs.stored[1:]
 	}
 }

@@ -46,7 +46,7 @@ type request struct {
 	bodyRoom int64
 	form     resources.Values
 
-	// reply holds headers for the answer of an operation made by gives.
+	// reply holds headers for the answer of an operation made by jsonOp.
 	reply  http.Header
 	dryRun bool
 	// pathWarnings go in X-Mgmt-Path-Warning.
@@ -62,10 +62,11 @@ type liveState struct {
 }
 
 func (req *request) state() *live.State {
-	if l := req.live; l.asked == nil {
+	l := req.live
+	if l.asked == nil {
 		l.asked = live.New(l.server.root, l.server.configs.Read)
 	}
-	return req.live.asked
+	return l.asked
 }
 
 func (s *Server) newRequest(w http.ResponseWriter, r *http.Request) *request {
@@ -75,7 +76,8 @@ func (s *Server) newRequest(w http.ResponseWriter, r *http.Request) *request {
 	req.query, req.queryErr = url.ParseQuery(r.URL.RawQuery)
 	req.own, req.ownErr = s.ownConfig()
 	s.locate(req)
-	if req.id = req.twin("X-Request-Id", "request_id"); len(req.id) < 8 || len(req.id) > 128 || !uci.ValidPackage(req.id) {
+	req.id = req.headerOrQuery("X-Request-Id", "request_id")
+	if len(req.id) < 8 || len(req.id) > 128 || !uci.ValidPackage(req.id) {
 		req.id = newULID()
 	}
 	return req
@@ -87,9 +89,9 @@ func newULID() string {
 	return strings.ToLower(ulid.MustNew(ulid.Now(), rand.Reader).String())
 }
 
-// twin returns a header, or the query parameter that clients send in its place
+// headerOrQuery returns a header, or the query parameter that clients send in its place
 // because uhttpd hid the header from the original uapi.
-func (req *request) twin(header, parameter string) string {
+func (req *request) headerOrQuery(header, parameter string) string {
 	return strings.TrimSpace(cmp.Or(strings.Join(req.Header.Values(header), ","), req.query.Get(parameter)))
 }
 
@@ -99,7 +101,8 @@ func (req *request) readQuery() error {
 	case req.queryErr != nil:
 		return problem.BadRequest.New("the query is malformed: %v", req.queryErr)
 	case req.query.Has("confirm") || req.Header.Values("X-Uapi-Confirm") != nil:
-		return problem.BadRequest.New("a single write cannot ask to be confirmed; arm a window with POST /confirm first")
+		return problem.BadRequest.New(
+			"a single write cannot ask to be confirmed; arm a window with POST /confirm first")
 	case req.query.Has("view") && !req.stored():
 		return problem.BadRequest.New("view must be stored, or left out")
 	case req.route != nil:
@@ -113,7 +116,10 @@ func (req *request) stored() bool { return req.query.Get("view") == "stored" }
 
 // mayWait reports whether the request may queue behind others for long.
 func (req *request) mayWait() bool {
-	return req.Method != http.MethodGet && !strings.HasPrefix(req.path, "/confirm") || strings.HasPrefix(req.path, "/packages/")
+	if strings.HasPrefix(req.path, "/packages/") {
+		return true // even a read runs the package manager
+	}
+	return req.Method != http.MethodGet && !strings.HasPrefix(req.path, "/confirm")
 }
 
 func (req *request) asWriter() confirm.Writer {

@@ -42,23 +42,37 @@ func (s *Server) resourceRoutes(r *resources.Resource) []*route {
 		if verb != 0 {
 			parameters = append(parameters, "dry_run")
 		}
-		return &operation{Operation: openapi.Operation{Summary: summary, Resource: r, Parameters: parameters}, serve: serve, verb: verb}
+		return &operation{
+			Operation: openapi.Operation{Summary: summary, Resource: r, Parameters: parameters},
+			serve:     serve,
+			verb:      verb,
+		}
 	}
 	get := op("Read", 0, e.get, "If-None-Match")
 	if r.Singleton() {
-		return []*route{at("", methods{"GET": get, "PATCH": op("Change", resources.Merge, e.write, "clear", "If-Match", "X-Confirm-Token")})}
+		return []*route{at("", methods{
+			"GET":   get,
+			"PATCH": op("Change", resources.Merge, e.write, "clear", "If-Match", "X-Confirm-Token"),
+		})}
 	}
 	list := op("List", 0, e.list, "limit", "cursor", "managed")
 	list.List = true
 	return []*route{
-		at("", methods{"GET": list, "POST": op("Create", resources.Create, e.write, "before", "after", "Idempotency-Key", "X-Confirm-Token")}),
-		at("/:id", methods{
-			"GET":    get,
-			"PUT":    op("Replace", resources.Replace, e.write, "before", "after", "If-Match", "X-Confirm-Token"),
-			"PATCH":  op("Change", resources.Merge, e.write, "before", "after", "clear", "If-Match", "X-Confirm-Token"),
-			"DELETE": op("Delete", resources.Delete, e.write, "If-Match", "X-Confirm-Token").answering(http.StatusNoContent),
+		at("", methods{
+			"GET":  list,
+			"POST": op("Create", resources.Create, e.write, "before", "after", "Idempotency-Key", "X-Confirm-Token"),
 		}),
-		at("/:id/adopt", methods{"POST": op("Give an anonymous section a name", resources.Adopt, e.adopt, "If-Match").taking(reflect.TypeFor[adoptRequest]())}),
+		at("/:id", methods{
+			"GET":   get,
+			"PUT":   op("Replace", resources.Replace, e.write, "before", "after", "If-Match", "X-Confirm-Token"),
+			"PATCH": op("Change", resources.Merge, e.write, "before", "after", "clear", "If-Match", "X-Confirm-Token"),
+			"DELETE": op("Delete", resources.Delete, e.write, "If-Match", "X-Confirm-Token").
+				withStatus(http.StatusNoContent),
+		}),
+		at("/:id/adopt", methods{
+			"POST": op("Give an anonymous section a name", resources.Adopt, e.adopt, "If-Match").
+				withBody(reflect.TypeFor[adoptRequest]()),
+		}),
 	}
 }
 
@@ -74,7 +88,8 @@ func (e *endpoint) find(req *request, config resources.Config) (*uci.Section, er
 }
 
 func (e *endpoint) notFound(req *request) error {
-	return problem.NotFound.New("%s", strings.TrimSpace("package "+e.resource.Package+" has no "+e.resource.Type+" section "+req.params.ByName("id")))
+	message := "package " + e.resource.Package + " has no " + e.resource.Type + " section " + req.params.ByName("id")
+	return problem.NotFound.New("%s", strings.TrimSpace(message)) // a singleton has no id
 }
 
 func (e *endpoint) get(req *request) (*response, error) {
@@ -83,9 +98,9 @@ func (e *endpoint) get(req *request) (*response, error) {
 		return nil, err
 	}
 	// The ETag does not cover all of the stored view.
-	if tags := req.twin("If-None-Match", "if_none_match"); tags != "" && !req.stored() {
+	if tags := req.headerOrQuery("If-None-Match", "if_none_match"); tags != "" && !req.stored() {
 		if v := e.resource.View(s); v.Matches(tags) {
-			return empty(http.StatusNotModified).setETag(v.ETag), nil
+			return emptyResponse(http.StatusNotModified).setETag(v.ETag), nil
 		}
 	}
 	return e.show(req, s), nil
@@ -93,10 +108,10 @@ func (e *endpoint) get(req *request) (*response, error) {
 
 // show answers with a section, or with 204 for none.
 func (e *endpoint) show(req *request, s *uci.Section) *response {
-	resp := empty(http.StatusNoContent)
+	resp := emptyResponse(http.StatusNoContent)
 	if s != nil {
 		compact, etag := e.view(req, s)
-		resp = raw(http.StatusOK, compact).setETag(etag)
+		resp = compactResponse(http.StatusOK, compact).setETag(etag)
 	}
 	return e.noteShadows(resp, e.resource.Package)
 }
@@ -133,7 +148,9 @@ func (e *endpoint) write(req *request) (*response, error) {
 	}
 	var written *uci.Section
 	write := writes.Write{
-		Packages: []string{e.resource.Package}, Services: e.services, By: req.asWriter(),
+		Packages: []string{e.resource.Package},
+		Services: e.services,
+		By:       req.asWriter(),
 		Stage: func(staging *writes.Staging) (err error) {
 			written, err = e.stage(req, w, staging)
 			return err
@@ -145,17 +162,19 @@ func (e *endpoint) write(req *request) (*response, error) {
 	outcome, err := e.submit(req, write)
 	if w.Verb == resources.Delete && problem.ConfigMissing.Is(err) {
 		return nil, e.notFound(req)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	return e.show(req, written).describe(outcome), nil
+	return e.show(req, written).withOutcome(outcome), nil
 }
 
 func (e *endpoint) stage(req *request, w resources.Write, staging *writes.Staging) (*uci.Section, error) {
 	p, s, err := e.resource.Apply(w, staging.Config)
 	if problem.NotFound.Is(err) {
 		return nil, e.notFound(req)
-	} else if err == nil {
+	}
+	if err == nil {
 		staging.Put(e.resource.Package, p, e.services)
 	}
 	return s, err
@@ -163,23 +182,36 @@ func (e *endpoint) stage(req *request, w resources.Write, staging *writes.Stagin
 
 // asWrite reads the request as the write that its operation names.
 func (req *request) asWrite() (resources.Write, error) {
+	op := req.route.methods[req.Method]
 	w := resources.Write{
-		Verb: req.route.methods[req.Method].verb, ID: req.params.ByName("id"), Body: req.body, ULID: newULID(),
-		IfMatch: req.twin("If-Match", "if_match"), IfNoneMatch: req.twin("If-None-Match", "if_none_match"),
-		Place: resources.Place{Before: req.query.Get("before"), After: req.query.Get("after")},
+		Verb:        op.verb,
+		ID:          req.params.ByName("id"),
+		Body:        req.body,
+		ULID:        newULID(),
+		IfMatch:     req.headerOrQuery("If-Match", "if_match"),
+		IfNoneMatch: req.headerOrQuery("If-None-Match", "if_none_match"),
+		Place:       resources.Place{Before: req.query.Get("before"), After: req.query.Get("after")},
 	}
 	if secrets := req.query.Get("clear"); secrets != "" {
-		if w.Clear = strings.Split(secrets, ","); !slices.Contains(req.route.methods[req.Method].Parameters, "clear") {
+		if !slices.Contains(op.Parameters, "clear") {
 			return w, problem.BadRequest.New("clear is for a PATCH of a curated resource")
 		}
+		w.Clear = strings.Split(secrets, ",")
 	}
-	if w.Verb == resources.Merge && len(w.Body) > 0 && strings.Contains(strings.ToLower(req.Header.Get("Content-Type")), "application/json-patch+json") {
+	if w.Verb == resources.Merge && len(w.Body) > 0 && req.isJSONPatch() {
 		w.Verb = resources.Patch
 	}
-	if len(w.Body) == 0 && (w.Verb == resources.Replace || w.Verb == resources.Merge && req.version.major > 2 && w.Place == resources.Place{}) {
+	// A PATCH may go without a body if it moves the section, and always in v2.
+	mergeNeedsBody := req.version.major > 2 && w.Place == resources.Place{}
+	needsBody := w.Verb == resources.Replace || w.Verb == resources.Merge && mergeNeedsBody
+	if needsBody && len(w.Body) == 0 {
 		return w, problem.BadRequest.New("%s needs a JSON body", req.Method)
 	}
 	return w, nil
+}
+
+func (req *request) isJSONPatch() bool {
+	return strings.Contains(strings.ToLower(req.Header.Get("Content-Type")), "application/json-patch+json")
 }
 
 // checkPlace refuses an order that would be ignored.

@@ -26,27 +26,27 @@ type response struct {
 	transient bool
 }
 
-func empty(status int) *response { return &response{status: status, header: http.Header{}} }
+func emptyResponse(status int) *response { return &response{status: status, header: http.Header{}} }
 
-// raw answers with compact JSON.
-func raw(status int, compact []byte) *response {
-	resp := empty(status)
+// compactResponse answers with compact JSON.
+func compactResponse(status int, compact []byte) *response {
+	resp := emptyResponse(status)
 	resp.body = append(appendSpaced(make([]byte, 0, len(compact)*5/4+8), compact), '\n')
 	return resp
 }
 
-func encoded[T any](status int, value T) (*response, error) {
+func jsonResponse[T any](status int, value T) (*response, error) {
 	compact, err := json.Marshal(value)
 	if err != nil {
 		return nil, err
 	}
-	return raw(status, compact), nil
+	return compactResponse(status, compact), nil
 }
 
-func failed(req *request, err error) *response {
+func errorResponse(req *request, err error) *response {
 	p := problem.From(err)
 	p.RequestID = req.id
-	resp, _ := encoded(p.Status, p) // a Problem always encodes
+	resp, _ := jsonResponse(p.Status, p) // a Problem always encodes
 	resp.problem = p
 	if p.RetryAfter > 0 {
 		resp.header.Set("Retry-After", strconv.Itoa(seconds(p.RetryAfter)))

@@ -30,8 +30,20 @@ type route struct {
 
 func (s *Server) routesOf(catalogue []*resources.Resource) []*route {
 	all := slices.Concat(
-		s.operationalRoutes(), s.schemaRoutes(), s.tokenRoutes(), s.confirmRoutes(), s.batchRoutes(), s.rawRoutes(),
-		s.liveRoutes(), s.packageRoutes(), s.feedRoutes(), s.passwordRoutes(), s.keyRoutes(), s.cronRoutes(), s.fileRoutes(), s.serviceRoutes(),
+		s.operationalRoutes(),
+		s.schemaRoutes(),
+		s.tokenRoutes(),
+		s.confirmRoutes(),
+		s.batchRoutes(),
+		s.rawRoutes(),
+		s.liveRoutes(),
+		s.packageRoutes(),
+		s.feedRoutes(),
+		s.passwordRoutes(),
+		s.keyRoutes(),
+		s.cronRoutes(),
+		s.fileRoutes(),
+		s.serviceRoutes(),
 	)
 	for _, r := range catalogue {
 		all = append(all, s.resourceRoutes(r)...)
@@ -43,7 +55,7 @@ func (r *route) authorize(req *request) error {
 	if r.scope == "" || r.methodFirst && r.methods[req.Method] == nil {
 		return nil
 	}
-	return req.need(r.scope)
+	return req.requireScope(r.scope)
 }
 
 func verbFor(method string) scopes.Verb {
@@ -53,8 +65,8 @@ func verbFor(method string) scopes.Verb {
 	return scopes.ReadWrite
 }
 
-// need checks paths at the verb that the request's method calls for.
-func (req *request) need(paths ...scopes.Path) error {
+// requireScope checks paths at the verb that the request's method calls for.
+func (req *request) requireScope(paths ...scopes.Path) error {
 	missing := req.token.Granted.Missing(paths, verbFor(req.Method))
 	if missing == nil {
 		return nil

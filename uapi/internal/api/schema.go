@@ -15,22 +15,25 @@ func (s *Server) schemaRoutes() []*route {
 	public := func(pattern string, op *operation) *route {
 		return &route{pattern: pattern, public: true, methods: methods{"GET": op}}
 	}
+	type object = map[string]json.RawMessage
 	return []*route{
-		public("/openapi.json", describes[map[string]json.RawMessage]("This document", func(req *request) (*response, error) { return req.version.document() })),
-		public("/schema", gives("List the resources", listSchemas)),
-		public("/schema/:domain", gives("The fields of a domain's resources", domainSchemas)),
-		public("/schema/:domain/:resource", describes[map[string]json.RawMessage]("The fields of a resource", resourceSchema)),
+		public("/openapi.json", handlerOp[object]("This document", openAPIDocument)),
+		public("/schema", jsonOp("List the resources", listSchemas)),
+		public("/schema/:domain", jsonOp("The fields of a domain's resources", domainSchemas)),
+		public("/schema/:domain/:resource", handlerOp[object]("The fields of a resource", resourceSchema)),
 	}
 }
 
-func (v *version) describe() (*response, error) {
+func openAPIDocument(req *request) (*response, error) { return req.version.document() }
+
+func (v *version) buildDocument() (*response, error) {
 	d := openapi.New(v.major)
 	for _, r := range v.routes {
 		for method, op := range r.methods {
 			d.Add(r.pattern, method, scopes.Scope{Path: r.scope, Verb: verbFor(method)}, r.public, op.Operation)
 		}
 	}
-	resp, err := encoded(http.StatusOK, d)
+	resp, err := jsonResponse(http.StatusOK, d)
 	if err == nil {
 		resp.body = slices.Clone(resp.body) // it is kept, so without its spare room
 	}
@@ -77,7 +80,7 @@ func domainSchemas(req *request) (map[scopes.Path]properties, error) {
 func resourceSchema(req *request) (*response, error) {
 	for _, r := range req.version.catalogue {
 		if "/schema/"+r.Path == req.path {
-			return encoded(http.StatusOK, struct {
+			return jsonResponse(http.StatusOK, struct {
 				ID         scopes.Path `json:"id"`
 				Package    string      `json:"package"`
 				Type       string      `json:"type"`

@@ -56,9 +56,16 @@ type ownConfig struct {
 // locateConfirm finds the apply-confirm program.
 func New(root openwrt.Root, clock openwrt.Clock, log *openwrt.Log, locateConfirm func() (string, error)) *Server {
 	s := &Server{
-		root: root, clock: clock, log: log, digests: digests.New(root, log),
-		configs: configs.New(root, clock), windows: confirm.New(root, clock, locateConfirm), usage: tokens.NewUsage(root),
-		bodies: semaphore.NewWeighted(bodyBudget), waiters: semaphore.NewWeighted(maxWaiters), metrics: metrics.New(),
+		root:    root,
+		clock:   clock,
+		log:     log,
+		digests: digests.New(root, log),
+		configs: configs.New(root, clock),
+		windows: confirm.New(root, clock, locateConfirm),
+		usage:   tokens.NewUsage(root),
+		bodies:  semaphore.NewWeighted(bodyBudget),
+		waiters: semaphore.NewWeighted(maxWaiters),
+		metrics: metrics.New(),
 	}
 	s.queue = writes.New(root, s.configs, s.windows, s.settings, log)
 	s.versions = s.buildVersions()
@@ -68,7 +75,7 @@ func New(root openwrt.Root, clock openwrt.Clock, log *openwrt.Log, locateConfirm
 		log.Printf(openwrt.Err, "an interrupted write could not be undone: %v", err)
 	}
 	if packages != nil {
-		s.interrupted = []interruptedWrite{{packages, err == nil}}
+		s.interrupted = []interruptedWrite{{Packages: packages, Undone: err == nil}}
 	}
 	return s
 }
@@ -102,7 +109,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer func() { req.live.asked.Close() }()
 	resp, err := s.answer(req)
 	if err != nil {
-		resp = failed(req, err)
+		resp = errorResponse(req, err)
 	}
 	// Log first: what a client has been told is then in the log.
 	s.audit(req, resp)
@@ -131,7 +138,8 @@ func (s *Server) answer(req *request) (*response, error) {
 	if err := s.readBody(req); err != nil {
 		return nil, err
 	}
-	defer conns.From(req.Context()).Work()()
+	done := conns.From(req.Context()).Work()
+	defer done()
 	if req.route == nil {
 		return nil, problem.NotFound.New("there is no such route; the API is under /api/v3 and /api/v2")
 	}

@@ -11,15 +11,21 @@ import (
 
 func (s *Server) serviceRoutes() []*route {
 	const scope = "services"
-	set := gives("Start or stop, and enable or disable, a service", s.onService(s.setService)).from(resources.ServiceForm)
+	set := jsonOp("Start or stop, and enable or disable, a service", s.onService(s.setService)).
+		withForm(resources.ServiceForm)
 	load := func(summary string, restart bool) methods {
-		return methods{"POST": gives(summary, s.onService(func(_ *request, x *writes.Exclusive, name openwrt.Service) error {
-			return x.Reload(name, restart)
-		}))}
+		act := func(_ *request, x *writes.Exclusive, name openwrt.Service) error { return x.Reload(name, restart) }
+		return methods{"POST": jsonOp(summary, s.onService(act))}
 	}
 	return []*route{
-		{pattern: "/services", scope: scope, methods: methods{"GET": gives("List the names of the init scripts", s.listServices).with("name")}},
-		{pattern: "/services/:name", scope: scope, methods: methods{"GET": gives("Describe a service", s.getService), "PUT": set, "PATCH": set}},
+		{pattern: "/services", scope: scope, methods: methods{
+			"GET": jsonOp("List the names of the init scripts", s.listServices).withParams("name"),
+		}},
+		{pattern: "/services/:name", scope: scope, methods: methods{
+			"GET":   jsonOp("Describe a service", s.getService),
+			"PUT":   set,
+			"PATCH": set,
+		}},
 		{pattern: "/services/:name/reload", scope: scope, methods: load("Reload a service", false)},
 		{pattern: "/services/:name/restart", scope: scope, methods: load("Restart a service", true)},
 	}
@@ -48,18 +54,21 @@ func (s *Server) isService(name openwrt.Service) bool {
 
 // listServices gives the state only of those that are asked for, as that takes two programs for each.
 func (s *Server) listServices(req *request) ([]listedService, error) {
-	asked, all := req.query["name"], []listedService{}
+	asked := req.query["name"]
 	if len(asked) > maxAsked {
 		return nil, problem.BadRequest.New("ask for at most %d services", maxAsked)
 	}
+	all := []listedService{}
 	names, err := s.root.List("/etc/init.d")
 	for _, name := range names {
-		script, listed := openwrt.Service(name), listedService{serviceName: serviceName{name, name}}
+		script := openwrt.Service(name)
 		if !s.isService(script) || asked != nil && !slices.Contains(asked, name) {
 			continue
 		}
+		listed := listedService{serviceName: serviceName{ID: name, Name: name}}
 		if asked != nil {
-			listed.Running, listed.Enabled = new(s.root.Running(script)), new(s.root.Enabled(script))
+			listed.Running = new(s.root.Running(script))
+			listed.Enabled = new(s.root.Enabled(script))
 		}
 		all = append(all, listed)
 	}
@@ -78,11 +87,18 @@ func (s *Server) getService(req *request) (service, error) {
 	if err != nil {
 		return service{}, err
 	}
-	return service{serviceName{name.Name(), name.Name()}, s.root.Running(name), s.root.Enabled(name)}, nil
+	return service{
+		serviceName: serviceName{ID: name.Name(), Name: name.Name()},
+		Running:     s.root.Running(name),
+		Enabled:     s.root.Enabled(name),
+	}, nil
 }
 
+// A serviceAction runs under the global lock.
+type serviceAction func(*request, *writes.Exclusive, openwrt.Service) error
+
 // onService answers with the service as act leaves it.
-func (s *Server) onService(act func(*request, *writes.Exclusive, openwrt.Service) error) func(*request) (service, error) {
+func (s *Server) onService(act serviceAction) func(*request) (service, error) {
 	return func(req *request) (service, error) {
 		name, err := s.findService(req)
 		if err == nil {
@@ -98,7 +114,7 @@ func (s *Server) onService(act func(*request, *writes.Exclusive, openwrt.Service
 func (s *Server) setService(req *request, x *writes.Exclusive, name openwrt.Service) error {
 	running, enabled := req.form.Get("running"), req.form.Get("enabled")
 	if running == "0" || enabled == "0" {
-		if err := keepProtection(x, name.Name()); err != nil {
+		if err := protectApplyConfirm(x, name.Name()); err != nil {
 			return err
 		}
 	}
@@ -110,8 +126,13 @@ func (s *Server) setService(req *request, x *writes.Exclusive, name openwrt.Serv
 	case running == "1" && !s.root.Running(name):
 		err = x.Start(name)
 	}
-	if err != nil || enabled == "" || (enabled == "1") == s.root.Enabled(name) {
+	switch {
+	case err != nil:
 		return err
+	case enabled == "1" && !s.root.Enabled(name):
+		return x.Control(name, "enable")
+	case enabled == "0" && s.root.Enabled(name):
+		return x.Control(name, "disable")
 	}
-	return x.Control(name, map[string]string{"1": "enable", "0": "disable"}[enabled])
+	return nil
 }

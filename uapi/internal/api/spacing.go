@@ -29,18 +29,29 @@ func appendString(b, compact []byte, start int) ([]byte, int) {
 		case '"':
 			return append(b, c), i
 		case '\\':
-			switch string(compact[i:min(i+6, len(compact))]) {
-			case `\u003c`:
-				b, i = append(b, '<'), i+5
-			case `\u003e`:
-				b, i = append(b, '>'), i+5
-			case `\u0026`:
-				b, i = append(b, '&'), i+5
-			default:
-				b, i = append(b, c, compact[i+1]), i+1
+			if plain, ok := htmlEscape(compact[i:]); ok {
+				b = append(b, plain)
+				i += len(`u003c`)
+			} else {
+				b = append(b, c, compact[i+1])
+				i++
 			}
 		default:
 			b = append(b, c)
 		}
+	}
+}
+
+// htmlEscape returns the character whose escape text begins with, if that is <, > or &.
+func htmlEscape(text []byte) (byte, bool) {
+	switch string(text[:min(len(text), len(`\u003c`))]) {
+	case `\u003c`:
+		return '<', true
+	case `\u003e`:
+		return '>', true
+	case `\u0026`:
+		return '&', true
+	default:
+		return 0, false
 	}
 }

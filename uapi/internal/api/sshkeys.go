@@ -13,12 +13,13 @@ func (s *Server) keyRoutes() []*route {
 	const scope = "system:authorized_keys"
 	return []*route{
 		{pattern: "/system/authorized_keys", scope: scope, methods: methods{
-			"GET":  gives("List root's SSH keys", s.listKeys),
-			"POST": gives("Add an SSH key", s.addKey).from(resources.KeyForm).with("Idempotency-Key"),
-			"PUT":  gives("Replace all SSH keys", s.replaceKeys).from(resources.KeysForm),
+			"GET":  jsonOp("List root's SSH keys", s.listKeys),
+			"POST": jsonOp("Add an SSH key", s.addKey).withForm(resources.KeyForm).withParams("Idempotency-Key"),
+			"PUT":  jsonOp("Replace all SSH keys", s.replaceKeys).withForm(resources.KeysForm),
 		}},
 		{pattern: "/system/authorized_keys/:id", scope: scope, methods: methods{
-			"GET": gives("Describe an SSH key", s.getKey), "DELETE": gives("Remove an SSH key", s.removeKey),
+			"GET":    jsonOp("Describe an SSH key", s.getKey),
+			"DELETE": jsonOp("Remove an SSH key", s.removeKey),
 		}},
 	}
 }
@@ -33,7 +34,13 @@ type authorizedKey struct {
 }
 
 func describeKey(k sshkeys.Key) authorizedKey {
-	return authorizedKey{k.ID(), k.Type, k.Comment, k.Options != "", k.OptionsSum()}
+	return authorizedKey{
+		ID:         k.ID(),
+		Type:       k.Type,
+		Comment:    k.Comment,
+		Restricted: k.Options != "",
+		OptionsSum: k.OptionsSum(),
+	}
 }
 
 func (s *Server) listKeys(*request) ([]authorizedKey, error) {
@@ -71,16 +78,18 @@ func (s *Server) replaceKeys(req *request) (all []authorizedKey, err error) {
 		keys[i], _ = sshkeys.ParseKey(line)
 	}
 	err = s.exclusively(req, func(*writes.Exclusive) error {
-		if _, err = s.root.EditText(keysFile, func(text string) string { return sshkeys.Replace(text, keys) }); err == nil {
-			all, err = s.listKeys(req)
+		_, err := s.root.EditText(keysFile, func(text string) string { return sshkeys.Replace(text, keys) })
+		if err != nil {
+			return err
 		}
+		all, err = s.listKeys(req)
 		return err
 	})
 	return all, err
 }
 
-func (s *Server) removeKey(req *request) (nothing, error) {
-	return nothing{}, s.exclusively(req, func(*writes.Exclusive) error {
+func (s *Server) removeKey(req *request) (noContent, error) {
+	return noContent{}, s.exclusively(req, func(*writes.Exclusive) error {
 		k, err := s.getKey(req)
 		if err == nil {
 			_, err = s.root.EditText(keysFile, func(text string) string { return sshkeys.Remove(text, k.ID) })

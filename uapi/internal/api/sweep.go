@@ -20,13 +20,14 @@ type invalidSection struct {
 }
 
 func (s *Server) sweep(req *request) sweep {
-	result := sweep{[]invalidSection{}, []scopes.Path{}, []scopes.Path{}}
+	result := sweep{Invalid: []invalidSection{}, Swept: []scopes.Path{}, Skipped: []scopes.Path{}}
 	for _, r := range req.version.catalogue {
-		if req.need(r.Scope()) != nil {
+		if req.requireScope(r.Scope()) != nil {
 			result.Skipped = append(result.Skipped, r.Scope())
 			continue
 		}
-		result.Swept, result.Invalid = append(result.Swept, r.Scope()), append(result.Invalid, s.invalidSections(r)...)
+		result.Swept = append(result.Swept, r.Scope())
+		result.Invalid = append(result.Invalid, s.invalidSections(r)...)
 	}
 	return result
 }
@@ -35,7 +36,8 @@ func (s *Server) invalidSections(r *resources.Resource) (found []invalidSection)
 	config := s.queue.Reading().Config
 	p, err := config(r.Package)
 	if err != nil {
-		return []invalidSection{{Resource: r.Path, Errors: resources.Invalid{{Code: "unreadable", Message: err.Error()}}}}
+		faults := resources.Invalid{{Code: "unreadable", Message: err.Error()}}
+		return []invalidSection{{Resource: r.Path, Errors: faults}}
 	}
 	for _, section := range r.Sections(p) {
 		faults, err := r.Validate(section, config)
@@ -43,7 +45,12 @@ func (s *Server) invalidSections(r *resources.Resource) (found []invalidSection)
 			faults = resources.Invalid{{Code: "sweep_failed", Message: err.Error()}}
 		}
 		if len(faults) > 0 {
-			found = append(found, invalidSection{r.Path, &section.Name, r.Singleton() || !section.Anonymous, faults})
+			found = append(found, invalidSection{
+				Resource: r.Path,
+				ID:       &section.Name,
+				Managed:  r.Singleton() || !section.Anonymous,
+				Errors:   faults,
+			})
 		}
 	}
 	return found

@@ -15,13 +15,22 @@ import (
 func (s *Server) tokenRoutes() []*route {
 	const scope = "uapi:tokens"
 	return []*route{
-		{pattern: "/auth/whoami", methods: methods{"GET": gives("Describe the caller's token", s.whoami)}},
-		{pattern: "/auth/salt", methods: methods{"GET": gives("A value that every token shares, to key digests with", s.salt)}},
-		{pattern: "/tokens", scope: scope, methods: methods{
-			"GET":  gives("List tokens", s.listTokens),
-			"POST": gives("Mint a token no wider than the caller's", s.mint).from(resources.TokenForm).with("Idempotency-Key"),
+		{pattern: "/auth/whoami", methods: methods{
+			"GET": jsonOp("Describe the caller's token", s.whoami),
 		}},
-		{pattern: "/tokens/:name", scope: scope, methods: methods{"GET": gives("Describe a token", s.getToken), "DELETE": gives("Revoke a token", s.revoke)}},
+		{pattern: "/auth/salt", methods: methods{
+			"GET": jsonOp("A value that every token shares, to key digests with", s.salt),
+		}},
+		{pattern: "/tokens", scope: scope, methods: methods{
+			"GET": jsonOp("List tokens", s.listTokens),
+			"POST": jsonOp("Mint a token no wider than the caller's", s.mint).
+				withForm(resources.TokenForm).
+				withParams("Idempotency-Key"),
+		}},
+		{pattern: "/tokens/:name", scope: scope, methods: methods{
+			"GET":    jsonOp("Describe a token", s.getToken),
+			"DELETE": jsonOp("Revoke a token", s.revoke),
+		}},
 	}
 }
 
@@ -58,7 +67,15 @@ type (
 
 func (s *Server) factsOf(t *tokens.Token) tokenFacts {
 	use := t.LastUsed(s.root)
-	return tokenFacts{orEmpty(t.Scopes), orNull(t.ExpiresAt), orEmpty(t.AllowedCIDRs), orNull(use.At), orNull(use.IP), orNull(t.Rate), orNull(t.Burst)}
+	return tokenFacts{
+		Scopes:       orEmpty(t.Scopes),
+		ExpiresAt:    orNull(t.ExpiresAt),
+		AllowedCIDRs: orEmpty(t.AllowedCIDRs),
+		LastUsedAt:   orNull(use.At),
+		LastUsedIP:   orNull(use.IP),
+		Rate:         orNull(t.Rate),
+		Burst:        orNull(t.Burst),
+	}
 }
 
 func (s *Server) whoami(req *request) (whoami, error) {
@@ -111,8 +128,11 @@ func requestedToken(req *request) (*tokens.Token, error) {
 		return n
 	}
 	t := &tokens.Token{
-		Name: req.form.Get("name"), Scopes: req.form["scopes"], AllowedCIDRs: req.form["allowed_cidrs"],
-		Rate: int(number("rate")), Burst: int(number("burst")),
+		Name:         req.form.Get("name"),
+		Scopes:       req.form["scopes"],
+		AllowedCIDRs: req.form["allowed_cidrs"],
+		Rate:         int(number("rate")),
+		Burst:        int(number("burst")),
 	}
 	if lifetime := number("expires_in_seconds"); lifetime > 0 {
 		t.ExpiresAt = req.started.Wall + lifetime
@@ -121,8 +141,10 @@ func requestedToken(req *request) (*tokens.Token, error) {
 	tree := resources.ScopeTree()
 	for i, text := range t.Scopes {
 		scope, _ := scopes.Parse(text) // the form has checked it
-		if t.Granted = append(t.Granted, scope); req.version.major > 2 && !scope.Known(tree) {
-			faults.Add(fmt.Sprintf("scopes[%d]", i), resources.InvalidFormat, "names no resource; see uapi token scopes")
+		t.Granted = append(t.Granted, scope)
+		if req.version.major > 2 && !scope.Known(tree) {
+			field := fmt.Sprintf("scopes[%d]", i)
+			faults.Add(field, resources.InvalidFormat, "names no resource; see uapi token scopes")
 		}
 	}
 	for i, text := range t.AllowedCIDRs {
@@ -133,7 +155,7 @@ func requestedToken(req *request) (*tokens.Token, error) {
 	return t, faults.Err()
 }
 
-func (s *Server) revoke(req *request) (nothing, error) {
+func (s *Server) revoke(req *request) (noContent, error) {
 	err := s.admitTokenWrite(req)
 	if err == nil {
 		err = tokens.Revoke(s.root, req.params.ByName("name"))
@@ -141,7 +163,7 @@ func (s *Server) revoke(req *request) (nothing, error) {
 	if errors.Is(err, tokens.ErrNotFound) {
 		err = errNoToken
 	}
-	return nothing{}, err
+	return noContent{}, err
 }
 
 func (s *Server) admitTokenWrite(req *request) error {

@@ -38,7 +38,7 @@ type match struct {
 
 func (s *Server) newVersion(major int, catalogue []*resources.Resource) *version {
 	v := &version{major: major, catalogue: catalogue, routes: s.routesOf(catalogue), tree: httprouter.New()}
-	v.document = sync.OnceValues(v.describe)
+	v.document = sync.OnceValues(v.buildDocument)
 	for _, r := range v.routes {
 		r.label = labelOf(r.pattern)
 		v.tree.Handle(anyMethod, r.pattern, func(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) {
@@ -70,5 +70,7 @@ func (req *request) find(path string) {
 	if handle != nil {
 		handle(&m, nil, nil)
 	}
-	req.path, req.route, req.params = path, m.route, params
+	req.path = path
+	req.route = m.route
+	req.params = params
 }

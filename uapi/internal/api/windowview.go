@@ -34,10 +34,21 @@ type window struct {
 func (s *Server) viewOf(w *applyconfirm.Window) window {
 	now := s.clock()
 	v := window{
-		Token: w.Token, Phase: w.Phase, Cause: w.Cause, Packages: w.Packages(),
-		Timeout: w.Timeout, Deadline: w.Deadline.Wall, Remaining: w.Remaining(now),
-		Reload: w.Mode, Reason: w.Reason, ArmedAt: w.ArmedAt.Wall, PendingReloads: w.Owed.Names(),
-		ClosedAt: w.ClosedAt.Wall, ClosedBy: w.ClosedBy, Discarded: w.Discarded, Error: w.Error,
+		Token:          w.Token,
+		Phase:          w.Phase,
+		Cause:          w.Cause,
+		Packages:       w.Packages(),
+		Timeout:        w.Timeout,
+		Deadline:       w.Deadline.Wall,
+		Remaining:      w.Remaining(now),
+		Reload:         w.Mode,
+		Reason:         w.Reason,
+		ArmedAt:        w.ArmedAt.Wall,
+		PendingReloads: w.Owed.Names(),
+		ClosedAt:       w.ClosedAt.Wall,
+		ClosedBy:       w.ClosedBy,
+		Discarded:      w.Discarded,
+		Error:          w.Error,
 	}
 	if w.Owner != "" {
 		v.ArmedBy = &w.Owner
@@ -45,7 +56,8 @@ func (s *Server) viewOf(w *applyconfirm.Window) window {
 	if !w.Live(now) {
 		return v
 	}
-	v.PendingReloads, v.Warnings = s.windows.Unloaded(w).Names(), s.windows.Gaps(w)
+	v.PendingReloads = s.windows.Unloaded(w).Names()
+	v.Warnings = s.windows.Gaps(w)
 	v.Settling = seconds(max(0, w.SettledAt-now.Uptime))
 	if len(v.PendingReloads) == 0 {
 		v.PendingReloads = s.checker().Remedy(w).Names()

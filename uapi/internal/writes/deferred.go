@@ -14,18 +14,24 @@ import (
 // A Vet sees a window's packages as they were armed, and as they are about to be loaded.
 type Vet func(armed, current map[string]*uci.Package) error
 
-// LoadWindow checks and reloads, once each, the services that a window owes. If
+// LoadWindow checks and reloads, once each, the services that are pending in a window. If
 // one fails, the window is rolled back. An error from vet only keeps them from running.
 func (q *Queue) LoadWindow(w *applyconfirm.Window, by confirm.Caller, vet Vet) (Outcome, error) {
 	if ended, err := q.awaitSlowLoad(w.Token); !ended || err != nil {
 		return Outcome{Status: Unverified, Window: w.Token}, err
 	}
-	load := &windowLoad{Queue: q, window: w, by: by, armed: map[string]*uci.Package{}, current: map[string]*uci.Package{}}
+	load := &windowLoad{
+		Queue:   q,
+		window:  w,
+		by:      by,
+		armed:   map[string]*uci.Package{},
+		current: map[string]*uci.Package{},
+	}
 	outcome, err := load.run(vet)
-	return outcome, load.conclude(err)
+	return outcome, load.rollBackIfFailed(err)
 }
 
-// A windowLoad is one run of a window's owed reloads.
+// A windowLoad is one run of a window's pending reloads.
 type windowLoad struct {
 	*Queue
 	window *applyconfirm.Window
@@ -34,8 +40,8 @@ type windowLoad struct {
 	armed, current map[string]*uci.Package
 }
 
-// conclude rolls the window back if err is a failed reload. The locks must be free, for apply-confirm to take.
-func (l *windowLoad) conclude(err error) error {
+// rollBackIfFailed rolls the window back if err is a failed reload. The locks must be free, for apply-confirm to take.
+func (l *windowLoad) rollBackIfFailed(err error) error {
 	if _, failed := errors.AsType[*openwrt.ReloadError](err); failed {
 		return failure(err, l.windows.Abandon(l.window, l.by), l.redactor(l.armed, l.current))
 	}
@@ -43,7 +49,7 @@ func (l *windowLoad) conclude(err error) error {
 }
 
 func (l *windowLoad) run(vet Vet) (Outcome, error) {
-	w, armed, current := l.window, l.armed, l.current
+	w := l.window
 	outcome := Outcome{Status: NoReload, Window: w.Token}
 	hold, err := l.lock(w.Packages())
 	if err != nil {
@@ -67,44 +73,47 @@ func (l *windowLoad) run(vet Vet) (Outcome, error) {
 	if err := l.windows.Owe(w.Token, nil, work); err != nil {
 		return outcome, err
 	}
-	if err := l.readWindow(w, armed, current); err != nil {
+	if err := l.read(w); err != nil {
 		return outcome, err
 	}
 
-	if err := vet(armed, current); err != nil {
+	if err := vet(l.armed, l.current); err != nil {
 		return outcome, err
 	}
 	budget, cancel := context.WithTimeout(context.Background(), l.settings().ReloadBudget)
 	defer cancel()
 	report, err := l.root.Apply(budget, openwrt.Change{
-		Work: work, Before: armed, Ran: w.Running, Written: writtenSections(armed["firewall"], current["firewall"]),
+		Work:    work,
+		Before:  l.armed,
+		Ran:     w.Running,
+		Written: writtenSections(l.armed["firewall"], l.current["firewall"]),
 	})
-	outcome.take(report, work)
+	outcome.setReport(report, work)
 	if report.Late != nil {
-		l.carryOn(work, report.Late)
+		l.finishInBackground(work, report.Late)
 	}
 	if err != nil || report.Unverified {
 		return outcome, err
 	}
-	if err := l.windows.Paid(w.Token, w.Packages(), work, l.settle(report)); err != nil {
+	if err := l.windows.Paid(w.Token, w.Packages(), work, l.settleTime(report)); err != nil {
 		return outcome, err
 	}
 	return outcome, l.windows.CheckLive(w.Token)
 }
 
-// readWindow fails if a package has become unreadable inside the window: some
-// services would load it half-parsed.
-func (q *Queue) readWindow(w *applyconfirm.Window, armed, current map[string]*uci.Package) error {
+// read loads both versions of the window's packages. It fails if one has become
+// unreadable inside the window: some services would load it half-parsed.
+func (l *windowLoad) read(w *applyconfirm.Window) error {
 	for _, pkg := range w.Packages() {
-		was, wasErr := q.windows.Snapshot(w, pkg)
-		now, err := q.configs.Read(pkg)
+		was, wasErr := l.windows.Snapshot(w, pkg)
+		now, err := l.configs.Read(pkg)
 		switch {
 		case err != nil && wasErr == nil:
 			return &openwrt.ReloadError{Service: pkg, Err: err}
 		case err == nil && wasErr == nil:
-			armed[pkg], current[pkg] = was, now
+			l.armed[pkg], l.current[pkg] = was, now
 		case err == nil:
-			armed[pkg], current[pkg] = now, now
+			l.armed[pkg], l.current[pkg] = now, now
 		}
 	}
 	return nil

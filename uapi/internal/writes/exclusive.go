@@ -74,17 +74,20 @@ func (x *Exclusive) Follow(s openwrt.Service, undo func() error) error {
 
 func (x *Exclusive) load(s openwrt.Service, change openwrt.Change, undo func() error) error {
 	work := change.Work
-	if deferred, err := x.Defers(s); err != nil {
+	deferred, err := x.Defers(s)
+	if err != nil {
 		return err
-	} else if deferred {
+	}
+	if deferred {
 		x.outcome.Status = Deferred
-		return x.q.owe(x.Window.Token, nil, work)
+		return x.q.addPending(x.Window.Token, nil, work)
 	}
 	budget, cancel := context.WithTimeout(context.Background(), x.q.settings().ReloadBudget)
 	defer cancel()
 	report, err := x.q.reload(budget, change)
-	x.outcome.take(report, work)
-	if err = errors.Join(err, x.noteReload(s)); err == nil || undo == nil {
+	x.outcome.setReport(report, work)
+	err = errors.Join(err, x.noteReload(s))
+	if err == nil || undo == nil {
 		return x.failure(err)
 	}
 	restoreErr := undo()
@@ -94,11 +97,13 @@ func (x *Exclusive) load(s openwrt.Service, change openwrt.Change, undo func() e
 	return failure(err, restoreErr, x.q.redactor())
 }
 
-// Start would load an owed service's half-way state, so it may become a deferred restart.
+// Start would load the half-way state of a service whose reload is pending, so it may become a deferred restart.
 func (x *Exclusive) Start(s openwrt.Service) error {
-	if deferred, err := x.Defers(s); err != nil {
+	deferred, err := x.Defers(s)
+	if err != nil {
 		return err
-	} else if deferred {
+	}
+	if deferred {
 		return x.Reload(s, true)
 	}
 	return x.Control(s, "start")
@@ -114,7 +119,8 @@ func (x *Exclusive) noteReload(s openwrt.Service) error {
 	if x.Window == nil || !x.Window.Services().Has(s.Name()) {
 		return nil
 	}
-	err := x.q.windows.Paid(x.Window.Token, nil, openwrt.Reloads{}, x.q.settle(openwrt.Report{Started: []string{s.Name()}}))
+	settleTime := x.q.settleTime(openwrt.Report{Started: []string{s.Name()}})
+	err := x.q.windows.Paid(x.Window.Token, nil, openwrt.Reloads{}, settleTime)
 	if errors.Is(err, applyconfirm.ErrNotLive) {
 		return nil
 	}

@@ -28,7 +28,8 @@ func failure(cause, restoreErr error, redact *strings.Replacer) error {
 	case restoreErr == nil:
 		p = problem.ReloadRestored.New("the change was refused (%v), and the old configuration is back", cause)
 	default:
-		p = problem.ReloadUnrecovered.New("the change was refused (%v), and going back failed too; check the router", cause)
+		p = problem.ReloadUnrecovered.New("the change was refused (%v), and going back failed too; check the router",
+			cause)
 	}
 	if reloadFailed {
 		p.ReloadError = withOutput(cause, redact)

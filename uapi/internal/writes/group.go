@@ -27,7 +27,7 @@ type group struct {
 	// loaded are the jobs whose reloads run now, with what each needs.
 	loaded     map[*job]openwrt.Reloads
 	now, later openwrt.Reloads
-	// inWindow is set if a rollback would undo a write, or the window owes its reloads.
+	// inWindow is set if a rollback would undo a write, or its reloads wait for the window's.
 	inWindow bool
 }
 
@@ -47,7 +47,8 @@ func (q *Queue) run(hold *openwrt.Hold, packages []string, jobs []*job) (err err
 	if err := g.read(packages); err != nil {
 		return err
 	}
-	if g.stage(jobs); len(g.next) == 0 {
+	g.stage(jobs)
+	if len(g.next) == 0 {
 		return nil
 	}
 	reveal := q.configs.Hide(g.old, g.next)
@@ -60,7 +61,7 @@ func (q *Queue) run(hold *openwrt.Hold, packages []string, jobs []*job) (err err
 		return g.undo(report, err)
 	}
 	for j, work := range g.loaded {
-		j.outcome.take(report, work)
+		j.outcome.setReport(report, work)
 	}
 	return nil
 }
@@ -94,20 +95,27 @@ func (g *group) stage(jobs []*job) {
 		if err == nil {
 			err = g.stageOne(j, own)
 		}
-		if j.err = err; err != nil {
+		j.err = err
+		if err != nil {
 			continue
 		}
-		if j.outcome.Unguarded = g.window != nil && !admitted.Joins; admitted.Joins {
+		j.outcome.Unguarded = g.window != nil && !admitted.Joins
+		if admitted.Joins {
 			j.outcome.Window = g.window.Token
 		}
 		if maps.Equal(own.packages, staged.packages) {
 			continue
 		}
-		staged, g.inWindow = own, g.inWindow || admitted.Joins || admitted.Deferred
+		staged = own
+		if admitted.Joins || admitted.Deferred {
+			g.inWindow = true
+		}
 		if admitted.Deferred {
-			g.later, j.outcome.Status = g.later.With(own.reloads), Deferred
+			g.later = g.later.With(own.reloads)
+			j.outcome.Status = Deferred
 		} else {
-			g.now, g.loaded[j] = g.now.With(own.reloads), own.reloads
+			g.now = g.now.With(own.reloads)
+			g.loaded[j] = own.reloads
 		}
 	}
 	g.next = maps.Clone(staged.packages)
@@ -128,7 +136,7 @@ func (g *group) stageOne(j *job, staging *Staging) (err error) {
 
 func (g *group) commitAndLoad(budget context.Context) (report openwrt.Report, err error) {
 	if g.inWindow {
-		if err := g.owe(g.window.Token, slices.Collect(maps.Keys(g.next)), g.now.With(g.later)); err != nil {
+		if err := g.addPending(g.window.Token, slices.Collect(maps.Keys(g.next)), g.now.With(g.later)); err != nil {
 			return report, err
 		}
 	}
@@ -139,7 +147,11 @@ func (g *group) commitAndLoad(budget context.Context) (report openwrt.Report, er
 	if err := g.tx.Commit(content, g.now, g.checkWindow); err != nil {
 		return report, err
 	}
-	change := openwrt.Change{Work: g.now, Before: g.old, Written: writtenSections(g.old["firewall"], g.next["firewall"])}
+	change := openwrt.Change{
+		Work:    g.now,
+		Before:  g.old,
+		Written: writtenSections(g.old["firewall"], g.next["firewall"]),
+	}
 	if report, err = g.reload(budget, change); err != nil {
 		return report, err
 	}
@@ -161,24 +173,25 @@ func (g *group) checkWindow() error {
 	return g.windows.CheckLive(g.window.Token)
 }
 
-// noteReload tells the window what was loaded. What did not finish stays owed,
+// noteReload tells the window what was loaded. What did not finish stays pending,
 // and so does anything that cannot be recorded: both only keep an ack out.
 func (g *group) noteReload(report openwrt.Report) {
 	if g.window == nil || report.Unverified {
 		return
 	}
-	var paid openwrt.Reloads
+	var done openwrt.Reloads
 	var loaded []string
 	if g.inWindow {
-		paid = g.now
+		done = g.now
 	}
 	if g.inWindow && g.window.Mode == applyconfirm.ReloadEach {
 		loaded = slices.Collect(maps.Keys(g.next))
 	}
-	if paid.Empty() && loaded == nil && !slices.ContainsFunc(report.Started, g.window.Services().Has) {
+	if done.Empty() && loaded == nil && !slices.ContainsFunc(report.Started, g.window.Services().Has) {
 		return
 	}
-	if err := g.windows.Paid(g.window.Token, loaded, paid, g.settle(report)); err != nil && !errors.Is(err, applyconfirm.ErrNotLive) {
+	err := g.windows.Paid(g.window.Token, loaded, done, g.settleTime(report))
+	if err != nil && !errors.Is(err, applyconfirm.ErrNotLive) {
 		g.log.Printf(openwrt.Err, "%s: a reload could not be recorded: %v", g.window.Token, err)
 	}
 }
@@ -196,7 +209,7 @@ func (q *Queue) reload(budget context.Context, change openwrt.Change) (openwrt.R
 	return report, err
 }
 
-func (q *Queue) settle(report openwrt.Report) time.Duration {
+func (q *Queue) settleTime(report openwrt.Report) time.Duration {
 	if slices.Contains(report.Started, "network") {
 		return q.settings().Settle
 	}
@@ -216,7 +229,9 @@ func (g *group) undo(report openwrt.Report, cause error) error {
 		if again.Unverified {
 			err = errors.New("the reload of the restored configuration did not finish in time")
 		}
-		if restoreErr = errors.Join(restoreErr, err); restoreErr == nil && (len(again.Started) > 0 || g.window == nil || g.window.Owed.Empty()) {
+		restoreErr = errors.Join(restoreErr, err)
+		nothingPending := g.window == nil || g.window.Owed.Empty()
+		if restoreErr == nil && (len(again.Started) > 0 || nothingPending) {
 			g.noteReload(again)
 		}
 	}

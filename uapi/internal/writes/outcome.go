@@ -35,7 +35,7 @@ func (o Outcome) Narrowed(services []openwrt.Service) Outcome {
 	work := openwrt.Reloads{Services: services}
 	if o.Status != Deferred {
 		applied, skipped := o.Report.PeersApplied, o.Report.PeersSkipped
-		o.take(o.Report, work)
+		o.setReport(o.Report, work)
 		if work.Has("network") {
 			o.Report.PeersApplied, o.Report.PeersSkipped = applied, skipped
 		}
@@ -43,16 +43,19 @@ func (o Outcome) Narrowed(services []openwrt.Service) Outcome {
 	return o
 }
 
-// take keeps the part of a report that concerns one write's work.
-func (o *Outcome) take(report openwrt.Report, work openwrt.Reloads) {
+// setReport keeps the part of a report that concerns one write's work.
+func (o *Outcome) setReport(report openwrt.Report, work openwrt.Reloads) {
 	own := func(names []string) []string {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !work.Has(name) })
 	}
-	report.Started, report.LeftAlone, report.Failing = own(report.Started), own(report.LeftAlone), own(report.Failing)
+	report.Started = own(report.Started)
+	report.LeftAlone = own(report.LeftAlone)
+	report.Failing = own(report.Failing)
 	if len(work.Peers) == 0 {
 		report.PeersApplied, report.PeersSkipped = nil, nil
 	}
-	o.Report, o.Warnings = report, warnings(report, work)
+	o.Report = report
+	o.Warnings = warnings(report, work)
 	switch {
 	case report.Unverified:
 		o.Status = Unverified
@@ -66,7 +69,8 @@ func (o *Outcome) take(report openwrt.Report, work openwrt.Reloads) {
 func warnings(report openwrt.Report, work openwrt.Reloads) []string {
 	var all []string
 	for _, name := range report.Failing {
-		all = append(all, name+" does not run as it should, and this change is not taken for the cause; see the router's log")
+		all = append(all,
+			name+" does not run as it should, and this change is not taken for the cause; see the router's log")
 	}
 	for _, name := range report.LeftAlone {
 		// Of the optional services that read one package, most routers run only some.

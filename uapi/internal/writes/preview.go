@@ -23,12 +23,14 @@ func (q *Queue) Preview(w Write) (Preview, error) {
 	}
 	staging := q.Reading()
 	for _, pkg := range w.Packages {
-		var err error
-		if _, err = q.root.Stat(openwrt.ConfigPath(pkg)); err != nil {
+		if _, err := q.root.Stat(openwrt.ConfigPath(pkg)); err != nil {
 			return p, missing(pkg)
-		} else if p.Old[pkg], err = staging.Config(pkg); err != nil {
+		}
+		old, err := staging.Config(pkg)
+		if err != nil {
 			return p, err
 		}
+		p.Old[pkg] = old
 	}
 	if err := w.Stage(staging); err != nil {
 		return p, err
@@ -52,11 +54,13 @@ func missing(pkg string) error {
 // whose files are ahead of them, or may be.
 func (q *Queue) Loaded() map[string]*uci.Package {
 	loaded := map[string]*uci.Package{}
-	if w, _ := q.windows.Current(); w != nil && w.Mode == applyconfirm.ReloadDeferred && !q.windows.Unloaded(w).Empty() {
-		for _, pkg := range w.Packages() {
-			if p, err := q.windows.Snapshot(w, pkg); err == nil {
-				loaded[pkg] = p
-			}
+	w, _ := q.windows.Current()
+	if w == nil || w.Mode != applyconfirm.ReloadDeferred || q.windows.Unloaded(w).Empty() {
+		return loaded
+	}
+	for _, pkg := range w.Packages() {
+		if p, err := q.windows.Snapshot(w, pkg); err == nil {
+			loaded[pkg] = p
 		}
 	}
 	return loaded

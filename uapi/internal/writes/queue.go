@@ -56,13 +56,13 @@ type Queue struct {
 	// lanes has a key for each set of packages whose goroutine is running.
 	lanes map[string][]*job
 
-	// loading keeps a deferred reload apart from writes that add to what is owed
+	// loading keeps a deferred reload apart from writes that add to what is pending
 	// from outside the window's packages. It comes after package locks.
 	loading sync.RWMutex
-	// slow is the last reload of a window that outlasted its budget, and owings counts
-	// the changes that windows have been left to load.
-	slow   atomic.Pointer[slowLoad]
-	owings atomic.Int64
+	// slow is the last reload of a window that outlasted its budget.
+	slow atomic.Pointer[slowLoad]
+	// windowChanges counts the changes that windows have been left to load.
+	windowChanges atomic.Int64
 }
 
 type job struct {
@@ -74,7 +74,13 @@ type job struct {
 }
 
 // New returns a queue.
-func New(root openwrt.Root, cache *configs.Cache, windows *confirm.Windows, current func() settings.Settings, log *openwrt.Log) *Queue {
+func New(
+	root openwrt.Root,
+	cache *configs.Cache,
+	windows *confirm.Windows,
+	current func() settings.Settings,
+	log *openwrt.Log,
+) *Queue {
 	return &Queue{root: root, configs: cache, windows: windows, settings: current, log: log, lanes: map[string][]*job{}}
 }
 
@@ -84,7 +90,8 @@ func (q *Queue) Submit(w Write) (Outcome, error) {
 	if err := q.precheck(&w); err != nil {
 		return Outcome{}, err
 	}
-	j, lane := &job{Write: w, done: make(chan struct{})}, strings.Join(w.Packages, " ")
+	j := &job{Write: w, done: make(chan struct{})}
+	lane := strings.Join(w.Packages, " ")
 	q.mu.Lock()
 	waiting, running := q.lanes[lane]
 	q.lanes[lane] = append(waiting, j)
@@ -98,7 +105,8 @@ func (q *Queue) Submit(w Write) (Outcome, error) {
 	case <-j.done:
 	case <-timeout.C:
 		if q.withdraw(lane, j) {
-			return Outcome{}, problem.Locked.New("package %s has been locked for %v; nothing was written", lane, queueWait)
+			return Outcome{}, problem.Locked.New("package %s has been locked for %v; nothing was written",
+				lane, queueWait)
 		}
 		<-j.done
 	}
@@ -122,7 +130,8 @@ func (q *Queue) precheck(w *Write) error {
 // CheckInstalled refuses a change whose service has no init script.
 func (q *Queue) CheckInstalled(s openwrt.Service) error {
 	if !s.Optional() && !q.root.Installed(s) {
-		return problem.InitScriptMissing.New("%s is missing, so the change could not be loaded; install its package", s.Script())
+		return problem.InitScriptMissing.New("%s is missing, so the change could not be loaded; install its package",
+			s.Script())
 	}
 	return nil
 }
@@ -173,11 +182,13 @@ func (q *Queue) drain(lane string, packages []string) {
 		if errors.Is(err, openwrt.ErrBusy) {
 			continue // each job gives up in its own time
 		}
-		group, began := q.take(lane), time.Now()
+		group := q.take(lane)
+		began := time.Now()
 		if err == nil {
 			err = q.run(hold, packages, group)
 		}
-		writers, patience := len(group)+q.waiting(lane), min(time.Since(began)/4, maxGather)
+		writers := len(group) + q.waiting(lane)
+		patience := min(time.Since(began)/4, maxGather)
 		for _, j := range group {
 			if err != nil && len(group) > 1 && hold != nil {
 				// Which of them is at fault shows only when each runs alone.
@@ -193,7 +204,11 @@ func (q *Queue) drain(lane string, packages []string) {
 // gather gives writers that have just been answered a moment to send their next
 // write. Without it, parallel clients split into two groups and double the reloads.
 func (q *Queue) gather(lane string, writers int, patience time.Duration) {
-	for giveUp := time.Now().Add(patience); writers > 1 && q.waiting(lane) < min(writers, maxGroup) && time.Now().Before(giveUp); {
+	if writers <= 1 {
+		return
+	}
+	giveUp := time.Now().Add(patience)
+	for q.waiting(lane) < min(writers, maxGroup) && time.Now().Before(giveUp) {
 		time.Sleep(patience / 10)
 	}
 }

@@ -13,10 +13,12 @@ import (
 func (q *Queue) RawServices(pkg resources.Raw, typ string, catalogue []*resources.Resource) []openwrt.Service {
 	var own, ofPackage []string
 	for _, r := range catalogue {
-		if r.Package == string(pkg) {
-			if ofPackage = append(ofPackage, r.Reloads...); r.Holds(typ) {
-				own = r.Reloads
-			}
+		if r.Package != string(pkg) {
+			continue
+		}
+		ofPackage = append(ofPackage, r.Reloads...)
+		if r.Holds(typ) {
+			own = r.Reloads
 		}
 	}
 	if own == nil {
@@ -44,7 +46,9 @@ func (q *Queue) usualServices(pkg string) []string {
 		entry := track.First(pkg)
 		names = strings.Fields(entry.Get("init"))
 		for affected := range strings.FieldsSeq(entry.Get("affects")) {
-			if names = append(names, strings.Fields(track.First(affected).Get("init"))...); track.First(affected) == nil {
+			if other := track.First(affected); other != nil {
+				names = append(names, strings.Fields(other.Get("init"))...)
+			} else {
 				names = append(names, affected)
 			}
 		}

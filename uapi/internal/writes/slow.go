@@ -17,19 +17,21 @@ type slowLoad struct {
 	err error
 }
 
-// carryOn ends the load when the result of its work comes. The caller still holds the locks.
-func (l *windowLoad) carryOn(work openwrt.Reloads, late <-chan error) {
-	slow, owings := &slowLoad{token: l.window.Token, done: make(chan struct{})}, l.owings.Load()
+// finishInBackground ends the load when the result of its work comes. The caller still holds the locks.
+func (l *windowLoad) finishInBackground(work openwrt.Reloads, late <-chan error) {
+	slow := &slowLoad{token: l.window.Token, done: make(chan struct{})}
+	changesAtStart := l.windowChanges.Load()
 	l.slow.Store(slow)
 	go func() {
 		defer close(slow.done)
 		err := <-late
 		if err == nil {
-			err = l.payLate(l.window, work, owings)
+			err = l.recordLateReload(l.window, work, changesAtStart)
 		}
-		slow.err = l.conclude(err)
+		slow.err = l.rollBackIfFailed(err)
 		if slow.err != nil {
-			l.log.Printf(openwrt.Err, "%s: a reload that was answered as unverified has failed: %v", slow.token, slow.err)
+			l.log.Printf(openwrt.Err, "%s: a reload that was answered as unverified has failed: %v",
+				slow.token, slow.err)
 		}
 	}()
 }
@@ -50,14 +52,14 @@ func (q *Queue) awaitSlowLoad(token string) (ended bool, err error) {
 	}
 }
 
-// owe is Store.Owe for a new change, which a reload under way may have missed.
-func (q *Queue) owe(token string, packages []string, work openwrt.Reloads) error {
-	q.owings.Add(1)
+// addPending is Store.Owe for a new change, which a reload under way may have missed.
+func (q *Queue) addPending(token string, packages []string, work openwrt.Reloads) error {
+	q.windowChanges.Add(1)
 	return q.windows.Owe(token, packages, work)
 }
 
-// payLate records a slow reload, unless the count of owings shows a write since it began.
-func (q *Queue) payLate(w *applyconfirm.Window, work openwrt.Reloads, owings int64) error {
+// recordLateReload records a slow reload, unless there has been a write since it began.
+func (q *Queue) recordLateReload(w *applyconfirm.Window, work openwrt.Reloads, changesAtStart int64) error {
 	hold, err := q.lock(w.Packages())
 	if err != nil {
 		return err
@@ -65,10 +67,10 @@ func (q *Queue) payLate(w *applyconfirm.Window, work openwrt.Reloads, owings int
 	defer hold.Release()
 	q.loading.Lock()
 	defer q.loading.Unlock()
-	if q.owings.Load() != owings {
+	if q.windowChanges.Load() != changesAtStart {
 		return nil
 	}
-	err = q.windows.Paid(w.Token, w.Packages(), work, q.settle(openwrt.Report{Started: work.Names()}))
+	err = q.windows.Paid(w.Token, w.Packages(), work, q.settleTime(openwrt.Report{Started: work.Names()}))
 	if errors.Is(err, applyconfirm.ErrNotLive) {
 		return nil
 	}

@@ -48,7 +48,8 @@ func (s *Staging) Put(pkg string, next *uci.Package, services []openwrt.Service)
 	if pkg == "network" {
 		work.Peers = openwrt.ChangedPeers(old, next)
 	}
-	s.packages[pkg], s.reloads = next, s.reloads.With(work)
+	s.packages[pkg] = next
+	s.reloads = s.reloads.With(work)
 }
 
 // SortReloads puts the services in order of name.
