@@ -48,19 +48,29 @@ func (a attribute) with(t trait) attribute {
 
 // asOptional is for a field that the router needs only sometimes.
 func (a attribute) asOptional() attribute {
-	a.traits = a.traits&^required | optional
+	a.traits &^= required
+	a.traits |= optional
 	return a
+}
+
+func input(name string, typ tftypes.Type, traits trait, doc string) attribute {
+	return attribute{name: name, typ: typ, doc: doc, traits: traits}
 }
 
 func output(name string, typ tftypes.Type, doc string) attribute {
 	return attribute{name: name, typ: typ, doc: doc, traits: computed}
 }
 
+var attributeTypes = map[resources.Kind]tftypes.Type{
+	resources.String:      tftypes.String,
+	resources.IntOrString: tftypes.String,
+	resources.Int:         tftypes.Number,
+	resources.Bool:        tftypes.Bool,
+	resources.List:        stringList,
+}
+
 func attributeOf(f *resources.Field) attribute {
-	a := attribute{name: f.Name, doc: f.Doc, field: f, traits: optional, typ: map[resources.Kind]tftypes.Type{
-		resources.String: tftypes.String, resources.IntOrString: tftypes.String,
-		resources.Int: tftypes.Number, resources.Bool: tftypes.Bool, resources.List: stringList,
-	}[f.Kind]}
+	a := attribute{name: f.Name, doc: f.Doc, field: f, traits: optional, typ: attributeTypes[f.Kind]}
 	if f.ReadOnly() {
 		a.traits = computed
 	} else if f.Required && f.Protos == nil {
@@ -77,7 +87,8 @@ func attributeOf(f *resources.Field) attribute {
 
 // formField returns the attribute for one of a form's fields.
 func formField(form *resources.Form, name string) attribute {
-	return attributeOf(&form.Fields[slices.IndexFunc(form.Fields, func(f resources.Field) bool { return f.Name == name })])
+	i := slices.IndexFunc(form.Fields, func(f resources.Field) bool { return f.Name == name })
+	return attributeOf(&form.Fields[i])
 }
 
 // encode spells a known value as the router takes it.
@@ -139,7 +150,9 @@ func (v values) objectAt(prefix string, typ tftypes.Type) tftypes.Value {
 	if !ok {
 		panic(fmt.Sprintf("%v is not the type of a schema", typ))
 	}
-	members, set := map[string]tftypes.Value{}, prefix == "" || v.has(strings.TrimSuffix(prefix, "."))
+	members := map[string]tftypes.Value{}
+	// A nested object is null unless its holder or one of its members is set.
+	set := prefix == "" || v.has(strings.TrimSuffix(prefix, "."))
 	for name, typ := range object.AttributeTypes {
 		value := v[prefix+name]
 		switch {
@@ -150,7 +163,8 @@ func (v values) objectAt(prefix string, typ tftypes.Type) tftypes.Value {
 		case value.IsNull():
 			value = tftypes.NewValue(typ, nil)
 		}
-		members[name], set = value, set || !value.IsNull()
+		members[name] = value
+		set = set || !value.IsNull()
 	}
 	if !set {
 		return tftypes.NewValue(typ, nil)

@@ -11,16 +11,23 @@ type claim struct {
 
 // claimOn returns an object's claim, locked.
 func (r *router) claimOn(d description, v values) *claim {
-	c, name := new(claim), d.name
-	for _, key := range d.keys {
-		if name += " " + v.text(key); !v.known(key) {
-			r = nil // its name will be a new one
-		}
-	}
-	if r != nil {
+	c := new(claim)
+	if name, known := d.nameOf(v); known && r != nil {
 		shared, _ := r.claims.LoadOrStore(name, c)
 		c = shared.(*claim)
 	}
 	c.Lock()
 	return c
+}
+
+// nameOf identifies an object among those of all kinds. If a key is not known, the object will be a new one.
+func (d description) nameOf(v values) (name string, known bool) {
+	name = d.name
+	for _, key := range d.keys {
+		if !v.known(key) {
+			return "", false
+		}
+		name += " " + v.text(key)
+	}
+	return name, true
 }

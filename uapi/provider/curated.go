@@ -21,16 +21,23 @@ func (k curated) report(x *exchange, keys values) (values, error) {
 	if d == nil {
 		return nil, err
 	}
-	state := k.absorb(keys, d, true)
-	state["etag"], state["runtime"] = text(strings.Trim(x.header.Get("ETag"), `"`)), text(string(d["runtime"]))
+	state := k.stateFrom(keys, d, true)
+	state["etag"] = text(strings.Trim(x.header.Get("ETag"), `"`))
+	state["runtime"] = text(string(d["runtime"]))
 	return state, nil
 }
 
 func (k curated) validate(config values) (faults resources.Invalid) {
+	if !config.known("proto") {
+		return nil
+	}
+	proto := config.text("proto")
 	for i := range k.resource.Fields {
 		f := &k.resource.Fields[i]
-		if f.Protos != nil && config.known("proto") && !slices.Contains(f.Protos, config.text("proto")) && (config.known(f.Name) || config.known(f.Name+"_wo")) {
-			faults.Add(f.Name, resources.Conflict, "is not used by proto %s, only by %s", config.text("proto"), strings.Join(f.Protos, ", "))
+		given := config.known(f.Name) || config.known(f.Name+"_wo")
+		if given && f.Protos != nil && !slices.Contains(f.Protos, proto) {
+			faults.Add(f.Name, resources.Conflict, "is not used by proto %s, only by %s",
+				proto, strings.Join(f.Protos, ", "))
 		}
 	}
 	return faults
@@ -47,7 +54,8 @@ func (r curatedShape) describe() description {
 	for i := range r.Fields {
 		if f := &r.Fields[i]; f.Secret {
 			d.secrets = append(d.secrets, secretOf(f))
-			d.attributes = append(d.attributes, output("has_"+f.Name, tftypes.Bool, "Whether the router has a `"+f.Name+"`."))
+			present := output("has_"+f.Name, tftypes.Bool, "Whether the router has a `"+f.Name+"`.")
+			d.attributes = append(d.attributes, present)
 		} else {
 			d.attributes = append(d.attributes, attributeOf(f))
 		}
@@ -57,9 +65,9 @@ func (r curatedShape) describe() description {
 
 func secretOf(f *resources.Field) secret { return secret{attributeOf(f).with(sensitive)} }
 
-func (r curatedShape) collection(values) string    { return "/" + r.Path }
-func (r curatedShape) singleton() bool             { return r.Singleton() }
-func (r curatedShape) holds(values, document) bool { return true }
+func (r curatedShape) collection(values) string          { return "/" + r.Path }
+func (r curatedShape) singleton() bool                   { return r.Singleton() }
+func (r curatedShape) matchesType(values, document) bool { return true }
 
 func (r curatedShape) newID(config values, ulid string) string {
 	return r.NewID(config.text("proto"), ulid)
@@ -68,7 +76,9 @@ func (r curatedShape) newID(config values, ulid string) string {
 func (r curatedShape) refresh(state values, d document, whole bool) {
 	for i := range r.Fields {
 		f := &r.Fields[i]
-		switch a, removed := attributeOf(f), slices.Contains(state.texts(removedOptions), f.Name); {
+		a := attributeOf(f)
+		removed := slices.Contains(state.texts(removedOptions), f.Name)
+		switch {
 		case f.Secret:
 			s := secretOf(f)
 			state["has_"+f.Name] = flag(d.is("has_" + f.Name))
@@ -86,7 +96,8 @@ func (r curatedShape) edits(c change) (body document, cleared []string) {
 	body = document{}
 	for i := range r.Fields {
 		f := &r.Fields[i]
-		a, s := attributeOf(f), secretOf(f)
+		a := attributeOf(f)
+		s := secretOf(f)
 		switch {
 		case f.Secret && !s.due(c), a.is(computed):
 		case f.Secret && s.given(c.config).IsNull():
@@ -103,7 +114,9 @@ func (r curatedShape) edits(c change) (body document, cleared []string) {
 func (r curatedShape) dropped(c change) (names []string) {
 	for i := range r.Fields {
 		f := &r.Fields[i]
-		if !f.ReadOnly() && (c.prior.has(f.Name) || c.prior.has(secretOf(f).digest())) && secretOf(f).given(c.config).IsNull() {
+		s := secretOf(f)
+		wasSet := c.prior.has(f.Name) || c.prior.has(s.digest())
+		if !f.ReadOnly() && wasSet && s.given(c.config).IsNull() {
 			names = append(names, f.Name)
 		}
 	}

@@ -20,7 +20,8 @@ type source struct {
 }
 
 func sourceOf(s *served) source {
-	find, attributes := s.find, slices.Concat(s.everything, s.reported)
+	attributes := slices.Concat(s.allAttributes, s.reported)
+	find := s.find
 	if r, ok := s.kind.(reporter); ok {
 		find = r.report
 	}
@@ -54,7 +55,7 @@ func (s *source) Configure(_ context.Context, req datasource.ConfigureRequest, _
 
 func (s *source) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	config := flatten(req.Config.Raw)
-	found, err := s.look(s.router.begin(ctx, &resp.Diagnostics), config, req.Config.Raw.Type())
+	found, err := s.look(s.router.newExchange(ctx, &resp.Diagnostics), config, req.Config.Raw.Type())
 	if err != nil || found == nil {
 		resp.Diagnostics.AddError("Cannot read "+s.name, explain(orMissing(err, config)))
 		return

@@ -16,15 +16,15 @@ import (
 	"github.com/uapi/uapi/uapi/client"
 )
 
-// blame puts each fault on its attribute.
-func (s *served) blame(diags *diag.Diagnostics, config values, faults resources.Invalid) {
+// reportFaults puts each fault on its attribute.
+func (s *served) reportFaults(diags *diag.Diagnostics, config values, faults resources.Invalid) {
 	for _, fault := range faults {
 		name, index, indexed := strings.Cut(strings.TrimSuffix(fault.Field, "]"), "[")
 		if !config.has(name) && config.has(name+"_wo") {
 			name += "_wo"
 		}
 		detail := strings.TrimSpace(fault.Field+" "+fault.Message) + "."
-		if !slices.ContainsFunc(s.everything, func(a attribute) bool { return a.name == name }) {
+		if !slices.ContainsFunc(s.allAttributes, func(a attribute) bool { return a.name == name }) {
 			diags.AddError("Invalid "+s.name, detail)
 			continue
 		}
@@ -39,10 +39,10 @@ func (s *served) blame(diags *diag.Diagnostics, config values, faults resources.
 	}
 }
 
-// fail reports an error from a kind.
-func (s *served) fail(diags *diag.Diagnostics, doing string, config values, err error) {
+// reportError reports an error from a kind.
+func (s *served) reportError(diags *diag.Diagnostics, doing string, config values, err error) {
 	if faults := faultsOf(err); faults != nil && config != nil {
-		s.blame(diags, config, faults)
+		s.reportFaults(diags, config, faults)
 		return
 	}
 	diags.AddError(doing+" "+s.name, explain(err))
@@ -64,19 +64,29 @@ func explain(err error) string {
 	if !ok {
 		return err.Error()
 	}
-	advice := map[string]string{
-		"invalid_token":          `Set token or UAPI_TOKEN to what "uapi token create" prints on the router.`,
-		"unauthorized":           `Set token or UAPI_TOKEN to what "uapi token create" prints on the router.`,
-		"insufficient_scope":     "Use a token that has it: uapi token create --name NAME --scope " + strings.Join(refusal.MissingScopes, " --scope "),
-		"locked":                 `See "uapictl status" for who holds the router, and try again.`,
-		"confirm_window_closed":  `The router has rolled this run back. Run "apply -refresh-only" before the next plan.`,
-		"outside_confirm_window": `Give "uapictl guard" a --resource for the package, such as raw:NAME, beside --resource '*'.`,
-	}[refusal.Code]
-	return strings.TrimSpace(err.Error() + "\n\n" + advice)
+	return strings.TrimSpace(err.Error() + "\n\n" + adviceOn(refusal))
 }
 
-// gone is false of a 404 that is not uapi's: a wrong server must not empty the state.
-func gone(err error) bool {
+func adviceOn(refusal *client.Error) string {
+	switch refusal.Code {
+	case "invalid_token", "unauthorized":
+		return `Set token or UAPI_TOKEN to what "uapi token create" prints on the router.`
+	case "insufficient_scope":
+		return "Use a token that has it: uapi token create --name NAME --scope " +
+			strings.Join(refusal.MissingScopes, " --scope ")
+	case "locked":
+		return `See "uapictl status" for who holds the router, and try again.`
+	case "confirm_window_closed":
+		return `The router has rolled this run back. Run "apply -refresh-only" before the next plan.`
+	case "outside_confirm_window":
+		return `Give "uapictl guard" a --resource for the package, such as raw:NAME, beside --resource '*'.`
+	default:
+		return ""
+	}
+}
+
+// isNotFound is false of a 404 that is not uapi's: a wrong server must not empty the state.
+func isNotFound(err error) bool {
 	refusal, ok := errors.AsType[*client.Error](err)
 	return ok && refusal.Status == http.StatusNotFound && refusal.Code != ""
 }
@@ -94,23 +104,27 @@ func orMissing(err error, keys values) error {
 	return fmt.Errorf("the router has none%s", strings.Join(named, " and"))
 }
 
-// warnOf passes on what the headers of an answer say beside its success.
-func warnOf(diags *diag.Diagnostics, header http.Header) {
+// addWarnings passes on what the headers of an answer say beside its success.
+func addWarnings(diags *diag.Diagnostics, header http.Header) {
 	if header.Get("X-Reload-Status") == "unverified" {
-		diags.AddWarning("The reload did not finish", "The change is committed, but its reload was still running. See the router's log.")
+		diags.AddWarning("The reload did not finish",
+			"The change is committed, but its reload was still running. See the router's log.")
 	}
 	for _, warning := range header.Values("X-Reload-Warning") {
 		diags.AddWarning("A service does not follow this change", warning+".")
 	}
 	if header.Get("X-Confirm-Token") == "" {
 		for _, warning := range header.Values("X-Mgmt-Path-Warning") {
-			diags.AddWarning("This change touches your way in", warning+`. Under "uapictl guard", a lockout is rolled back.`)
+			diags.AddWarning("This change touches your way in",
+				warning+`. Under "uapictl guard", a lockout is rolled back.`)
 		}
 	}
 	for _, pkg := range header.Values("X-Uci-Pending") {
-		diags.AddWarning("Uncommitted changes on the router", `Services also see what "uci changes `+pkg+`" lists. Commit or revert it.`)
+		diags.AddWarning("Uncommitted changes on the router",
+			`Services also see what "uci changes `+pkg+`" lists. Commit or revert it.`)
 	}
 	for _, pkg := range header.Values("X-Uci-Override") {
-		diags.AddWarning("A package is overridden on the router", "Services read /var/run/uci/"+pkg+" in place of what is managed here.")
+		diags.AddWarning("A package is overridden on the router",
+			"Services read /var/run/uci/"+pkg+" in place of what is managed here.")
 	}
 }

@@ -23,12 +23,17 @@ func (file) content() secret { return secret{formField(resources.FileForm, "cont
 
 func (f file) describe() description {
 	return description{
-		name: "uapi_file", keys: []string{"path"}, unguarded: true, secrets: []secret{f.content()},
-		doc: "A file outside /etc/config. What the configuration leaves out stays as it is.",
+		name:      "uapi_file",
+		doc:       "A file outside /etc/config. What the configuration leaves out stays as it is.",
+		keys:      []string{"path"},
+		unguarded: true,
+		secrets:   []secret{f.content()},
 		attributes: []attribute{
-			{name: "path", typ: tftypes.String, traits: required | replacing, doc: "Absolute path. Missing directories are made."},
-			formField(resources.FileForm, "content_base64").with(hidden), formField(resources.FileForm, "mode"),
-			formField(resources.FileForm, "owner"), formField(resources.FileForm, "group"),
+			input("path", tftypes.String, required|replacing, "Absolute path. Missing directories are made."),
+			formField(resources.FileForm, "content_base64").with(hidden),
+			formField(resources.FileForm, "mode"),
+			formField(resources.FileForm, "owner"),
+			formField(resources.FileForm, "group"),
 			output("size", tftypes.Number, "Bytes."),
 		},
 		// The resource has none: a plain sum of a secret would let a plan's reader test guesses.
@@ -55,7 +60,7 @@ func (f file) find(x *exchange, keys values) (values, error) {
 	if d == nil {
 		return nil, err
 	}
-	state := f.absorb(keys, d)
+	state := f.stateFrom(keys, d)
 	for _, name := range []string{"mode", "owner", "group"} {
 		state[name] = text(d.text(name))
 	}
@@ -79,20 +84,29 @@ func (f file) read(x *exchange, prior values) (values, error) {
 	d, err := x.get(f.path(prior))
 	if client.Code(err) == "conflict" {
 		return nil, nil // something else is in its way, which the write will report
-	} else if d == nil {
+	}
+	if d == nil {
 		return nil, err
 	}
-	return f.absorb(prior, d), nil
+	return f.stateFrom(prior, d), nil
 }
 
-func (f file) absorb(prior values, d document) values {
+func (f file) stateFrom(prior values, d document) values {
 	state := maps.Clone(prior)
-	state["id"], state["size"] = prior["path"], d.value("size", tftypes.Number)
+	state["id"] = prior["path"]
+	state["size"] = d.value("size", tftypes.Number)
 	f.content().refresh(state, d.text("digest"))
-	if data, _ := base64.StdEncoding.DecodeString(prior.text("content_base64")); fmt.Sprintf("%x", sha256.Sum256(data)) != d.text("sha256") {
+	data, _ := base64.StdEncoding.DecodeString(prior.text("content_base64"))
+	if fmt.Sprintf("%x", sha256.Sum256(data)) != d.text("sha256") {
 		delete(state, "content_base64")
 	}
-	for name, other := range map[string]string{"mode": strings.TrimPrefix(d.text("mode"), "0"), "owner": d.text("uid"), "group": d.text("gid")} {
+	// The configuration may spell these otherwise than the router does, and that is no drift.
+	otherSpellings := map[string]string{
+		"mode":  strings.TrimPrefix(d.text("mode"), "0"),
+		"owner": d.text("uid"),
+		"group": d.text("gid"),
+	}
+	for name, other := range otherSpellings {
 		if prior.has(name) && prior.text(name) != other {
 			state[name] = text(d.text(name))
 		}
@@ -103,9 +117,11 @@ func (f file) absorb(prior values, d document) values {
 func (f file) write(x *exchange, c change) (values, error) {
 	origin := created
 	if c.prior == nil {
-		if d, err := x.get(f.path(c.config)); err != nil {
+		d, err := x.get(f.path(c.config))
+		if err != nil {
 			return nil, err
-		} else if d != nil {
+		}
+		if d != nil {
 			origin = takenOver
 		}
 	}
@@ -120,8 +136,9 @@ func (f file) write(x *exchange, c change) (values, error) {
 	if err != nil {
 		return nil, err
 	}
-	results := f.absorb(c.config, d)
-	results["origin"], results[f.content().digest()] = text(origin), text(d.text("digest"))
+	results := f.stateFrom(c.config, d)
+	results["origin"] = text(origin)
+	results[f.content().digest()] = text(d.text("digest"))
 	return results, nil
 }
 

@@ -29,17 +29,25 @@ type item struct {
 
 func packageKind() item {
 	return item{
-		name: "uapi_package", doc: "An installed package.", collection: "/packages/installed", form: resources.PackageForm,
-		key: "name", idOf: func(config values) string { return config.text("name") },
-		outputs: []attribute{output("version", tftypes.String, "The installed version.")},
+		name:       "uapi_package",
+		doc:        "An installed package.",
+		collection: "/packages/installed",
+		form:       resources.PackageForm,
+		key:        "name",
+		idOf:       func(config values) string { return config.text("name") },
+		outputs:    []attribute{output("version", tftypes.String, "The installed version.")},
 	}
 }
 
 func feedKind() item {
 	return item{
-		name: "uapi_package_feed", doc: "A feed of packages.", collection: "/packages/feeds", form: resources.FeedForm,
-		key: "name", idOf: func(config values) string { return config.text("name") },
-		outputs: []attribute{output("filename", tftypes.String, "The file that names it.")},
+		name:       "uapi_package_feed",
+		doc:        "A feed of packages.",
+		collection: "/packages/feeds",
+		form:       resources.FeedForm,
+		key:        "name",
+		idOf:       func(config values) string { return config.text("name") },
+		outputs:    []attribute{output("filename", tftypes.String, "The file that names it.")},
 	}
 }
 
@@ -49,13 +57,19 @@ func keyKind() item {
 		return k
 	}
 	return item{
-		name: "uapi_authorized_key", doc: "An SSH key that may log in as root.", collection: "/system/authorized_keys", form: resources.KeyForm,
-		key: "id", idOf: func(config values) string { return parse(config).ID() },
+		name:       "uapi_authorized_key",
+		doc:        "An SSH key that may log in as root.",
+		collection: "/system/authorized_keys",
+		form:       resources.KeyForm,
+		key:        "id",
+		idOf:       func(config values) string { return parse(config).ID() },
 		differs: func(config values, d document) bool {
-			return parse(config).Comment != d.text("comment") || parse(config).OptionsSum() != d.text("options_sha256")
+			k := parse(config)
+			return k.Comment != d.text("comment") || k.OptionsSum() != d.text("options_sha256")
 		},
 		outputs: []attribute{
-			output("type", tftypes.String, "The key's algorithm."), output("comment", tftypes.String, "The text after the key."),
+			output("type", tftypes.String, "The key's algorithm."),
+			output("comment", tftypes.String, "The text after the key."),
 			output("restricted", tftypes.Bool, "Whether options such as `command=` stand before it."),
 		},
 	}
@@ -63,7 +77,11 @@ func keyKind() item {
 
 func cronKind() item {
 	return item{
-		name: "uapi_cron_job", doc: "A job in root's crontab.", collection: "/system/cron_jobs", form: resources.CronForm, key: "id",
+		name:       "uapi_cron_job",
+		doc:        "A job in root's crontab.",
+		collection: "/system/cron_jobs",
+		form:       resources.CronForm,
+		key:        "id",
 		idOf: func(config values) string {
 			return crontab.Job{Schedule: config.text("schedule"), Command: config.text("command")}.ID()
 		},
@@ -84,7 +102,10 @@ func (it item) fields() (all []attribute) {
 func (it item) describe() description {
 	id := output("id", tftypes.String, "What the router calls it.").with(stable | replacing)
 	return description{
-		name: it.name, doc: it.doc, keys: []string{it.key}, unguarded: true,
+		name:       it.name,
+		doc:        it.doc,
+		keys:       []string{it.key},
+		unguarded:  true,
 		attributes: slices.Concat(it.fields(), it.outputs, []attribute{id}),
 	}
 }
@@ -110,8 +131,10 @@ func (it item) validate(config values) resources.Invalid {
 }
 
 func (it item) plan(c change, planned values) {
-	if planned["id"] = unknown(tftypes.String); it.body(c.config) != nil || c.config.known(it.key) {
+	if it.body(c.config) != nil || c.config.known(it.key) {
 		planned["id"] = text(it.idOf(c.config))
+	} else {
+		planned["id"] = unknown(tftypes.String)
 	}
 }
 
@@ -124,10 +147,10 @@ func (it item) read(x *exchange, prior values) (values, error) {
 	if d == nil {
 		return nil, err
 	}
-	return it.absorb(prior, d), nil
+	return it.stateFrom(prior, d), nil
 }
 
-func (it item) absorb(prior values, d document) values {
+func (it item) stateFrom(prior values, d document) values {
 	state := maps.Clone(prior)
 	for _, a := range it.describe().attributes {
 		if !a.is(hidden) {
@@ -141,24 +164,32 @@ func (it item) absorb(prior values, d document) values {
 
 // write replaces an item that has the same id, but differs otherwise.
 func (it item) write(x *exchange, c change) (values, error) {
-	path, origin := under(it.collection, it.idOf(c.config)), created
+	path := under(it.collection, it.idOf(c.config))
+	origin := created
 	d, err := x.get(path)
 	if d != nil {
 		origin = takenOver
-		found := change{prior: it.absorb(c.config, d), config: c.config}
-		if slices.ContainsFunc(it.fields(), func(a attribute) bool { return found.changes(a.name) || c.prior.has(a.name) && c.changes(a.name) }) {
-			d, err = nil, it.remove(x, found.prior)
+		if found := it.stateFrom(c.config, d); it.mustReplace(c, found) {
+			d = nil
+			err = it.remove(x, found)
 		}
 	}
-	if d == nil && (err == nil || gone(err)) {
+	if d == nil && (err == nil || isNotFound(err)) {
 		d, err = it.add(x, c.config, path)
 	}
 	if err != nil {
 		return nil, err
 	}
-	results := it.absorb(c.config, d)
+	results := it.stateFrom(c.config, d)
 	results["origin"] = text(origin)
 	return results, nil
+}
+
+// mustReplace reports whether the configuration differs from the item that the router has, or from the state.
+func (it item) mustReplace(c change, found values) bool {
+	return slices.ContainsFunc(it.fields(), func(a attribute) bool {
+		return !same(found[a.name], c.config[a.name]) || c.prior.has(a.name) && c.changes(a.name)
+	})
 }
 
 func (it item) add(x *exchange, config values, path string) (document, error) {
@@ -171,7 +202,9 @@ func (it item) add(x *exchange, config values, path string) (document, error) {
 	}
 	d, readErr := x.get(path)
 	if d == nil {
-		return nil, cmp.Or(err, readErr, fmt.Errorf("the router took %s, but does not list it; a package must be given by its own name", it.idOf(config)))
+		unlisted := fmt.Errorf("the router took %s, but does not list it; a package must be given by its own name",
+			it.idOf(config))
+		return nil, cmp.Or(err, readErr, unlisted)
 	}
 	return d, nil
 }

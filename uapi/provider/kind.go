@@ -67,15 +67,20 @@ func (d description) all() []attribute {
 	if !slices.ContainsFunc(all, func(a attribute) bool { return a.name == "id" }) {
 		all = append(all, output("id", tftypes.String, "What the router calls it.").with(stable))
 	}
-	all = append(all, output("write_id", tftypes.String, "Changes with every write, even one that repairs drift. For a service's `restart_on`.").with(hidden))
+	writeID := output("write_id", tftypes.String,
+		"Changes with every write, even one that repairs drift. For a service's `restart_on`.")
+	all = append(all, writeID.with(hidden))
 	if d.permanent {
 		return all
 	}
-	return append(all,
-		output("origin", tftypes.String, "`created`, `imported`, or `taken_over` if it was there before the first apply.").with(stable|hidden),
-		attributeOf(&resources.Field{
-			Name: "on_destroy", Enum: []string{"delete", "keep"}, Doc: "What a destroy does on the router. By default it deletes only what was `created`.",
-		}).with(local))
+	origin := output("origin", tftypes.String,
+		"`created`, `imported`, or `taken_over` if it was there before the first apply.")
+	onDestroy := attributeOf(&resources.Field{
+		Name: "on_destroy",
+		Enum: []string{"delete", "keep"},
+		Doc:  "What a destroy does on the router. By default it deletes only what was `created`.",
+	})
+	return append(all, origin.with(stable|hidden), onDestroy.with(local))
 }
 
 // A change is a create or an update.
@@ -92,11 +97,19 @@ func (c change) changes(name string) bool { return !same(c.prior[name], c.config
 // due reports whether anything must be sent to the router.
 func (d description) due(c change) bool {
 	lazy := c.anonymous() && c.config.is("lazy_adoption")
-	return c.prior == nil || c.anonymous() && !lazy ||
-		slices.ContainsFunc(d.secrets, func(s secret) bool { return s.due(c) }) ||
-		slices.ContainsFunc(d.attributes, func(a attribute) bool {
-			return c.changes(a.name) && (!a.is(computed) || c.config.has(a.name)) && !a.is(local) && (!lazy || a.name != "id")
-		})
+	if c.prior == nil || c.anonymous() && !lazy {
+		return true
+	}
+	if slices.ContainsFunc(d.secrets, func(s secret) bool { return s.due(c) }) {
+		return true
+	}
+	return slices.ContainsFunc(d.attributes, func(a attribute) bool {
+		if a.is(local) || lazy && a.name == "id" {
+			return false
+		}
+		configurable := !a.is(computed) || c.config.has(a.name)
+		return configurable && c.changes(a.name)
+	})
 }
 
 func (c change) anonymous() bool { return c.prior.has("managed") && !c.prior.is("managed") }
@@ -108,10 +121,18 @@ func (d description) deletes(prior values) bool {
 // kinds returns every type of resource. Each has a data source too.
 func kinds() []kind {
 	all := []kind{
-		raw{section{rawShape{}}}, installable{packageKind()}, feedKind(), keyKind(), cronKind(), file{}, service{}, password{},
+		raw{section{rawShape{}}},
+		installable{packageKind()},
+		feedKind(),
+		keyKind(),
+		cronKind(),
+		file{},
+		service{},
+		password{},
 	}
 	for _, r := range resources.All() {
-		if all = append(all, curated{section{curatedShape{r}}, r}); r.Ordered {
+		all = append(all, curated{section{curatedShape{r}}, r})
+		if r.Ordered {
 			all = append(all, order{r})
 		}
 	}

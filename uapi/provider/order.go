@@ -21,19 +21,22 @@ const maxBatch = 50
 
 func (o order) describe() description {
 	return description{
-		name: o.resource.TypeName() + "_order", permanent: true,
+		name:       o.resource.TypeName() + "_order",
 		doc:        "The order of some `" + o.resource.TypeName() + "` sections. Others may stand between them.",
-		attributes: []attribute{{name: "ids", typ: stringList, traits: required, doc: "The sections, first to last."}},
+		permanent:  true,
+		attributes: []attribute{input("ids", stringList, required, "The sections, first to last.")},
 	}
 }
 
 func (o order) validate(config values) (faults resources.Invalid) {
 	ids := config.texts("ids")
 	for i, id := range ids {
-		switch field := fmt.Sprintf("ids[%d]", i); {
+		field := fmt.Sprintf("ids[%d]", i)
+		switch {
 		case id == "": // not known yet
 		case !uci.ValidName(id) || uci.LooksAnonymous(id):
-			faults.Add(field, resources.InvalidFormat, "must be the id of a named section; import an anonymous one to give it a name")
+			faults.Add(field, resources.InvalidFormat,
+				"must be the id of a named section; import an anonymous one to give it a name")
 		case slices.Index(ids, id) < i:
 			faults.Add(field, resources.Conflict, "is listed twice")
 		}
@@ -64,43 +67,58 @@ func among(all, wanted []string) []string {
 }
 
 func (o order) read(x *exchange, prior values) (values, error) {
-	all, err := x.recent("/" + o.resource.Path)
+	all, err := x.listCached("/" + o.resource.Path)
 	state := maps.Clone(prior)
 	state["ids"] = texts(among(idsOf(all), prior.texts("ids")))
 	return state, err
 }
 
-// write moves only the sections that stand too early.
 func (o order) write(x *exchange, c change) (values, error) {
 	all, err := x.list("/" + o.resource.Path)
 	if err != nil {
 		return nil, err
 	}
-	want, now := c.config.texts("ids"), idsOf(all)
+	moves, err := o.moves(idsOf(all), c.config.texts("ids"))
+	if err != nil {
+		return nil, err
+	}
+	for batch := range slices.Chunk(moves, maxBatch) {
+		operations, err := json.Marshal(batch)
+		if err != nil {
+			return nil, err
+		}
+		body := document{"operations": operations}
+		if _, err := x.do(request{method: http.MethodPost, path: "/batch", body: body}); err != nil {
+			return nil, err
+		}
+	}
+	return values{"id": text(o.resource.Path)}, nil
+}
+
+// moves returns the operations of a batch that bring the ids now into the order wanted.
+// It moves only the sections that stand too early.
+func (o order) moves(now, want []string) ([]document, error) {
 	var moves []document
 	for i, id := range want {
 		at := slices.Index(now, id)
 		if at < 0 {
-			return nil, resources.Invalid{{Field: fmt.Sprintf("ids[%d]", i), Code: resources.Conflict, Message: "names no section of " + o.resource.Path}}
+			return nil, resources.Invalid{{
+				Field:   fmt.Sprintf("ids[%d]", i),
+				Code:    resources.Conflict,
+				Message: "names no section of " + o.resource.Path,
+			}}
 		}
 		if i > 0 && at < slices.Index(now, want[i-1]) {
 			now = slices.Delete(now, at, at+1)
 			now = slices.Insert(now, slices.Index(now, want[i-1])+1, id)
 			moves = append(moves, document{
-				"method": toJSON(text(http.MethodPatch)), "path": toJSON(text(under("/"+o.resource.Path, id))), "after": toJSON(text(want[i-1])),
+				"method": toJSON(text(http.MethodPatch)),
+				"path":   toJSON(text(under("/"+o.resource.Path, id))),
+				"after":  toJSON(text(want[i-1])),
 			})
 		}
 	}
-	for batch := range slices.Chunk(moves, maxBatch) {
-		operations, err := json.Marshal(batch)
-		if err == nil {
-			_, err = x.do(request{method: http.MethodPost, path: "/batch", body: document{"operations": operations}})
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return values{"id": text(o.resource.Path)}, nil
+	return moves, nil
 }
 
 func (order) remove(*exchange, values) error { return nil }

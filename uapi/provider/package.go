@@ -11,7 +11,8 @@ type installable struct{ item }
 
 func (p installable) describe() description {
 	d := p.item.describe()
-	d.attributes = append(d.attributes, attribute{name: "installed", typ: tftypes.Bool, traits: optional | hidden, doc: "False removes the package, and keeps it off."})
+	installed := input("installed", tftypes.Bool, optional|hidden, "False removes the package, and keeps it off.")
+	d.attributes = append(d.attributes, installed)
 	return d
 }
 
@@ -36,7 +37,7 @@ func (p installable) write(x *exchange, c change) (values, error) {
 		return p.item.write(x, c)
 	}
 	err := p.remove(x, values{"id": c.config["name"]})
-	if gone(err) {
+	if isNotFound(err) {
 		err = nil
 	}
 	return values{"id": c.config["name"], "origin": text(takenOver)}, err

@@ -19,10 +19,15 @@ func (password) secret() secret {
 
 func (p password) describe() description {
 	return description{
-		name: "uapi_system_password", keys: []string{"user"}, unguarded: true, permanent: true, secrets: []secret{p.secret()},
-		doc: "A user's password. A destroy leaves it as it is.",
+		name:      "uapi_system_password",
+		doc:       "A user's password. A destroy leaves it as it is.",
+		keys:      []string{"user"},
+		unguarded: true,
+		permanent: true,
+		secrets:   []secret{p.secret()},
 		attributes: []attribute{
-			formField(resources.PasswordForm, "user").with(replacing), output("has_password", tftypes.Bool, "Whether the user has one."),
+			formField(resources.PasswordForm, "user").with(replacing),
+			output("has_password", tftypes.Bool, "Whether the user has one."),
 		},
 	}
 }
@@ -35,7 +40,8 @@ func (p password) read(x *exchange, prior values) (values, error) {
 		return nil, err
 	}
 	state := maps.Clone(prior)
-	state["id"], state["has_password"] = prior["user"], flag(d.text("digest") != "")
+	state["id"] = prior["user"]
+	state["has_password"] = flag(d.text("digest") != "")
 	p.secret().refresh(state, d.text("digest"))
 	return state, nil
 }
@@ -46,7 +52,8 @@ func (p password) write(x *exchange, c change) (values, error) {
 		return nil, err
 	}
 	d, err := x.get(under(passwordPath, c.config.text("user")))
-	return values{"id": c.config["user"], "has_password": flag(d.text("digest") != ""), p.secret().digest(): text(d.text("digest"))}, err
+	digest := d.text("digest")
+	return values{"id": c.config["user"], "has_password": flag(digest != ""), p.secret().digest(): text(digest)}, err
 }
 
 func (password) remove(*exchange, values) error { return nil }

@@ -23,7 +23,7 @@ type private interface {
 	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
 }
 
-func recall(ctx context.Context, p private, state values) values {
+func loadPrivate(ctx context.Context, p private, state values) values {
 	for key, typ := range privateTypes {
 		data, _ := p.GetKey(ctx, key)
 		state[key] = document{key: data}.value(key, typ)
@@ -31,7 +31,7 @@ func recall(ctx context.Context, p private, state values) values {
 	return state
 }
 
-func remember(ctx context.Context, p private, state values) (diags diag.Diagnostics) {
+func storePrivate(ctx context.Context, p private, state values) (diags diag.Diagnostics) {
 	for key := range privateTypes {
 		if state.has(key) {
 			diags.Append(p.SetKey(ctx, key, toJSON(state[key]))...)

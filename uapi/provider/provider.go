@@ -41,17 +41,37 @@ func New(getenv func(string) string) provider.Provider {
 }
 
 func (*uapi) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
-	resp.TypeName, resp.Version = "uapi", release.Version
+	resp.TypeName = "uapi"
+	resp.Version = release.Version
 }
 
 func (*uapi) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
-	resp.Schema = schema.Schema{Description: "Manages an OpenWrt router that runs uapi.", Attributes: map[string]schema.Attribute{
-		"endpoint":    schema.StringAttribute{Optional: true, Description: "URL of the API, such as https://192.168.1.1:8443. Or UAPI_ENDPOINT."},
-		"token":       schema.StringAttribute{Optional: true, Sensitive: true, Description: "What `uapi token create` prints. Or UAPI_TOKEN."},
-		"fingerprint": schema.StringAttribute{Optional: true, Description: "What `uapi fingerprint` prints. Or UAPI_FINGERPRINT."},
-		"ca_cert":     schema.StringAttribute{Optional: true, Description: "The CA to trust, as PEM or the path of a PEM file. Or UAPI_CA_CERT."},
-		"insecure":    schema.BoolAttribute{Optional: true, Description: "Accept any certificate. Or UAPI_INSECURE."},
-	}}
+	resp.Schema = schema.Schema{
+		Description: "Manages an OpenWrt router that runs uapi.",
+		Attributes: map[string]schema.Attribute{
+			"endpoint": schema.StringAttribute{
+				Optional:    true,
+				Description: "URL of the API, such as https://192.168.1.1:8443. Or UAPI_ENDPOINT.",
+			},
+			"token": schema.StringAttribute{
+				Optional:    true,
+				Sensitive:   true,
+				Description: "What `uapi token create` prints. Or UAPI_TOKEN.",
+			},
+			"fingerprint": schema.StringAttribute{
+				Optional:    true,
+				Description: "What `uapi fingerprint` prints. Or UAPI_FINGERPRINT.",
+			},
+			"ca_cert": schema.StringAttribute{
+				Optional:    true,
+				Description: "The CA to trust, as PEM or the path of a PEM file. Or UAPI_CA_CERT.",
+			},
+			"insecure": schema.BoolAttribute{
+				Optional:    true,
+				Description: "Accept any certificate. Or UAPI_INSECURE.",
+			},
+		},
+	}
 }
 
 // Configure asks the router who we are, so that wrong settings are reported once, not for every resource.
@@ -61,7 +81,7 @@ func (p *uapi) Configure(ctx context.Context, req provider.ConfigureRequest, res
 	}
 	r, err := p.connect(flatten(req.Config.Raw))
 	if err == nil {
-		err = r.greet(ctx)
+		err = r.checkConnection(ctx)
 	}
 	if err != nil {
 		resp.Diagnostics.AddError("Cannot use the router", explain(err))
@@ -72,7 +92,10 @@ func (p *uapi) Configure(ctx context.Context, req provider.ConfigureRequest, res
 
 func (p *uapi) connect(settings values) (*router, error) {
 	given := client.Settings{
-		Endpoint: settings.text("endpoint"), Token: settings.text("token"), Fingerprint: settings.text("fingerprint"), CACert: settings.text("ca_cert"),
+		Endpoint:    settings.text("endpoint"),
+		Token:       settings.text("token"),
+		Fingerprint: settings.text("fingerprint"),
+		CACert:      settings.text("ca_cert"),
 	}
 	if settings.has("insecure") {
 		given.Insecure = new(settings.is("insecure"))
@@ -85,18 +108,22 @@ func (p *uapi) connect(settings values) (*router, error) {
 	return &router{client: c, window: p.getenv("UAPI_CONFIRM_TOKEN"), listings: map[string]*listing{}}, err
 }
 
-func (r *router) greet(ctx context.Context) error {
+func (r *router) checkConnection(ctx context.Context) error {
 	resp, err := r.client.Do(ctx, client.Request{Method: http.MethodGet, Path: whoamiPath})
 	refusal, refused := errors.AsType[*client.Error](err)
-	var me document
 	switch {
-	case refused && refusal.Status == http.StatusNotFound, err == nil && (json.Unmarshal(resp.Body, &me) != nil || me["token_id"] == nil):
+	case refused && refusal.Status == http.StatusNotFound, err == nil && !isWhoami(resp.Body):
 		return errors.New("the endpoint does not lead to uapi; it should look like https://192.168.1.1:8443/api/v3")
 	case err == nil || refused || errors.Is(err, client.ErrWrongCertificate):
 		return err
 	default:
 		return fmt.Errorf("%w\n\nCheck endpoint or UAPI_ENDPOINT, and that uapi runs on the router", err)
 	}
+}
+
+func isWhoami(body []byte) bool {
+	var me document
+	return json.Unmarshal(body, &me) == nil && me["token_id"] != nil
 }
 
 func (p *uapi) Resources(context.Context) (all []func() resource.Resource) {

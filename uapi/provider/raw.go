@@ -16,20 +16,22 @@ import (
 type rawShape struct{}
 
 func secretOptions() secret {
-	return secret{attribute{name: "secret_options", typ: stringMap, traits: sensitive, doc: "Options that plans must not show."}}
+	return secret{input("secret_options", stringMap, sensitive, "Options that plans must not show.")}
 }
 
 func (rawShape) describe() description {
 	attributes := sectionAttributes(false)
 	attributes[0].field = nil // uci allows more names than the catalogue does
 	return description{
-		name: "uapi_uci_section", keys: []string{"package", "id"}, secrets: []secret{secretOptions()},
-		doc: "Any uci section, for what has no resource of its own. The router does not check its options.",
+		name:    "uapi_uci_section",
+		doc:     "Any uci section, for what has no resource of its own. The router does not check its options.",
+		keys:    []string{"package", "id"},
+		secrets: []secret{secretOptions()},
 		attributes: append(attributes,
-			attribute{name: "package", typ: tftypes.String, traits: required | replacing, doc: "The file in /etc/config, which must exist."},
-			attribute{name: "type", typ: tftypes.String, traits: required | replacing, doc: "Type of the section."},
-			attribute{name: "options", typ: stringMap, traits: optional, doc: "Options with one value."},
-			attribute{name: "lists", typ: listMap, traits: optional, doc: "Options with a list of values."},
+			input("package", tftypes.String, required|replacing, "The file in /etc/config, which must exist."),
+			input("type", tftypes.String, required|replacing, "Type of the section."),
+			input("options", stringMap, optional, "Options with one value."),
+			input("lists", listMap, optional, "Options with a list of values."),
 		),
 	}
 }
@@ -38,7 +40,8 @@ func (rawShape) describe() description {
 type raw struct{ section }
 
 func (raw) validate(config values) (faults resources.Invalid) {
-	for name, valid := range map[string]func(string) bool{"package": uci.ValidPackage, "type": uci.ValidType, "id": uci.ValidName} {
+	checks := map[string]func(string) bool{"package": uci.ValidPackage, "type": uci.ValidType, "id": uci.ValidName}
+	for name, valid := range checks {
 		if config.known(name) && !valid(config.text(name)) {
 			faults.Add(name, resources.InvalidFormat, "is not a name that uci allows")
 		}
@@ -52,7 +55,8 @@ func (raw) validate(config values) (faults resources.Invalid) {
 			case seen[name]:
 				faults.Add(holder, resources.Conflict, "has %s, which is set twice", name)
 			case value.IsFullyKnown() && (empty(value) || strings.HasPrefix(string(toJSON(value)), `[""`)):
-				faults.Add(holder, resources.Required, "has %s, which is empty or begins with an empty item; uci cannot store that", name)
+				faults.Add(holder, resources.Required,
+					"has %s, which is empty or begins with an empty item; uci cannot store that", name)
 			}
 			seen[name] = true
 		}
@@ -65,22 +69,33 @@ func (rawShape) singleton() bool            { return false }
 
 func (rawShape) newID(_ values, ulid string) string { return "u_" + ulid }
 
-func (rawShape) holds(v values, d document) bool { return d.text(".type") == v.text("type") }
+func (rawShape) matchesType(v values, d document) bool { return d.text(".type") == v.text("type") }
 
 func (rawShape) refresh(state values, d document, whole bool) {
 	state["type"] = text(d.text(".type"))
-	pkg, digests := resources.Raw(state.text("package")), d.object(".digests")
-	options, lists, secrets := state.entries("options"), state.entries("lists"), state.entries(secretOptions().digest())
+	pkg := resources.Raw(state.text("package"))
+	digests := d.object(".digests")
+	options := state.entries("options")
+	lists := state.entries("lists")
+	secrets := state.entries(secretOptions().digest())
 	for name := range secrets {
 		if secrets.text(name) != digests.text(name) {
 			secrets[name] = text(drifted)
 		}
 	}
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(digests)), slices.Collect(maps.Keys(options)), slices.Collect(maps.Keys(lists))) {
-		declared := options.has(name) || lists.has(name)
-		watched := whole || slices.Contains(state.texts(removedOptions), name)
-		if d.text(name) == resources.Mask || !declared && (!watched || secrets.has(name) || pkg.IsSecret(d.text(".type"), name, string(d[name]))) {
-			continue // no secret gets into the state by itself
+	names := slices.Collect(maps.Keys(digests))
+	names = slices.AppendSeq(names, maps.Keys(options))
+	names = slices.AppendSeq(names, maps.Keys(lists))
+	for _, name := range names {
+		if d.text(name) == resources.Mask {
+			continue
+		}
+		if declared := options.has(name) || lists.has(name); !declared {
+			watched := whole || slices.Contains(state.texts(removedOptions), name)
+			// No secret gets into the state by itself.
+			if !watched || secrets.has(name) || pkg.IsSecret(d.text(".type"), name, string(d[name])) {
+				continue
+			}
 		}
 		delete(options, name)
 		delete(lists, name)
@@ -131,7 +146,8 @@ func (r rawShape) dropped(c change) (names []string) {
 }
 
 func (rawShape) results(c change, d document) values {
-	s, digests := secretOptions(), map[string]tftypes.Value{}
+	s := secretOptions()
+	digests := map[string]tftypes.Value{}
 	for name := range as[map[string]tftypes.Value](s.given(c.config)) {
 		digests[name] = text(d.object(".digests").text(name))
 	}

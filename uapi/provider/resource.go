@@ -25,7 +25,7 @@ type managed struct {
 type served struct {
 	kind
 	description
-	everything []attribute
+	allAttributes []attribute
 }
 
 func serve(k kind) *served {
@@ -38,7 +38,11 @@ func (m *managed) Metadata(_ context.Context, _ resource.MetadataRequest, resp *
 }
 
 func (m *managed) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = schema.Schema{Version: stateVersion, Description: m.doc, Attributes: resourceAttributes(m.everything, "")}
+	resp.Schema = schema.Schema{
+		Version:     stateVersion,
+		Description: m.doc,
+		Attributes:  resourceAttributes(m.allAttributes, ""),
+	}
 	if m.unguarded {
 		resp.Schema.Description += " Not guarded: a rollback does not undo it."
 	}
@@ -48,16 +52,18 @@ func (m *managed) Configure(_ context.Context, req resource.ConfigureRequest, _ 
 	m.router, _ = req.ProviderData.(*router)
 }
 
-func (m *managed) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+func (m *managed) ValidateConfig(
+	_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse,
+) {
 	config := flatten(req.Config.Raw)
-	for _, a := range m.everything {
-		m.blame(&resp.Diagnostics, config, a.check(config))
+	for _, a := range m.allAttributes {
+		m.reportFaults(&resp.Diagnostics, config, a.check(config))
 	}
 	for _, s := range m.secrets {
-		m.blame(&resp.Diagnostics, config, s.validate(config))
+		m.reportFaults(&resp.Diagnostics, config, s.validate(config))
 	}
 	if v, ok := m.kind.(validator); ok && !resp.Diagnostics.HasError() {
-		m.blame(&resp.Diagnostics, config, v.validate(config))
+		m.reportFaults(&resp.Diagnostics, config, v.validate(config))
 	}
 }
 
@@ -69,7 +75,7 @@ func (m *managed) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, 
 		return
 	}
 	planned, due := m.proposal(c)
-	for _, a := range m.everything {
+	for _, a := range m.allAttributes {
 		// An anonymous section can still be given any name.
 		named := a.name != "id" || !c.anonymous()
 		if c.prior != nil && a.is(replacing) && named && !same(c.prior[a.name], planned[a.name]) {
@@ -85,8 +91,9 @@ func (m *managed) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, 
 }
 
 func (m *managed) proposal(c change) (planned values, due bool) {
-	planned, due = maps.Clone(c.config), m.due(c)
-	for _, a := range m.everything {
+	planned = maps.Clone(c.config)
+	due = m.due(c)
+	for _, a := range m.allAttributes {
 		switch {
 		case a.is(writeOnly):
 			delete(planned, a.name)
@@ -126,29 +133,31 @@ func (m *managed) warnIfUnguarded(diags *diag.Diagnostics) {
 }
 
 func (m *managed) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	c := m.applying(req.Plan.Raw, req.Config.Raw)
+	c := m.changeToApply(req.Plan.Raw, req.Config.Raw)
 	claim := m.router.claimOn(m.description, c.planned)
 	defer claim.Unlock()
 	if state := m.apply(ctx, &resp.Diagnostics, c); state != nil {
-		claim.made, resp.State.Raw = true, state.object(req.Plan.Raw.Type())
+		claim.made = true
+		resp.State.Raw = state.object(req.Plan.Raw.Type())
 	}
 }
 
 func (m *managed) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	c := m.applying(req.Plan.Raw, req.Config.Raw)
-	c.prior = recall(ctx, req.Private, flatten(req.State.Raw))
+	c := m.changeToApply(req.Plan.Raw, req.Config.Raw)
+	c.prior = loadPrivate(ctx, req.Private, flatten(req.State.Raw))
 	state := m.apply(ctx, &resp.Diagnostics, c)
 	if state == nil {
 		state = c.prior // with its new name, if it got as far as an adoption
 	}
 	resp.State.Raw = state.object(req.Plan.Raw.Type())
-	resp.Diagnostics.Append(remember(ctx, resp.Private, c.prior)...)
+	resp.Diagnostics.Append(storePrivate(ctx, resp.Private, c.prior)...)
 }
 
-// applying takes what it can from the plan, because the configuration comes without ignore_changes.
-func (m *managed) applying(plan, config tftypes.Value) change {
-	c, configured := change{planned: flatten(plan), config: flatten(plan)}, flatten(config)
-	for _, a := range m.everything {
+// changeToApply takes what it can from the plan, because the configuration comes without ignore_changes.
+func (m *managed) changeToApply(plan, config tftypes.Value) change {
+	c := change{planned: flatten(plan), config: flatten(plan)}
+	configured := flatten(config)
+	for _, a := range m.allAttributes {
 		if a.is(writeOnly | computed) {
 			c.config[a.name] = configured[a.name]
 		}
@@ -161,9 +170,9 @@ func (m *managed) apply(ctx context.Context, diags *diag.Diagnostics, c change) 
 	if c.planned["write_id"].IsKnown() {
 		return c.planned
 	}
-	results, err := m.write(m.router.begin(ctx, diags), c)
+	results, err := m.write(m.router.newExchange(ctx, diags), c)
 	if err != nil {
-		m.fail(diags, "Cannot write", c.config, err)
+		m.reportError(diags, "Cannot write", c.config, err)
 		return nil
 	}
 	results["write_id"] = text(strings.ToLower(rand.Text()[:12]))
@@ -180,49 +189,54 @@ func (m *managed) Read(ctx context.Context, req resource.ReadRequest, resp *reso
 	if m.router == nil {
 		return
 	}
-	state, err := m.read(m.router.begin(ctx, &resp.Diagnostics), recall(ctx, req.Private, flatten(req.State.Raw)))
+	prior := loadPrivate(ctx, req.Private, flatten(req.State.Raw))
+	state, err := m.read(m.router.newExchange(ctx, &resp.Diagnostics), prior)
 	switch {
 	case err != nil:
-		m.fail(&resp.Diagnostics, "Cannot read", nil, err)
+		m.reportError(&resp.Diagnostics, "Cannot read", nil, err)
 	case state == nil:
 		resp.State.RemoveResource(ctx)
 	default:
 		resp.State.Raw = state.object(req.State.Raw.Type())
-		resp.Diagnostics.Append(remember(ctx, resp.Private, state)...)
+		resp.Diagnostics.Append(storePrivate(ctx, resp.Private, state)...)
 	}
 }
 
 func (m *managed) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	prior := recall(ctx, req.Private, flatten(req.State.Raw))
+	prior := loadPrivate(ctx, req.Private, flatten(req.State.Raw))
 	claim := m.router.claimOn(m.description, prior)
 	defer claim.Unlock()
 	if !m.deletes(prior) || claim.made {
 		return
 	}
-	if err := m.remove(m.router.begin(ctx, &resp.Diagnostics), prior); err != nil && !gone(err) {
-		m.fail(&resp.Diagnostics, "Cannot delete", nil, err)
+	if err := m.remove(m.router.newExchange(ctx, &resp.Diagnostics), prior); err != nil && !isNotFound(err) {
+		m.reportError(&resp.Diagnostics, "Cannot delete", nil, err)
 	}
 }
 
 // ImportState only reads. An anonymous section is adopted by the next apply.
-func (m *managed) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	keys, parts := values{}, strings.SplitN(req.ID, ".", len(m.keys))
+func (m *managed) ImportState(
+	ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse,
+) {
+	parts := strings.SplitN(req.ID, ".", len(m.keys))
 	if len(parts) < len(m.keys) || slices.Contains(parts, "") {
-		resp.Diagnostics.AddError("Cannot import "+m.name, "The id must be "+strings.ToUpper(strings.Join(m.keys, "."))+".")
+		form := strings.ToUpper(strings.Join(m.keys, "."))
+		resp.Diagnostics.AddError("Cannot import "+m.name, "The id must be "+form+".")
 		return
 	}
+	keys := values{}
 	for i, key := range m.keys {
 		keys[key] = text(parts[i])
 	}
 	if m.keys == nil {
 		keys["id"] = text(req.ID)
 	}
-	state, err := m.find(m.router.begin(ctx, &resp.Diagnostics), keys)
+	state, err := m.find(m.router.newExchange(ctx, &resp.Diagnostics), keys)
 	if err != nil || state == nil {
-		m.fail(&resp.Diagnostics, "Cannot import", nil, orMissing(err, keys))
+		m.reportError(&resp.Diagnostics, "Cannot import", nil, orMissing(err, keys))
 		return
 	}
 	state["origin"] = text(imported)
 	resp.State.Raw = state.object(resp.State.Schema.Type().TerraformType(ctx))
-	resp.Diagnostics.Append(remember(ctx, resp.Private, state)...)
+	resp.Diagnostics.Append(storePrivate(ctx, resp.Private, state)...)
 }

@@ -50,12 +50,13 @@ type exchange struct {
 	*router
 	ctx   context.Context //nolint:containedctx // It lives for one call.
 	diags *diag.Diagnostics
-	// header is that of the last answer. repeated is set once a request has been sent twice.
-	header   http.Header
+	// header is that of the last answer.
+	header http.Header
+	// repeated is set once a request has been sent twice.
 	repeated bool
 }
 
-func (r *router) begin(ctx context.Context, diags *diag.Diagnostics) *exchange {
+func (r *router) newExchange(ctx context.Context, diags *diag.Diagnostics) *exchange {
 	return &exchange{router: r, ctx: ctx, diags: diags}
 }
 
@@ -88,12 +89,13 @@ func (x *exchange) send(r request) ([]byte, error) {
 			wire.Header.Set("X-Confirm-Token", x.window)
 		}
 	}
-	for waited, pause := time.Duration(0), 100*time.Millisecond; ; pause = min(2*pause, 4*time.Second) {
+	var waited time.Duration
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 4*time.Second) {
 		began := time.Now()
 		resp, err := x.client.Do(x.ctx, wire)
 		if err == nil {
 			x.header = resp.Header
-			warnOf(x.diags, resp.Header)
+			addWarnings(x.diags, resp.Header)
 			return resp.Body, nil
 		}
 		// An install may outlast several requests, so no one of them uses up the wait.
@@ -126,7 +128,7 @@ func notJSON(path string) error {
 // get returns nil if there is no such thing.
 func (x *exchange) get(path string) (document, error) {
 	d, err := x.do(request{method: http.MethodGet, path: path})
-	if gone(err) {
+	if isNotFound(err) {
 		return nil, nil
 	}
 	return d, err
@@ -162,9 +164,9 @@ func (x *exchange) listOnce(collection string) ([]document, error) {
 	return all, nil
 }
 
-// recent is list for a refresh, in which a collection's items are read all at once.
+// listCached is list for a refresh, in which a collection's items are read all at once.
 // The documents are shared.
-func (x *exchange) recent(collection string) ([]document, error) {
+func (x *exchange) listCached(collection string) ([]document, error) {
 	x.mu.Lock()
 	l := x.listings[collection]
 	if l == nil {
@@ -180,7 +182,8 @@ func (x *exchange) recent(collection string) ([]document, error) {
 		if err != nil {
 			return nil, err
 		}
-		l.items, l.at = items, time.Now()
+		l.items = items
+		l.at = time.Now()
 	}
 	return l.items, nil
 }

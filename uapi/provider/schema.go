@@ -24,8 +24,14 @@ func resourceAttributes(all []attribute, prefix string) map[string]schema.Attrib
 		case inside && !nested:
 			declared[name] = a.forResource()
 		case inside && declared[holder] == nil:
-			needed := slices.ContainsFunc(all, func(a attribute) bool { return strings.HasPrefix(a.name, holder+".") && a.is(required) })
-			declared[holder] = schema.SingleNestedAttribute{Required: needed, Optional: !needed, Attributes: resourceAttributes(all, holder+".")}
+			needed := slices.ContainsFunc(all, func(a attribute) bool {
+				return strings.HasPrefix(a.name, holder+".") && a.is(required)
+			})
+			declared[holder] = schema.SingleNestedAttribute{
+				Required:   needed,
+				Optional:   !needed,
+				Attributes: resourceAttributes(all, holder+"."),
+			}
 		}
 	}
 	return declared
@@ -33,18 +39,50 @@ func resourceAttributes(all []attribute, prefix string) map[string]schema.Attrib
 
 // forResource serves data sources and ephemeral resources too, whose attributes have the same interface.
 func (a attribute) forResource() schema.Attribute {
-	req, opt, comp, sens, wo := a.is(required), a.is(optional), a.is(computed), a.is(sensitive), a.is(writeOnly)
 	switch {
 	case a.typ.Is(tftypes.Bool):
-		return schema.BoolAttribute{Description: a.doc, Required: req, Optional: opt, Computed: comp}
+		return schema.BoolAttribute{
+			Description: a.doc,
+			Required:    a.is(required),
+			Optional:    a.is(optional),
+			Computed:    a.is(computed),
+		}
 	case a.typ.Is(tftypes.Number):
-		return schema.Int64Attribute{Description: a.doc, Required: req, Optional: opt, Computed: comp}
+		return schema.Int64Attribute{
+			Description: a.doc,
+			Required:    a.is(required),
+			Optional:    a.is(optional),
+			Computed:    a.is(computed),
+		}
 	case a.typ.Is(tftypes.List{}):
-		return schema.ListAttribute{Description: a.doc, Required: req, Optional: opt, Computed: comp, Sensitive: sens, WriteOnly: wo, ElementType: elementOf(a.typ)}
+		return schema.ListAttribute{
+			Description: a.doc,
+			Required:    a.is(required),
+			Optional:    a.is(optional),
+			Computed:    a.is(computed),
+			Sensitive:   a.is(sensitive),
+			WriteOnly:   a.is(writeOnly),
+			ElementType: elementOf(a.typ),
+		}
 	case a.typ.Is(tftypes.Map{}):
-		return schema.MapAttribute{Description: a.doc, Required: req, Optional: opt, Computed: comp, Sensitive: sens, WriteOnly: wo, ElementType: elementOf(a.typ)}
+		return schema.MapAttribute{
+			Description: a.doc,
+			Required:    a.is(required),
+			Optional:    a.is(optional),
+			Computed:    a.is(computed),
+			Sensitive:   a.is(sensitive),
+			WriteOnly:   a.is(writeOnly),
+			ElementType: elementOf(a.typ),
+		}
 	default:
-		return schema.StringAttribute{Description: a.doc, Required: req, Optional: opt, Computed: comp, Sensitive: sens, WriteOnly: wo}
+		return schema.StringAttribute{
+			Description: a.doc,
+			Required:    a.is(required),
+			Optional:    a.is(optional),
+			Computed:    a.is(computed),
+			Sensitive:   a.is(sensitive),
+			WriteOnly:   a.is(writeOnly),
+		}
 	}
 }
 
@@ -64,9 +102,13 @@ func dataAttributes(all []attribute, keys []string, prefix string) map[string]da
 		switch {
 		case !inside || a.is(hidden|local):
 		case nested && declared[holder] == nil:
-			declared[holder] = dataschema.SingleNestedAttribute{Computed: true, Attributes: dataAttributes(all, nil, holder+".")}
+			declared[holder] = dataschema.SingleNestedAttribute{
+				Computed:   true,
+				Attributes: dataAttributes(all, nil, holder+"."),
+			}
 		case !nested:
-			if a.traits = computed; slices.Contains(keys, name) {
+			a.traits = computed
+			if slices.Contains(keys, name) {
 				a.traits = required
 			}
 			declared[name] = a.forResource()

@@ -1,9 +1,6 @@
 package provider
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/uapi/uapi/resources"
@@ -29,14 +26,19 @@ func (s secret) digest() string    { return s.name + "_digest" }
 func (s secret) attributes() []attribute {
 	plain := s.asOptional().with(hidden)
 	unstored := plain.with(writeOnly | sensitive)
-	unstored.name, unstored.doc = s.writeOnly(), "`"+s.name+"`, kept out of plans and the state."
-	digest := output(s.digest(), tftypes.String, "Shows a change on the router. It is keyed, and so no help in guessing the secret.").with(hidden | stable)
+	unstored.name = s.writeOnly()
+	unstored.doc = "`" + s.name + "`, kept out of plans and the state."
+	digest := output(s.digest(), s.digestType(),
+		"Shows a change on the router. It is keyed, and so no help in guessing the secret.")
+	version := input(s.version(), tftypes.Number, optional|hidden, "Change it to send `"+s.writeOnly()+"` again.")
+	return []attribute{plain, unstored, digest.with(hidden | stable), version}
+}
+
+func (s secret) digestType() tftypes.Type {
 	if s.typ.Is(tftypes.Map{}) {
-		digest.typ = stringMap
+		return stringMap
 	}
-	return []attribute{plain, unstored, digest,
-		{name: s.version(), typ: tftypes.Number, traits: optional | hidden, doc: "Change it to send `" + s.writeOnly() + "` again."},
-	}
+	return tftypes.String
 }
 
 // given returns the configured value, from either attribute.
@@ -63,17 +65,22 @@ func (s secret) validate(config values) (faults resources.Invalid) {
 
 // due reports whether the secret must be sent, or removed.
 func (s secret) due(c change) bool {
-	given, digest := s.given(c.config), c.prior[s.digest()]
+	given := s.given(c.config)
+	digest := c.prior[s.digest()]
 	switch {
 	case !given.IsFullyKnown(), c.changes(s.name), c.changes(s.version()):
 		return !given.IsNull() || !digest.IsNull()
 	case !s.typ.Is(tftypes.Map{}):
 		return given.IsNull() != digest.IsNull() || c.prior.text(s.digest()) == drifted
 	}
-	names, digests := as[map[string]tftypes.Value](given), c.prior.entries(s.digest())
-	return len(names) != len(digests) || slices.ContainsFunc(slices.Collect(maps.Keys(names)), func(name string) bool {
-		return !digests.has(name) || digests.text(name) == drifted
-	})
+	secrets := as[map[string]tftypes.Value](given)
+	digests := c.prior.entries(s.digest())
+	for name := range secrets {
+		if !digests.has(name) || digests.text(name) == drifted {
+			return true
+		}
+	}
+	return len(secrets) != len(digests)
 }
 
 // plan leaves the digest of a secret that is not sent, so that no write hides its drift.
@@ -82,7 +89,7 @@ func (s secret) plan(c change, planned values) {
 	case s.given(c.config).IsNull():
 		delete(planned, s.digest())
 	case s.due(c):
-		planned[s.digest()] = unknown(s.attributes()[2].typ)
+		planned[s.digest()] = unknown(s.digestType())
 	}
 }
 

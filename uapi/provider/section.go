@@ -30,8 +30,8 @@ type shape interface {
 	collection(v values) string
 	singleton() bool
 	newID(config values, ulid string) string
-	// holds is false of a listed section of another type.
-	holds(v values, d document) bool
+	// matchesType is false of a listed section of another type.
+	matchesType(v values, d document) bool
 	// refresh brings the options in state up to date. With whole, it adds those that state lacks.
 	refresh(state values, d document, whole bool)
 	// edits returns what to send, and the secrets to remove.
@@ -43,21 +43,20 @@ type shape interface {
 }
 
 func sectionAttributes(singleton bool) []attribute {
-	id := attributeOf(&resources.Field{
-		Name: "id", Format: resources.GivenID,
-		Doc: "Name of the section. Unset, one is made up. If the router has the section already, it is taken over.",
-	}).with(computed | stable | replacing)
-	all := []attribute{
-		id, output("managed", tftypes.Bool, "False for an anonymous section, which the next apply gives a name."),
-		output("etag", tftypes.String, "Version of the section."),
-	}
+	managed := output("managed", tftypes.Bool, "False for an anonymous section, which the next apply gives a name.")
+	etag := output("etag", tftypes.String, "Version of the section.")
 	if singleton {
-		all[0] = output("id", tftypes.String, "Name of the section.").with(stable)
-		return all
+		id := output("id", tftypes.String, "Name of the section.")
+		return []attribute{id.with(stable), managed, etag}
 	}
-	return append(all, attribute{
-		name: "lazy_adoption", typ: tftypes.Bool, traits: optional | local, doc: "Leave an anonymous section as it is until something else in it changes.",
+	id := attributeOf(&resources.Field{
+		Name:   "id",
+		Format: resources.GivenID,
+		Doc:    "Name of the section. Unset, one is made up. If the router has the section already, it is taken over.",
 	})
+	lazy := input("lazy_adoption", tftypes.Bool, optional|local,
+		"Leave an anonymous section as it is until something else in it changes.")
+	return []attribute{id.with(computed | stable | replacing), managed, etag, lazy}
 }
 
 func (s section) path(v values, id string) string {
@@ -72,21 +71,22 @@ func (s section) find(x *exchange, keys values) (values, error) {
 	if d == nil {
 		return nil, err
 	}
-	return s.absorb(keys, d, true), nil
+	return s.stateFrom(keys, d, true), nil
 }
 
 func (s section) read(x *exchange, prior values) (values, error) {
-	d, err := s.locate(x, prior, x.recent)
+	d, err := s.locate(x, prior, x.listCached)
 	if d == nil {
 		return nil, err
 	}
-	return s.absorb(prior, d, prior.text("origin") != takenOver), nil
+	return s.stateFrom(prior, d, prior.text("origin") != takenOver), nil
 }
 
-func (s section) absorb(prior values, d document, whole bool) values {
+func (s section) stateFrom(prior values, d document, whole bool) values {
 	state := maps.Clone(prior)
 	s.refresh(state, d, whole)
-	if maps.Copy(state, identity(d)); !d.is("managed") {
+	maps.Copy(state, identity(d))
+	if !d.is("managed") {
 		state[anonymousSum] = text(sumOf(d))
 	}
 	return state
@@ -99,7 +99,8 @@ func identity(d document) values {
 func etagOf(d document) string { return cmp.Or(d.text(".etag"), d.text("etag")) }
 
 func (s section) plan(c change, planned values) {
-	if planned["managed"] = flag(true); c.prior != nil && !c.prior.is("managed") && !c.config.has("id") {
+	planned["managed"] = flag(true)
+	if c.prior != nil && !c.prior.is("managed") && !c.config.has("id") {
 		planned["id"] = unknown(tftypes.String)
 	}
 }
@@ -127,7 +128,8 @@ func (s section) write(x *exchange, c change) (values, error) {
 
 // idFor chooses the name here, so that no repeat of a request can make a second section.
 func (s section) idFor(config values) string {
-	return cmp.Or(config.text("id"), s.newID(config, strings.ToLower(ulid.MustNew(ulid.Now(), rand.Reader).String())))
+	fresh := strings.ToLower(ulid.MustNew(ulid.Now(), rand.Reader).String())
+	return cmp.Or(config.text("id"), s.newID(config, fresh))
 }
 
 func (s section) create(x *exchange, c change) (_ document, origin string, _ error) {
@@ -137,7 +139,7 @@ func (s section) create(x *exchange, c change) (_ document, origin string, _ err
 		if err != nil {
 			return nil, "", err
 		}
-		if d != nil && s.holds(c.config, d) {
+		if d != nil && s.matchesType(c.config, d) {
 			d, err = s.patch(x, c, id, "")
 			return d, takenOver, err
 		}
@@ -147,7 +149,7 @@ func (s section) create(x *exchange, c change) (_ document, origin string, _ err
 	d, err := x.do(request{method: http.MethodPost, path: stored(s.collection(c.config)), body: body})
 	if err != nil && x.repeated {
 		// A restart of the daemon forgets the idempotency key.
-		if made, _ := x.get(stored(s.path(c.config, id))); made != nil && s.holds(c.config, made) {
+		if made, _ := x.get(stored(s.path(c.config, id))); made != nil && s.matchesType(c.config, made) {
 			return made, created, nil
 		}
 	}
@@ -160,11 +162,11 @@ func (s section) patch(x *exchange, c change, id, etag string) (document, error)
 	if cleared != nil {
 		path += "&clear=" + strings.Join(cleared, ",")
 	}
-	return x.do(request{http.MethodPatch, path, body, etag})
+	return x.do(request{method: http.MethodPatch, path: path, body: body, etag: etag})
 }
 
 func (s section) update(x *exchange, c change) (d document, err error) {
-	err = s.conditionally(x, c, func(id, etag string) (err error) {
+	err = s.writeIfMatch(x, c, func(id, etag string) (err error) {
 		d, err = s.patch(x, c, id, etag)
 		return err
 	})
@@ -177,7 +179,7 @@ func (s section) update(x *exchange, c change) (d document, err error) {
 
 func (s section) remove(x *exchange, prior values) error {
 	c := change{prior: prior, config: values{}}
-	return s.conditionally(x, c, func(id, etag string) (err error) {
+	return s.writeIfMatch(x, c, func(id, etag string) (err error) {
 		if s.singleton() { // its options go, and the section stays
 			_, err = s.patch(x, c, id, etag)
 		} else {
@@ -189,9 +191,9 @@ func (s section) remove(x *exchange, prior values) error {
 
 var errChanged = errors.New("it has changed on the router since the plan; plan again")
 
-// conditionally runs a write with If-Match. When that fails it tries again, unless
+// writeIfMatch runs a write with If-Match. When that fails it tries again, unless
 // someone has changed what the plan showed.
-func (s section) conditionally(x *exchange, c change, write func(id, etag string) error) error {
+func (s section) writeIfMatch(x *exchange, c change, write func(id, etag string) error) error {
 	if !c.prior.is("managed") {
 		d, err := s.adopt(x, c)
 		if err != nil {
@@ -209,14 +211,23 @@ func (s section) conditionally(x *exchange, c change, write func(id, etag string
 		if err != nil {
 			return err
 		}
-		now = s.absorb(c.prior, d, c.prior.text("origin") != takenOver)
-		// What the configuration asks for may be our own write, whose answer was lost.
-		if i := slices.IndexFunc(s.describe().attributes, func(a attribute) bool {
-			asked := same(now[a.name], c.config[a.name]) || empty(now[a.name]) && empty(c.config[a.name])
-			return !a.is(computed|local) && !asked && !same(now[a.name], c.prior[a.name])
-		}); i >= 0 {
-			return fmt.Errorf("%s: %w", s.describe().attributes[i].name, errChanged)
+		now = s.stateFrom(c.prior, d, c.prior.text("origin") != takenOver)
+		if name := s.changedByOthers(c, now); name != "" {
+			return fmt.Errorf("%s: %w", name, errChanged)
 		}
 	}
 	return errChanged
+}
+
+// changedByOthers names an attribute that is now neither as the plan saw it nor as it is configured, or is "".
+// What the configuration asks for may be our own write, whose answer was lost.
+func (s section) changedByOthers(c change, now values) string {
+	for _, a := range s.describe().attributes {
+		found, wanted := now[a.name], c.config[a.name]
+		asConfigured := same(found, wanted) || empty(found) && empty(wanted)
+		if !a.is(computed|local) && !asConfigured && !same(found, c.prior[a.name]) {
+			return a.name
+		}
+	}
+	return ""
 }

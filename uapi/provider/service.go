@@ -18,13 +18,17 @@ const startWait = 3 * time.Second
 
 func (service) describe() description {
 	return description{
-		name: "uapi_service", keys: []string{"name"}, unguarded: true,
-		doc: "The state of an init script. Deleting it stops and disables the service.",
+		name:      "uapi_service",
+		doc:       "The state of an init script. Deleting it stops and disables the service.",
+		keys:      []string{"name"},
+		unguarded: true,
 		attributes: []attribute{
-			{name: "name", typ: tftypes.String, traits: required | replacing, doc: "The script in /etc/init.d."},
-			formField(resources.ServiceForm, "running"), formField(resources.ServiceForm, "enabled"),
-			{name: "restart_on", typ: stringMap, traits: optional | hidden, doc: "Restart it when any of these changes, such as a file's `write_id`."},
-			{name: "reload_on", typ: stringMap, traits: optional | hidden, doc: "Reload it when any of these changes."},
+			input("name", tftypes.String, required|replacing, "The script in /etc/init.d."),
+			formField(resources.ServiceForm, "running"),
+			formField(resources.ServiceForm, "enabled"),
+			input("restart_on", stringMap, optional|hidden,
+				"Restart it when any of these changes, such as a file's `write_id`."),
+			input("reload_on", stringMap, optional|hidden, "Reload it when any of these changes."),
 		},
 	}
 }
@@ -55,11 +59,11 @@ func (s service) write(x *exchange, c change) (values, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, err := x.do(request{method: http.MethodPut, path: s.path(c.config), body: document{
-		"running": toJSON(c.config["running"]), "enabled": toJSON(c.config["enabled"]),
-	}})
+	body := document{"running": toJSON(c.config["running"]), "enabled": toJSON(c.config["enabled"])}
+	now, err := x.do(request{method: http.MethodPut, path: s.path(c.config), body: body})
 	// One that is to stop needs nothing, and one that has just started has read its files.
-	if action := s.action(c); err == nil && action != "" && (!c.config.has("running") || c.config.is("running") && was.is("running")) {
+	needsAction := !c.config.has("running") || c.config.is("running") && was.is("running")
+	if action := s.action(c); err == nil && action != "" && needsAction {
 		now, err = x.do(request{method: http.MethodPost, path: s.path(c.config) + "/" + action})
 	}
 	if err == nil && c.config.is("running") && x.header.Get("X-Reload-Status") != "deferred" {
@@ -78,16 +82,20 @@ func (service) action(c change) string {
 }
 
 func (s service) awaitRunning(x *exchange, config values, now document) (err error) {
-	for deadline := time.Now().Add(startWait); !now.is("running") && err == nil; now, err = x.get(s.path(config)) {
+	deadline := time.Now().Add(startWait)
+	for err == nil && !now.is("running") {
 		if time.Now().After(deadline) {
-			return errors.New("it was started, but does not run; see the router's log. For a service without a process, leave running out")
+			return errors.New("it was started, but does not run; see the router's log. " +
+				"For a service without a process, leave running out")
 		}
 		time.Sleep(startWait / 10)
+		now, err = x.get(s.path(config))
 	}
 	return err
 }
 
 func (s service) remove(x *exchange, prior values) error {
-	_, err := x.do(request{method: http.MethodPut, path: s.path(prior), body: document{"running": toJSON(flag(false)), "enabled": toJSON(flag(false))}})
+	body := document{"running": toJSON(flag(false)), "enabled": toJSON(flag(false))}
+	_, err := x.do(request{method: http.MethodPut, path: s.path(prior), body: body})
 	return err
 }

@@ -135,7 +135,8 @@ func (d document) set(name string, value json.RawMessage) {
 	if holder, key, nested := strings.Cut(name, "."); nested && holder != "" {
 		inner := d.object(holder)
 		inner[key] = value
-		name, value = holder, inner.encode()
+		d[holder] = inner.encode()
+		return
 	}
 	d[name] = value
 }
@@ -148,7 +149,8 @@ func (d document) object(name string) document {
 
 // value is null for a member that is missing, or not of the type. A number reads as a string too.
 func (d document) value(name string, typ tftypes.Type) tftypes.Value {
-	value, _ := tftypes.ValueFromJSONWithOpts(d.member(name), typ, tftypes.ValueFromJSONOpts{IgnoreUndefinedAttributes: true})
+	options := tftypes.ValueFromJSONOpts{IgnoreUndefinedAttributes: true}
+	value, _ := tftypes.ValueFromJSONWithOpts(d.member(name), typ, options)
 	return value
 }
 
