@@ -1,6 +1,7 @@
 package lockout
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,8 +28,8 @@ func portName(port string) string {
 	return name
 }
 
-// beneath returns what a device is made of: its ports, or the device that it is a VLAN of.
-func (n network) beneath(device string) (parts []string) {
+// lowerDevices returns what a device is made of: its ports, or the device that it is a VLAN of.
+func (n network) lowerDevices(device string) (parts []string) {
 	if parent, _, isVLAN := strings.Cut(device, "."); isVLAN {
 		parts = append(parts, parent)
 	}
@@ -45,7 +46,7 @@ func (n network) beneath(device string) (parts []string) {
 func (n network) stack(device string) []string {
 	all := []string{device}
 	for i := 0; i < len(all); i++ {
-		for _, part := range n.beneath(all[i]) {
+		for _, part := range n.lowerDevices(all[i]) {
 			if !slices.Contains(all, part) {
 				all = append(all, part)
 			}
@@ -64,7 +65,8 @@ type membership struct {
 
 func (n network) members(device string) (m membership, isBridge bool) {
 	bridge, id, isVLAN := strings.Cut(device, ".")
-	def, vlans := n.definition(bridge), n.vlans(bridge)
+	def := n.definition(bridge)
+	vlans := n.vlans(bridge)
 	if def.Get("type") != "bridge" {
 		return m, false
 	}
@@ -82,7 +84,8 @@ func (n network) members(device string) (m membership, isBridge bool) {
 	}
 	for _, vlan := range vlans {
 		if vlan.Get("vlan") == id {
-			m.ports, m.from = append(m.ports, strings.Fields(vlan.Get("ports"))...), vlan
+			m.ports = append(m.ports, strings.Fields(vlan.Get("ports"))...)
+			m.from = vlan
 		}
 	}
 	return m, true
@@ -95,42 +98,52 @@ func (m membership) find(port string) string {
 	return ""
 }
 
-// leadsAnywhere reports whether frames from a port could reach an interface that has an address.
-func (n network) leadsAnywhere(port string, p Path) bool {
+// reachesAddress reports whether frames from a port could reach an interface that has an address.
+func (n network) reachesAddress(port string, p Path) bool {
 	return slices.ContainsFunc(n.interfaces(), func(iface *uci.Section) bool {
+		if !serves(iface, p.From) {
+			return false
+		}
 		carrier := n.carrierOf(iface)
 		if m, isBridge := n.members(carrier); isBridge && carrier != port {
 			// A tagged VLAN is out of reach of a caller that sends no tags now.
 			found := m.find(port)
-			return serves(iface, p.From) && found != "" && (!strings.Contains(found, ":t") || strings.Contains(p.Device, "."))
+			return found != "" && (!strings.Contains(found, ":t") || strings.Contains(p.Device, "."))
 		}
-		return serves(iface, p.From) && slices.Contains(n.stack(carrier), port)
+		return slices.Contains(n.stack(carrier), port)
 	})
 }
 
 // checkBridge follows the caller's port, or if that is not known, all of them.
-func (r *route) checkBridge() {
+// It returns the zero Verdict if the bridge still has that port.
+func (r *route) checkBridge() Verdict {
 	was, isBridge := r.before.members(r.Device)
 	if !isBridge {
-		return
+		return Verdict{}
 	}
 	now, stillBridge := r.after.members(r.Device)
 	candidates := was.ports
 	if r.BridgePort != "" {
 		candidates = strings.Fields(was.find(r.BridgePort))
 	}
-	culprit := now.from
-	if culprit == nil {
-		culprit = was.from
+	stays := func(port string) bool { return slices.Contains(now.ports, port) }
+	lost := slices.DeleteFunc(slices.Clone(candidates), stays)
+	emptied := len(now.ports) == 0 && len(was.ports) > 0
+	culprit := cmp.Or(now.from, was.from)
+	if culprit == nil || len(lost) == 0 && stillBridge && !emptied {
+		return Verdict{}
 	}
-	lost := slices.DeleteFunc(slices.Clone(candidates), func(port string) bool { return slices.Contains(now.ports, port) })
-	switch {
-	case culprit == nil || len(lost) == 0 && stillBridge && (len(now.ports) > 0 || len(was.ports) == 0):
-	case len(lost) == 0 || len(lost) < len(candidates) || r.BridgePort == "" && r.mayUseRadio(),
-		slices.ContainsFunc(lost, func(port string) bool { return r.after.leadsAnywhere(portName(port), r.Path) }),
-		r.after.definition(r.Device).Get("vlan_filtering") != "":
-		r.fate = because(Unknown, "network", culprit, "changes the ports of %s, and the caller may be behind one", r.Device)
-	default:
-		r.fate = because(Lockout, "network", culprit, "cuts the caller's port (%s) off from %s", strings.Join(lost, ", "), r.Device)
+
+	allLost := len(lost) > 0 && len(lost) == len(candidates)
+	mayBeWireless := r.BridgePort == "" && r.mayUseRadio()
+	servedElsewhere := slices.ContainsFunc(lost, func(port string) bool {
+		return r.after.reachesAddress(portName(port), r.Path)
+	})
+	setsFiltering := r.after.definition(r.Device).Get("vlan_filtering") != ""
+	if !allLost || mayBeWireless || servedElsewhere || setsFiltering {
+		return because(Unknown, "network", culprit, "changes the ports of %s, and the caller may be behind one",
+			r.Device)
 	}
+	return because(Lockout, "network", culprit, "cuts the caller's port (%s) off from %s",
+		strings.Join(lost, ", "), r.Device)
 }

@@ -10,8 +10,16 @@ import (
 )
 
 var (
-	zoneGrammar = grammar{"name family input output forward log", "network device subnet", "enabled masq masq6 masq_allow_invalid mtu_fix auto_helper counter"}
-	ruleGrammar = grammar{"name family src dest target device log", "proto src_ip src_mac src_port dest_ip dest_port", "enabled counter"}
+	zoneGrammar = grammar{
+		scalars: "name family input output forward log",
+		lists:   "network device subnet",
+		flags:   "enabled masq masq6 masq_allow_invalid mtu_fix auto_helper counter",
+	}
+	ruleGrammar = grammar{
+		scalars: "name family src dest target device log",
+		lists:   "proto src_ip src_mac src_port dest_ip dest_port",
+		flags:   "enabled counter",
+	}
 )
 
 // A firewall is one connection's way through fw4's chains:
@@ -34,24 +42,24 @@ func newFirewall(p Path, c Config, includes fw4.Includes) *firewall {
 	return &firewall{Path: p, config: c["firewall"], network: network{c["network"], p.Devices}, includes: includes}
 }
 
-// meets notes an outcome, and reports whether the way surely ends there.
-func (f *firewall) meets(t truth, outcome Verdict) bool {
+// addOutcome notes an outcome, and reports whether the way surely ends there.
+func (f *firewall) addOutcome(t truth, outcome Verdict) bool {
 	if t != no {
 		f.outcomes = append(f.outcomes, outcome)
 	}
 	return t == yes
 }
 
-// fate is the outcome on which every possible way through fw4's own rules agrees.
-func (f *firewall) fate() Verdict {
+// verdict is the outcome on which every possible way through fw4's own rules agrees.
+func (f *firewall) verdict() Verdict {
 	if zone := f.repeatedZone(); zone != nil {
 		return because(Unknown, "firewall", zone, "has the name of another")
 	}
 	f.walk()
 	first, last := f.outcomes[0], f.outcomes[len(f.outcomes)-1]
 	if i := slices.IndexFunc(f.outcomes, func(v Verdict) bool { return v.Kind != last.Kind }); i >= 0 {
-		first = f.outcomes[i]
-		return Verdict{Unknown, first.Section, first.Reason + ", if it applies; that cannot be told"}
+		dissent := f.outcomes[i]
+		return Verdict{Unknown, dissent.Section, dissent.Reason + ", if it applies; that cannot be told"}
 	}
 	return first
 }
@@ -76,7 +84,7 @@ func (f *firewall) sections(typ string) []*uci.Section {
 }
 
 func (f *firewall) walk() {
-	f.passesEverywhere()
+	f.noteGlobalIncludes()
 	if !f.walkPrerouting() {
 		f.walkInput()
 	}
@@ -85,69 +93,79 @@ func (f *firewall) walk() {
 // walkPrerouting reports whether a port forward surely takes the connection.
 func (f *firewall) walkPrerouting() bool {
 	rules := f.sections("rule")
-	f.enters(yes, "dstnat", atStart)
+	f.noteMayDecide(yes, "dstnat", atStart)
 	for _, zone := range f.config.OfType("zone") {
-		name, in := zone.Get("name"), f.inZone(zone)
-		f.enters(in, "dstnat_"+name, atStart)
+		name := zone.Get("name")
+		in := f.inZone(zone)
+		f.noteMayDecide(in, "dstnat_"+name, atStart)
 		if f.redirect(zone) {
 			return true
 		}
-		f.enters(in, "dstnat_"+name, atEnd)
+		f.noteMayDecide(in, "dstnat_"+name, atEnd)
 		for _, rule := range rules {
 			if strings.EqualFold(rule.Get("target"), "notrack") && rule.Get("src") == name {
-				f.meets(min(in, f.matches(rule), maybe), because(Unknown, "firewall", rule, "leaves the connection untracked"))
+				untracked := because(Unknown, "firewall", rule, "leaves the connection untracked")
+				f.addOutcome(min(in, f.matches(rule), maybe), untracked)
 			}
 		}
 	}
-	f.enters(yes, "dstnat", atEnd)
+	f.noteMayDecide(yes, "dstnat", atEnd)
 	return false
 }
 
 func (f *firewall) walkInput() {
 	rules := f.sections("rule")
-	f.enters(yes, "input", atStart)
+	f.noteMayDecide(yes, "input", atStart)
 	if f.runRules(rules, "*", yes) {
 		return
 	}
 	defaults := cmp.Or(f.config.First("defaults"), &uci.Section{Type: "defaults", Name: "@defaults[0]"})
 	policy := cmp.Or(defaults.Get("input"), "drop")
 	for _, zone := range f.config.OfType("zone") {
-		name, in := zone.Get("name"), f.inZone(zone)
-		f.enters(in, "input_"+name, atStart)
+		name := zone.Get("name")
+		in := f.inZone(zone)
+		f.noteMayDecide(in, "input_"+name, atStart)
 		if f.runRules(rules, name, in) {
 			return
 		}
-		f.enters(in, "input_"+name, atEnd)
-		if f.meets(in, f.act(zone, cmp.Or(zone.Get("input"), policy), "by its input policy")) {
+		f.noteMayDecide(in, "input_"+name, atEnd)
+		if f.addOutcome(in, f.verdictOf(zone, cmp.Or(zone.Get("input"), policy), "by its input policy")) {
 			return
 		}
 	}
 	// To reject takes a rule, which comes before the includes. The other two are the chain's own policy.
-	f.enters(truthOf(!strings.EqualFold(policy, "reject")), "input", atEnd)
-	f.meets(yes, f.act(defaults, policy, "as "+f.Device+" is in no zone"))
+	f.noteMayDecide(truthOf(!strings.EqualFold(policy, "reject")), "input", atEnd)
+	f.addOutcome(yes, f.verdictOf(defaults, policy, "as "+f.Device+" is in no zone"))
 }
 
 // runRules goes through the input rules of one source, which the connection enters with a truth.
 func (f *firewall) runRules(rules []*uci.Section, source string, entered truth) bool {
 	for _, rule := range rules {
 		target := strings.ToLower(rule.Get("target"))
-		if rule.Get("src") != source || rule.Get("dest") != "" || slices.Contains([]string{"", "mark", "dscp", "helper", "notrack"}, target) {
+		decides := !slices.Contains([]string{"", "mark", "dscp", "helper", "notrack"}, target)
+		if !decides || rule.Get("src") != source || rule.Get("dest") != "" {
 			continue
 		}
 		t := f.matches(rule)
-		if f.meets(min(entered, t), f.act(rule, target, "")) {
+		if f.addOutcome(min(entered, t), f.verdictOf(rule, target, "")) {
 			return true
 		}
 	}
 	return false
 }
 
-func (f *firewall) act(s *uci.Section, target, how string) Verdict {
-	kind := map[string]Kind{"accept": Safe, "reject": Lockout, "drop": Lockout}[strings.ToLower(target)]
-	if kind == "" {
+func (f *firewall) verdictOf(s *uci.Section, target, how string) Verdict {
+	target = strings.ToLower(target)
+	var kind Kind
+	switch target {
+	case "accept":
+		kind = Safe
+	case "reject", "drop":
+		kind = Lockout
+	default:
 		return because(Unknown, "firewall", s, "has an action that is not understood")
 	}
-	v := because(kind, "firewall", s, "%ss connections from %s to %s %s", strings.ToLower(target), f.From, f.To, how)
+	v := because(kind, "firewall", s, "%ss connections from %s to %s %s", target, f.From, f.To, how)
 	v.Reason = strings.TrimSpace(v.Reason)
 	return v
 }
@@ -158,7 +176,8 @@ func (f *firewall) matches(rule *uci.Section) truth {
 	if strings.ContainsAny(device, "!*+") {
 		onDevice = maybe
 	}
-	return min(ruleGrammar.applies(rule, f.From), onDevice, f.fromCaller(rule, "dest_port"), addressIn(items(rule, "dest_ip"), f.To.Addr()))
+	toRouter := addressIn(items(rule, "dest_ip"), f.To.Addr())
+	return min(ruleGrammar.applies(rule, f.From), onDevice, f.fromCaller(rule, "dest_port"), toRouter)
 }
 
 // fromCaller is what rules and redirects have in common.

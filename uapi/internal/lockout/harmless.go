@@ -19,17 +19,19 @@ func (r *route) harmless(c uci.Change) bool {
 		return !c.Moved || typ != "rule" && typ != "rule6"
 	case typ == "interface":
 		// One bad value keeps a static interface down, whichever option has it.
-		aside := only(r.sideOptions(c.Section())) && setsUp(c.Old) == setsUp(c.New)
-		return only(dnsOptions) || !r.redeals(c) && (aside || both(r.apart))
+		aside := only(r.sideOptions(c.Section())) && comesUp(c.Old) == comesUp(c.New)
+		return only(dnsOptions) || !r.mayReassignPrefix(c) && (aside || both(r.isIndependent))
 	case typ == "route" || typ == "route6":
 		return both(func(n network, s *uci.Section) bool {
 			e, ok := r.staticRoute(n, s)
-			return ok && r.spares(e)
+			return ok && r.keepsReturnPath(e)
 		})
 	case typ == "device" || typ == "bridge-vlan":
 		bridge, _, _ := strings.Cut(r.Device, ".")
-		own := c.Section().Get("name") == bridge && only("ports") || typ == "bridge-vlan" && c.Section().Get("device") == bridge && only("ports")
-		return r.direct() && (own && r.addsNothingForeign(c) || both(r.otherDevice))
+		ownDevice := c.Section().Get("name") == bridge
+		ownVLAN := typ == "bridge-vlan" && c.Section().Get("device") == bridge
+		ownPorts := (ownDevice || ownVLAN) && only("ports")
+		return r.direct() && (ownPorts && r.addsNothingForeign(c) || both(r.otherDevice))
 	case strings.HasPrefix(typ, "wireguard_"):
 		return both(r.otherPeer)
 	case typ == "globals":
@@ -52,7 +54,7 @@ func (r *route) needsNoIPv6() bool { return r.From.Is4() && !r.tunnelled() }
 // sideOptions may change even on the caller's own interface.
 func (r *route) sideOptions(iface *uci.Section) string {
 	options := dnsOptions
-	if r.contested() {
+	if r.hasRival() {
 		return options // most others restart the interface, or change its rank
 	}
 	if r.needsNoIPv6() {
@@ -64,20 +66,21 @@ func (r *route) sideOptions(iface *uci.Section) string {
 	// checkAddress has seen that the address stays.
 	_, sure := addressesOf(iface)
 	own := sure && r.after.deviceOf(iface) == r.Device && !r.claimsCaller(iface)
-	if own && r.direct() && r.after.linkTo(r.Device, r.From).Bits() >= r.link.Bits() && r.before.ownerOf(r.To.Addr()) != nil {
+	linkStays := r.after.linkTo(r.Device, r.From).Bits() >= r.link.Bits()
+	if own && r.direct() && linkStays && r.before.ownerOf(r.To.Addr()) != nil {
 		options += " ipaddr netmask"
 	}
 	return options
 }
 
-// apart is true of an interface that shares no device, subnet or default route with the caller's.
-func (r *route) apart(n network, iface *uci.Section) bool {
+// isIndependent is true of an interface that shares no device, subnet or default route with the caller's.
+func (r *route) isIndependent(n network, iface *uci.Section) bool {
 	device := n.deviceOf(iface)
 	if device == r.Device || !r.otherStack(n, n.carrierOf(iface)) || slices.Contains(r.rivalDevices(), device) {
 		return false
 	}
 	entries, sure := r.entriesOf(n, iface)
-	if !sure || slices.ContainsFunc(entries, func(e entry) bool { return !r.spares(e) }) {
+	if !sure || slices.ContainsFunc(entries, func(e entry) bool { return !r.keepsReturnPath(e) }) {
 		return false
 	}
 	all, _ := addressesOf(iface)
@@ -93,7 +96,9 @@ func (r *route) apart(n network, iface *uci.Section) bool {
 // otherStack is true of a device that takes nothing from the caller's. Another VLAN of its bridge does not.
 func (r *route) otherStack(n network, device string) bool {
 	ours := r.before.stack(r.Device)
-	if parent, _, isVLAN := strings.Cut(device, "."); isVLAN && device != r.Device && n.definition(device) == nil && strings.HasPrefix(r.Device, parent+".") {
+	parent, _, isVLAN := strings.Cut(device, ".")
+	sibling := isVLAN && device != r.Device && strings.HasPrefix(r.Device, parent+".")
+	if sibling && n.definition(device) == nil {
 		return true
 	}
 	return !slices.ContainsFunc(n.stack(device), func(part string) bool { return slices.Contains(ours, part) })
@@ -103,30 +108,40 @@ func (r *route) otherDevice(n network, s *uci.Section) bool {
 	if s.Type == "device" {
 		return r.otherStack(n, s.Get("name"))
 	}
-	// A port may be in any number of VLANs, but untagged in only one.
+	if r.otherStack(n, s.Get("device")) {
+		return true
+	}
 	bridge, id, isVLAN := strings.Cut(r.Device, ".")
+	sibling := isVLAN && s.Get("device") == bridge && s.Get("vlan") != id
+	if !sibling || len(r.before.vlans(bridge)) == 0 {
+		return false
+	}
+	// A port may be in any number of VLANs, but untagged in only one.
 	ours, _ := r.before.members(r.Device)
-	return r.otherStack(n, s.Get("device")) || isVLAN && s.Get("device") == bridge && s.Get("vlan") != id && len(r.before.vlans(bridge)) > 0 &&
-		!slices.ContainsFunc(strings.Fields(s.Get("ports")), func(port string) bool {
-			return !strings.HasSuffix(port, ":t") && r.mayBeCallers(portName(port)) && ours.find(portName(port)) != ""
-		})
+	return !slices.ContainsFunc(strings.Fields(s.Get("ports")), func(port string) bool {
+		return !strings.HasSuffix(port, ":t") && r.mayBeCallers(portName(port)) && ours.find(portName(port)) != ""
+	})
 }
 
 func (r *route) mayBeCallers(port string) bool { return r.BridgePort == "" || r.BridgePort == port }
 
 // addsNothingForeign is for new ports of the caller's bridge. checkBridge has seen that its own stays.
 func (r *route) addsNothingForeign(c uci.Change) bool {
-	return c.Section().Type == "device" || r.otherDevice(r.after, c.New) || strings.HasSuffix(r.Device, "."+c.New.Get("vlan"))
+	if c.Section().Type == "device" {
+		return true
+	}
+	return r.otherDevice(r.after, c.New) || strings.HasSuffix(r.Device, "."+c.New.Get("vlan"))
 }
 
 func (r *route) otherPeer(n network, peer *uci.Section) bool {
-	own, routed := peer.Type == "wireguard_"+r.Device, flag(peer, "route_allowed_ips", no) != no
+	own := peer.Type == "wireguard_"+r.Device
+	routed := flag(peer, "route_allowed_ips", no) != no
 	inMainTable := r.usesMainTable(n.find(strings.TrimPrefix(peer.Type, "wireguard_")))
 	for text := range strings.FieldsSeq(peer.Get("allowed_ips")) {
 		allowed, ok := prefixOf(text)
 		// Inside the caller's tunnel, a peer's own address is no tunnel's endpoint.
-		spared := r.spares(entry{allowed, inMainTable}) || own && allowed.IsSingleIP()
-		if !ok || own && allowed.Contains(r.From) || routed && !spared {
+		harmless := r.keepsReturnPath(entry{allowed, inMainTable}) || own && allowed.IsSingleIP()
+		if !ok || own && allowed.Contains(r.From) || routed && !harmless {
 			return false
 		}
 	}

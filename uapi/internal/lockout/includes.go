@@ -23,24 +23,24 @@ func (f *firewall) included(chain string, end bool) (files []string) {
 	return files
 }
 
-// passes notes the includes at a place where they may stop the connection.
-func (f *firewall) passes(chain string, end bool) {
+// noteMayStop notes the includes at a place where they may stop the connection.
+func (f *firewall) noteMayStop(chain string, end bool) {
 	f.mayStop = append(f.mayStop, f.included(chain, end)...)
 }
 
-// enters notes the includes at a place where they may also admit it.
-func (f *firewall) enters(t truth, chain string, end bool) {
+// noteMayDecide notes the includes at a place where they may also admit it.
+func (f *firewall) noteMayDecide(t truth, chain string, end bool) {
 	if t != no {
-		f.passes(chain, end)
+		f.noteMayStop(chain, end)
 		f.mayAdmit = append(f.mayAdmit, f.included(chain, end)...)
 	}
 }
 
-// passesEverywhere notes the includes that no rule of fw4 comes before.
-func (f *firewall) passesEverywhere() {
-	f.enters(yes, fw4.Anywhere, atStart)
-	f.passes(fw4.Aside, atStart)
-	f.passes("output", atStart) // the answers meet these before they count as established
+// noteGlobalIncludes notes the includes that no rule of fw4 comes before.
+func (f *firewall) noteGlobalIncludes() {
+	f.noteMayDecide(yes, fw4.Anywhere, atStart)
+	f.noteMayStop(fw4.Aside, atStart)
+	f.noteMayStop("output", atStart) // the answers meet these before they count as established
 }
 
 // unless weakens a finding that an include could overturn.

@@ -42,7 +42,8 @@ func (f files) check(t *testing.T, changes ...change) (lastReason string) {
 	t.Helper()
 	for _, c := range changes {
 		before, after := c.configs(t)
-		c.path.IncludesBefore, c.path.IncludesAfter = fw4.Read(f, before["firewall"]), fw4.Read(f, after["firewall"])
+		c.path.IncludesBefore = fw4.Read(f, before["firewall"])
+		c.path.IncludesAfter = fw4.Read(f, after["firewall"])
 		lastReason = c.check(t).Reason
 	}
 	return lastReason
@@ -151,7 +152,8 @@ func TestTheCallerGotInUnderTheIncludes(t *testing.T) {
 				change{"a rule that was met", cabled, given + "; " + admitAPI, "-api", "unknown"},
 				change{"a zone", cabled, given, "outside masq=1", "unknown"},
 				change{"a set", cabled, given, "firewall ipset banned name=banned", "unknown"},
-				change{"a rule for neighbour discovery", cabled6, given + "; " + staticLAN, "icmp6 src=lan", "unknown"},
+				change{"a rule for neighbour discovery", cabled6, given + "; " + staticLAN,
+					"icmp6 src=lan", "unknown"},
 				change{"a time limit", remote, given + "; admin start_time=09:00", otherRule, "unknown"},
 				change{"the interface goes", cabled, given, "-lan", "lockout network.lan"},
 				change{"a rule added by hand may be the way in", cabled, given + "; " + closeLAN, otherRule, "unknown"},
@@ -175,7 +177,8 @@ func TestTheCallerGotInUnderTheIncludes(t *testing.T) {
 	files{"chain-post/dstnat": "tcp dport 443 redirect to :8443"}.check(t,
 		change{"the caller may dial another port", remote, "", forward, "unknown"})
 	files{"ruleset-post": "insert rule inet fw4 input tcp dport 8443 accept"}.check(t,
-		change{"a port forward comes before the way in", cabled, closeLAN, forward + " src=lan src_dport=8443", "unknown"})
+		change{"a port forward comes before the way in", cabled, closeLAN,
+			forward + " src=lan src_dport=8443", "unknown"})
 	files{"/etc/own.nft": "tcp dport 8443 accept"}.check(t,
 		change{"an include is the way in", cabled, closeLAN + "; " + inChain, otherRule, "safe"},
 		change{"and it goes", cabled, closeLAN + "; " + inChain, "-own", "lockout firewall.inside"})
@@ -184,7 +187,8 @@ func TestTheCallerGotInUnderTheIncludes(t *testing.T) {
 // A reload empties the chains of fw4's table, and removes none.
 func TestAChainOutlastsItsInclude(t *testing.T) {
 	for policy, want := range map[string]string{"accept": "safe", "drop": "unknown"} {
-		own := files{"table-pre": "chain own { type filter hook input priority -1; policy " + policy + "; tcp dport 8443 accept; }"}
+		chain := "chain own { type filter hook input priority -1; policy " + policy + "; tcp dport 8443 accept; }"
+		own := files{"table-pre": chain}
 		own.check(t, change{policy, cabled, "", "defaults auto_includes=0", want})
 	}
 }
@@ -196,7 +200,8 @@ func TestADoubtKeepsItsFinding(t *testing.T) {
 			"unless /etc/own.nft admits them",
 		admitAPI: "unless /etc/own.nft stops them",
 	} {
-		if reason := included.check(t, change{edits, cabled, inChain, edits, "unknown"}); !strings.HasSuffix(reason, want) {
+		reason := included.check(t, change{edits, cabled, inChain, edits, "unknown"})
+		if !strings.HasSuffix(reason, want) {
 			t.Errorf("got %q, want %q", reason, want)
 		}
 	}

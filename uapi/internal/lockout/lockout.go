@@ -98,60 +98,64 @@ func Judge(p Path, before, after Config) Verdict {
 	case p.NetworkMasked:
 		return doubt("an uncommitted change or an override of package network is not modelled")
 	}
-	route := follow(p, before, after)
-	if route.fate.Kind == Lockout || route.fate.Kind == Unknown {
-		return route.fate
+	route := newRoute(p, before, after)
+	if route.verdict.Kind == Lockout || route.verdict.Kind == Unknown {
+		return route.verdict
 	}
 	for _, pkg := range changed {
 		if pkg == "firewall" && route.tunnelled() {
-			route.doubts = append(route.doubts, doubt("the firewall changes, and may stop the packets that carry the caller's tunnel"))
+			route.doubts = append(route.doubts,
+				doubt("the firewall changes, and may stop the packets that carry the caller's tunnel"))
 		}
 		if pkg != "firewall" && pkg != "network" && pkg != "wireless" {
 			route.doubts = append(route.doubts, doubt("package %s changes, and is not modelled", pkg))
 		}
 	}
-	filter := filterFate(p, route, before, after)
+	filter := judgeFirewall(p, route, before, after)
 	switch {
 	case p.FirewallMasked:
 		return doubt("an uncommitted change or an override of package firewall is not modelled")
-	case filter.Kind == Lockout && (route.fate.Kind != Moved || route.movedTo.IsValid()):
+	case filter.Kind == Lockout && (route.verdict.Kind != Moved || route.movedTo.IsValid()):
 		return filter
-	case route.fate.Kind == Moved:
-		return route.fate
+	case route.verdict.Kind == Moved:
+		return route.verdict
 	case filter.Kind == Safe && len(route.doubts) > 0:
 		return route.doubts[0]
 	}
 	return filter
 }
 
-func filterFate(p Path, route route, before, after Config) Verdict {
+// judgeFirewall is the firewall's verdict, at the address that the caller will use.
+func judgeFirewall(p Path, route route, before, after Config) Verdict {
 	if len(before["firewall"].Sections())+len(after["firewall"].Sections()) == 0 {
 		return Verdict{Kind: Safe} // no firewall is installed
 	}
-	was, now := newFirewall(p, before, p.IncludesBefore), newFirewall(p, after, p.IncludesAfter)
+	was := newFirewall(p, before, p.IncludesBefore)
+	now := newFirewall(p, after, p.IncludesAfter)
 	if route.movedTo.IsValid() {
 		now.To = netip.AddrPortFrom(route.movedTo, p.To.Port())
 	}
 	if s := was.mayHaveRedirected(); s != nil {
 		return because(Unknown, "firewall", s, "may have brought the caller here from another port")
 	}
-	if slices.ContainsFunc(uci.Diff(before["firewall"], after["firewall"]), func(c uci.Change) bool { return marks(c.Old) || marks(c.New) }) {
+	changesMarks := func(c uci.Change) bool { return marks(c.Old) || marks(c.New) }
+	if slices.ContainsFunc(uci.Diff(before["firewall"], after["firewall"]), changesMarks) {
 		return doubt("packet marks change, and may route the answers elsewhere")
 	}
-	fate := now.fate()
-	switch fate.Kind {
+	verdict := now.verdict()
+	switch verdict.Kind {
 	case Lockout:
-		return judgeRefusal(fate, was, now)
+		return judgeRefusal(verdict, was, now)
 	case Safe:
-		return judgeAdmission(fate, was, now)
+		return judgeAdmission(verdict, was, now)
 	default:
-		return fate
+		return verdict
 	}
 }
 
 // judgeRefusal is for a connection that fw4's own rules refuse.
 func judgeRefusal(finding Verdict, was, now *firewall) Verdict {
-	refusedBefore := was.fate().Kind == Lockout
+	refusedBefore := was.verdict().Kind == Lockout
 	switch {
 	case len(now.mayAdmit) == 0 && refusedBefore && len(was.mayAdmit) == 0:
 		return doubt("the caller gets in although the present firewall seems to refuse it")
@@ -166,10 +170,11 @@ func judgeRefusal(finding Verdict, was, now *firewall) Verdict {
 
 // judgeAdmission is for a connection that a rule admits. Something else may still stop it.
 func judgeAdmission(finding Verdict, was, now *firewall) Verdict {
-	if defaults := now.config.First("defaults"); synLimit(defaults).tightens(synLimit(was.config.First("defaults"))) {
+	defaults := now.config.First("defaults")
+	if synLimit(defaults).tightens(synLimit(was.config.First("defaults"))) {
 		return because(Unknown, "firewall", defaults, "lowers the limit on new connections, and may drop the caller's")
 	}
-	if !now.findsNeighbours() {
+	if !now.discoveryWorks() {
 		return doubt("IPv6 neighbour discovery may be filtered on %s", now.Device)
 	}
 	if was.includes.DropPolicy && !was.includes.SameFiles(now.includes) {

@@ -11,13 +11,15 @@ import (
 
 // The lab checks rules and addresses against packets. These are the cases that it cannot build.
 
+const discovery = "neighbour-solicitation,neighbour-advertisement"
+
 // router has one section on each line: package, type, name, options. A comma makes a list.
 const router = `
 firewall defaults defaults input=REJECT output=ACCEPT
 firewall zone inside name=lan network=lan,wg0 input=ACCEPT
 firewall zone outside name=wan network=wan input=DROP
 firewall rule admin src=wan proto=tcp dest_port=8443 target=ACCEPT
-firewall rule icmp6 src=wan proto=icmp icmp_type=neighbour-solicitation,neighbour-advertisement limit=1000/sec target=ACCEPT
+firewall rule icmp6 src=wan proto=icmp icmp_type=` + discovery + ` limit=1000/sec target=ACCEPT
 network device bridge name=br-lan type=bridge ports=lan1,lan2,lan3
 network bridge-vlan office device=br-lan vlan=10 ports=lan1:u*,lan2:t
 network bridge-vlan guests device=br-lan vlan=20 ports=lan3:u*,lan2:t
@@ -72,7 +74,12 @@ func configure(t *testing.T, edits string) lockout.Config {
 }
 
 func path(from, to, device, port string) lockout.Path {
-	return lockout.Path{From: netip.MustParseAddr(from), To: netip.MustParseAddrPort(to + ":8443"), Device: device, BridgePort: port}
+	return lockout.Path{
+		From:       netip.MustParseAddr(from),
+		To:         netip.MustParseAddrPort(to + ":8443"),
+		Device:     device,
+		BridgePort: port,
+	}
 }
 
 var (
@@ -111,8 +118,11 @@ func (c change) check(t *testing.T) lockout.Verdict {
 }
 
 func TestJudge(t *testing.T) {
-	second, masked, overridden := remote, cabled, remote
-	second.Holder, masked.NetworkMasked = "eth1", true
+	second := remote
+	second.Holder = "eth1"
+	masked := cabled
+	masked.NetworkMasked = true
+	overridden := remote
 	overridden.FirewallMasked = true
 	for _, c := range []struct {
 		name        string
@@ -127,15 +137,19 @@ func TestJudge(t *testing.T) {
 		{"an ipset", remote, "admin ipset=admins", "unknown"},
 		{"a time limit", remote, "admin start_time=09:00", "unknown"},
 		{"a rate limit", remote, "admin limit=1/minute", "unknown"},
-		{"a time limit on another port", remote, "firewall rule night src=wan dest_port=22 start_time=22:00 target=DROP", "safe"},
-		{"a forward takes the port", remote, "firewall redirect nas src=wan src_dport=8443 dest_ip=192.168.1.9", "lockout firewall.nas"},
-		{"a forward leads to a zone of the other family", remote, "inside family=ipv6; firewall redirect nas src=wan src_dport=8443 dest_ip=192.168.1.9", "unknown"},
+		{"a time limit on another port", remote,
+			"firewall rule night src=wan dest_port=22 start_time=22:00 target=DROP", "safe"},
+		{"a forward takes the port", remote,
+			"firewall redirect nas src=wan src_dport=8443 dest_ip=192.168.1.9", "lockout firewall.nas"},
+		{"a forward leads to a zone of the other family", remote,
+			"inside family=ipv6; firewall redirect nas src=wan src_dport=8443 dest_ip=192.168.1.9", "unknown"},
 		{"the uplink is disabled", remote, "wan disabled=1", "lockout network.wan"},
 		{"neighbour discovery stays", remote6, "admin dest_port=8443,22", "safe"},
 		{"neighbour discovery may not come in", remote6, "-icmp6", "unknown"},
 		{"neighbour discovery may not go out", remote6, "outside output=DROP", "unknown"},
 		{"IPv4 needs no such rule", remote, "-icmp6; outside output=DROP", "safe"},
-		{"a default route", remote, "network route other interface=lan target=0.0.0.0/0 gateway=192.168.1.9", "unknown"},
+		{"a default route", remote,
+			"network route other interface=lan target=0.0.0.0/0 gateway=192.168.1.9", "unknown"},
 		{"a subnet apart from the uplink's", remote, "guest ipaddr=192.168.3.1/24", "safe"},
 		{"a subnet that may take the gateway's address", remote, "guest ipaddr=203.0.113.254/24", "unknown"},
 		{"a second uplink", second, "-admin", "unknown"},
@@ -148,7 +162,8 @@ func TestJudge(t *testing.T) {
 		{"another VLAN is removed", cabled, "-guests; -guest", "safe"},
 		{"the interface is removed", cabled, "-lan", "lockout network.lan"},
 		{"the address moves", cabled, "lan ipaddr=192.168.1.2/24", "moved network.lan"},
-		{"the address moves, and the port goes", cabled, "lan ipaddr=192.168.1.2/24; office ports=lan2:t", "lockout network.office"},
+		{"the address moves, and the port goes", cabled,
+			"lan ipaddr=192.168.1.2/24; office ports=lan2:t", "lockout network.office"},
 		{"another interface takes the caller's subnet", cabled, "guest ipaddr=192.168.1.2/25", "unknown"},
 		{"the router takes the caller's address", cabled, "lan ipaddr=192.168.1.1/24,192.168.1.50/24", "unknown"},
 		{"an override masks the change", masked, "-lan", "unknown"},
@@ -161,7 +176,8 @@ func TestJudge(t *testing.T) {
 		{"the tunnel leaves its zone", tunneled, "inside network=lan", "lockout firewall.defaults"},
 		{"the tunnel's own port may close", tunneled, "-admin", "unknown"},
 		{"the tunnel is removed", tunneled, "-wg0", "lockout network.wg0"},
-		{"the tunnel is renamed", tunneled, "-wg0; network interface wg1 proto=wireguard addresses=10.9.0.1/24", "unknown"},
+		{"the tunnel is renamed", tunneled,
+			"-wg0; network interface wg1 proto=wireguard addresses=10.9.0.1/24", "unknown"},
 		{"the tunnel's uplink changes", tunneled, "wan proto=pppoe", "unknown"},
 	} {
 		change{c.name, c.path, "", c.edits, c.want}.check(t)

@@ -18,6 +18,8 @@ const (
 	yes
 )
 
+func (t truth) not() truth { return yes - t }
+
 func truthOf(b bool) truth {
 	if b {
 		return yes
@@ -33,19 +35,25 @@ func items(s *uci.Section, option string) []string {
 	return strings.Fields(s.Get(option))
 }
 
-// among matches as nftables does a set and a negated set: the value must be in some
+// inSet matches as nftables does a set and a negated set: the value must be in some
 // plain item, if there is one, and in no item that begins with "!".
-func among(list []string, in func(item string) truth) truth {
-	wanted, excluded, anyPlain := no, no, false
+func inSet(list []string, in func(item string) truth) truth {
+	wanted, excluded := no, no
+	anyPlain := false
 	for _, item := range list {
 		item, negated := strings.CutPrefix(strings.TrimSpace(item), "!")
-		if t := in(strings.TrimSpace(item)); negated {
+		t := in(strings.TrimSpace(item))
+		if negated {
 			excluded = max(excluded, t)
 		} else {
-			wanted, anyPlain = max(wanted, t), true
+			wanted = max(wanted, t)
+			anyPlain = true
 		}
 	}
-	return min(max(wanted, truthOf(!anyPlain)), yes-excluded)
+	if !anyPlain {
+		wanted = yes
+	}
+	return min(wanted, excluded.not())
 }
 
 // A span is the addresses or ports of one item.
@@ -65,11 +73,11 @@ func addressSpan(text string) (s span[netip.Addr], ok bool) {
 		return span[netip.Addr]{prefix.Masked().Addr(), lastOf(prefix)}, true
 	}
 	first, last, isRange := strings.Cut(text, "-")
-	if s.first, _ = netip.ParseAddr(first); isRange {
-		s.last, _ = netip.ParseAddr(last)
-	} else {
-		s.last = s.first
+	if !isRange {
+		last = first
 	}
+	s.first, _ = netip.ParseAddr(first)
+	s.last, _ = netip.ParseAddr(last)
 	return s, s.first.IsValid() && s.first.BitLen() == s.last.BitLen() && !strings.Contains(text, "%")
 }
 
@@ -81,14 +89,19 @@ func addressIn(list []string, addr netip.Addr) truth {
 		s, ok := addressSpan(strings.TrimLeft(item, "! "))
 		if !ok || namesNothing(item) {
 			return maybe
-		} else if s.first.Is4() == addr.Is4() {
+		}
+		if s.first.Is4() == addr.Is4() {
 			own = append(own, item)
 		}
 	}
-	return min(truthOf(len(list) == 0 || len(own) > 0), among(own, func(item string) truth {
+	if len(list) > 0 && len(own) == 0 {
+		return no
+	}
+	addr = addr.WithZone("")
+	return inSet(own, func(item string) truth {
 		s, _ := addressSpan(item)
-		return truthOf(s.first.Compare(addr.WithZone("")) <= 0 && addr.WithZone("").Compare(s.last) <= 0)
-	}))
+		return truthOf(s.first.Compare(addr) <= 0 && addr.Compare(s.last) <= 0)
+	})
 }
 
 func portSpan(text string) (span[uint64], bool) {
@@ -103,7 +116,7 @@ func portSpan(text string) (span[uint64], bool) {
 
 func portIn(list []string, port uint16) truth {
 	valid := yes
-	in := among(list, func(item string) truth {
+	in := inSet(list, func(item string) truth {
 		s, ok := portSpan(item)
 		if !ok {
 			valid = maybe
@@ -133,7 +146,7 @@ func macOf(text string) (mac [6]byte, ok bool) {
 func macIn(list []string, callers string) truth {
 	own, known := macOf(callers)
 	valid := yes
-	in := among(list, func(item string) truth {
+	in := inSet(list, func(item string) truth {
 		mac, ok := macOf(item)
 		if !ok {
 			valid = maybe
@@ -194,16 +207,26 @@ type grammar struct{ scalars, lists, flags string }
 // invalid and make fw4 skip it. So may a list in the place of a plain option, or one
 // item that names nothing.
 func (g grammar) admits(s *uci.Section) truth {
-	has := func(names, name string) bool { return slices.Contains(strings.Fields(names), name) }
 	for _, o := range s.Options {
-		if !has(g.lists, o.Name) && (o.List || !has(g.scalars, o.Name) && (!has(g.flags, o.Name) || flag(s, o.Name, yes) == maybe)) {
-			return maybe
-		}
-		if has(g.lists, o.Name) && slices.ContainsFunc(items(s, o.Name), namesNothing) {
+		if !g.understands(s, o) {
 			return maybe
 		}
 	}
 	return yes
+}
+
+func (g grammar) understands(s *uci.Section, o uci.Option) bool {
+	in := func(names string) bool { return slices.Contains(strings.Fields(names), o.Name) }
+	switch {
+	case in(g.lists):
+		return !slices.ContainsFunc(items(s, o.Name), namesNothing)
+	case o.List:
+		return false
+	case in(g.scalars):
+		return true
+	default:
+		return in(g.flags) && flag(s, o.Name, yes) != maybe
+	}
 }
 
 // namesNothing is true of an item that is blank, or negated again, after its "!".

@@ -43,17 +43,23 @@ func isPlain(iface *uci.Section) bool {
 
 // carrierOf returns the device that an interface is configured on.
 func (n network) carrierOf(iface *uci.Section) string {
-	device := cmp.Or(iface.Get("device"), iface.Get("ifname"))
-	if parent, isAlias := strings.CutPrefix(device, "@"); isAlias {
-		if s := n.find(parent); s != nil && setsUp(s) && !strings.HasPrefix(cmp.Or(s.Get("device"), s.Get("ifname")), "@") {
-			return n.deviceOf(s)
+	device := configuredDevice(iface)
+	if name, isAlias := strings.CutPrefix(device, "@"); isAlias {
+		parent := n.find(name)
+		if parent == nil || !comesUp(parent) || strings.HasPrefix(configuredDevice(parent), "@") {
+			return ""
 		}
-		return ""
+		return n.deviceOf(parent)
 	}
 	if iface.Get("type") == "bridge" {
 		return "br-" + iface.Name
 	}
 	return device
+}
+
+// configuredDevice also reads ifname, the option's name before OpenWrt 21.02.
+func configuredDevice(iface *uci.Section) string {
+	return cmp.Or(iface.Get("device"), iface.Get("ifname"))
 }
 
 // deviceOf returns the device that has an interface's addresses.
@@ -79,7 +85,7 @@ func faultsOf(iface *uci.Section) []netconfig.Fault {
 	return faults
 }
 
-func setsUp(iface *uci.Section) bool { return len(faultsOf(iface)) == 0 }
+func comesUp(iface *uci.Section) bool { return len(faultsOf(iface)) == 0 }
 
 // addressesOf returns those that the file gives an interface. It is not sure if one is unreadable.
 func addressesOf(iface *uci.Section) (all []netip.Prefix, sure bool) {
@@ -111,7 +117,8 @@ func prefixOf(text string) (netip.Prefix, bool) {
 // ownerOf returns the enabled interface to which the file gives an address, or nil.
 func (n network) ownerOf(addr netip.Addr) *uci.Section {
 	for _, iface := range n.interfaces() {
-		if all, _ := addressesOf(iface); slices.ContainsFunc(all, func(p netip.Prefix) bool { return p.Addr() == addr }) {
+		all, _ := addressesOf(iface)
+		if slices.ContainsFunc(all, func(p netip.Prefix) bool { return p.Addr() == addr }) {
 			return iface
 		}
 	}
@@ -122,7 +129,8 @@ func (n network) ownerOf(addr netip.Addr) *uci.Section {
 func (n network) linkTo(device string, neighbour netip.Addr) (link netip.Prefix) {
 	for _, iface := range n.on(device) {
 		all, _ := addressesOf(iface)
-		if i := slices.IndexFunc(all, func(p netip.Prefix) bool { return p.Contains(neighbour) }); i >= 0 && all[i].Bits() > link.Bits() {
+		i := slices.IndexFunc(all, func(p netip.Prefix) bool { return p.Contains(neighbour) })
+		if i >= 0 && all[i].Bits() > link.Bits() {
 			link = all[i]
 		}
 	}
@@ -137,7 +145,7 @@ func serves(iface *uci.Section, family netip.Addr) bool {
 	case "dhcpv6":
 		return family.Is6()
 	case "static":
-		return setsUp(iface) && (family.Is6() || iface.Get("ipaddr") != "")
+		return comesUp(iface) && (family.Is6() || iface.Get("ipaddr") != "")
 	}
 	return true
 }

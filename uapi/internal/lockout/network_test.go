@@ -31,7 +31,8 @@ func TestRoutesOutsideTheMainTable(t *testing.T) {
 		{"a table of the other family", cabled, "guest ip6table=9", wide + "interface=guest", "safe"},
 		{"a wider subnet", cabled, "", "guest ipaddr=192.168.2.1/16", "safe"},
 		{"a wider subnet in a table", cabled, "", "guest ipaddr=192.168.2.1/16 ip4table=9", "unknown"},
-		{"a wider subnet on loopback", cabled, "", "network interface any device=lo proto=static ipaddr=192.168.9.1/16", "unknown"},
+		{"a wider subnet on loopback", cabled, "",
+			"network interface any device=lo proto=static ipaddr=192.168.9.1/16", "unknown"},
 		{"a gateway in a table", cabled, "guest ip4table=9", "guest gateway=192.168.2.9", "unknown"},
 		{"a peer's default route", cabled, "", tunnel, "safe"},
 		{"a peer's default route in a table", cabled, "wg0 ip4table=9", tunnel, "unknown"},
@@ -48,8 +49,9 @@ func TestRoutesOutsideTheMainTable(t *testing.T) {
 
 func TestAStaticInterfaceThatFails(t *testing.T) {
 	for _, option := range []string{
-		"ip6prefix=fd00:9::", "ip6prefix=fd00:9::/80", "ip6addr=ff02::1/64", "ip6addr=fd00:9::1/129", "broadcast=1", "ptpaddr=x",
-		"gateway=192.168.1.254/24", "netmask=255.255.255.O", "ipaddr=192.168.1.1/24,fd00:9::1/64",
+		"ip6prefix=fd00:9::", "ip6prefix=fd00:9::/80", "ip6addr=ff02::1/64", "ip6addr=fd00:9::1/129",
+		"broadcast=1", "ptpaddr=x", "gateway=192.168.1.254/24", "netmask=255.255.255.O",
+		"ipaddr=192.168.1.1/24,fd00:9::1/64",
 	} {
 		v := change{option, cabled, "", "lan " + option, "lockout network.lan"}.check(t)
 		if name, _, _ := strings.Cut(option, "="); !strings.Contains(v.Reason, name) {
@@ -70,7 +72,8 @@ func TestAStaticInterfaceThatFails(t *testing.T) {
 		{"an alias goes with its parent", cabled, alias, "lan gateway=x", "lockout network.lan"},
 		{"a link-local address may outlive it", linkLocal, "", "lan gateway=x", "unknown"},
 		{"a tunnel's uplink fails", tunneled, uplink, "wan ip6prefix=fd00:9::", "unknown"},
-		{"a tunnel may run over IPv6", tunneled, uplink + " ip6addr=2001:db8::1/64", "wan ip6addr=2001:db8::2/64", "unknown"},
+		{"a tunnel may run over IPv6", tunneled, uplink + " ip6addr=2001:db8::1/64",
+			"wan ip6addr=2001:db8::2/64", "unknown"},
 		{"a mended interface may take the gateway's address", remote, "guest ipaddr=203.0.113.254/24 ip6prefix=x",
 			"guest ip6prefix=fd00:9::/48", "unknown"},
 		{"a length in hexadecimal", cabled, "", "guest ipaddr=192.168.2.1/0x10", "safe"},
@@ -95,12 +98,14 @@ func TestPrefixesAreDealtAmongAllInterfaces(t *testing.T) {
 		{"a prefix", cabled6, dealt, "guest ip6prefix=fd00:9::/48", "unknown"},
 		{"an interface leaves the deal", cabled6, dealt + "; guest ip6assign=60", "-guest", "unknown"},
 		{"an interface is disabled", cabled6, dealt + "; guest ip6assign=60", "guest disabled=1", "unknown"},
-		{"the prefix goes down with its interface", cabled6, dealt + "; guest ip6prefix=fd00:9::/48", "guest auto=0", "unknown"},
+		{"the prefix goes down with its interface", cabled6, dealt + "; guest ip6prefix=fd00:9::/48",
+			"guest auto=0", "unknown"},
 		{"a share stays as it is", cabled6, dealt + "; guest ip6assign=60", "guest ipaddr=192.168.3.1/24", "safe"},
 		{"an IPv4 caller", cabled, dealt, "guest ip6assign=60", "safe"},
 
 		{"the file gives the address", cabled6, staticLAN, "guest ip6assign=60", "safe"},
-		{"the file's subnet may be dealt to another", cabled6, staticLAN + "; " + dealt, "guest ip6assign=60", "unknown"},
+		{"the file's subnet may be dealt to another", cabled6, staticLAN + "; " + dealt,
+			"guest ip6assign=60", "unknown"},
 		{"the provider's prefix may hold it", global, "lan ip6addr=2001:db8:1::1/64; wan proto=dhcpv6",
 			"guest ip6assign=60", "unknown"},
 	} {

@@ -8,27 +8,27 @@ import (
 	"github.com/uapi/uapi/openwrt/uci"
 )
 
-// dealOptions decide which IPv6 subnet an interface gets. netifd deals each prefix out
+// assignOptions decide which IPv6 subnet an interface gets. netifd assigns each prefix
 // afresh among all interfaces, so a change to one can move the subnet of any other.
-// A new interface does so only at the next deal, which may come long after an ack.
-var dealOptions = []string{"ip6assign", "ip6hint", "ip6weight", "ip6class", "ip6prefix", "delegate"}
+// A new interface does so only at the next assignment, which may come long after an ack.
+var assignOptions = []string{"ip6assign", "ip6hint", "ip6weight", "ip6class", "ip6prefix", "delegate"}
 
-// shareOf is what an interface brings to the deal, in a form that can be compared.
-func shareOf(iface *uci.Section) (share []string) {
-	for _, option := range dealOptions {
+// assignmentOf is an interface's part in the assignment, in a form that can be compared.
+func assignmentOf(iface *uci.Section) (options []string) {
+	for _, option := range assignOptions {
 		if value := iface.Get(option); value != "" && iface.Get("disabled") != "1" {
-			share = append(share, option+"="+value)
+			options = append(options, option+"="+value)
 		}
 	}
-	return share
+	return options
 }
 
-// redeals reports whether a change to an interface may move an IPv6 subnet that the caller depends on.
-func (r *route) redeals(c uci.Change) bool {
+// mayReassignPrefix reports whether a change to an interface may move an IPv6 subnet that the caller depends on.
+func (r *route) mayReassignPrefix(c uci.Change) bool {
 	// A prefix is withdrawn with the interface that brings it.
 	bringsPrefix := c.Old.Get("ip6prefix") != "" || delegates(c.Old) || delegates(c.New)
-	changesDeal := bringsPrefix || !slices.Equal(shareOf(c.Old), shareOf(c.New))
-	return changesDeal && r.From.Is6() && !r.outsideTheDeal()
+	changesAssignment := bringsPrefix || !slices.Equal(assignmentOf(c.Old), assignmentOf(c.New))
+	return changesAssignment && r.From.Is6() && !r.hasStaticSubnet()
 }
 
 // delegates is true of an interface that may get a prefix from its provider.
@@ -36,9 +36,9 @@ func delegates(iface *uci.Section) bool {
 	return !slices.Contains([]string{"", "none", "static", "dhcp", "wireguard"}, iface.Get("proto"))
 }
 
-// outsideTheDeal is true if the file gives both the address that is called and the
-// caller's link, and no interface can be dealt the same subnet.
-func (r *route) outsideTheDeal() bool {
+// hasStaticSubnet is true if the file gives both the address that is called and the
+// caller's link, and no interface can be assigned the same subnet.
+func (r *route) hasStaticSubnet() bool {
 	if r.before.ownerOf(r.To.Addr()) == nil || !r.link.IsValid() {
 		return false
 	}

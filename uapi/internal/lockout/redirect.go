@@ -9,7 +9,11 @@ import (
 	"github.com/uapi/uapi/openwrt/uci"
 )
 
-var redirectGrammar = grammar{"name family src dest target src_ip src_port src_dip src_dport dest_ip dest_port log", "proto src_mac", "enabled counter reflection"}
+var redirectGrammar = grammar{
+	scalars: "name family src dest target src_ip src_port src_dip src_dport dest_ip dest_port log",
+	lists:   "proto src_mac",
+	flags:   "enabled counter reflection",
+}
 
 func isDNAT(s *uci.Section) bool { return !strings.EqualFold(s.Get("target"), "snat") }
 
@@ -19,30 +23,31 @@ func (f *firewall) redirect(zone *uci.Section) bool {
 		if !isDNAT(s) || s.Get("src") != zone.Get("name") {
 			continue
 		}
-		if f.meets(min(f.inZone(zone), f.takes(s, zone), addressIn(items(s, "src_dip"), f.To.Addr())), f.forward(s)) {
+		toRouter := addressIn(items(s, "src_dip"), f.To.Addr())
+		if f.addOutcome(min(f.inZone(zone), f.redirectMatches(s, zone), toRouter), f.forward(s)) {
 			return true
 		}
 		if f.mayReflect(s, zone) {
-			f.meets(maybe, because(Unknown, "firewall", s, "is reflected to the caller's side"))
+			f.addOutcome(maybe, because(Unknown, "firewall", s, "is reflected to the caller's side"))
 		}
 	}
 	return false
 }
 
-func (f *firewall) takes(s, zone *uci.Section) truth {
+func (f *firewall) redirectMatches(s, zone *uci.Section) truth {
 	t := min(redirectGrammar.applies(s, f.From), f.fromCaller(s, "src_dport"))
 	to, badAddress := netip.ParseAddr(cmp.Or(s.Get("dest_ip"), f.To.Addr().String()))
 	_, goodPort := portSpan(cmp.Or(s.Get("dest_port"), "1"))
-	dest := s.Get("dest")
+	dnat := strings.EqualFold(cmp.Or(s.Get("target"), "dnat"), "dnat")
+	severalSources := strings.Contains(s.Get("src_ip")+s.Get("src_dip")+s.Get("src_dport"), " ")
 	switch {
-	case badAddress != nil || !goodPort || !f.plainDest(s) || !strings.EqualFold(cmp.Or(s.Get("target"), "dnat"), "dnat"),
-		strings.Contains(s.Get("src_ip")+s.Get("src_dip")+s.Get("src_dport"), " "):
+	case badAddress != nil || !goodPort || !f.plainDest(s) || !dnat || severalSources:
 		return min(t, maybe)
 	case to.Is4() != f.From.Is4():
 		return no
 	case f.From.Is6() && s.Get("family")+s.Get("src_ip")+s.Get("src_dip")+s.Get("dest_ip") == "":
 		// With no word on the family, a redirect is for IPv4, unless its zones say otherwise.
-		return min(t, maybe, truthOf(dest+zone.Get("family")+zone.Get("subnet") != ""))
+		return min(t, maybe, truthOf(s.Get("dest")+zone.Get("family")+zone.Get("subnet") != ""))
 	}
 	return t
 }
@@ -50,7 +55,8 @@ func (f *firewall) takes(s, zone *uci.Section) truth {
 // plainDest is false if the zone that a redirect leads to may be missing, or confine it to
 // the other family. Without dest, fw4 takes whichever zone has dest_ip.
 func (f *firewall) plainDest(s *uci.Section) bool {
-	zones, dest := f.config.OfType("zone"), s.Get("dest")
+	zones := f.config.OfType("zone")
+	dest := s.Get("dest")
 	odd := func(z *uci.Section) bool {
 		return z.Get("subnet") != "" || min(f.loads(z), zoneGrammar.applies(z, f.From)) != yes
 	}
@@ -81,8 +87,10 @@ func (f *firewall) isOwn(addr netip.Addr) bool {
 // mayReflect covers the copy of a port forward that fw4 makes for callers on the
 // inside, who use an outside address.
 func (f *firewall) mayReflect(s, zone *uci.Section) bool {
-	if s.Get("dest_ip") == "" || min(flag(s, "enabled", yes), flag(s, "reflection", yes), max(flag(zone, "masq", no), flag(zone, "masq6", no))) == no ||
-		carriesTCP(s, portIn(items(s, "src_dport"), f.To.Port())) == no {
+	masquerades := max(flag(zone, "masq", no), flag(zone, "masq6", no))
+	reflects := min(flag(s, "enabled", yes), flag(s, "reflection", yes), masquerades)
+	onPort := carriesTCP(s, portIn(items(s, "src_dport"), f.To.Port()))
+	if s.Get("dest_ip") == "" || reflects == no || onPort == no {
 		return false
 	}
 	if outside := items(s, "src_dip"); len(outside) > 0 {
@@ -95,9 +103,13 @@ func (f *firewall) mayReflect(s, zone *uci.Section) bool {
 // mayHaveRedirected returns a redirect that leads to the address and port which the daemon sees.
 func (f *firewall) mayHaveRedirected() *uci.Section {
 	for _, s := range f.sections("redirect") {
+		if !isDNAT(s) || flag(s, "enabled", yes) == no || s.Get("dest_port")+s.Get("dest_ip") == "" {
+			continue
+		}
 		port := cmp.Or(s.Get("dest_port"), s.Get("src_dport"))
-		if isDNAT(s) && flag(s, "enabled", yes) != no && s.Get("dest_port")+s.Get("dest_ip") != "" &&
-			carriesTCP(s, portIn(strings.Fields(port), f.To.Port())) != no && addressIn(items(s, "dest_ip"), f.To.Addr()) != no {
+		toPort := carriesTCP(s, portIn(strings.Fields(port), f.To.Port()))
+		toAddress := addressIn(items(s, "dest_ip"), f.To.Addr())
+		if toPort != no && toAddress != no {
 			return s
 		}
 	}

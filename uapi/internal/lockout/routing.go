@@ -18,7 +18,9 @@ type entry struct {
 
 // mainTableTypes leaves out local, broadcast, nat and anycast, which netifd puts in
 // the local table, and numbers, which may stand for those.
-var mainTableTypes = []string{"", "unicast", "multicast", "blackhole", "unreachable", "prohibit", "throw", "failed_policy"}
+var mainTableTypes = []string{
+	"", "unicast", "multicast", "blackhole", "unreachable", "prohibit", "throw", "failed_policy",
+}
 
 // usesMainTable is false of an interface whose routes for the caller's family go to a table of their own.
 func (r *route) usesMainTable(iface *uci.Section) bool {
@@ -51,20 +53,22 @@ func (r *route) entriesOf(n network, iface *uci.Section) (all []entry, sure bool
 		switch {
 		case (s.Type == "route" || s.Type == "route6") && s.Get("interface") == iface.Name:
 			e, ok := r.staticRoute(n, s)
-			all, sure = append(all, e), sure && ok
+			all = append(all, e)
+			sure = sure && ok
 		case s.Type == "wireguard_"+iface.Name && flag(s, "route_allowed_ips", no) != no:
 			for text := range strings.FieldsSeq(s.Get("allowed_ips")) {
 				allowed, ok := prefixOf(text)
-				all, sure = append(all, entry{allowed, inMainTable}), sure && ok
+				all = append(all, entry{allowed, inMainTable})
+				sure = sure && ok
 			}
 		}
 	}
 	return all, sure
 }
 
-// spares reports whether a route leaves the answers on their way. Those in a
+// keepsReturnPath reports whether a route leaves the answers on their way. Those in a
 // tunnel also travel to an endpoint that is not known.
-func (r *route) spares(e entry) bool {
+func (r *route) keepsReturnPath(e entry) bool {
 	if r.tunnelled() {
 		return false
 	}
@@ -100,10 +104,16 @@ func (r *route) rivalDevices() (devices []string) {
 	return devices
 }
 
-// contested reports whether the caller's link has a rival, now or after the change.
-func (r *route) contested() bool {
-	return len(r.rivalDevices()) > 0 || slices.ContainsFunc(r.after.interfaces(), func(iface *uci.Section) bool {
+// hasRival reports whether the caller's link has a rival, now or after the change.
+func (r *route) hasRival() bool {
+	if len(r.rivalDevices()) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(r.after.interfaces(), func(iface *uci.Section) bool {
+		if r.after.deviceOf(iface) == r.Device {
+			return false
+		}
 		all, _ := r.entriesOf(r.after, iface)
-		return r.after.deviceOf(iface) != r.Device && slices.ContainsFunc(all, func(e entry) bool { return r.rivals(e.target) })
+		return slices.ContainsFunc(all, func(e entry) bool { return r.rivals(e.target) })
 	})
 }
