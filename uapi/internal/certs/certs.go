@@ -1,4 +1,5 @@
-// Package certs finds or makes the daemon's TLS certificate.
+// Package certs finds or makes the daemon's TLS certificate. It owns the generated
+// pair in /etc/uapi, and knows nothing of listeners.
 package certs
 
 import (

@@ -1,5 +1,5 @@
 // Package configs is what readers see of /etc/config: always the file as it is
-// now, except that a transaction stays hidden until it has ended.
+// now, except that a transaction stays hidden until it has ended. It never writes a file.
 package configs
 
 import (
@@ -60,7 +60,8 @@ func (c *Cache) Read(pkg string) (*uci.Package, error) {
 		if s.stamp != stamp || s.known != p {
 			s.stamp, s.since = stamp, now
 		}
-		s.known, s.trusted = p, now-s.since > tick
+		s.known = p
+		s.trusted = now-s.since > tick
 		if c.put(pkg, s, epoch) {
 			return p, nil
 		}
@@ -75,7 +76,11 @@ func (c *Cache) Parse(pkg string, f *openwrt.File) (*uci.Package, error) {
 }
 
 func (s slot) parse(pkg string, f *openwrt.File) (*uci.Package, error) {
-	if f != nil && (s.known != nil && s.known.Text() == string(f.Data) || s.hidden != nil && s.hidden.Text() == string(f.Data)) {
+	if f == nil {
+		return openwrt.ParseConfig(pkg, nil)
+	}
+	isFile := func(p *uci.Package) bool { return p != nil && p.Text() == string(f.Data) }
+	if isFile(s.known) || isFile(s.hidden) {
 		return s.known, nil
 	}
 	return openwrt.ParseConfig(pkg, f)

@@ -31,12 +31,14 @@ type Admission struct {
 // Admit decides on a write to packages that would run reloads, while open (which
 // may be nil) is the open window. Nobody's write may be undone behind their back,
 // and nobody's may load a half-way state.
-func (ws *Windows) Admit(open *applyconfirm.Window, by Writer, packages []string, reloads openwrt.Reloads) (Admission, error) {
+func (ws *Windows) Admit(
+	open *applyconfirm.Window, by Writer, packages []string, reloads openwrt.Reloads,
+) (Admission, error) {
 	if by.Window != "" && !applyconfirm.ValidToken(by.Window) {
 		return Admission{}, malformedToken()
 	}
 	if by.Window != "" && (open == nil || open.Token != by.Window) {
-		return Admission{}, problem.WindowClosed.New("confirm window %s is not armed, so nothing was written", by.Window)
+		return refuse(problem.WindowClosed, "confirm window %s is not armed, so nothing was written", by.Window)
 	}
 	if by.Window == "" && (open == nil || open.Owner != by.Name) {
 		if err := ws.fence(by.Name, packages); err != nil {
@@ -47,25 +49,37 @@ func (ws *Windows) Admit(open *applyconfirm.Window, by Writer, packages []string
 		return Admission{}, nil
 	}
 	guarded := slices.ContainsFunc(packages, open.Guards)
+	outside := slices.IndexFunc(packages, func(pkg string) bool { return !open.Guards(pkg) })
 	exposes := open.Mode == applyconfirm.ReloadDeferred && slices.ContainsFunc(reloads.Names(), open.Owed.Has)
 	ours := by.Window != "" || open.Owner == by.Name
 	live := open.Live(ws.clock())
-	switch outside := slices.IndexFunc(packages, func(pkg string) bool { return !open.Guards(pkg) }); {
+	switch {
 	case guarded && open.Phase == applyconfirm.RollbackFailed:
-		return Admission{}, problem.Locked.New("confirm window %s over %v could not be rolled back yet", open.Token, open.Packages())
+		return refuse(problem.Locked, "confirm window %s over %v could not be rolled back yet",
+			open.Token, open.Packages())
 	case !live && (by.Window != "" || guarded && ours):
-		return Admission{}, problem.WindowClosed.New("confirm window %s is being rolled back, so nothing was written", open.Token)
+		return refuse(problem.WindowClosed, "confirm window %s is being rolled back, so nothing was written",
+			open.Token)
 	case by.Window != "" && outside >= 0:
-		return Admission{}, problem.OutsideWindow.New("confirm window %s does not guard package %s", open.Token, packages[outside])
+		return refuse(problem.OutsideWindow, "confirm window %s does not guard package %s",
+			open.Token, packages[outside])
 	case !guarded && !exposes:
 		return Admission{}, nil
 	case !live || !ours && open.Owner != "":
-		return Admission{}, problem.Locked.New("confirm window %s over %v is open, and its rollback or reload would involve this write; "+
-			"wait for it to close, or send its token as X-Confirm-Token", open.Token, open.Packages())
+		return refuse(problem.Locked,
+			"confirm window %s over %v is open, and its rollback or reload would involve this write; "+
+				"wait for it to close, or send its token as X-Confirm-Token",
+			open.Token, open.Packages())
 	case guarded && outside >= 0:
-		return Admission{}, problem.OutsideWindow.New("confirm window %s does not guard package %s, so its rollback would undo half of this write", open.Token, packages[outside])
+		return refuse(problem.OutsideWindow,
+			"confirm window %s does not guard package %s, so its rollback would undo half of this write",
+			open.Token, packages[outside])
 	}
 	return Admission{Joins: guarded, Deferred: open.Mode == applyconfirm.ReloadDeferred}, nil
+}
+
+func refuse(kind problem.Kind, format string, args ...any) (Admission, error) {
+	return Admission{}, kind.New(format, args...)
 }
 
 // CheckStanding fails if what was done in a window has been, or is being, rolled back.
@@ -76,7 +90,8 @@ func (ws *Windows) CheckStanding(token string) error {
 	}
 	w, err := ws.Find(token)
 	if err == nil && w != nil && w.Phase != applyconfirm.Committed && !w.Live(ws.clock()) {
-		return problem.WindowClosed.New("this request succeeded before, in confirm window %s, which has been rolled back since", token)
+		return problem.WindowClosed.New(
+			"this request succeeded before, in confirm window %s, which has been rolled back since", token)
 	}
 	return err
 }
@@ -93,8 +108,10 @@ func (ws *Windows) fence(owner string, packages []string) error {
 			continue
 		}
 		if w.Cause != "" && !w.OwnerKnows && slices.ContainsFunc(packages, w.Guards) {
-			return problem.WindowClosed.New("this token's confirm window was rolled back (cause: %s), so nothing was written; "+
-				"arm a new one, or send DELETE /confirm/%s to go on unguarded", w.Cause, w.Token)
+			return problem.WindowClosed.New(
+				"this token's confirm window was rolled back (cause: %s), so nothing was written; "+
+					"arm a new one, or send DELETE /confirm/%s to go on unguarded",
+				w.Cause, w.Token)
 		}
 		break // it has armed again since any older one
 	}

@@ -30,15 +30,18 @@ func PlanOf(w *applyconfirm.Window) Plan { return Plan{Resources: w.Resources, P
 func PlanFor(paths []string) (Plan, error) {
 	plan := Plan{Resources: paths}
 	if len(paths) == 0 || len(paths) > maxResources {
-		return plan, problem.BadRequest.New(`resources must list 1 to %d things to guard, such as "firewall" or "*"`, maxResources)
+		return plan, problem.BadRequest.New(`resources must list 1 to %d things to guard, such as "firewall" or "*"`,
+			maxResources)
 	}
 	for _, text := range paths {
 		packages := packagesOf(text)
 		if slices.Contains(packages, applyconfirm.TokenPackage) {
-			return plan, problem.BadRequest.New("package uapi cannot be guarded: a rollback would revive revoked tokens")
+			return plan, problem.BadRequest.New(
+				"package uapi cannot be guarded: a rollback would revive revoked tokens")
 		}
 		if packages == nil {
-			return plan, problem.BadRequest.New(`%q cannot be guarded: name a uci resource ("firewall:rules"), its domain ("firewall"), "raw:PACKAGE" or "*"`, text)
+			return plan, problem.BadRequest.New(`%q cannot be guarded: `+
+				`name a uci resource ("firewall:rules"), its domain ("firewall"), "raw:PACKAGE" or "*"`, text)
 		}
 		plan.Packages = append(plan.Packages, packages...)
 	}
@@ -51,9 +54,12 @@ func packagesOf(text string) []string {
 		return []string{pkg}
 	}
 	path, err := scopes.ParsePath(text)
+	if err != nil {
+		return nil
+	}
 	var packages []string
 	for _, r := range resources.All() {
-		if err == nil && path.Covers(r.Scope()) {
+		if path.Covers(r.Scope()) {
 			packages = append(packages, r.Package)
 		}
 	}
@@ -89,7 +95,8 @@ func (plan Plan) Authorize(granted scopes.Set) error {
 	if missing == nil {
 		return nil
 	}
-	p := problem.InsufficientScope.New("a rollback restores whole packages, so this token also needs %s", strings.Join(missing, ", "))
+	p := problem.InsufficientScope.New("a rollback restores whole packages, so this token also needs %s",
+		strings.Join(missing, ", "))
 	p.MissingScopes = missing
 	return p
 }

@@ -90,7 +90,8 @@ func malformedToken() error {
 
 // Renew moves the deadline to timeout seconds from now.
 func (ws *Windows) Renew(w *applyconfirm.Window, timeout int64, by Caller) error {
-	_, err := ws.run(append([]string{"extend", w.Token, "--timeout", strconv.FormatInt(timeout, 10)}, by.flags()...)...)
+	args := []string{"extend", w.Token, "--timeout", strconv.FormatInt(timeout, 10)}
+	_, err := ws.run(append(args, by.flags()...)...)
 	if problem.ReloadPending.Is(err) {
 		return stale(0)
 	}
@@ -164,10 +165,10 @@ func (ws *Windows) run(args ...string) (string, error) {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = cmd.Run()
-	exit, ran := errors.AsType[*exec.ExitError](err)
 	if err == nil {
 		return strings.TrimSpace(stdout.String()), nil
 	}
+	exit, ran := errors.AsType[*exec.ExitError](err)
 	message := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "apply-confirm: ")
 	if !ran || message == "" {
 		return "", problem.ConfirmStageFailed.New("apply-confirm: %v", err)

@@ -44,10 +44,9 @@ type Path struct {
 
 // Check resolves a path. The file need not exist.
 func Check(root openwrt.Root, name string) (*Path, error) {
-	parts := strings.Split(name, "/")
-	if len(name) > maxPath || name == "/" || strings.ContainsFunc(name, unicode.IsControl) ||
-		slices.ContainsFunc(parts, func(part string) bool { return part == "." || part == ".." || len(part) > maxName }) {
-		return nil, problem.BadRequest.New("a path is at most %d bytes, names a file, and is free of control characters, . and ..", maxPath)
+	if !wellFormed(name) {
+		return nil, problem.BadRequest.New(
+			"a path is at most %d bytes, names a file, and is free of control characters, . and ..", maxPath)
 	}
 	dir, err := root.Resolve(path.Dir(name))
 	f := &Path{root: root, asked: name, entry: path.Join(dir, path.Base(name))}
@@ -60,12 +59,26 @@ func Check(root openwrt.Root, name string) (*Path, error) {
 	for _, dir := range protected {
 		actual, _ := root.Resolve(dir)
 		for _, used := range []string{name, f.entry, f.target} {
-			if used = strings.TrimPrefix(used, overlay) + "/"; strings.HasPrefix(used, dir+"/") || actual != "" && strings.HasPrefix(used, actual+"/") {
+			if within(used, dir) || actual != "" && within(used, actual) {
 				return nil, problem.ProtectedPath.New("%s is in %s, which /files does not touch", name, dir)
 			}
 		}
 	}
 	return f, nil
+}
+
+func wellFormed(name string) bool {
+	if len(name) > maxPath || name == "/" || strings.ContainsFunc(name, unicode.IsControl) {
+		return false
+	}
+	return !slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return part == "." || part == ".." || len(part) > maxName
+	})
+}
+
+// within reports whether name is dir or lies in it, even by way of the overlay.
+func within(name, dir string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(name, overlay)+"/", dir+"/")
 }
 
 // A File is all that is told of one.
@@ -118,9 +131,16 @@ func (f *Path) Describe(digest resources.Digest) (File, error) {
 	groups, groupsErr := f.root.Groups()
 	modified, _ := st.Mtim.Unix()
 	return File{
-		Path: f.asked, Size: size, SHA256: fmt.Sprintf("%x", sum.Sum(nil)), Mode: fmt.Sprintf("%04o", st.Mode&0o7777),
-		Owner: users.Name(int(st.Uid)), Group: groups.Name(int(st.Gid)), UID: int(st.Uid), GID: int(st.Gid),
-		Digest: digest(f.target, string(sum.Sum(nil))), ModifiedAt: modified,
+		Path:       f.asked,
+		Size:       size,
+		SHA256:     fmt.Sprintf("%x", sum.Sum(nil)),
+		Digest:     digest(f.target, string(sum.Sum(nil))),
+		Mode:       fmt.Sprintf("%04o", st.Mode&0o7777),
+		Owner:      users.Name(int(st.Uid)),
+		Group:      groups.Name(int(st.Gid)),
+		UID:        int(st.Uid),
+		GID:        int(st.Gid),
+		ModifiedAt: modified,
 	}, errors.Join(err, usersErr, groupsErr)
 }
 
@@ -131,11 +151,15 @@ func (f *Path) Write(form resources.Values) error {
 	if err != nil {
 		return err
 	}
-	next, keepsContent := openwrt.NewFile([]byte(form.Get("content")), 0o644), !form.Has("content") && !form.Has("content_base64")
-	if next.UID, next.GID = os.Getuid(), os.Getgid(); st != nil {
-		next.Access = openwrt.Access{Mode: fileMode(st.Mode), UID: int(st.Uid), GID: int(st.Gid)}
-	} else if keepsContent {
+	keepsContent := !form.Has("content") && !form.Has("content_base64")
+	if keepsContent && st == nil {
 		return resources.Invalid{{Field: "content", Code: resources.Required, Message: "is required for a new file"}}
+	}
+	next := openwrt.NewFile([]byte(form.Get("content")), 0o644)
+	if st == nil {
+		next.UID, next.GID = os.Getuid(), os.Getgid()
+	} else {
+		next.Access = openwrt.Access{Mode: fileMode(st.Mode), UID: int(st.Uid), GID: int(st.Gid)}
 	}
 	if err := f.setAccess(&next.Access, form); err != nil {
 		return err
@@ -164,8 +188,9 @@ func (f *Path) setAccess(access *openwrt.Access, form resources.Values) error {
 			return nil
 		}
 		accounts, err := load()
-		var known bool
-		if *into, known = accounts.ID(form.Get(field)); !known {
+		id, known := accounts.ID(form.Get(field))
+		*into = id
+		if !known {
 			faults.Add(field, resources.Conflict, "does not exist on the router")
 		}
 		return err
@@ -177,9 +202,15 @@ func (f *Path) setAccess(access *openwrt.Access, form resources.Values) error {
 	return cmp.Or(err, faults.Err())
 }
 
+var specialModes = map[uint32]fs.FileMode{
+	syscall.S_ISUID: fs.ModeSetuid,
+	syscall.S_ISGID: fs.ModeSetgid,
+	syscall.S_ISVTX: fs.ModeSticky,
+}
+
 func fileMode(bits uint32) fs.FileMode {
 	mode := fs.FileMode(bits) & fs.ModePerm
-	for bit, flag := range map[uint32]fs.FileMode{syscall.S_ISUID: fs.ModeSetuid, syscall.S_ISGID: fs.ModeSetgid, syscall.S_ISVTX: fs.ModeSticky} {
+	for bit, flag := range specialModes {
 		if bits&bit != 0 {
 			mode |= flag
 		}

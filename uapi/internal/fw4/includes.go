@@ -111,7 +111,8 @@ func candidates(files Files, firewall *uci.Package) []include {
 		dir := packageDir + "/chain" + end
 		chains, _ := files.List(dir) // fw4 too takes what it cannot list for empty
 		for _, chain := range chains {
-			all = append(all, inDirectory(files, dir+"/"+chain, include{level: chainLevel, chain: chain, last: last})...)
+			position := include{level: chainLevel, chain: chain, last: last}
+			all = append(all, inDirectory(files, dir+"/"+chain, position)...)
 		}
 	}
 	return all
@@ -152,7 +153,8 @@ func fromSection(s *uci.Section) (inc include, loaded bool) {
 		return inc, true
 	}
 	name, end, _ := strings.Cut(position, "-")
-	inc.level, inc.last = level(name), end != "prepend"
+	inc.level = level(name)
+	inc.last = end != "prepend"
 	if inc.level == chainLevel {
 		inc.chain = s.Get("chain")
 		return inc, inc.chain != ""

@@ -65,7 +65,10 @@ func (r router) places(firewall string) string {
 }
 
 func TestSections(t *testing.T) {
-	r := newRouter(t).write("/etc/own", "drop").write("/etc/firewall.user", "drop").write("/etc/blank", "#!/bin/sh\n\n# nothing\n")
+	r := newRouter(t).
+		write("/etc/own", "drop").
+		write("/etc/firewall.user", "drop").
+		write("/etc/blank", "#!/bin/sh\n\n# nothing\n")
 	r.must(os.Symlink("/etc/gone", r.Path("/etc/broken")))
 	for options, want := range map[string]string{
 		"path=/etc/own":                            "anywhere",
@@ -184,7 +187,9 @@ func TestAJumpToAnEmptyChain(t *testing.T) {
 		// A daemon that fills a chain in the filter means to decide who gets in.
 		{"chain mapped {}", "input", "jump mapped", "input$"},
 	} {
-		r := newRouter(t).write(packages+"table-post/a.nft", c.table).write(packages+"chain-post/"+c.chain+"/a.nft", c.rules)
+		r := newRouter(t).
+			write(packages+"table-post/a.nft", c.table).
+			write(packages+"chain-post/"+c.chain+"/a.nft", c.rules)
 		if got := r.places(""); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
@@ -200,8 +205,9 @@ func TestTraits(t *testing.T) {
 		"chain own { redirect to :80; }":              {Translates: true},
 		"chain own { goto accept_from_lan; }":         {Jumps: true},
 		"chain own { iifname $lan_devices drop; }":    {Variables: true},
-		`include "/etc/more.nft"`:                     {Translates: true, Jumps: true, Variables: true, DropPolicy: true},
 		"chain own { policy drop; }":                  {DropPolicy: true},
+
+		`include "/etc/more.nft"`: {Translates: true, Jumps: true, Variables: true, DropPolicy: true},
 	} {
 		if got := r.write(user, text).read("").Traits; got != want {
 			t.Errorf("%s: got %+v, want %+v", text, got, want)
@@ -220,6 +226,7 @@ func TestStale(t *testing.T) {
 		shipped = packages + "ruleset-post/a.nft"
 		tick    = 20 * time.Millisecond // of the file system's clock
 	)
+	backdate := func(r router) { r.must(os.Chtimes(r.Path(shipped), time.Unix(1, 0), time.Unix(1, 0))) }
 	for name, c := range map[string]struct {
 		change func(router)
 		want   bool
@@ -230,7 +237,7 @@ func TestStale(t *testing.T) {
 		"a user's file goes":     {func(r router) { r.must(os.Remove(r.Path(user))) }, true},
 		"the firewall stops":     {func(r router) { r.must(os.Remove(r.Path(state))) }, true},
 		"the firewall reloads":   {func(r router) { r.write(shipped, "flush ruleset").write(state, "{}") }, false},
-		"a file comes backdated": {func(r router) { r.must(os.Chtimes(r.Path(shipped), time.Unix(1, 0), time.Unix(1, 0))) }, true},
+		"a file comes backdated": {backdate, true},
 	} {
 		r := newRouter(t).write("/usr/share/firewall4/main.uc", "").write(user, "").write(shipped, "")
 		r.write(state, `{"includes": [{"path": "`+shipped+`"}]}`)

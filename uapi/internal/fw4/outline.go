@@ -40,23 +40,23 @@ type outline struct {
 	traits Traits
 	// declared are the chains that includes make, and filled those of them that have rules.
 	declared, filled []string
-	handovers        []handover
+	jumpLists        []jumpList
 }
 
-// A handover is text in dstnat that only jumps to other chains.
-type handover struct {
+// A jumpList is text in dstnat that only jumps to other chains.
+type jumpList struct {
 	Place
 	targets []string
 }
 
-// allPlaces leaves out a handover to chains that are declared empty, as miniupnpd's is.
+// allPlaces leaves out jumps to chains that are declared empty, as miniupnpd's is.
 // Every reload empties them, and what a daemon puts there later follows no file.
 func (o *outline) allPlaces() []Place {
 	mayHaveRules := func(chain string) bool {
 		return !slices.Contains(o.declared, chain) || slices.Contains(o.filled, chain)
 	}
 	places := o.places
-	for _, h := range o.handovers {
+	for _, h := range o.jumpLists {
 		if slices.ContainsFunc(h.targets, mayHaveRules) {
 			places = append(places, h.Place)
 		}
@@ -67,7 +67,10 @@ func (o *outline) allPlaces() []Place {
 // addUnread assumes the worst, except that the file is what admits anyone.
 func (o *outline) addUnread(inc include) {
 	o.place(inc, Anywhere)
-	o.traits.Translates, o.traits.Jumps, o.traits.Variables, o.traits.DropPolicy = true, true, true, true
+	o.traits.Translates = true
+	o.traits.Jumps = true
+	o.traits.Variables = true
+	o.traits.DropPolicy = true
 }
 
 func (o *outline) add(inc include, text string) {
@@ -121,7 +124,8 @@ func (o *outline) addDeclaration(inc include, statement []string) {
 		return
 	}
 	end := len(statement) - 1
-	if end < 3 || !isName(statement[1]) || statement[2] != "{" || statement[end] != "}" || !contained(statement[3:end]) {
+	isBlock := end >= 3 && isName(statement[1]) && statement[2] == "{" && statement[end] == "}"
+	if !isBlock || !contained(statement[3:end]) {
 		o.place(inc, Anywhere)
 		return
 	}
@@ -164,7 +168,7 @@ func (o *outline) addRules(inc include, chain string, rules []string) {
 	case kind == "forward", kind == "srcnat", chain == "mangle_forward":
 		// The connection is not forwarded, and its first packet does not go out.
 	case kind == "dstnat" && jumpsOf(rules) != nil:
-		o.handovers = append(o.handovers, handover{Place{inc.file, chain, inc.last}, jumpsOf(rules)})
+		o.jumpLists = append(o.jumpLists, jumpList{Place{inc.file, chain, inc.last}, jumpsOf(rules)})
 	case kind == "input", kind == "output", kind == "dstnat":
 		o.place(inc, chain)
 	case kind == "raw", kind == "mangle":
@@ -198,7 +202,8 @@ func jumpsOf(rules []string) (targets []string) {
 func isName(token string) bool { return !strings.ContainsAny(token, `"${};`) }
 
 var (
-	fixedChains = strings.Fields(`input forward output prerouting dstnat srcnat handle_reject syn_flood raw_prerouting raw_output
+	fixedChains = strings.Fields(`input forward output prerouting dstnat srcnat handle_reject syn_flood
+		raw_prerouting raw_output
 		mangle_prerouting mangle_input mangle_forward mangle_output mangle_postrouting`)
 	zoneChains = strings.Fields(`input_ forward_ output_ dstnat_ srcnat_ helper_ notrack_
 		accept_from_ reject_from_ drop_from_ accept_to_ reject_to_ drop_to_`)

@@ -57,7 +57,8 @@ func depthChange(token string) int {
 func contained(tokens []string) bool {
 	depth := 0
 	for _, token := range tokens {
-		if depth += depthChange(token); depth < 0 {
+		depth += depthChange(token)
+		if depth < 0 {
 			return false
 		}
 	}
@@ -67,7 +68,7 @@ func contained(tokens []string) bool {
 // statements yields those of contained text, each with the blocks in it. None is empty.
 func statements(tokens []string) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
-		start, depth := 0, 0
+		var start, depth int
 		for i := 0; i <= len(tokens); i++ {
 			if i < len(tokens) && (tokens[i] != ";" || depth > 0) {
 				depth += depthChange(tokens[i])

@@ -15,15 +15,15 @@ const dnsmasq = "dnsmasq"
 
 // Remedy is the work that should mend a window's health. It is empty once it has been tried.
 func (c Checker) Remedy(w *applyconfirm.Window) openwrt.Reloads {
-	if slices.Contains(w.Reloaded.Restart, dnsmasq) || c.deafAddress(w) == "" {
+	if slices.Contains(w.Reloaded.Restart, dnsmasq) || c.lostDNSAddress(w) == "" {
 		return openwrt.Reloads{}
 	}
 	return openwrt.Reloads{Services: []openwrt.Service{dnsmasq}, Restart: []string{dnsmasq}}
 }
 
-// deafAddress returns an address that the router still has, and on which a running dnsmasq
+// lostDNSAddress returns an address that the router still has, and on which a running dnsmasq
 // no longer listens although its own package is unchanged. It is empty if there is none.
-func (c Checker) deafAddress(w *applyconfirm.Window) string {
+func (c Checker) lostDNSAddress(w *applyconfirm.Window) string {
 	if !w.Reloaded.Has("network") || !slices.Contains(w.Running, dnsmasq) || c.Clock().Uptime < w.SettledAt {
 		return ""
 	}

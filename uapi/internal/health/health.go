@@ -55,8 +55,13 @@ type Checker struct {
 
 // Check looks at a live window whose changes are loaded.
 func (c Checker) Check(w *applyconfirm.Window) Report {
-	interfaces, services := c.watchedInterfaces(w), c.watchedServices(w)
-	report := Report{Watched: append([]string{}, interfaces...), Down: append([]Outage{}, c.interfacesDown(interfaces)...)}
+	interfaces := c.watchedInterfaces(w)
+	services := c.watchedServices(w)
+	// Neither list may be nil, which would encode as null.
+	report := Report{
+		Watched: append([]string{}, interfaces...),
+		Down:    append([]Outage{}, c.interfacesDown(interfaces)...),
+	}
 	sshDown := false
 	if baselineOf(w).SSH {
 		report.Watched = append(report.Watched, string(SSH))
@@ -72,7 +77,7 @@ func (c Checker) Check(w *applyconfirm.Window) Report {
 			report.Down = append(report.Down, Outage{Service, name, "it does not run"})
 		}
 	}
-	if address := c.deafAddress(w); address != "" {
+	if address := c.lostDNSAddress(w); address != "" {
 		report.Down = append(report.Down, Outage{Service, dnsmasq, "it no longer listens on " + address})
 	}
 	return report
@@ -91,7 +96,9 @@ func (c Checker) watchedServices(w *applyconfirm.Window) []string {
 	if touched.Has("network") {
 		touched = touched.With(openwrt.Reloads{Services: openwrt.NetworkListeners()})
 	}
-	return slices.DeleteFunc(slices.Clone(w.Running), func(name string) bool { return name == "network" || !touched.Has(name) })
+	return slices.DeleteFunc(slices.Clone(w.Running), func(name string) bool {
+		return name == "network" || !touched.Has(name)
+	})
 }
 
 func (c Checker) watchedInterfaces(w *applyconfirm.Window) []string {

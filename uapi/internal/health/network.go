@@ -17,7 +17,7 @@ func affected(before, after network) []string {
 	var names []string
 	var tunnels []string
 	for _, iface := range after.wired.OfType("interface") {
-		if !slices.EqualFunc(before.support(iface.Name), after.support(iface.Name), sameSection) {
+		if !slices.EqualFunc(before.dependencies(iface.Name), after.dependencies(iface.Name), sameSection) {
 			names = append(names, iface.Name)
 		} else if isTunnel(iface) {
 			tunnels = append(tunnels, iface.Name)
@@ -50,8 +50,8 @@ func (n network) routing() []*uci.Section {
 	})
 }
 
-// support lists every section that an interface stands on, its own included.
-func (n network) support(name string) []*uci.Section {
+// dependencies lists every section that an interface stands on, its own included.
+func (n network) dependencies(name string) []*uci.Section {
 	w := walk{network: n, seen: map[string]bool{}}
 	w.visit("@" + name)
 	return w.found

@@ -11,16 +11,16 @@ import (
 	"github.com/uapi/uapi/resources"
 )
 
-// surveys has callers, who need no token, share one run of the init scripts.
-var surveys singleflight.Group
+// serviceChecks has callers, who need no token, share one run of the init scripts.
+var serviceChecks singleflight.Group
 
 // Services returns an error that names the catalogue's services which are enabled, and have crashed.
 func Services(root openwrt.Root) error {
-	_, err, _ := surveys.Do(root.Path("/"), func() (any, error) { return nil, survey(root) })
+	_, err, _ := serviceChecks.Do(root.Path("/"), func() (any, error) { return nil, checkServices(root) })
 	return err
 }
 
-func survey(root openwrt.Root) error {
+func checkServices(root openwrt.Root) error {
 	var all openwrt.Reloads
 	for _, r := range resources.All() {
 		for _, name := range r.Reloads {

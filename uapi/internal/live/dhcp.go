@@ -17,19 +17,25 @@ type leaseFiles struct {
 
 // Leases returns those of every dnsmasq instance, and odhcpd's.
 func (s *State) Leases() ([]leases.V4, []leases.V6, error) {
-	all := s.leases.get(func() (all leaseFiles) {
-		for _, text := range s.readLeases("dnsmasq", "/tmp/dhcp.leases", &all.err) {
-			all.v4 = append(all.v4, leases.ParseV4(text)...)
-		}
-		for _, text := range s.readLeases("odhcpd", "/tmp/odhcpd.leases", &all.err) {
-			all.v6 = append(all.v6, leases.ParseV6(text)...)
-		}
-		return all
-	})
+	all := s.leases.get(s.readLeases)
 	return all.v4, all.v6, all.err
 }
 
-func (s *State) readLeases(daemon, usual string, failed *error) (texts []string) {
+func (s *State) readLeases() leaseFiles {
+	v4, v4Err := s.readLeaseFiles("dnsmasq", "/tmp/dhcp.leases")
+	v6, v6Err := s.readLeaseFiles("odhcpd", "/tmp/odhcpd.leases")
+	all := leaseFiles{err: errors.Join(v4Err, v6Err)}
+	for _, text := range v4 {
+		all.v4 = append(all.v4, leases.ParseV4(text)...)
+	}
+	for _, text := range v6 {
+		all.v6 = append(all.v6, leases.ParseV6(text)...)
+	}
+	return all
+}
+
+// readLeaseFiles returns the text of each file that an instance of the daemon writes.
+func (s *State) readLeaseFiles(daemon, usual string) ([]string, error) {
 	var files []string
 	for _, section := range s.sections("dhcp", daemon) {
 		files = append(files, cmp.Or(section.Get("leasefile"), usual))
@@ -37,11 +43,14 @@ func (s *State) readLeases(daemon, usual string, failed *error) (texts []string)
 	if files == nil {
 		files = []string{usual}
 	}
+	var texts []string
+	var failures []error
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(files))) {
 		text, err := s.root.ReadText(file)
-		texts, *failed = append(texts, text), errors.Join(*failed, err)
+		texts = append(texts, text)
+		failures = append(failures, err)
 	}
-	return texts
+	return texts, errors.Join(failures...)
 }
 
 type serverRuntime struct {

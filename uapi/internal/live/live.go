@@ -50,7 +50,8 @@ type lazy[T any] struct {
 
 func (l *lazy[T]) get(fetch func() T) T {
 	if !l.done {
-		l.value, l.done = fetch(), true
+		l.value = fetch()
+		l.done = true
 	}
 	return l.value
 }
@@ -96,12 +97,13 @@ func RuntimeOf(r *resources.Resource) *Runtime {
 }
 
 func runtime[T any](of func(*State, *uci.Section) *T, readsOnly bool) *Runtime {
-	return &Runtime{Type: reflect.TypeFor[T](), ReadsOnly: readsOnly, Of: func(s *State, section *uci.Section) (encoded json.RawMessage) {
+	encode := func(s *State, section *uci.Section) (encoded json.RawMessage) {
 		if value := of(s, section); value != nil {
 			encoded, _ = json.Marshal(value) // these types always encode
 		}
 		return encoded
-	}}
+	}
+	return &Runtime{Type: reflect.TypeFor[T](), ReadsOnly: readsOnly, Of: encode}
 }
 
 // orNil turns the zero value into JSON's null.

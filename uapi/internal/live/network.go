@@ -67,8 +67,16 @@ func (s *State) ofInterface(section *uci.Section) *interfaceRuntime {
 	}
 	list := func(items []json.RawMessage) []json.RawMessage { return append([]json.RawMessage{}, items...) }
 	return &interfaceRuntime{
-		st.Up, st.Pending, st.Available, orNil(st.Proto), orNil(st.L3Device), st.Uptime,
-		list(st.IPv4Address), list(st.IPv6Address), list(st.IPv6Prefix), list(st.Route),
+		Up:             st.Up,
+		Pending:        st.Pending,
+		Available:      st.Available,
+		EffectiveProto: orNil(st.Proto),
+		L3Device:       orNil(st.L3Device),
+		Uptime:         st.Uptime,
+		IPv4Address:    list(st.IPv4Address),
+		IPv6Address:    list(st.IPv6Address),
+		IPv6Prefix:     list(st.IPv6Prefix),
+		Route:          list(st.Route),
 	}
 }
 

@@ -31,7 +31,14 @@ type peerState struct {
 }
 
 func stateOf(p openwrt.KernelPeer) peerState {
-	return peerState{orNil(p.Endpoint), append([]string{}, p.AllowedIPs...), orNil(p.Keepalive), orNil(p.LatestHandshake), p.Received, p.Sent}
+	return peerState{
+		Endpoint:        orNil(p.Endpoint),
+		AllowedIPs:      append([]string{}, p.AllowedIPs...),
+		Keepalive:       orNil(p.Keepalive),
+		LatestHandshake: orNil(p.LatestHandshake),
+		Received:        p.Received,
+		Sent:            p.Sent,
+	}
 }
 
 type peerRuntime struct {

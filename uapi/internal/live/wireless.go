@@ -32,14 +32,18 @@ func (s *State) ofSSID(section *uci.Section) *ssidRuntime {
 		TxPower *int
 	}](s, "iwinfo", "info", "device", ifname)
 	runtime := &ssidRuntime{Ifname: ifname, radioInfo: info.radioInfo, TxPower: info.TxPower}
-	if clients := call[struct{ Results []struct{} }](s, "iwinfo", "assoclist", "device", ifname).Results; clients != nil {
+	clients := call[struct{ Results []struct{} }](s, "iwinfo", "assoclist", "device", ifname).Results
+	if clients != nil {
 		runtime.Clients = new(len(clients))
 	}
 	return runtime
 }
 
 func (s *State) ifnameOf(section string) string {
-	for _, radio := range s.radios.get(func() map[string]radioStatus { return call[map[string]radioStatus](s, "network.wireless", "status") }) {
+	radios := s.radios.get(func() map[string]radioStatus {
+		return call[map[string]radioStatus](s, "network.wireless", "status")
+	})
+	for _, radio := range radios {
 		for _, iface := range radio.Interfaces {
 			if iface.Section == section {
 				return iface.Ifname

@@ -1,5 +1,5 @@
 // Package metrics counts requests, and prints them for Prometheus under the names
-// that the original uapi uses.
+// that the original uapi uses. It keeps them in memory, and knows no route or token of its own.
 package metrics
 
 import (
@@ -31,6 +31,8 @@ type outcome struct {
 	token  string
 }
 
+type fault struct{ resource, code string }
+
 type histogram struct {
 	buckets [len(bounds) + 1]uint64
 	seconds float64
@@ -41,13 +43,18 @@ type Registry struct {
 	mu        sync.Mutex
 	requests  map[outcome]uint64
 	durations map[Route]histogram
-	faults    map[[2]string]uint64 // by resource and code
+	faults    map[fault]uint64
 	locks     map[string]uint64
 }
 
 // New returns a registry with nothing counted.
 func New() *Registry {
-	return &Registry{requests: map[outcome]uint64{}, durations: map[Route]histogram{}, faults: map[[2]string]uint64{}, locks: map[string]uint64{}}
+	return &Registry{
+		requests:  map[outcome]uint64{},
+		durations: map[Route]histogram{},
+		faults:    map[fault]uint64{},
+		locks:     map[string]uint64{},
+	}
 }
 
 // Request counts one answer.
@@ -66,7 +73,7 @@ func (r *Registry) Request(route Route, status int, token string, took time.Dura
 func (r *Registry) Fault(resource, code string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.faults[[2]string{resource, code}]++
+	r.faults[fault{resource, code}]++
 }
 
 // Locked counts one write that a lock kept out.
@@ -94,16 +101,19 @@ func (r *Registry) Retire(exists func(token string) bool) {
 func (r *Registry) Text() []byte {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	requests, drops, faults, locks := map[string]uint64{}, map[string]uint64{}, map[string]uint64{}, map[string]uint64{}
+	requests := map[string]uint64{}
+	drops := map[string]uint64{}
 	for o, n := range r.requests {
 		requests[fmt.Sprintf(`%s,status="%d",token_id=%q`, o.labels(), o.status, o.token)] = n
 		if o.status == 429 {
 			drops[fmt.Sprintf("token_id=%q", o.token)] += n
 		}
 	}
-	for key, n := range r.faults {
-		faults[fmt.Sprintf("resource=%q,code=%q", key[0], key[1])] = n
+	faults := map[string]uint64{}
+	for f, n := range r.faults {
+		faults[fmt.Sprintf("resource=%q,code=%q", f.resource, f.code)] = n
 	}
+	locks := map[string]uint64{}
 	for kind, n := range r.locks {
 		locks[fmt.Sprintf("lock_type=%q", kind)] = n
 	}
@@ -132,7 +142,8 @@ func (r *Registry) appendDurations(b []byte) []byte {
 		byLabels[route.labels()] = route
 	}
 	for _, labels := range slices.Sorted(maps.Keys(byLabels)) {
-		h, total := r.durations[byLabels[labels]], uint64(0)
+		h := r.durations[byLabels[labels]]
+		var total uint64
 		for i, n := range h.buckets {
 			bound := "+Inf"
 			if i < len(bounds) {

@@ -94,35 +94,51 @@ const jsonType = "application/json"
 // New returns a document without paths.
 func New(major int) *Document {
 	d := &Document{OpenAPI: "3.1.0", major: major, Paths: map[string]map[string]operation{}}
-	d.Info.Title, d.Info.Version = "uapi", release.Version
-	d.Servers, d.Security = []server{{"/api/v" + strconv.Itoa(major)}}, []requirement{{"bearer": {}}}
+	d.Info.Title = "uapi"
+	d.Info.Version = release.Version
+	d.Servers = []server{{"/api/v" + strconv.Itoa(major)}}
+	d.Security = []requirement{{"bearer": {}}}
 	d.Components.SecuritySchemes = map[string]map[string]string{"bearer": {"type": "http", "scheme": "bearer"}}
 	d.Components.Schemas = map[string]*Schema{}
 	d.Components.Responses = map[string]payload{"Error": {
-		Description: "A refusal or a failure.", Content: map[string]media{jsonType: {d.named(reflect.TypeFor[problem.Problem]())}},
+		Description: "A refusal or a failure.",
+		Content:     map[string]media{jsonType: {d.named(reflect.TypeFor[problem.Problem]())}},
 	}}
 	d.Components.Parameters = map[string]parameter{}
-	for _, p := range [...]parameter{
-		{Name: "limit", In: "query", Description: "Items on a page, 1 to 500.", Schema: typed("integer")},
-		{Name: "cursor", In: "query", Description: "The X-Next-Cursor of the page before."},
-		{Name: "managed", In: "query", Description: "Only named, or only anonymous, sections.", Schema: typed("boolean")},
-		{Name: "before", In: "query", Description: "Put the section right before the one with this id."},
-		{Name: "after", In: "query", Description: "Put the section right after the one with this id."},
-		{Name: "dry_run", In: "query", Description: "1 changes nothing, and answers 200 with {diff, services, verdict} in place of the usual answer."},
-		{Name: "view", In: "query", Description: "stored is for clients that keep state: unset options are null, secrets have digests, the ETag is a member, and runtime is left out."},
-		{Name: "path", In: "query", Description: "A file to describe. Repeatable."},
-		{Name: "name", In: "query", Description: "List only this service, with its state. Repeatable."},
-		{Name: "clear", In: "query", Description: "Write-only fields to remove, with commas between them."},
-		{Name: "validate", In: "query", Description: "1 also checks every stored section."},
-		{Name: "If-Match", In: "header", Description: "ETags, one of which the resource must have."},
-		{Name: "If-None-Match", In: "header", Description: "ETags that the resource must not have."},
-		{Name: "Idempotency-Key", In: "header", Description: "Makes a repeat of the request get the first answer."},
-		{Name: "X-Confirm-Token", In: "header", Description: "The confirm window that the write belongs to."},
-	} {
-		p.Schema = cmp.Or(p.Schema, typed("string"))
+	for _, p := range sharedParameters() {
 		d.Components.Parameters[p.Name] = p
 	}
 	return d
+}
+
+// sharedParameters are those that an Operation can name.
+func sharedParameters() []parameter {
+	query := func(name, typ, description string) parameter {
+		return parameter{Name: name, In: "query", Description: description, Schema: typed(typ)}
+	}
+	header := func(name, description string) parameter {
+		return parameter{Name: name, In: "header", Description: description, Schema: typed("string")}
+	}
+	return []parameter{
+		query("limit", "integer", "Items on a page, 1 to 500."),
+		query("cursor", "string", "The X-Next-Cursor of the page before."),
+		query("managed", "boolean", "Only named, or only anonymous, sections."),
+		query("before", "string", "Put the section right before the one with this id."),
+		query("after", "string", "Put the section right after the one with this id."),
+		query("dry_run", "string",
+			"1 changes nothing, and answers 200 with {diff, services, verdict} in place of the usual answer."),
+		query("view", "string",
+			"stored is for clients that keep state: "+
+				"unset options are null, secrets have digests, the ETag is a member, and runtime is left out."),
+		query("path", "string", "A file to describe. Repeatable."),
+		query("name", "string", "List only this service, with its state. Repeatable."),
+		query("clear", "string", "Write-only fields to remove, with commas between them."),
+		query("validate", "string", "1 also checks every stored section."),
+		header("If-Match", "ETags, one of which the resource must have."),
+		header("If-None-Match", "ETags that the resource must not have."),
+		header("Idempotency-Key", "Makes a repeat of the request get the first answer."),
+		header("X-Confirm-Token", "The confirm window that the write belongs to."),
+	}
 }
 
 // Add describes a method of a pattern such as /raw/:package. An empty scope means
@@ -133,7 +149,8 @@ func (d *Document) Add(pattern, method string, scope scopes.Scope, public bool, 
 	for i, segment := range segments {
 		if name := strings.TrimLeft(segment, ":*"); name != segment {
 			segments[i] = "{" + name + "}"
-			o.Parameters = append(o.Parameters, parameter{Name: name, In: "path", Required: true, Schema: typed("string")})
+			p := parameter{Name: name, In: "path", Required: true, Schema: typed("string")}
+			o.Parameters = append(o.Parameters, p)
 		}
 	}
 	for _, name := range op.Parameters {
@@ -173,15 +190,7 @@ type patchOperation struct {
 func (d *Document) body(method string, op Operation) map[string]media {
 	switch {
 	case op.Form != nil:
-		return map[string]media{jsonType: {d.define(op.Form.Name, func() *Schema {
-			s := OfFields(op.Form.Fields, Request)
-			for name, member := range s.Properties {
-				if member.ClearOnOmit = false; strings.HasPrefix(name, "has_") {
-					delete(s.Properties, name)
-				}
-			}
-			return s
-		})}}
+		return map[string]media{jsonType: {d.define(op.Form.Name, func() *Schema { return ofForm(op.Form) })}}
 	case op.Takes != nil:
 		return map[string]media{jsonType: {d.named(op.Takes)}}
 	case op.Resource == nil || method == http.MethodGet || method == http.MethodDelete || op.Parameters == nil:
@@ -189,11 +198,28 @@ func (d *Document) body(method string, op Operation) map[string]media {
 	case method != http.MethodPatch:
 		return map[string]media{jsonType: {d.resource(op.Resource, Request)}}
 	}
-	return map[string]media{jsonType: {d.resource(op.Resource, Patch)}, "application/json-patch+json": {d.define("JsonPatch", func() *Schema {
-		s := ofType(reflect.TypeFor[[]patchOperation](), nil)
-		s.Items.Additional = nil
-		return s
-	})}}
+	return map[string]media{
+		jsonType:                      {d.resource(op.Resource, Patch)},
+		"application/json-patch+json": {d.define("JsonPatch", jsonPatchSchema)},
+	}
+}
+
+// ofForm leaves out what only a stored resource has: the has_ members, and clearing by omission.
+func ofForm(form *resources.Form) *Schema {
+	s := OfFields(form.Fields, Request)
+	for name, member := range s.Properties {
+		member.ClearOnOmit = false
+		if strings.HasPrefix(name, "has_") {
+			delete(s.Properties, name)
+		}
+	}
+	return s
+}
+
+func jsonPatchSchema() *Schema {
+	s := ofType(reflect.TypeFor[[]patchOperation](), nil)
+	s.Items.Additional = nil
+	return s
 }
 
 func (d *Document) answer(op Operation) map[string]media {
@@ -229,11 +255,14 @@ func (d *Document) named(t reflect.Type) *Schema {
 	}
 }
 
+// nameSuffixes tell the schemas of one resource apart.
+var nameSuffixes = map[Use]string{Response: "Response", Request: "Request", Patch: "Patch", Both: ""}
+
 func (d *Document) resource(r *resources.Resource, use Use) *Schema {
 	if d.major == 2 {
 		use = Both
 	}
-	return d.define(camel(r.Path)+[...]string{"Response", "Request", "Patch", ""}[use], func() *Schema {
+	return d.define(camel(r.Path)+nameSuffixes[use], func() *Schema {
 		s := OfFields(r.Fields, use)
 		s.Description = r.Doc
 		s.set("id", typed("string"), use == Response)

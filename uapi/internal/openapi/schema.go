@@ -48,13 +48,15 @@ func arrayOf(items *Schema) *Schema { return &Schema{Type: Types{"array"}, Items
 func object() *Schema { return &Schema{Type: Types{"object"}, Properties: map[string]*Schema{}} }
 
 func (s *Schema) set(name string, member *Schema, required bool) {
-	if s.Properties[name] = member; required {
+	s.Properties[name] = member
+	if required {
 		s.Required = append(s.Required, name)
 	}
 }
 
 func (s *Schema) orNull() *Schema {
-	if s.Type = append(s.Type, "null"); s.Enum != nil {
+	s.Type = append(s.Type, "null")
+	if s.Enum != nil {
 		s.Enum = append(s.Enum, nil)
 	}
 	return s
@@ -105,9 +107,10 @@ const (
 func OfFields(fields []resources.Field, use Use) *Schema {
 	s := object()
 	for i := range fields {
-		f, holder := &fields[i], s
+		f := &fields[i]
 		group, key := f.Member()
 		required := use == Request && f.Required && !f.Secret || use == Response
+		holder := s
 		if group != "" {
 			if s.Properties[group] == nil {
 				s.set(group, object(), required)
@@ -115,7 +118,12 @@ func OfFields(fields []resources.Field, use Use) *Schema {
 			holder = s.Properties[group]
 		}
 		if f.Secret {
-			holder.set("has_"+key, &Schema{Type: Types{"boolean"}, ReadOnly: use == Both, Description: "Whether `" + key + "` is set."}, use == Response && f.Protos == nil)
+			present := &Schema{
+				Type:        Types{"boolean"},
+				ReadOnly:    use == Both,
+				Description: "Whether `" + key + "` is set.",
+			}
+			holder.set("has_"+key, present, use == Response && f.Protos == nil)
 		}
 		if !f.Secret || use != Response {
 			holder.set(key, ofField(f, use), required && f.Protos == nil)
@@ -124,11 +132,22 @@ func OfFields(fields []resources.Field, use Use) *Schema {
 	return s
 }
 
+// typesOf returns those of a field's value, or for a list those of an item.
+func typesOf(kind resources.Kind) Types {
+	switch kind {
+	case resources.Int:
+		return Types{"integer"}
+	case resources.Bool:
+		return Types{"boolean"}
+	case resources.IntOrString:
+		return Types{"integer", "string"}
+	default:
+		return Types{"string"}
+	}
+}
+
 func ofField(f *resources.Field, use Use) *Schema {
-	s := &Schema{Type: map[resources.Kind]Types{
-		resources.String: {"string"}, resources.List: {"string"}, resources.Int: {"integer"}, resources.Bool: {"boolean"},
-		resources.IntOrString: {"integer", "string"},
-	}[f.Kind]}
+	s := &Schema{Type: typesOf(f.Kind)}
 	if use == Request || use == Patch {
 		constrain(s, f)
 	}
@@ -136,9 +155,12 @@ func ofField(f *resources.Field, use Use) *Schema {
 		s = arrayOf(s)
 		s.MaxItems = f.MaxItems
 	}
-	s.Description, s.Default = f.Doc, DefaultOf(f)
-	s.WriteOnly, s.ReadOnly = f.Secret, f.ReadOnly() && use == Both
-	s.ClearOnOmit = use != Response && use != Patch && f.Default == "" && !f.Required && !f.Secret && !f.Sticky && !f.ReadOnly()
+	s.Description = f.Doc
+	s.Default = DefaultOf(f)
+	s.WriteOnly = f.Secret
+	s.ReadOnly = f.ReadOnly() && use == Both
+	clearable := f.Default == "" && !f.Required && !f.Secret && !f.Sticky && !f.ReadOnly()
+	s.ClearOnOmit = clearable && use != Response && use != Patch
 	if use == Response && f.Default != "" || use == Request && f.Required && !f.Secret {
 		return s
 	}

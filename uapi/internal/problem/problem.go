@@ -1,5 +1,5 @@
 // Package problem is the API's error envelope: what went wrong, with the status
-// and code that clients branch on.
+// and code that clients branch on. It owns the list of codes, and sends nothing itself.
 package problem
 
 import (
@@ -83,8 +83,11 @@ type Problem struct {
 func InBatch(index int, requestID string, err error) *Problem {
 	cause := From(err)
 	cause.RequestID = requestID
-	p := Kind{cause.Status, "batch_partial_failure"}.New("operation %d failed, so nothing was written: %v", index, cause)
-	p.AbortedAt, p.Cause, p.Reverted = &index, cause, true
+	kind := Kind{cause.Status, "batch_partial_failure"}
+	p := kind.New("operation %d failed, so nothing was written: %v", index, cause)
+	p.AbortedAt = &index
+	p.Cause = cause
+	p.Reverted = true
 	return p
 }
 

@@ -1,4 +1,5 @@
-// Package settings reads the daemon's own options from package uapi.
+// Package settings reads the daemon's own options from package uapi. It owns their
+// defaults and ranges, and reads no file itself.
 package settings
 
 import (
@@ -31,7 +32,10 @@ type Settings struct {
 
 // From reads the settings. A number outside its range is ignored, as the original uapi does.
 func From(p *uci.Package) Settings {
-	server, rate, logging, limits := p.First("server"), p.First("ratelimit"), p.First("logging"), p.First("limits")
+	server := p.First("server")
+	rate := p.First("ratelimit")
+	logging := p.First("logging")
+	limits := p.First("limits")
 	budget := int(openwrt.ReloadBudget / time.Second)
 	s := Settings{
 		HTTPS: strings.Fields(server.Get("listen_https")),

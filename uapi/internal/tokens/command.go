@@ -43,7 +43,8 @@ type Command struct {
 // Run returns the exit code.
 func (c Command) Run(args []string) int {
 	var err error
-	switch is := func(name string, count int) bool { return len(args) == count && args[0] == name }; {
+	is := func(name string, count int) bool { return len(args) == count && args[0] == name }
+	switch {
 	case len(args) > 0 && args[0] == "create":
 		err = c.create(args[1:])
 	case is("list", 1):
@@ -100,7 +101,8 @@ func (c Command) requested(args []string) (*Token, error) {
 	force := flags.Bool("force", false, "")
 	flags.Func("scope", "", func(text string) error {
 		scope, err := scopes.Parse(text)
-		t.Scopes, t.Granted = append(t.Scopes, text), append(t.Granted, scope)
+		t.Scopes = append(t.Scopes, text)
+		t.Granted = append(t.Granted, scope)
 		return err
 	})
 	flags.Func("allowed-cidr", "", func(text string) error {
@@ -116,9 +118,10 @@ func (c Command) requested(args []string) (*Token, error) {
 	for name, into := range map[string]*int{"rate": &t.Rate, "burst": &t.Burst} {
 		flags.Func(name, "", func(text string) error {
 			n, err := strconv.ParseInt(text, 10, 32)
-			if *into = int(n); err != nil || n < 1 {
+			if err != nil || n < 1 {
 				return errors.New("it must be a positive integer")
 			}
+			*into = int(n)
 			return nil
 		})
 	}
@@ -128,7 +131,8 @@ func (c Command) requested(args []string) (*Token, error) {
 	unknown := slices.IndexFunc(t.Granted, func(s scopes.Scope) bool { return !s.Known(resources.ScopeTree()) })
 	switch {
 	case flags.NArg() > 0:
-		return nil, fmt.Errorf("unexpected argument %q; each scope needs its own --scope, and * needs quotes", flags.Arg(0))
+		return nil, fmt.Errorf("unexpected argument %q; each scope needs its own --scope, and * needs quotes",
+			flags.Arg(0))
 	case !uci.ValidName(t.Name):
 		return nil, errors.New("--name is required, and may hold only letters, digits and _")
 	case len(t.Scopes) == 0:

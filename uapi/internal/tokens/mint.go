@@ -14,7 +14,8 @@ const Max = 500
 // where it names none, and is refused if it asks for more.
 func (t *Token) Confine(child *Token) error {
 	child.ExpiresAt = cmp.Or(child.ExpiresAt, t.ExpiresAt)
-	child.Rate, child.Burst = cmp.Or(child.Rate, t.Rate), cmp.Or(child.Burst, t.Burst)
+	child.Rate = cmp.Or(child.Rate, t.Rate)
+	child.Burst = cmp.Or(child.Burst, t.Burst)
 	if len(child.AllowedCIDRs) == 0 {
 		child.AllowedCIDRs = t.AllowedCIDRs
 	}
@@ -38,7 +39,10 @@ func (t *Token) Confine(child *Token) error {
 func (t *Token) admitsAll(source string) bool {
 	inner, innerErr := ParseCIDR(source)
 	return len(t.AllowedCIDRs) == 0 || slices.ContainsFunc(t.AllowedCIDRs, func(text string) bool {
+		if text == source {
+			return true
+		}
 		outer, err := ParseCIDR(text)
-		return text == source || err == nil && innerErr == nil && outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
+		return err == nil && innerErr == nil && outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
 	})
 }

@@ -1,5 +1,6 @@
 // Package tokens owns API tokens: their sections in package uapi, which are those
 // of the original uapi, the check of a bearer, and the "uapi token" command.
+// It must not know HTTP.
 package tokens
 
 import (
@@ -46,10 +47,14 @@ func All(store *uci.Package) []*Token {
 	var all []*Token
 	for _, s := range store.OfType(sectionType) {
 		t := &Token{
-			Name: s.Name, salt: s.Get("salt"), hash: s.Get("hash"),
-			Scopes: s.Values("scopes"), AllowedCIDRs: s.Values("allowed_cidrs"),
-			Rate: positive(s.Get("rate")), Burst: positive(s.Get("burst")),
-			LastUse: Use{IP: s.Get("last_used_ip")},
+			Name:         s.Name,
+			Scopes:       s.Values("scopes"),
+			AllowedCIDRs: s.Values("allowed_cidrs"),
+			Rate:         positive(s.Get("rate")),
+			Burst:        positive(s.Get("burst")),
+			LastUse:      Use{IP: s.Get("last_used_ip")},
+			salt:         s.Get("salt"),
+			hash:         s.Get("hash"),
 		}
 		t.LastUse.At, _ = strconv.ParseInt(s.Get("last_used_at"), 10, 64)
 		if text := s.Get("expires_at"); text != "" {
@@ -121,7 +126,8 @@ func ParseCIDR(text string) (netip.Prefix, error) {
 
 // section returns t's stored form under a new bearer.
 func (t *Token) section() (s *uci.Section, bearer string) {
-	salt, bearer := randomHex(8), randomHex(16)
+	salt := randomHex(8)
+	bearer = randomHex(16)
 	s = &uci.Section{Type: sectionType, Name: t.Name}
 	s.Set("salt", salt)
 	s.Set("hash", digest(salt, bearer))

@@ -60,9 +60,10 @@ func (u *Usage) Note(t *Token, all []*Token, ip string, now openwrt.Instant) {
 		_ = u.root.WriteFile(usedDir+"/"+t.Name, openwrt.NewFile(fmt.Appendf(nil, "%d %s", now.Wall, ip), 0o600))
 	}
 	// The store's own dates keep restarts of the daemon from flushing more often.
-	if now.Uptime < u.nextFlush || slices.ContainsFunc(all, func(t *Token) bool {
+	storedLately := func(t *Token) bool {
 		return (time.Duration(now.Wall-t.LastUse.At) * time.Second).Abs() < flushInterval
-	}) {
+	}
+	if now.Uptime < u.nextFlush || slices.ContainsFunc(all, storedLately) {
 		return
 	}
 	u.nextFlush = now.Uptime + flushInterval
@@ -74,13 +75,16 @@ func (u *Usage) Wait() { u.flushing.Wait() }
 
 func (u *Usage) flush(store *uci.Package) (_ *uci.Package, err error) {
 	for _, t := range All(store) {
-		if use, old := t.LastUsed(u.root), store.Section(t.Name); use != t.LastUse {
-			next := old.Clone()
-			next.Set("last_used_at", decimal(use.At))
-			next.Set("last_used_ip", use.IP)
-			if store, err = store.Update(old, next); err != nil {
-				return nil, err
-			}
+		use := t.LastUsed(u.root)
+		if use == t.LastUse {
+			continue
+		}
+		old := store.Section(t.Name)
+		next := old.Clone()
+		next.Set("last_used_at", decimal(use.At))
+		next.Set("last_used_ip", use.IP)
+		if store, err = store.Update(old, next); err != nil {
+			return nil, err
 		}
 	}
 	return store, nil
