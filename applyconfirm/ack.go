@@ -37,7 +37,7 @@ func (p *program) ack(token string, by caller) error {
 			return err
 		}
 	}
-	if w, err = p.settled(token); err != nil {
+	if w, err = p.findOrRollBack(token); err != nil {
 		return err
 	}
 	if w != nil && w.Phase == Committed {
@@ -58,7 +58,8 @@ func (p *program) commit(w *Window, by caller) error {
 		return err
 	}
 	if !w.Owed.Empty() {
-		return exitf(ExitNotProven, "changes are committed but not loaded yet (%s), so nothing shows that they are safe",
+		return exitf(ExitNotProven,
+			"changes are committed but not loaded yet (%s), so nothing shows that they are safe",
 			strings.Join(w.Owed.Names(), ", "))
 	}
 	if err := by.connectedBefore(w.SettledAt); err != nil {
@@ -109,25 +110,28 @@ func (p *program) extend(token string, timeout int, by caller) error {
 			return true, nil
 		})
 	}
-	if w, _ := p.live(token); err != nil && w != nil && w.Deadline == granted {
+	if err == nil {
+		return nil
+	}
+	if w, _ := p.live(token); w != nil && w.Deadline == granted {
 		return nil // only the sync failed, and no deadline outlasts a power cut anyway
 	}
 	if !errors.Is(err, ErrNotLive) {
 		return err
 	}
-	w, err := p.settled(token)
+	w, err := p.findOrRollBack(token)
 	if err != nil {
 		return err
 	}
 	return notArmed(token, w)
 }
 
-// settled returns a window after finishing the rollback that it may be due, so
+// findOrRollBack returns a window after finishing the rollback that it may be due, so
 // that "too late" is never said while the change is still in place.
-func (p *program) settled(token string) (*Window, error) {
+func (p *program) findOrRollBack(token string) (*Window, error) {
 	w, err := p.Find(token)
 	if err != nil || w == nil || !w.Open() || w.Live(p.clock()) {
 		return w, err
 	}
-	return p.rollBack(w, order{})
+	return p.rollBack(w, rollbackRequest{})
 }

@@ -36,7 +36,8 @@ func parseArgs(args []string, rule tokenRule, flags ...string) (arguments, error
 		case takesValue && len(args) == 0:
 			return a, exitf(ExitUsage, "%s needs a value", arg)
 		case takesValue:
-			a.flags[arg], args = append(a.flags[arg], args[0]), args[1:]
+			a.flags[arg] = append(a.flags[arg], args[0])
+			args = args[1:]
 		case slices.Contains(flags, arg) && !strings.Contains(arg, " "):
 			a.flags[arg] = nil
 		case rule == noToken || a.token != "" || strings.HasPrefix(arg, "-"):

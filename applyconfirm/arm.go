@@ -23,10 +23,11 @@ func (p *program) arm(w *Window) error {
 		return errors.New(`nothing is armed, because a reboot would not roll back; run "service apply-confirm enable"`)
 	}
 	p.abandonStale()
-	if err := p.makeWay(); err != nil {
+	if err := p.closeOverdue(); err != nil {
 		return err
 	}
-	w.Running, w.Baseline = p.running(w), p.baseline(w)
+	w.Running = p.running(w)
+	w.Baseline = p.baseline(w)
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
 	release, err := p.lockAll(ctx, w)
@@ -44,24 +45,27 @@ func (p *program) arm(w *Window) error {
 	if err := p.ensureSupervisor(); err != nil {
 		return err
 	}
-	w.Format, w.Phase, w.Token = recordFormat, Armed, newToken(p.clock())
+	w.Format = recordFormat
+	w.Phase = Armed
+	w.Token = newToken(p.clock())
 	w.dir = settings.stateDir + "/" + w.Token
 	if err := p.record(ctx, w, settings); err != nil {
 		p.sweep()
 		return fmt.Errorf("nothing is armed: %w", err)
 	}
-	p.log.Printf(openwrt.Notice, "%s armed for %ds by %s over %v: %s", w.Token, w.Timeout, cmp.Or(w.Owner, byCLI), w.Packages(), w.Reason)
+	p.log.Printf(openwrt.Notice, "%s armed for %ds by %s over %v: %s",
+		w.Token, w.Timeout, cmp.Or(w.Owner, byCLI), w.Packages(), w.Reason)
 	return nil
 }
 
-// makeWay refuses at once if a window is live, and rolls back one that is overdue.
-func (p *program) makeWay() error {
+// closeOverdue refuses at once if a window is live, and rolls back one that is overdue.
+func (p *program) closeOverdue() error {
 	w, err := p.Current()
 	if w == nil || err != nil {
 		return err
 	}
 	if !w.Live(p.clock()) {
-		if _, err := p.rollBack(w, order{}); err == nil {
+		if _, err := p.rollBack(w, rollbackRequest{}); err == nil {
 			return nil
 		}
 		w.Phase = RollbackFailed

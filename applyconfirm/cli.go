@@ -1,7 +1,6 @@
 package applyconfirm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -99,17 +98,21 @@ func (p *program) warn(format string, args ...any) {
 }
 
 func (p *program) daemonCommand(ctx context.Context, command string, args []string) error {
-	if run := map[string]func() error{"recover": p.recoverAtBoot, "hand-over": p.handOver}[command]; run != nil {
-		if _, err := parseArgs(args, noToken); err != nil {
-			return err
-		}
-		return run()
+	var flags []string
+	if command == "supervise" {
+		flags = []string{"--until-idle"}
 	}
-	a, err := parseArgs(args, noToken, "--until-idle")
-	if err != nil {
+	a, err := parseArgs(args, noToken, flags...)
+	switch {
+	case err != nil:
 		return err
+	case command == "recover":
+		return p.recoverAtBoot()
+	case command == "hand-over":
+		return p.handOver()
+	default:
+		return p.supervise(ctx, a.has("--until-idle"))
 	}
-	return p.supervise(ctx, a.has("--until-idle"))
 }
 
 func (p *program) ackCommand(args []string) error {
@@ -130,11 +133,14 @@ func (p *program) extendCommand(args []string) error {
 		return err
 	}
 	timeout, err := a.timeout()
-	if err == nil && timeout == 0 {
-		err = exitf(ExitUsage, "extend needs --timeout")
+	if err != nil {
+		return err
 	}
-	by, byErr := a.caller()
-	if err := cmp.Or(err, byErr); err != nil {
+	if timeout == 0 {
+		return exitf(ExitUsage, "extend needs --timeout")
+	}
+	by, err := a.caller()
+	if err != nil {
 		return err
 	}
 	return p.extend(a.token, timeout, by)
@@ -145,9 +151,9 @@ func (p *program) rollbackCommand(args []string) error {
 	if err != nil {
 		return err
 	}
-	o := order{cause: ByRequest, by: a.by()}
+	req := rollbackRequest{cause: ByRequest, by: a.by()}
 	if a.has("--reload-failed") {
-		o.cause = ByReloadFailed
+		req.cause = ByReloadFailed
 	}
 	w, err := p.findOrCurrent(a.token)
 	if err != nil {
@@ -155,14 +161,14 @@ func (p *program) rollbackCommand(args []string) error {
 	}
 	wasOpen := w != nil && w.Open()
 	if wasOpen {
-		if w, err = p.rollBack(w, o); err != nil {
+		if w, err = p.rollBack(w, req); err != nil {
 			return err
 		}
 	}
 	if w == nil || w.Phase == Committed {
 		return notArmed(a.token, w)
 	}
-	if o.cause == ByRequest && o.by == w.Owner && !w.OwnerKnows && (!wasOpen || !w.Wrapper) {
+	if req.cause == ByRequest && req.by == w.Owner && !w.OwnerKnows && (!wasOpen || !w.Wrapper) {
 		if err := p.noteOwnerKnows(w); err != nil {
 			return err
 		}

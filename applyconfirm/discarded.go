@@ -22,7 +22,8 @@ func (p *program) keepDiscarded(w *Window, pkg string) {
 	if f == nil && err == nil {
 		return
 	}
-	if kept := discardedDir + "/" + pkg; p.root.Link(openwrt.ConfigPath(pkg), kept) == nil {
+	kept := discardedDir + "/" + pkg
+	if p.root.Link(openwrt.ConfigPath(pkg), kept) == nil {
 		err = p.root.Sync(discardedDir)
 	} else if f != nil {
 		err = p.root.WriteFile(kept, f) // the package is on another file system

@@ -18,7 +18,8 @@ const (
 	token  = "ac_1718900000_0123abcd"
 	dir    = "/etc/apply-confirm/pending/" + token
 	record = `{"format":1,"token":"` + token + `","phase":"armed","reason":"stage","reload":"each","files":[` +
-		`{"package":"firewall","sha256":"00","mode":384,"uid":0,"gid":0,"services":["firewall"]},{"package":"sqm","sha256":""}],` +
+		`{"package":"firewall","sha256":"00","mode":384,"uid":0,"gid":0,"services":["firewall"]},` +
+		`{"package":"sqm","sha256":""}],` +
 		`"always":["log?"],"timeout":90,"armed_at":{"wall":1718900000,"uptime_ns":1000000000,"boot":"b"},` +
 		`"deadline":{"wall":1718900090,"uptime_ns":91000000000,"boot":"b"},"limit_ns":3601000000000,` +
 		`"owed":{"services":["firewall"]},"reloaded":{"services":["sqm"]}}`
@@ -38,7 +39,8 @@ func FuzzWindowRecord(f *testing.F) {
 		{`"armed"`, `"armee"`}, {`"armed"`, `"committed"`}, {`"armed"`, `"armed","cause":"../x"`},
 		{"0123abcd", "0123abce"}, {`"files"`, `"filez"`},
 		{`"package":"sqm"`, `"package":"sqn"`}, {`"files":[`, `"files":[{"package":"../passwd"},`}, {"log?", "../log"},
-		{`"owed":{"services":["`, `"owed":{"services":["/`}, {"91000000000", "9100000000000"}, {"91000000000", "-9223372036854775808"},
+		{`"owed":{"services":["`, `"owed":{"services":["/`},
+		{"91000000000", "9100000000000"}, {"91000000000", "-9223372036854775808"},
 	} {
 		f.Add(strings.Replace(record, damage[0], damage[1], 1))
 	}
@@ -76,8 +78,10 @@ func armed(f *testing.F) (store *applyconfirm.Store, put func(testing.TB, string
 	root, err := openwrt.NewRoot(f.TempDir())
 	if err == nil {
 		err = errors.Join(
-			os.MkdirAll(root.Path(dir+"/files"), 0o700), os.MkdirAll(root.Path("/var/run/apply-confirm"), 0o700),
-			os.WriteFile(root.Path(dir+"/files/firewall"), nil, 0o600), os.WriteFile(root.Path(dir+"/files/sqm.absent"), nil, 0o600),
+			os.MkdirAll(root.Path(dir+"/files"), 0o700),
+			os.MkdirAll(root.Path("/var/run/apply-confirm"), 0o700),
+			os.WriteFile(root.Path(dir+"/files/firewall"), nil, 0o600),
+			os.WriteFile(root.Path(dir+"/files/sqm.absent"), nil, 0o600),
 			os.Symlink(dir, root.Path("/var/run/apply-confirm/window.armed.")),
 		)
 	}

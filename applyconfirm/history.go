@@ -74,7 +74,8 @@ func (s *Store) close(w Window, phase Phase, check func() error) (*Window, error
 }
 
 func (s *Store) addOutcome(w Window, phase Phase, check func() error) (*Window, error) {
-	w.Phase, w.ClosedAt = phase, s.clock()
+	w.Phase = phase
+	w.ClosedAt = s.clock()
 	w.Owed, w.Reloaded = openwrt.Reloads{}, openwrt.Reloads{}
 	names, err := s.historyNames()
 	if err != nil {

@@ -14,7 +14,7 @@ const runDir = "/var/run/apply-confirm"
 // window's directory. It does two things that the record cannot:
 //
 //   - a reboot removes it, and that is how a reboot is noticed;
-//   - renaming it dooms the window even when flash is full or read-only.
+//   - renaming it gives the window its cause even when flash is full or read-only.
 type marker struct {
 	name  string
 	dir   string

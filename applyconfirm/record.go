@@ -11,9 +11,9 @@ import (
 	"github.com/uapi/uapi/openwrt/uci"
 )
 
-// vet refuses an open window's record that parses, but that no arm can have written.
+// validate refuses an open window's record that parses, but that no arm can have written.
 // Believing it could leave the window open for ever, or restore only part of it.
-func (s *Store) vet(w *Window) error {
+func (s *Store) validate(w *Window) error {
 	services := w.Services().With(w.Owed).With(w.Reloaded).Services
 	switch {
 	case w.Token != path.Base(w.dir):

@@ -16,7 +16,7 @@ func (p *program) recoverAtBoot() error {
 	if w != nil && !w.Live(p.clock()) {
 		// Without a reboot, the services are up and the usual reloads are due.
 		_, marked := p.marker()
-		if w, err = p.rollBack(w, order{atBoot: !marked}); err == nil {
+		if w, err = p.rollBack(w, rollbackRequest{atBoot: !marked}); err == nil {
 			err = reloadFailure(w)
 		}
 	}

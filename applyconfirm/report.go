@@ -24,7 +24,8 @@ func (p *program) statusCommand(args []string) error {
 	if w == nil || !w.listed() {
 		return notArmed(a.token, w)
 	}
-	packages, remaining := strings.Join(w.Packages(), " "), w.Remaining(p.clock())
+	packages := strings.Join(w.Packages(), " ")
+	remaining := w.Remaining(p.clock())
 	if a.has("--json") {
 		return json.NewEncoder(p.stdout).Encode(struct {
 			Token     string `json:"token"`
@@ -33,22 +34,33 @@ func (p *program) statusCommand(args []string) error {
 			Packages  string `json:"packages"`
 		}{w.Token, w.Phase, remaining, packages})
 	}
+	_, err = fmt.Fprintf(p.stdout, "%sremaining=%d\n", p.describe(w), remaining)
+	return err
+}
+
+// describe gives the lines of status, but for the last.
+func (p *program) describe(w *Window) []byte {
 	snapshot := ""
 	if w.Open() {
 		snapshot = w.snapshotDir()
 	}
-	text := fmt.Appendf(nil, "token=%s\nphase=%s\ndeadline=%d\ndeadline_mono=%d\npackages=%s\nservices=%s\nsnapshot_dir=%s\npid=%d\ncreated=%d\nreason=%s\n",
-		w.Token, w.Phase, w.Deadline.Wall, w.Deadline.Uptime/time.Second, packages,
-		strings.Join(w.Services().Names(), " "), snapshot, p.lastBeat(0), w.ArmedAt.Wall, w.Reason)
-	for _, extra := range [][2]string{
-		{"owner", w.Owner}, {"owed", strings.Join(w.Owed.Names(), " ")}, {"cause", string(w.Cause)}, {"error", w.Error},
+	text := fmt.Appendf(nil, "token=%s\nphase=%s\n", w.Token, w.Phase)
+	text = fmt.Appendf(text, "deadline=%d\ndeadline_mono=%d\n", w.Deadline.Wall, w.Deadline.Uptime/time.Second)
+	text = fmt.Appendf(text, "packages=%s\n", strings.Join(w.Packages(), " "))
+	text = fmt.Appendf(text, "services=%s\n", strings.Join(w.Services().Names(), " "))
+	text = fmt.Appendf(text, "snapshot_dir=%s\npid=%d\n", snapshot, p.lastBeat(0))
+	text = fmt.Appendf(text, "created=%d\nreason=%s\n", w.ArmedAt.Wall, w.Reason)
+	for _, optional := range []struct{ key, value string }{
+		{"owner", w.Owner},
+		{"owed", strings.Join(w.Owed.Names(), " ")},
+		{"cause", string(w.Cause)},
+		{"error", w.Error},
 	} {
-		if extra[1] != "" {
-			text = fmt.Appendf(text, "%s=%s\n", extra[0], extra[1])
+		if optional.value != "" {
+			text = fmt.Appendf(text, "%s=%s\n", optional.key, optional.value)
 		}
 	}
-	_, err = fmt.Fprintf(p.stdout, "%sremaining=%d\n", text, remaining)
-	return err
+	return text
 }
 
 type listRow struct {

@@ -10,9 +10,9 @@ import (
 	"github.com/uapi/uapi/openwrt"
 )
 
-// An order is someone's request to roll back. The zero order asks for nothing:
+// A rollbackRequest says who asks for a rollback, and why. The zero value asks for nothing:
 // it rolls back only a window that is no longer live.
-type order struct {
+type rollbackRequest struct {
 	cause Cause
 	by    string
 	// atBoot leaves alone the services that have not started yet.
@@ -22,10 +22,10 @@ type order struct {
 // rollBack restores a window and returns it as it then stands, which is armed or
 // committed if a renewal or an ack came first. Only a failure to put the files
 // back, or to record that, is an error.
-func (p *program) rollBack(w *Window, o order) (*Window, error) {
+func (p *program) rollBack(w *Window, req rollbackRequest) (*Window, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
-	w, err := p.doom(ctx, w.Token, o)
+	w, err := p.setCause(ctx, w.Token, req)
 	if err != nil || w == nil || !w.Open() || w.Cause == "" {
 		return w, err
 	}
@@ -41,7 +41,7 @@ func (p *program) rollBack(w *Window, o order) (*Window, error) {
 		return w, err
 	}
 
-	closed, err := p.restore(w, undone, o.atBoot)
+	closed, err := p.restore(w, undone, req.atBoot)
 	if err != nil {
 		p.noteFailure(w, err)
 		return w, exitf(ExitRestoreFailed, "window %s is not rolled back yet: %w", w.Token, err)
@@ -50,21 +50,21 @@ func (p *program) rollBack(w *Window, o order) (*Window, error) {
 	return closed, nil
 }
 
-// doom gives the window its cause, after which no ack and no write gets in. It
+// setCause gives the window its cause, after which no ack and no write gets in. It
 // comes before the wait for package locks, so that writers stop taking them.
-func (p *program) doom(ctx context.Context, token string, o order) (*Window, error) {
+func (p *program) setCause(ctx context.Context, token string, req rollbackRequest) (*Window, error) {
 	hold, _ := p.lock(ctx) // a stuck holder checks again before it renames anything
 	defer hold.Release()
 	w, err := p.Find(token)
 	if err != nil || w == nil || !w.Open() {
 		return w, err
 	}
-	asked := o.cause == ByRequest && o.by == w.Owner && !w.OwnerKnows && !w.Wrapper
+	asked := req.cause == ByRequest && req.by == w.Owner && !w.OwnerKnows && !w.Wrapper
 	switch {
-	case w.Live(p.clock()) && o.cause == "":
+	case w.Live(p.clock()) && req.cause == "":
 		return w, nil
 	case w.Live(p.clock()):
-		w.Cause, w.ClosedBy = o.cause, o.by
+		w.Cause, w.ClosedBy = req.cause, req.by
 	case w.Cause == "":
 		w.Cause = ByDeadline
 	case !asked:
@@ -96,7 +96,7 @@ func (p *program) restore(w *Window, undone openwrt.Reloads, atBoot bool) (*Wind
 		work = p.restoredOnly(w)
 		p.protectSnapshot(w)
 	}
-	reloadErr := errors.Join(p.root.Restore(p.followUp(w, work, atBoot))...)
+	reloadErr := errors.Join(p.root.Restore(p.reloadsAfter(w, work, atBoot))...)
 	if failed != nil {
 		return nil, failed
 	}
@@ -104,15 +104,17 @@ func (p *program) restore(w *Window, undone openwrt.Reloads, atBoot bool) (*Wind
 	if closed, err := p.outcome(w.Token); closed != nil || err != nil {
 		return closed, err
 	}
-	outcome, phase := *w, RolledBack
-	if outcome.Error = ""; reloadErr != nil {
-		phase, outcome.Error = RolledBackReloadFailed, openwrt.OneLine(reloadErr.Error())
+	outcome := *w
+	if reloadErr != nil {
+		outcome.Error = openwrt.OneLine(reloadErr.Error())
+		return p.close(outcome, RolledBackReloadFailed, nil)
 	}
-	return p.close(outcome, phase, nil)
+	outcome.Error = "" // that of an earlier attempt
+	return p.close(outcome, RolledBack, nil)
 }
 
-// followUp is how the services are made to follow the files that are back.
-func (p *program) followUp(w *Window, work openwrt.Reloads, atBoot bool) openwrt.Change {
+// reloadsAfter is how the services are made to follow the files that are back.
+func (p *program) reloadsAfter(w *Window, work openwrt.Reloads, atBoot bool) openwrt.Change {
 	if atBoot {
 		return openwrt.Change{Work: p.root.AlreadyStarted(work)}
 	}
@@ -128,7 +130,8 @@ func (p *program) followUp(w *Window, work openwrt.Reloads, atBoot bool) openwrt
 // plan works out the reloads that the restore owes, and keeps what it will discard.
 // It reports whether that is news to the record.
 func (p *program) plan(w *Window, undone openwrt.Reloads) bool {
-	discarded, before := len(w.Discarded), w.Owed
+	discarded := len(w.Discarded)
+	before := w.Owed
 	w.Owed = openwrt.Reloads{Services: w.Always}
 	if w.Phase == RollbackFailed && !w.Restoring {
 		w.Owed = w.Services()
@@ -202,12 +205,14 @@ func (p *program) noteFailure(w *Window, cause error) {
 }
 
 func (p *program) logOutcome(w *Window) {
-	priority, message := openwrt.Warning, fmt.Sprintf("%s rolled back (cause: %s, by: %s)", w.Token, w.Cause, cmp.Or(w.ClosedBy, "-"))
+	priority := openwrt.Warning
+	message := fmt.Sprintf("%s rolled back (cause: %s, by: %s)", w.Token, w.Cause, cmp.Or(w.ClosedBy, "-"))
 	if len(w.Discarded) > 0 {
 		message += fmt.Sprintf("; the discarded %v are in %s", w.Discarded, discardedDir)
 	}
 	if w.Error != "" {
-		priority, message = openwrt.Err, message+"; reloads failed: "+w.Error
+		priority = openwrt.Err
+		message += "; reloads failed: " + w.Error
 	}
 	p.log.Printf(priority, "%s", message)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/uapi/uapi/openwrt"
+	"github.com/uapi/uapi/openwrt/uci"
 )
 
 const (
@@ -35,17 +36,10 @@ func loadSettings(root openwrt.Root) (settings, error) {
 	if main == nil {
 		main = p.First(settingsPackage)
 	}
-	seconds := func(option string, into *int) {
-		if text := main.Get(option); text == "" {
-			return
-		} else if n, ok := parseSeconds(text); ok {
-			*into = n
-		} else {
-			err = errors.Join(err, fmt.Errorf("%s must be whole seconds, at least 1", option))
-		}
-	}
-	seconds("default_timeout", &s.defaultTimeout)
-	seconds("max_timeout", &s.maxTimeout)
+	var defaultErr, maxErr error
+	s.defaultTimeout, defaultErr = secondsOption(main, "default_timeout", s.defaultTimeout)
+	s.maxTimeout, maxErr = secondsOption(main, "max_timeout", s.maxTimeout)
+	err = errors.Join(defaultErr, maxErr)
 	if dir := main.Get("state_dir"); path.IsAbs(dir) {
 		s.stateDir = path.Clean(dir)
 	} else if dir != "" {
@@ -55,6 +49,19 @@ func loadSettings(root openwrt.Root) (settings, error) {
 		err = fmt.Errorf("%s: %w", openwrt.ConfigPath(settingsPackage), err)
 	}
 	return s, err
+}
+
+// secondsOption returns fallback for an option that is unset or bad.
+func secondsOption(section *uci.Section, option string, fallback int) (int, error) {
+	text := section.Get(option)
+	if text == "" {
+		return fallback, nil
+	}
+	n, ok := parseSeconds(text)
+	if !ok {
+		return fallback, fmt.Errorf("%s must be whole seconds, at least 1", option)
+	}
+	return n, nil
 }
 
 func parseSeconds(text string) (int, bool) {

@@ -33,7 +33,8 @@ func (p *program) handOver() error {
 
 // spawnSupervisor starts one that leaves when the window closes.
 func (p *program) spawnSupervisor() error {
-	cmd, start := exec.Command(p.executable, "supervise", "--until-idle"), p.clock()
+	start := p.clock()
+	cmd := exec.Command(p.executable, "supervise", "--until-idle")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("no supervisor is running, and none could be started: %w", err)
@@ -41,5 +42,6 @@ func (p *program) spawnSupervisor() error {
 	if p.awaitBeat(start, spawnWait) {
 		return cmd.Process.Release()
 	}
-	return errors.Join(errors.New("no supervisor is running, and the one started did not come up; is /var/run full?"), cmd.Process.Kill())
+	silent := errors.New("no supervisor is running, and the one started did not come up; is /var/run full?")
+	return errors.Join(silent, cmd.Process.Kill())
 }

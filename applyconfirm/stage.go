@@ -113,11 +113,13 @@ func (s *Store) Gaps(w *Window) (gaps []string) {
 			gaps = append(gaps, openwrt.ConfigPath(file.Package)+" does not exist; a rollback removes it")
 		}
 		if s.root.Overridden(file.Package) {
-			gaps = append(gaps, "/var/run/uci/"+file.Package+" overrides the package, takes every uci commit, and is not guarded")
+			gaps = append(gaps, "/var/run/uci/"+file.Package+
+				" overrides the package, takes every uci commit, and is not guarded")
 		}
 	}
 	if w.Baseline == nil {
-		gaps = append(gaps, "an older apply-confirm armed this window, so neither interfaces nor SSH are watched; upgrade it")
+		gaps = append(gaps,
+			"an older apply-confirm armed this window, so neither interfaces nor SSH are watched; upgrade it")
 	} else if w.Baseline.NetifdSilent {
 		gaps = append(gaps, "netifd did not answer at the arm, so no interface is watched")
 	}

@@ -18,7 +18,8 @@ const (
 )
 
 func (s *Store) witness(w *Window) error {
-	w.Firmware, w.Witnessed = s.root.Firmware(), true
+	w.Firmware = s.root.Firmware()
+	w.Witnessed = true
 	return s.root.MkdirAll(witnessDir+"/"+w.Token, 0o700)
 }
 
@@ -48,7 +49,8 @@ func (p *program) abandonStale() {
 	hold, err := p.lock(ctx)
 	defer hold.Release()
 	for w := next(); w != nil && err == nil; w = next() {
-		p.log.Printf(openwrt.Warning, "%s is not rolled back, because %s; its snapshot of %v goes to %s", w.Token, w.stale, w.Packages(), abandonedDir)
+		p.log.Printf(openwrt.Warning, "%s is not rolled back, because %s; its snapshot of %v goes to %s",
+			w.Token, w.stale, w.Packages(), abandonedDir)
 		err = p.abandon(w)
 	}
 	if err != nil {
@@ -57,7 +59,12 @@ func (p *program) abandonStale() {
 }
 
 func (s *Store) abandon(w *Window) error {
-	if err := errors.Join(s.root.Remove(abandonedDir), s.root.MkdirAll(abandonedDir, 0o700), s.root.MkdirAll(historyDir, 0o700)); err != nil {
+	err := errors.Join(
+		s.root.Remove(abandonedDir),
+		s.root.MkdirAll(abandonedDir, 0o700),
+		s.root.MkdirAll(historyDir, 0o700),
+	)
+	if err != nil {
 		return err
 	}
 	for _, pkg := range w.Packages() {
@@ -67,7 +74,8 @@ func (s *Store) abandon(w *Window) error {
 			}
 		}
 	}
-	w.Cause, w.Error = "", w.stale
+	w.Cause = ""
+	w.Error = w.stale
 	if _, err := s.addOutcome(*w, Abandoned, nil); err != nil {
 		return err
 	}

@@ -103,15 +103,17 @@ func (s *Store) loadOpen(dir string) (*Window, error) {
 		err = decode(f.Data, w)
 	}
 	if err == nil {
-		err = s.vet(w)
+		err = s.validate(w)
 	}
 	if err != nil {
 		w = s.salvage(dir, err)
 	}
 	if m, ok := s.marker(); !ok || m.dir != dir {
-		w.Cause, w.stale = cmp.Or(w.Cause, ByReboot), s.staleness(w)
+		w.Cause = cmp.Or(w.Cause, ByReboot)
+		w.stale = s.staleness(w)
 	} else if m.cause != "" {
-		w.Phase, w.Cause, w.Error = m.phase, m.cause, cmp.Or(m.failure, w.Error)
+		w.Phase, w.Cause = m.phase, m.cause
+		w.Error = cmp.Or(m.failure, w.Error)
 	}
 	name, err := s.outcomeName(w.Token)
 	if name != "" || err != nil {

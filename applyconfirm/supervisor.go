@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// lookInterval is also the shortest timeout, so no deadline is noticed late.
-	lookInterval = time.Second
+	// pollInterval is also the shortest timeout, so no deadline is noticed late.
+	pollInterval = time.Second
 	longestRetry = 30 * time.Second
-	// idleInterval is how often it looks until an arm calls it. Each look wakes several threads.
+	// idleInterval is how often it looks until an arm wakes it. Each look wakes several threads.
 	idleInterval = 30 * time.Second
 )
 
@@ -20,44 +20,44 @@ const (
 // untilIdle, until no window is open. Several supervisors may run at once: the
 // locks let only one of them restore.
 func (p *program) supervise(ctx context.Context, untilIdle bool) error {
-	pulse, err := p.startPulse()
+	heartbeat, err := p.startHeartbeat()
 	if err != nil {
 		// Arms will start supervisors of their own, but a window may be open now.
 		p.log.Printf(openwrt.Err, "cannot announce the supervisor: %v", err)
 	}
-	defer pulse.stop()
-	var calls <-chan struct{}
+	defer heartbeat.stop()
+	var wakeups <-chan struct{}
 	if !untilIdle {
 		p.abandonStale()
-		calls = p.listenForCalls()
+		wakeups = p.listenForWakeups()
 	}
 
 	var retry backoff
 	for ctx.Err() == nil {
 		now := p.clock()
-		pulse.beat(now)
-		sleep := lookInterval
+		heartbeat.beat(now)
+		sleep := pollInterval
 		switch w, err := p.Current(); {
 		case err != nil:
 			if retry.due("", now) {
 				p.log.Printf(openwrt.Err, "cannot read the window: %v", err)
 			}
 		case w == nil:
-			if untilIdle && p.ifIdle(pulse.stop) {
+			if untilIdle && p.ifIdle(heartbeat.stop) {
 				return nil
 			}
-			if calls != nil && p.ifIdle(func() {}) {
+			if wakeups != nil && p.ifIdle(func() {}) {
 				sleep = idleInterval
 			}
 		case w.Live(p.clock()):
 			sleep = min(sleep, w.Left(p.clock()))
 		case retry.due(w.Token, now):
-			_, _ = p.rollBack(w, order{}) // it logs its own failure, and the window stays open
+			_, _ = p.rollBack(w, rollbackRequest{}) // it logs its own failure, and the window stays open
 		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(sleep):
-		case <-calls:
+		case <-wakeups:
 		}
 	}
 	return nil
@@ -94,7 +94,7 @@ func (b *backoff) due(token string, now openwrt.Instant) bool {
 	if now.Uptime < b.next {
 		return false
 	}
-	b.wait = min(max(2*b.wait, lookInterval/2), longestRetry)
+	b.wait = min(max(2*b.wait, pollInterval/2), longestRetry)
 	b.next = now.Uptime + b.wait
 	return true
 }

@@ -40,7 +40,8 @@ func (s *Store) Owe(token string, packages []string, work openwrt.Reloads) error
 		w.Owed = w.Owed.With(work)
 		for i := range w.Files {
 			if file := &w.Files[i]; !file.Written && slices.Contains(packages, file.Package) {
-				file.Written, changed = true, true
+				file.Written = true
+				changed = true
 			}
 		}
 		return changed, nil
@@ -54,7 +55,8 @@ func (s *Store) Unloaded(w *Window) openwrt.Reloads {
 	work := w.Owed
 	for _, file := range w.Files {
 		if w.Owner != "" && !file.Written && s.sumNow(file) != *cmp.Or(file.Loaded, &file.SHA256) {
-			work = work.With(s.present(openwrt.Reloads{Services: file.Services, Peers: s.changedPeers(w, file.Package)}))
+			missed := openwrt.Reloads{Services: file.Services, Peers: s.changedPeers(w, file.Package)}
+			work = work.With(s.present(missed))
 		}
 	}
 	return work
@@ -82,10 +84,12 @@ func (s *Store) sumNow(file File) string {
 // before settle has passed, no longer proves that the router can be reached.
 func (s *Store) Paid(token string, packages []string, work openwrt.Reloads, settle time.Duration) error {
 	return s.update(token, func(w *Window) (bool, error) {
-		w.Owed, w.Reloaded = w.Owed.Without(work), w.Reloaded.With(work)
+		w.Owed = w.Owed.Without(work)
+		w.Reloaded = w.Reloaded.With(work)
 		for i := range w.Files {
 			if file := &w.Files[i]; slices.Contains(packages, file.Package) {
-				file.Loaded, file.Written = new(s.sumNow(*file)), false
+				file.Loaded = new(s.sumNow(*file))
+				file.Written = false
 			}
 		}
 		w.ReloadedAt = s.clock().Uptime
@@ -111,7 +115,8 @@ func (s *Store) NoteInstalled(token string, packages []string) error {
 			if err := s.root.Remove(w.snapshotPath(file.Package + absentSuffix)); err != nil {
 				return false, err
 			}
-			file.Loaded, changed = nil, true
+			file.Loaded = nil
+			changed = true
 		}
 		return changed, nil
 	})

@@ -30,7 +30,9 @@ func TestOpenConfigWaitsForLibuci(t *testing.T) {
 
 func TestOpenConfigWaitsForACommitThatHasUnlockedButNotRenamed(t *testing.T) {
 	r := newRoot(t, "/etc/config/p", "old", "/etc/config/.p.uci-AbCdEf", "theirs")
-	time.AfterFunc(30*time.Millisecond, func() { _ = os.Rename(r.Path("/etc/config/.p.uci-AbCdEf"), r.Path("/etc/config/p")) })
+	time.AfterFunc(30*time.Millisecond, func() {
+		_ = os.Rename(r.Path("/etc/config/.p.uci-AbCdEf"), r.Path("/etc/config/p"))
+	})
 	c, err := r.OpenConfig(t.Context(), "p")
 	must(t, err)
 	defer c.Close()
@@ -47,7 +49,8 @@ func TestOpenConfigOutwaitsACrashedCommit(t *testing.T) {
 
 func TestWaitingCommitBuildsOnOurContent(t *testing.T) {
 	for _, linked := range []bool{false, true} {
-		r, want := newRoot(t, "/etc/config/p", "old and long"), "ours"
+		r := newRoot(t, "/etc/config/p", "old and long")
+		want := "ours"
 		if linked {
 			want = "old and long" // the backup must not change
 			must(t, os.Link(r.Path("/etc/config/p"), r.Path("/backup")))

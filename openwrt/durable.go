@@ -1,7 +1,6 @@
 package openwrt
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"maps"
@@ -43,17 +42,20 @@ func (r Root) EditText(name string, edit func(string) string) (undo func() error
 	if err != nil {
 		return nil, err
 	}
-	next, undo := NewFile(nil, 0o600), func() error { return r.Remove(name) }
+	text := ""
+	undo = func() error { return r.Remove(name) }
 	if old != nil {
-		next.Data, undo = old.Data, func() error { return r.WriteFile(name, old) }
+		text = string(old.Data)
+		undo = func() error { return r.WriteFile(name, old) }
 	}
-	if next.Data = []byte(edit(string(next.Data))); old != nil && bytes.Equal(next.Data, old.Data) {
+	edited := edit(text)
+	if old != nil && edited == text {
 		return undo, nil
 	}
 	if err := r.MkdirAll(path.Dir(name), 0o700); err != nil {
 		return nil, err
 	}
-	return undo, r.WriteFile(name, next)
+	return undo, r.WriteFile(name, NewFile([]byte(edited), 0o600))
 }
 
 // PutBack makes name the saved file again, and leaves saved in place. On one

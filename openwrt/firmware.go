@@ -7,7 +7,8 @@ func (r Root) Firmware() string {
 	text, _ := r.ReadText("/etc/openwrt_release")
 	var parts []string
 	for line := range strings.Lines(text) {
-		if name, value, _ := strings.Cut(strings.TrimSpace(line), "="); name == "DISTRIB_RELEASE" || name == "DISTRIB_REVISION" {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		if name == "DISTRIB_RELEASE" || name == "DISTRIB_REVISION" {
 			parts = append(parts, strings.Trim(value, `'"`))
 		}
 	}

@@ -12,7 +12,8 @@ import (
 //
 // Deprecated: One file says little, since most includes never see a connection to the router.
 func (r Root) FirewallInclude() string {
-	for _, pattern := range []string{"/etc/nftables.d/*.nft", "/usr/share/nftables.d/*/*.nft", "/usr/share/nftables.d/*/*/*.nft"} {
+	patterns := []string{"/etc/nftables.d/*.nft", "/usr/share/nftables.d/*/*.nft", "/usr/share/nftables.d/*/*/*.nft"}
+	for _, pattern := range patterns {
 		files, _ := filepath.Glob(r.Path(pattern))
 		for _, file := range files {
 			name := strings.TrimPrefix(file, r.dir)

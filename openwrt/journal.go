@@ -83,8 +83,8 @@ func (r Root) entries() ([]entry, error) {
 			continue
 		}
 		if e.Format != journalFormat || len(e.Files) == 0 {
-			err = errors.Join(err, fmt.Errorf("%s/%s is not a journal entry of format %d; run the release that wrote it, or remove it",
-				journalDir, name, journalFormat))
+			const unknown = "%s/%s is not a journal entry of format %d; run the release that wrote it, or remove it"
+			err = errors.Join(err, fmt.Errorf(unknown, journalDir, name, journalFormat))
 			continue
 		}
 		entries = append(entries, e)

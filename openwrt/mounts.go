@@ -49,7 +49,8 @@ func mountOf(mounts, dir string) (kind, options string) {
 		}
 		point := strings.TrimSuffix(f[1], "/") + "/"
 		if len(point) >= depth && strings.HasPrefix(dir+"/", point) {
-			depth, kind, options = len(point), f[2], f[3]
+			depth = len(point)
+			kind, options = f[2], f[3]
 		}
 	}
 	return kind, options

@@ -15,7 +15,8 @@ func askKernel(kind, flags uint16, body []byte) ([]syscall.NetlinkMessage, error
 		return nil, err
 	}
 	defer unix.Close(fd)
-	header := packed(unix.NlMsghdr{Len: uint32(unix.SizeofNlMsghdr + len(body)), Type: kind, Flags: unix.NLM_F_REQUEST | flags})
+	size := uint32(unix.SizeofNlMsghdr + len(body))
+	header := packed(unix.NlMsghdr{Len: size, Type: kind, Flags: unix.NLM_F_REQUEST | flags})
 	if err := unix.Sendto(fd, append(header, body...), 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}); err != nil {
 		return nil, err
 	}

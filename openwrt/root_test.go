@@ -58,8 +58,10 @@ func TestLinksStayInsideTheRoot(t *testing.T) {
 
 func TestInRAM(t *testing.T) {
 	const common = "/dev/root /rom squashfs ro 0 0\ntmpfs /tmp tmpfs rw 0 0\n"
-	const flash = common + "/dev/mtdblock6 /overlay jffs2 rw 0 0\noverlayfs:/overlay / overlay rw,lowerdir=/,upperdir=/overlay/upper,workdir=/overlay/work 0 0\n"
-	const noOverlay = common + "tmpfs /tmp/root tmpfs rw 0 0\noverlayfs:/tmp/root / overlay rw,lowerdir=/,upperdir=/tmp/root/upper,workdir=/tmp/root/work 0 0\n"
+	const flash = common + "/dev/mtdblock6 /overlay jffs2 rw 0 0\n" +
+		"overlayfs:/overlay / overlay rw,lowerdir=/,upperdir=/overlay/upper,workdir=/overlay/work 0 0\n"
+	const noOverlay = common + "tmpfs /tmp/root tmpfs rw 0 0\n" +
+		"overlayfs:/tmp/root / overlay rw,lowerdir=/,upperdir=/tmp/root/upper,workdir=/tmp/root/work 0 0\n"
 	for _, c := range []struct {
 		mounts, dir string
 		want        bool

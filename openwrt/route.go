@@ -43,7 +43,8 @@ func deviceName(index uint32) (string, error) {
 }
 
 func routeRequest(addr netip.Addr) []byte {
-	family, attribute := uint8(unix.AF_INET6), unix.SizeofRtAttr+addr.BitLen()/8
+	attribute := unix.SizeofRtAttr + addr.BitLen()/8
+	family := uint8(unix.AF_INET6)
 	if addr.Is4() {
 		family = unix.AF_INET
 	}

@@ -139,13 +139,17 @@ func (a Reloads) Without(done Reloads) Reloads {
 		Services: slices.DeleteFunc(slices.Clone(a.Services), func(s Service) bool {
 			return slices.Contains(done.Services, s) || slices.Contains(done.Services, Service(s.Name()))
 		}),
-		Restart: slices.DeleteFunc(slices.Clone(a.Restart), func(name string) bool { return slices.Contains(done.Restart, name) }),
-		Peers:   slices.DeleteFunc(slices.Clone(a.Peers), func(p Peer) bool { return slices.Contains(done.Peers, p) }),
+		Restart: difference(a.Restart, done.Restart),
+		Peers:   difference(a.Peers, done.Peers),
 	}
 }
 
 func (a Reloads) index(name string) int {
 	return slices.IndexFunc(a.Services, func(s Service) bool { return s.Name() == name })
+}
+
+func difference[T comparable](a, b []T) []T {
+	return slices.DeleteFunc(slices.Clone(a), func(v T) bool { return slices.Contains(b, v) })
 }
 
 func union[T comparable](a, b []T) []T {

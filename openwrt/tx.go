@@ -72,7 +72,8 @@ func (t *Tx) Commit(content map[string][]byte, reloads Reloads, check func() err
 			f.Access = old.Access
 		}
 		next[pkg] = f
-		t.entry.Files = append(t.entry.Files, entryFile{Package: pkg, Old: t.old[pkg].Sum(), New: f.Sum(), Access: f.Access})
+		noted := entryFile{Package: pkg, Old: t.old[pkg].Sum(), New: f.Sum(), Access: f.Access}
+		t.entry.Files = append(t.entry.Files, noted)
 	}
 	if len(next) == 0 {
 		return nil

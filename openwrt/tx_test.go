@@ -64,7 +64,8 @@ func TestUndoLeavesANewerWriteAlone(t *testing.T) {
 }
 
 func TestCheckRunsBeforeEachRename(t *testing.T) {
-	refused, calls := errors.New("refused"), 0
+	refused := errors.New("refused")
+	calls := 0
 	r, tx, err := commitBoth(t, func() error {
 		if calls++; calls == 2 {
 			return refused

@@ -41,7 +41,8 @@ func (r Root) KernelPeers() ([]KernelPeer, error) {
 			return n
 		}
 		peers = append(peers, KernelPeer{
-			Interface: f[0], PublicKey: f[1], Endpoint: f[3], AllowedIPs: strings.Fields(strings.ReplaceAll(f[4], ",", " ")),
+			Interface: f[0], PublicKey: f[1], Endpoint: f[3],
+			AllowedIPs:      strings.Fields(strings.ReplaceAll(f[4], ",", " ")),
 			LatestHandshake: number(5), Received: number(6), Sent: number(7), Keepalive: number(8),
 		})
 	}

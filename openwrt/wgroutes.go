@@ -63,7 +63,8 @@ func tunnelOf(network *uci.Package, iface string) netifd.Tunnel {
 
 // swallowedEndpoints returns the endpoints that the change puts behind the tunnel's own routes.
 func (r Root) swallowedEndpoints(network *uci.Package, tunnel netifd.Tunnel, changed []Peer) []netip.Addr {
-	active, isChanged := activePeers(network), map[string]bool{}
+	active := activePeers(network)
+	isChanged := map[string]bool{}
 	var changedRoutes []netip.Prefix
 	for _, peer := range changed {
 		isChanged[peer.PublicKey] = true

@@ -77,7 +77,8 @@ func Parse(text string) (Scope, error) {
 	verb := Verb(text[at+1:])
 	path, err := ParsePath(text[:max(at, 0)])
 	if err != nil || verb != Read && verb != ReadWrite {
-		return Scope{}, fmt.Errorf("%q is not a scope: write DOMAIN[:RESOURCE]:ro or DOMAIN[:RESOURCE]:rw, in lower case", text)
+		return Scope{}, fmt.Errorf("%q is not a scope: "+
+			"write DOMAIN[:RESOURCE]:ro or DOMAIN[:RESOURCE]:rw, in lower case", text)
 	}
 	return Scope{path, verb}, nil
 }
@@ -124,10 +125,12 @@ func (set Set) Missing(paths []Path, verb Verb) []string {
 // wider wildcard counts, and so does one that lacks limit's read-only carve-outs.
 func (set Set) Exceeds(limit Set) (Scope, bool) {
 	// Paths that neither names are all alike, and "*" stands for them: only a wildcard matches it.
-	domains, resources := []string{wildcard}, []string{"", wildcard}
+	domains := []string{wildcard}
+	resources := []string{"", wildcard}
 	for _, s := range slices.Concat(set, limit) {
 		domain, resource := s.Path.Split()
-		domains, resources = append(domains, domain), append(resources, resource)
+		domains = append(domains, domain)
+		resources = append(resources, resource)
 	}
 	slices.Sort(resources)
 	resources = slices.Compact(resources)

@@ -56,7 +56,10 @@ func TestAllows(t *testing.T) {
 }
 
 func TestParseRefuses(t *testing.T) {
-	for _, text := range []string{"", "rw", ":rw", "*", "firewall", "firewall:RW", "Firewall:rw", "a:b:c:rw", "a::rw", "1a:rw", "a*:rw", "a b:rw", "a:rw\n"} {
+	for _, text := range []string{
+		"", "rw", ":rw", "*", "firewall", "firewall:RW", "Firewall:rw",
+		"a:b:c:rw", "a::rw", "1a:rw", "a*:rw", "a b:rw", "a:rw\n",
+	} {
 		if s, err := scopes.Parse(text); err == nil {
 			t.Errorf("Parse(%q) = %v", text, s)
 		}

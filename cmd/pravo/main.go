@@ -16,6 +16,8 @@ func main() {
 	// A closed pipe, as after "| head", must not abandon an apply.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	os.Exit(pravo.Main(pravo.Process{
-		Args: os.Args[1:], Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Signals: signals, Sibling: sibling.Find,
+		Args: os.Args[1:], Env: os.Environ(),
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Signals: signals, Sibling: sibling.Find,
 	}))
 }

@@ -17,12 +17,14 @@ import (
 func main() {
 	version := flag.Bool("version", false, "print the version")
 	debug := flag.Bool("debug", false, "wait for Terraform to attach")
-	if flag.Parse(); *version {
+	flag.Parse()
+	if *version {
 		fmt.Println("terraform-provider-uapi", release.Version)
 		return
 	}
 	build := func() framework.Provider { return provider.New(os.Getenv) }
-	if err := providerserver.Serve(context.Background(), build, providerserver.ServeOpts{Address: provider.Address, Debug: *debug}); err != nil {
+	options := providerserver.ServeOpts{Address: provider.Address, Debug: *debug}
+	if err := providerserver.Serve(context.Background(), build, options); err != nil {
 		fmt.Fprintln(os.Stderr, "terraform-provider-uapi:", err)
 		os.Exit(1)
 	}

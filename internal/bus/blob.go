@@ -64,7 +64,8 @@ func split(b []byte) (all []attribute, err error) {
 			}
 			a.name, a.payload = string(a.payload[2:end]), a.payload[padded(end+1):]
 		}
-		all, b = append(all, a), b[min(padded(size), len(b)):]
+		all = append(all, a)
+		b = b[min(padded(size), len(b)):]
 	}
 	return all, nil
 }

@@ -54,7 +54,8 @@ func (c *Conn) lookUp(object string) (id []byte, err error) {
 	if id = c.objects[object]; id != nil {
 		return id, nil
 	}
-	if id, err = c.exchange(typeLookup, 0, appendAttribute(nil, attrPath, []byte(object+"\x00")), attrObjectID); err != nil {
+	request := appendAttribute(nil, attrPath, []byte(object+"\x00"))
+	if id, err = c.exchange(typeLookup, 0, request, attrObjectID); err != nil {
 		return nil, err
 	}
 	if len(id) != 4 {

@@ -31,7 +31,7 @@ func Static(iface *uci.Section) ([]netip.Prefix, []Fault) {
 
 	length, ok := IPv4.netmask(iface)
 	if !ok {
-		faults = append(faults, Fault{Option: "netmask", Value: iface.Get("netmask"), Want: "a netmask such as 255.255.255.0"})
+		faults = append(faults, Fault{"netmask", 0, iface.Get("netmask"), "a netmask such as 255.255.255.0"})
 	}
 	checkAddress("broadcast", IPv4, "an IPv4 address")
 	checkAddress("ptpaddr", IPv4, "an IPv4 address")

@@ -46,7 +46,8 @@ func joinLines(text string, start int) (joined string, end int) {
 	for line := range strings.Lines(text[start:]) {
 		end += len(line)
 		line, continued := strings.CutSuffix(strings.TrimSuffix(line, "\n"), `\`)
-		if b.WriteString(line); !continued {
+		b.WriteString(line)
+		if !continued {
 			break
 		}
 	}
@@ -58,7 +59,9 @@ const blanks = " \t"
 func parseLine(line string) (Job, bool) {
 	rest, _, commented := strings.Cut(line, "#")
 	// A # after a blank starts a comment for the shell too, so nothing is lost.
-	cutShort := commented && (rest == strings.TrimRight(rest, blanks) || strings.Count(rest, `"`)%2+strings.Count(rest, "'")%2 > 0)
+	afterBlank := rest != strings.TrimRight(rest, blanks)
+	inQuotes := strings.Count(rest, `"`)%2 == 1 || strings.Count(rest, "'")%2 == 1
+	cutShort := commented && (!afterBlank || inQuotes)
 	rest = strings.Trim(rest, blanks)
 	count := len(fields)
 	if strings.HasPrefix(rest, "@") {

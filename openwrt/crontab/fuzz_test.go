@@ -11,7 +11,8 @@ import (
 
 func FuzzCrontab(f *testing.F) {
 	f.Add("", "0 4 * * *", "reboot")
-	f.Add("MAILTO=a\n# note \\\n0 4 * * * swallowed\n@daily a\n", "*/5 0-6,22 1-31/2 jan-MAR fri-mon", `echo "it's"  >/tmp/x`)
+	f.Add("MAILTO=a\n# note \\\n0 4 * * * swallowed\n@daily a\n",
+		"*/5 0-6,22 1-31/2 jan-MAR fri-mon", `echo "it's"  >/tmp/x`)
 	f.Add("0\t4 * *  * reboot # twice\n1 1 * * * a \\\nb\r\n0 4 * * * reboot", "0 4 * * *", "reboot")
 	f.Add("1 1 * * * a \\", "* * * * *", "b")
 	f.Add("1 1 * * * a \\\\\n", "* * * * *", "b\n* * * * * c")
@@ -19,7 +20,8 @@ func FuzzCrontab(f *testing.F) {
 		jobs := crontab.Parse(text)
 		for _, gone := range jobs[:min(len(jobs), 4)] {
 			left := crontab.Remove(text, gone.ID())
-			sameJobs(t, left, slices.DeleteFunc(slices.Clone(jobs), func(j crontab.Job) bool { return j.ID() == gone.ID() }))
+			isGone := func(j crontab.Job) bool { return j.ID() == gone.ID() }
+			sameJobs(t, left, slices.DeleteFunc(slices.Clone(jobs), isGone))
 			if !keepsOnlyLinesOf(left, text) {
 				t.Fatalf("removing %q from %q rewrote a line: %q", gone.Command, text, left)
 			}

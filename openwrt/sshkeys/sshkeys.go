@@ -46,7 +46,8 @@ func (k Key) line() string {
 // ParseKey reads one line, with or without its line end.
 func ParseKey(line string) (k Key, ok bool) {
 	line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
-	if strings.HasPrefix(line, "#") || strings.ContainsFunc(line, func(c rune) bool { return unicode.IsControl(c) && c != '\t' }) {
+	isControl := func(c rune) bool { return unicode.IsControl(c) && c != '\t' }
+	if strings.HasPrefix(line, "#") || strings.ContainsFunc(line, isControl) {
 		return k, false
 	}
 	if k.Type, line = cutWord(line); !slices.Contains(types, k.Type) {
@@ -65,10 +66,12 @@ func (k Key) Usable() bool {
 	var fields []string
 	for len(blob) >= 4 && uint64(binary.BigEndian.Uint32(blob)) <= uint64(len(blob)-4) {
 		end := 4 + binary.BigEndian.Uint32(blob)
-		fields, blob = append(fields, string(blob[4:end])), blob[end:]
+		fields = append(fields, string(blob[4:end]))
+		blob = blob[end:]
 	}
 	option, _, _ := strings.Cut(k.Options, ",")
-	isOption := option == "" || option == "restrict" || strings.HasPrefix(option, "no-") || strings.Contains(option, `="`) || option == "verify-required"
+	isOption := option == "" || option == "restrict" || option == "verify-required" ||
+		strings.HasPrefix(option, "no-") || strings.Contains(option, `="`)
 	return len(blob) == 0 && len(fields) >= 2 && fields[0] == k.Type && isOption
 }
 

@@ -64,12 +64,14 @@ func pairUp(old, next *Package) (was map[*Section]*Section, left []*Section) {
 			left = append(left, o)
 		}
 	}
-	for _, same := range []func(o, s *Section) bool{(*Section).SameOptions, func(o, s *Section) bool { return o.Name == s.Name }} {
+	sameID := func(o, s *Section) bool { return o.Name == s.Name }
+	for _, same := range []func(o, s *Section) bool{(*Section).SameOptions, sameID} {
 		for _, s := range next.sections {
 			if was[s] != nil {
 				continue
 			}
-			if i := slices.IndexFunc(left, func(o *Section) bool { return o.Anonymous && o.Type == s.Type && same(o, s) }); i >= 0 {
+			matches := func(o *Section) bool { return o.Anonymous && o.Type == s.Type && same(o, s) }
+			if i := slices.IndexFunc(left, matches); i >= 0 {
 				was[s] = left[i]
 				left = slices.Delete(left, i, i+1)
 			}
@@ -84,7 +86,8 @@ func movedAmong(old, next *Package, was map[*Section]*Section) map[*Section]bool
 	kept, moved := map[*Section]bool{}, map[*Section]bool{}
 	for _, s := range next.sections {
 		if o := was[s]; o != nil {
-			now, kept[o] = append(now, o), true
+			now = append(now, o)
+			kept[o] = true
 		}
 	}
 	before := slices.DeleteFunc(slices.Clone(old.sections), func(o *Section) bool { return !kept[o] })

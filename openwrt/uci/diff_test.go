@@ -16,7 +16,11 @@ func TestDiff(t *testing.T) {
 		text := ""
 		for word := range strings.FieldsSeq(words) {
 			name, port, named := strings.Cut(word, "=")
-			text += fmt.Sprintf("config rule %s\n option name %s\n option port '%s'\n", map[bool]string{true: name}[named], name, port)
+			id := ""
+			if named {
+				id = name
+			}
+			text += fmt.Sprintf("config rule %s\n option name %s\n option port '%s'\n", id, name, port)
 		}
 		return parse(t, text)
 	}

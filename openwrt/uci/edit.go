@@ -57,7 +57,12 @@ func (p *Package) updateInPlace(at int, next *Section) (*Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &Package{text: p.text[:from] + part.text + p.text[to:], sections: slices.Clone(p.sections), byName: p.byName, starts: slices.Clone(p.starts)}
+	q := &Package{
+		text:     p.text[:from] + part.text + p.text[to:],
+		sections: slices.Clone(p.sections),
+		byName:   p.byName,
+		starts:   slices.Clone(p.starts),
+	}
 	q.sections[at] = part.sections[0]
 	for i := at + 1; i < len(q.starts); i++ {
 		q.starts[i] += len(q.text) - len(p.text)
@@ -135,5 +140,6 @@ func readBack(text string, want []*Section) (*Package, error) {
 	}) {
 		return p, nil
 	}
-	return nil, errors.New("the edited file would not read back as intended; rename any section whose name looks like cfg0123ab")
+	return nil, errors.New("the edited file would not read back as intended; " +
+		"rename any section whose name looks like cfg0123ab")
 }

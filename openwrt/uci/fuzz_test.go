@@ -21,18 +21,22 @@ func FuzzUCI(f *testing.F) {
 		}
 		f.Add(string(text), uint8(i), "it's\n# \\")
 	}
-	f.Add("# top\nconfig a 'x' # head\n\toption k 1 # why\n\nconfig b\r\n\tlist k 'v'\r\nconfig a y; option k 2", uint8(0), "v")
+	f.Add("# top\nconfig a 'x' # head\n\toption k 1 # why\n\nconfig b\r\n\tlist k 'v'\r\nconfig a y; option k 2",
+		uint8(0), "v")
 	f.Fuzz(func(t *testing.T, text string, pick uint8, value string) {
 		p, err := uci.Parse(text)
 		if err != nil {
 			// Line is libuci's, and one short on an unterminated last line.
-			if e, ok := errors.AsType[*uci.SyntaxError](err); !ok || e.Start < 1 || e.Start > e.Line+1 || max(e.Start, e.Line) > strings.Count(text, "\n")+1 {
+			lines := strings.Count(text, "\n") + 1
+			e, ok := errors.AsType[*uci.SyntaxError](err)
+			if !ok || e.Start < 1 || e.Start > e.Line+1 || max(e.Start, e.Line) > lines {
 				t.Fatalf("the error leads nowhere in %q: %v", text, err)
 			}
 			return
 		}
 		// A name shaped like an id may merge with an anonymous section, so edits may be refused.
-		if slices.ContainsFunc(p.Sections(), func(s *uci.Section) bool { return !s.Anonymous && uci.LooksAnonymous(s.Name) }) {
+		namedLikeAnID := func(s *uci.Section) bool { return !s.Anonymous && uci.LooksAnonymous(s.Name) }
+		if slices.ContainsFunc(p.Sections(), namedLikeAnID) {
 			return
 		}
 		means(t, p.Export(), p.Sections())
@@ -75,7 +79,8 @@ func editEveryWay(t *testing.T, p *uci.Package, at int, value string) {
 	means(t, added, append(all, fresh))
 	// Only the last statement may be written anew. Quotes and backslashes carry one over several lines.
 	finished := p.Text()[:strings.LastIndex(strings.TrimSpace(p.Text()), "\n")+1]
-	if _, err := uci.Parse(finished); err == nil && !strings.HasSuffix(strings.TrimRight(finished, "\r\n"), `\`) && !strings.HasPrefix(added, finished) {
+	continued := strings.HasSuffix(strings.TrimRight(finished, "\r\n"), `\`)
+	if _, err := uci.Parse(finished); err == nil && !continued && !strings.HasPrefix(added, finished) {
 		t.Fatalf("adding a section made %q of %q", added, p.Text())
 	}
 }

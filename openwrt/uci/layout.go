@@ -29,7 +29,8 @@ func (p *Package) layout() []line {
 	lines := make([]line, 0, strings.Count(p.text, "\n")+1)
 	all := make([]placed, 0, cap(lines))
 	s := scanner{text: p.text}
-	current, created := noSection, 0
+	current := noSection
+	created := 0
 	for s.nextLine() {
 		from := len(all)
 		for st, ok := s.nextStatement(); ok; st, ok = s.nextStatement() {
@@ -41,7 +42,8 @@ func (p *Package) layout() []line {
 				if i, ok := p.byName[st.value]; ok && i < created {
 					current = i
 				} else {
-					current, at.opens = created, true
+					current = created
+					at.opens = true
 					created++
 				}
 				at.section = current

@@ -19,7 +19,8 @@ func (p *Package) Move(s, before *Section) (*Package, error) {
 	if to == from || to == from+1 {
 		return p, nil
 	}
-	lines, eol := p.layout(), p.lineEnd()
+	lines := p.layout()
+	eol := p.lineEnd()
 	start, end := blockOf(lines, from)
 	at := len(lines)
 	if before != nil {
@@ -28,7 +29,8 @@ func (p *Package) Move(s, before *Section) (*Package, error) {
 		at-- // libuci ends a file with an empty line
 	}
 	if at < 0 || start < 0 || !alone(lines, start, end, from) {
-		return nil, fmt.Errorf("section %s cannot be moved there, because sections share a line or are opened twice; \"uci commit\" lays a file out anew", s.Name)
+		return nil, fmt.Errorf("section %s cannot be moved there, because sections share a line or are opened twice; "+
+			"\"uci commit\" lays a file out anew", s.Name)
 	}
 	order := slices.Concat(lines[:min(at, start)], lines[start:end], lines[min(at, start):start], lines[end:])
 	if at > start {
@@ -73,7 +75,8 @@ func blockOf(lines []line, section int) (start, end int) {
 
 // alone reports whether some lines say nothing about any other section.
 func alone(lines []line, start, end, section int) bool {
+	foreign := func(st placed) bool { return st.section != section && st.section != noSection }
 	return !slices.ContainsFunc(lines[start:end], func(l line) bool {
-		return slices.ContainsFunc(l.statements, func(st placed) bool { return st.section != section && st.section != noSection })
+		return slices.ContainsFunc(l.statements, foreign)
 	})
 }

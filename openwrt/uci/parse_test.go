@@ -56,7 +56,8 @@ func TestParseGivesTheAnswerOfUci(t *testing.T) {
 			p, err := uci.Parse(read(t, file))
 			if !want.OK {
 				syntax, ok := errors.AsType[*uci.SyntaxError](err)
-				if !ok || !strings.HasPrefix(want.Error, fmt.Sprintf("Parse error (%s) at line %d,", syntax.Reason, syntax.Line)) {
+				const libuciSays = "Parse error (%s) at line %d,"
+				if !ok || !strings.HasPrefix(want.Error, fmt.Sprintf(libuciSays, syntax.Reason, syntax.Line)) {
 					t.Fatalf("got %v, want %s", err, want.Error)
 				}
 				return

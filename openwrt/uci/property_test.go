@@ -29,7 +29,9 @@ func TestMain(m *testing.M) {
 var (
 	optionName = rapid.SampledFrom([]string{"a", "b", "c", "long_name"})
 	anyValue   = rapid.Custom(func(t *rapid.T) string {
-		piece := rapid.SampledFrom([]string{"x", "'", `"`, `\`, "\n", "\r\n", "#", ";", " ", "\t", "é", "\xff", "\nconfig evil\n"})
+		piece := rapid.SampledFrom([]string{
+			"x", "'", `"`, `\`, "\n", "\r\n", "#", ";", " ", "\t", "é", "\xff", "\nconfig evil\n",
+		})
 		return strings.Join(rapid.SliceOfN(piece, 0, 5).Draw(t, "pieces"), "")
 	})
 )
@@ -42,7 +44,8 @@ func block(t *rapid.T, n int) string {
 		pick("", fmt.Sprintf(" s%d", n), fmt.Sprintf(` "s%d"`, n)) + end()
 	for range rapid.IntRange(0, 5).Draw(t, "options") {
 		text += pick("\t", "    ", "") + pick("option", "list", "o", "l") + " " + optionName.Draw(t, "name") + " " +
-			pick("v", "'two words'", `"q\"q"`, `'it'\''s'`, "''", "'line\nbreak'", "a\\\nb", "1; option b lost", "'1'; option c 2") + end()
+			pick("v", "'two words'", `"q\"q"`, `'it'\''s'`, "''", "'line\nbreak'", "a\\\nb",
+				"1; option b lost", "'1'; option c 2") + end()
 	}
 	return text
 }
@@ -184,7 +187,8 @@ func TestAnyMoveReordersAndLosesNoLine(t *testing.T) {
 			all = slices.Insert(all, slices.Index(all, before), s)
 		}
 		readsBack(t, got.Text(), all[:len(all)-1])
-		if diff := cmp.Diff(slices.Sorted(strings.Lines(p.Text())), slices.Sorted(strings.Lines(got.Text()))); diff != "" {
+		was, now := slices.Sorted(strings.Lines(p.Text())), slices.Sorted(strings.Lines(got.Text()))
+		if diff := cmp.Diff(was, now); diff != "" {
 			t.Fatal(diff)
 		}
 	})

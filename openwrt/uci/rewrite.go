@@ -21,7 +21,8 @@ type rewrite struct {
 }
 
 func (r *rewrite) text() string {
-	r.comments, r.written = r.optionComments(), map[string]bool{}
+	r.comments = r.optionComments()
+	r.written = map[string]bool{}
 	if r.next == nil {
 		r.dropFiller()
 	}

@@ -65,7 +65,8 @@ func (s *scanner) nextLine() bool {
 	if s.err != nil || s.end == len(s.text) {
 		return false
 	}
-	s.start, s.startLine, s.ignored = s.end, s.feeds+1, ""
+	s.start, s.startLine = s.end, s.feeds+1
+	s.ignored = ""
 	s.extend()
 	s.skipSpace()
 	return true

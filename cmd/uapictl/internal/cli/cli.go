@@ -62,7 +62,8 @@ func Main(args []string, process Process) int {
 	root.SetErr(p.Stderr)
 	flags := root.PersistentFlags()
 	flags.StringVar(&p.config.Endpoint, "endpoint", p.config.Endpoint, "base `URL` of the API (UAPI_ENDPOINT)")
-	flags.StringVar(&p.config.Fingerprint, "fingerprint", p.config.Fingerprint, "`SHA256` of the router's certificate (UAPI_FINGERPRINT)")
+	flags.StringVar(&p.config.Fingerprint, "fingerprint", p.config.Fingerprint,
+		"`SHA256` of the router's certificate (UAPI_FINGERPRINT)")
 	flags.StringVar(&p.caCertFile, "ca-cert", p.Getenv("UAPI_CA_CERT"), "PEM `file` of the CA to trust (UAPI_CA_CERT)")
 	flags.BoolVar(&p.config.Insecure, "insecure", p.config.Insecure, "accept any certificate (UAPI_INSECURE)")
 	root.AddCommand(p.guardCommand(), p.statusCommand(), p.ackCommand(), p.rollbackCommand())

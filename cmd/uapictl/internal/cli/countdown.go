@@ -75,8 +75,10 @@ func (b *statusBar) draw(line string) {
 	}
 	b.rows, b.line = rows, line
 	text := " uapictl: " + line + " "
+	text = text[:min(len(text), columns-1)]
 	// One write, so that the command's output cannot land in the middle.
-	fmt.Fprintf(b.Stderr, "%s%s\x1b[%d;1H%s\x1b[7m%s\x1b[0m%s", reserve, saveCursor, rows, clearRow, text[:min(len(text), columns-1)], restoreCursor)
+	fmt.Fprintf(b.Stderr, "%s%s\x1b[%d;1H%s\x1b[7m%s\x1b[0m%s",
+		reserve, saveCursor, rows, clearRow, text, restoreCursor)
 }
 
 func (b *statusBar) remove() {

@@ -43,10 +43,13 @@ func (p *program) execute(ctx context.Context, run *client.Run, signals <-chan o
 		return exitCannotStart, err
 	}
 	defer cmd.Process.Release() //nolint:errcheck // It fails only on Windows.
-	group, exited := -cmd.Process.Pid, make(chan int, 1)
+	group := -cmd.Process.Pid
+	exited := make(chan int, 1)
 	go func() { exited <- p.await(cmd.Process.Pid, inForeground) }()
 
-	code, lost, steps := 0, ctx.Done(), escalation[:]
+	code := 0
+	lost := ctx.Done()
+	steps := escalation[:]
 	var escalate, look <-chan time.Time
 	for {
 		select {
@@ -64,10 +67,12 @@ func (p *program) execute(ctx context.Context, run *client.Run, signals <-chan o
 			}
 		case <-lost:
 			p.say("interrupting %s: %v", argv[0], context.Cause(ctx))
-			lost, escalate = nil, time.After(0)
+			lost = nil
+			escalate = time.After(0)
 		case <-escalate:
 			_ = syscall.Kill(group, steps[0].signal)
-			if escalate = nil; steps[0].pause > 0 {
+			escalate = nil
+			if steps[0].pause > 0 {
 				escalate = time.After(steps[0].pause)
 			}
 			steps = steps[1:]
@@ -98,7 +103,8 @@ func (p *program) await(pid int, inForeground bool) int {
 // foregroundTerminal returns the terminal that sends its keys to this process group, if one does.
 func (p *program) foregroundTerminal() (fd int, ok bool) {
 	for _, f := range []*os.File{p.Stdin, p.Stderr} {
-		if group, err := unix.IoctlGetInt(int(f.Fd()), unix.TIOCGPGRP); err == nil && int32(group) == int32(syscall.Getpgrp()) {
+		group, err := unix.IoctlGetInt(int(f.Fd()), unix.TIOCGPGRP)
+		if err == nil && int32(group) == int32(syscall.Getpgrp()) {
 			return int(f.Fd()), true
 		}
 	}

@@ -37,26 +37,44 @@ unknown; 69 if no window could be armed, and so nothing was run.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error { return p.guard(o, args) },
 	}
+	o.addFlags(cmd)
+	return cmd
+}
+
+func (o *guardOptions) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.StringSliceVar(&o.Window.Resources, "resource", []string{"*"}, "what to guard, as a scope `path` such as firewall or network:routes; repeatable")
-	flags.Func("timeout", "`seconds` without contact until the router rolls back (default: the router's, 90)", func(text string) (err error) {
-		o.Window.Timeout, err = parseSeconds(text)
-		return err
-	})
-	flags.StringVar(&o.Window.Reason, "reason", "", "`text` for the router's history (default: the command's name)")
-	flags.StringVar(&o.Window.Reload, "reload", "deferred", "`mode`: deferred reloads once at the end, each after every write")
-	flags.StringVar(&o.ackEndpoint, "ack-endpoint", "", "base `URL` of the API once the changes are loaded, if they move it")
-	flags.StringArrayVar(&o.checks, "check", nil, "`command` that must succeed before the ack; split at spaces, run without a shell; repeatable")
-	flags.BoolVar(&o.rollbackOnFailure, "rollback-on-failure", false, "roll back if the command fails; not for commands that keep state")
-	flags.BoolVar(&o.Force, "force", false, "load the changes even if the router foresees a lockout")
-	flags.StringSliceVar(&o.AllowDown, "allow-down", nil, "`name` of an interface or a service, or ssh, that may be down at the ack; repeatable")
-	flags.Func("wait", "`seconds` past the deadline to wait for the outcome (default: the timeout, kept within 10 to 60)", func(text string) error {
-		n, err := parseSeconds(text)
-		o.Wait = time.Duration(n) * time.Second
-		return err
-	})
-	return cmd
+	flags.StringSliceVar(&o.Window.Resources, "resource", []string{"*"},
+		"what to guard, as a scope `path` such as firewall or network:routes; repeatable")
+	flags.Func("timeout",
+		"`seconds` without contact until the router rolls back (default: the router's, 90)", o.setTimeout)
+	flags.StringVar(&o.Window.Reason, "reason", "",
+		"`text` for the router's history (default: the command's name)")
+	flags.StringVar(&o.Window.Reload, "reload", "deferred",
+		"`mode`: deferred reloads once at the end, each after every write")
+	flags.StringVar(&o.ackEndpoint, "ack-endpoint", "",
+		"base `URL` of the API once the changes are loaded, if they move it")
+	flags.StringArrayVar(&o.checks, "check", nil,
+		"`command` that must succeed before the ack; split at spaces, run without a shell; repeatable")
+	flags.BoolVar(&o.rollbackOnFailure, "rollback-on-failure", false,
+		"roll back if the command fails; not for commands that keep state")
+	flags.BoolVar(&o.Force, "force", false,
+		"load the changes even if the router foresees a lockout")
+	flags.StringSliceVar(&o.AllowDown, "allow-down", nil,
+		"`name` of an interface or a service, or ssh, that may be down at the ack; repeatable")
+	flags.Func("wait",
+		"`seconds` past the deadline to wait for the outcome (default: the timeout, kept within 10 to 60)", o.setWait)
+}
+
+func (o *guardOptions) setTimeout(text string) (err error) {
+	o.Window.Timeout, err = parseSeconds(text)
+	return err
+}
+
+func (o *guardOptions) setWait(text string) error {
+	n, err := parseSeconds(text)
+	o.Wait = time.Duration(n) * time.Second
+	return err
 }
 
 // parseSeconds takes "90" as well as "90s" and "2m".
@@ -83,11 +101,12 @@ func (p *program) guard(o guardOptions, command []string) error {
 		return exit{exitNotArmed, fmt.Errorf("arming failed, so nothing was run: %w", err)}
 	}
 	w, _ := run.Window()
-	p.say("armed %s over %s; the router rolls back after %ds without contact", w.Token, describePackages(w.Packages), w.Timeout)
+	p.say("armed %s over %s; the router rolls back after %ds without contact",
+		w.Token, describePackages(w.Packages), w.Timeout)
 	stopCountdown := p.countdown(run)
-	code, outcome := p.conduct(run, o, command, checks)
+	code, outcome := p.runAndAck(run, o, command, checks)
 	stopCountdown()
-	return p.conclude(code, outcome)
+	return p.report(code, outcome)
 }
 
 // prepare refuses, before anything is armed, whatever cannot work.
@@ -116,9 +135,11 @@ func (p *program) prepare(o *guardOptions, command []string) (checks [][]string,
 	return checks, err
 }
 
-// conduct acks whatever the command's exit code: Terraform has already recorded
+// runAndAck acks whatever the command's exit code: Terraform has already recorded
 // the part that succeeded, and a rollback would remove it behind its back.
-func (p *program) conduct(run *client.Run, o guardOptions, command []string, checks [][]string) (int, client.Outcome) {
+func (p *program) runAndAck(
+	run *client.Run, o guardOptions, command []string, checks [][]string,
+) (int, client.Outcome) {
 	code, err := p.execute(context.Background(), run, p.Signals, command)
 	if err == nil && code != 0 && o.rollbackOnFailure {
 		err = fmt.Errorf("%s exited with code %d", command[0], code)
@@ -152,14 +173,15 @@ func (p *program) check(ctx context.Context, run *client.Run, argv []string) err
 	return err
 }
 
-func (p *program) conclude(code int, o client.Outcome) error {
+func (p *program) report(code int, o client.Outcome) error {
 	if o.Kept() {
 		p.say("acked: the changes are kept")
 		return exit{code: code}
 	}
 	p.say("not acked: %v", o.Why)
 	if refusal, ok := errors.AsType[*client.Error](o.Why); ok && refusal.Section != "" {
-		p.say("the section at fault is %s; if you have another way in, use --force with --ack-endpoint", refusal.Section)
+		p.say("the section at fault is %s; if you have another way in, use --force with --ack-endpoint",
+			refusal.Section)
 	}
 	if unhealthy, ok := errors.AsType[*client.UnhealthyError](o.Why); ok {
 		p.say("if that is what you meant, use --allow-down %s", strings.Join(unhealthy.Names(), ","))
@@ -167,7 +189,8 @@ func (p *program) conclude(code int, o client.Outcome) error {
 	if o.Unknown != nil {
 		return unknownOutcome(o.Window.Token, o.Unknown)
 	}
-	return exit{exitRolledBack, fmt.Errorf("%s\nIf the command keeps state, refresh it now: terraform apply -refresh-only", describeRollback(o.Window))}
+	const advice = "If the command keeps state, refresh it now: terraform apply -refresh-only"
+	return exit{exitRolledBack, fmt.Errorf("%s\n%s", describeRollback(o.Window), advice)}
 }
 
 func describePackages(packages []string) string {

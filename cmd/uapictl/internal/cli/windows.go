@@ -15,8 +15,11 @@ import (
 	"github.com/uapi/uapi/uapi/client"
 )
 
+// A windowAction acts on the window with a token, which is empty if none was given.
+type windowAction func(ctx context.Context, c *client.Client, token string) error
+
 // windowCommand makes a command that takes an optional window token.
-func (p *program) windowCommand(name, short string, run func(ctx context.Context, c *client.Client, token string) error) *cobra.Command {
+func (p *program) windowCommand(name, short string, run windowAction) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " [TOKEN]", Short: short, Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -37,29 +40,40 @@ func (p *program) windowCommand(name, short string, run func(ctx context.Context
 
 func (p *program) statusCommand() *cobra.Command {
 	var asJSON bool
-	cmd := p.windowCommand("status", "Show the open window and past outcomes, or one window", func(ctx context.Context, c *client.Client, token string) error {
+	status := func(ctx context.Context, c *client.Client, token string) error {
 		if token != "" {
-			w, err := c.Window(ctx, token)
-			if err != nil {
-				return err
-			} else if asJSON {
-				return json.NewEncoder(p.Stdout).Encode(w)
-			}
-			return p.printWindows([]client.Window{w})
+			return p.showWindow(ctx, c, token, asJSON)
 		}
-		all, err := c.Windows(ctx)
-		if err != nil {
-			return err
-		} else if asJSON {
-			return json.NewEncoder(p.Stdout).Encode(all)
-		}
-		if len(all) == 0 || all[0].Closed() {
-			fmt.Fprintln(p.Stdout, "No window is armed.")
-		}
-		return p.printWindows(all[:min(len(all), 10)])
-	})
+		return p.showWindows(ctx, c, asJSON)
+	}
+	cmd := p.windowCommand("status", "Show the open window and past outcomes, or one window", status)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with every kept outcome")
 	return cmd
+}
+
+func (p *program) showWindow(ctx context.Context, c *client.Client, token string, asJSON bool) error {
+	w, err := c.Window(ctx, token)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return json.NewEncoder(p.Stdout).Encode(w)
+	}
+	return p.printWindows([]client.Window{w})
+}
+
+func (p *program) showWindows(ctx context.Context, c *client.Client, asJSON bool) error {
+	all, err := c.Windows(ctx)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return json.NewEncoder(p.Stdout).Encode(all)
+	}
+	if len(all) == 0 || all[0].Closed() {
+		fmt.Fprintln(p.Stdout, "No window is armed.")
+	}
+	return p.printWindows(all[:min(len(all), 10)])
 }
 
 func (p *program) printWindows(all []client.Window) error {
@@ -69,7 +83,7 @@ func (p *program) printWindows(all []client.Window) error {
 	table := tabwriter.NewWriter(p.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TOKEN\tPHASE\tWHEN\tARMED BY\tPACKAGES\tREASON")
 	for _, w := range all {
-		phase, when := string(w.Phase), fmt.Sprintf("%ds left", w.Remaining)
+		phase := string(w.Phase)
 		if detail := cmp.Or(w.Error, w.Cause); detail != "" {
 			phase += " (" + detail + ")"
 		} else if len(w.PendingReloads) > 0 {
@@ -77,10 +91,12 @@ func (p *program) printWindows(all []client.Window) error {
 		} else if down := namesDown(w); down != "" {
 			phase += " (down: " + down + ")"
 		}
+		when := fmt.Sprintf("%ds left", w.Remaining)
 		if w.Closed() {
 			when = time.Unix(w.ClosedAt, 0).Format(time.DateTime)
 		}
-		fmt.Fprintln(table, printable(strings.Join([]string{w.Token, phase, when, cmp.Or(w.ArmedBy, "-"), describePackages(w.Packages), w.Reason}, "\t")))
+		row := []string{w.Token, phase, when, cmp.Or(w.ArmedBy, "-"), describePackages(w.Packages), w.Reason}
+		fmt.Fprintln(table, printable(strings.Join(row, "\t")))
 	}
 	return table.Flush()
 }
@@ -98,45 +114,51 @@ func namesDown(w client.Window) string {
 
 func (p *program) ackCommand() *cobra.Command {
 	var reload bool
-	cmd := p.windowCommand("ack", "Keep the changes of a window, by default the open one", func(ctx context.Context, c *client.Client, token string) error {
-		token, err := orOpen(ctx, c, token)
-		if err == nil && reload {
-			_, err = c.Reload(ctx, token, false)
-		}
-		if err == nil {
-			_, err = c.Ack(ctx, token)
-		}
-		switch {
-		case err == nil:
-			p.say("acked %s: the changes are kept", token)
-			return nil
-		case client.Code(err) == "reload_pending":
-			return errors.New("the changes are not loaded yet; to load and then ack them, add --reload")
-		case token != "" && client.Code(err) != "":
-			if w, _ := c.Window(ctx, token); w.Closed() && w.Phase != client.Committed {
-				return exit{exitRolledBack, fmt.Errorf("not acked: %w\n%s", err, describeRollback(w))}
-			}
-		}
-		return err
-	})
+	ack := func(ctx context.Context, c *client.Client, token string) error { return p.ack(ctx, c, token, reload) }
+	cmd := p.windowCommand("ack", "Keep the changes of a window, by default the open one", ack)
 	cmd.Flags().BoolVar(&reload, "reload", false, "first run the window's deferred reloads")
 	return cmd
 }
 
+func (p *program) ack(ctx context.Context, c *client.Client, token string, reload bool) error {
+	token, err := orOpen(ctx, c, token)
+	if err == nil && reload {
+		_, err = c.Reload(ctx, token, false)
+	}
+	if err == nil {
+		_, err = c.Ack(ctx, token)
+	}
+	switch {
+	case err == nil:
+		p.say("acked %s: the changes are kept", token)
+		return nil
+	case client.Code(err) == "reload_pending":
+		return errors.New("the changes are not loaded yet; to load and then ack them, add --reload")
+	case token != "" && client.Code(err) != "":
+		if w, _ := c.Window(ctx, token); w.Closed() && w.Phase != client.Committed {
+			return exit{exitRolledBack, fmt.Errorf("not acked: %w\n%s", err, describeRollback(w))}
+		}
+	}
+	return err
+}
+
 func (p *program) rollbackCommand() *cobra.Command {
-	return p.windowCommand("rollback", "Restore the snapshot of a window, by default the open one", func(ctx context.Context, c *client.Client, token string) error {
-		token, err := orOpen(ctx, c, token)
-		if err != nil {
-			return err
-		}
-		w, err := c.Rollback(ctx, token)
-		if err != nil && client.Code(err) == "" {
-			return unknownOutcome(token, err)
-		} else if err == nil {
-			p.say("%s", describeRollback(w))
-		}
+	return p.windowCommand("rollback", "Restore the snapshot of a window, by default the open one", p.rollback)
+}
+
+func (p *program) rollback(ctx context.Context, c *client.Client, token string) error {
+	token, err := orOpen(ctx, c, token)
+	if err != nil {
 		return err
-	})
+	}
+	w, err := c.Rollback(ctx, token)
+	switch {
+	case err == nil:
+		p.say("%s", describeRollback(w))
+	case client.Code(err) == "":
+		return unknownOutcome(token, err)
+	}
+	return err
 }
 
 func orOpen(ctx context.Context, c *client.Client, token string) (string, error) {
@@ -165,5 +187,6 @@ func describeRollback(w client.Window) string {
 }
 
 func unknownOutcome(token string, err error) error {
-	return exit{exitUnknown, fmt.Errorf("the outcome is unknown: %w\nWhen the router answers, run: uapictl status %s", err, token)}
+	advice := "When the router answers, run: uapictl status " + token
+	return exit{exitUnknown, fmt.Errorf("the outcome is unknown: %w\n%s", err, advice)}
 }
