@@ -31,7 +31,7 @@ dist:
 
 size: build-apply-confirm build-uapi
 	go run ./feeds size
-	UAPI_TEST_BIN="$(abspath $(BIN))" go test -run '^$$' -bench IdleSupervisor -benchtime 1x ./test
+	UAPI_TEST_BIN="$(abspath $(BIN))" go test -run '^$$' -bench IdleSupervisor -benchtime 1x ./test/...
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
@@ -68,11 +68,11 @@ race:
 # Each benchmark takes turns with its baseline, and reports their ratio. Some need OpenTofu.
 BENCH ?= .
 bench: build
-	UAPI_TEST_BIN="$(abspath $(BIN))" go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./test
+	UAPI_TEST_BIN="$(abspath $(BIN))" go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
 
 # Needs root and the programs that .ci/run installs.
 e2e:
-	$(TEST) -tags e2e -run '^TestE2E' -timeout 30m ./test
+	$(TEST) -tags e2e -run '^TestE2E' -timeout 30m ./test/...
 
 # A release is a commit of this repository. Its tree and its programs are kept in $(RELEASE_PREFIX)COMMIT.
 RELEASE_PREFIX := $(CURDIR)/.tools/release-

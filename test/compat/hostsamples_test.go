@@ -63,7 +63,7 @@ func summary(w *world, plan string) string {
 var stateWindowSample = sample{
 	write: func(w *world) {
 		w.applyRoot()
-		must(w.t, w.router.Write("/sandbox/cut", cutScript, 0o755))
+		must(w.t, w.router.WriteFile("/sandbox/cut", cutScript, 0o755))
 		w.write("work/check.cue", "package home\n$router: $guard: checks: [[\"../router/sandbox/cut\"]]\n")
 		w.run(0, "pravo apply --auto-approve -t port=9090")
 		w.remove("cut/work/check.cue")
@@ -215,7 +215,7 @@ func anonymousHost(n string) string {
 	return "config host\n\toption mac '02:00:00:00:00:" + n + "'\n\toption ip '192.168.1." + n + "'\n"
 }
 
-// environmentsSample is a store in bbolt; test/testdata/stored has one in PostgreSQL. prod had a=8001, and then a=8002
+// environmentsSample is a store in bbolt; test/env/testdata/stored has one in PostgreSQL. prod had a=8001, and then a=8002
 // b=8003, which was applied. Its branch staging had a=8004 when bob proposed it, and has an undone change.
 var environmentsSample = sample{
 	write: func(w *world) {

@@ -93,7 +93,7 @@ const lease = `{"id": "nas", "name": "nas", "macs": ["02:00:00:00:00:30"], "ip":
 var journalSample = sample{
 	write: func(w *world) {
 		w.keepConfig("firewall", "dhcp")
-		must(w.t, w.router.Write("/sandbox/firewall.hook", cutScript, 0o755))
+		must(w.t, w.router.WriteFile("/sandbox/firewall.hook", cutScript, 0o755))
 		w.call(207, "POST /batch", `{"operations": [
 			{"method": "POST", "path": "/firewall/rules", "body": `+rule("cut")+`},
 			{"method": "POST", "path": "/dhcp/hosts", "body": `+lease+`}]}`)

@@ -240,7 +240,7 @@ func (w *world) boot() {
 	if w.vars["UAPI_TOKEN"] == "" {
 		w.vars["UAPI_TOKEN"] = w.run(0, "uapi token create --name admin --scope *:rw --rate 10000 --burst 10000")
 	}
-	must(w.t, w.router.Start())
+	must(w.t, w.router.StartDaemons())
 	w.vars["UAPI_ENDPOINT"] = w.router.Endpoint
 	if w.vars["UAPI_FINGERPRINT"] == "" {
 		w.vars["UAPI_FINGERPRINT"] = w.router.Fingerprint

@@ -66,7 +66,7 @@ func (s fleetStage) badChange() error {
 	text, err := os.ReadFile(layer)
 	err = errors.Join(err, os.WriteFile(layer, bytes.ReplaceAll(text, []byte("9100"), []byte("6666")), 0o644))
 	for _, r := range s.routers {
-		err = errors.Join(err, r.Write("/sandbox/firewall.reject", "6666\n", 0o644))
+		err = errors.Join(err, r.WriteFile("/sandbox/firewall.reject", "6666\n", 0o644))
 	}
 	if err = cmp.Or(err, s.pravo(1, "apply", "--auto-approve", "--select", "role=ap")); err != nil {
 		return err

@@ -25,7 +25,7 @@ func boot(bin, dir string) (*sandbox.Router, string, error) {
 	}
 	bearer, err := r.Output("uapi", "token", "create", "--name", "operator", "--scope", "*:rw")
 	if err == nil {
-		err = r.Start()
+		err = r.StartDaemons()
 	}
 	if err != nil {
 		r.Stop()
@@ -47,7 +47,7 @@ func start(bin, dir string) error {
 	pin, err := r.Output("uapi", "fingerprint", "--curl")
 	env := "export " + strings.Join(append(r.Env(bearer), "UAPI_CURL_PIN="+pin), "\nexport ") + "\n"
 	pids := fmt.Sprintln(r.API.Pid(), r.Supervisor.Pid())
-	if err := errors.Join(err, r.Write(pidFile, pids, 0o600), r.Write("/env", env, 0o600)); err != nil {
+	if err := errors.Join(err, r.WriteFile(pidFile, pids, 0o600), r.WriteFile("/env", env, 0o600)); err != nil {
 		r.Stop()
 		return err
 	}

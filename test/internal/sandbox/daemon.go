@@ -71,8 +71,8 @@ func (r *Router) start(ready func(*Daemon) bool, program string, args ...string)
 	return d, nil
 }
 
-// Start starts both daemons.
-func (r *Router) Start() error { return errors.Join(r.StartSupervisor(), r.StartAPI()) }
+// StartDaemons starts both daemons.
+func (r *Router) StartDaemons() error { return errors.Join(r.StartSupervisor(), r.StartAPI()) }
 
 // Stop kills both daemons.
 func (r *Router) Stop() {

@@ -46,7 +46,7 @@ func New(dir, bin string) (*Router, error) {
 	for _, name := range []string{"/etc/init.d", "/sandbox", "/tmp", "/var"} {
 		err = errors.Join(err, os.Mkdir(r.Path(name), 0o755))
 	}
-	err = errors.Join(err, r.Write("/sandbox/init", string(initScript), 0o755), r.Write("/reloads.log", "", 0o644))
+	err = errors.Join(err, r.WriteFile("/sandbox/init", string(initScript), 0o755), r.WriteFile("/reloads.log", "", 0o644))
 	scripts := map[string]bool{openwrt.Service("cron").Script(): true}
 	for _, resource := range resources.All() {
 		for _, service := range resource.Reloads {
@@ -57,14 +57,14 @@ func New(dir, bin string) (*Router, error) {
 		err = errors.Join(err, os.Link(r.Path("/sandbox/init"), r.Path(script)))
 	}
 	// As on most routers, dnsmasq is the resolver.
-	return r, errors.Join(err, r.Write("/sandbox/unbound.stopped", "", 0o644))
+	return r, errors.Join(err, r.WriteFile("/sandbox/unbound.stopped", "", 0o644))
 }
 
 // Path returns where a router path is on this machine.
 func (r *Router) Path(name string) string { return filepath.Join(r.Dir, name) }
 
-// Write creates or overwrites a file on the router.
-func (r *Router) Write(name, content string, mode fs.FileMode) error {
+// WriteFile creates or overwrites a file on the router.
+func (r *Router) WriteFile(name, content string, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(r.Path(name)), 0o755); err != nil {
 		return err
 	}

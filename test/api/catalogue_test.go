@@ -1,0 +1,96 @@
+package api
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/lifecycle"
+	"github.com/uapi/uapi/test/internal/rig"
+)
+
+func TestEveryResourceIsCreatedReadUpdatedAndDeleted(t *testing.T) {
+	t.Parallel()
+	for version, catalogue := range map[string][]*resources.Resource{"v3": resources.All(), "v2": resources.V2()} {
+		t.Run(version, func(t *testing.T) {
+			r := rig.Started(t)
+			c := r.Caller
+			if version == "v2" {
+				c = c.V2()
+			}
+			c = documented(c)
+			for _, resource := range catalogue {
+				l, ok := lifecycle.All[resource.Path]
+				switch {
+				case !ok:
+					t.Errorf("%s has no lifecycle", resource.Path)
+				case resource.Singleton():
+					update(l, c, resource, "")
+				default:
+					live(l, c, resource)
+				}
+			}
+		})
+	}
+}
+
+func live(l lifecycle.Lifecycle, c *rig.Caller, resource *resources.Resource) {
+	r, before, path := c.Router, c.Router.Files(), "/"+resource.Path
+	stored := func() string { return strings.Join(r.Options(resource.Package, "made"), " ") }
+
+	made := c.Call("POST", path, `{"id":"made",`+l.Create+`}`).OK()
+	check.Equal(r.T, path+" created", stored(), l.Created)
+	check.Equal(r.T, path+" read", c.Get(path+"/made").OK().Has("ETag", made.Header.Get("ETag")).Body, made.Body)
+	shows(made, resource, l.Create)
+	check.Contains(r.T, strings.Join(c.Get(path).IDs(), " "), "made")
+
+	update(l, c, resource, "made")
+	c.Call("PUT", path+"/made", "{"+l.Create+"}").OK()
+	check.Equal(r.T, path+" replaced", stored(), l.Created)
+
+	c.Call("DELETE", path+"/made", "").Want(204)
+	c.Get(path+"/made").Refused(404, "not_found")
+	r.WantFiles(before)
+}
+
+// update checks that a PATCH stores one option, and leaves every other alone.
+func update(l lifecycle.Lifecycle, c *rig.Caller, resource *resources.Resource, id string) {
+	r, path := c.Router, "/"+resource.Path+"/"+id
+	path = strings.TrimSuffix(path, "/")
+	section := rig.Decode[rig.Identified](c.Get(path).OK()).ID
+	option, _, _ := strings.Cut(l.Patched, "=")
+	want := slices.DeleteFunc(r.Options(resource.Package, section), func(o string) bool { return strings.HasPrefix(o, option+"=") })
+
+	c.Call("PATCH", path, "{"+l.Patch+"}").OK().Has("X-Reload-Status", statusInSandbox(resource))
+	check.Equal(r.T, path+" patched", slices.Sorted(slices.Values(r.Options(resource.Package, section))), slices.Sorted(slices.Values(append(want, l.Patched))))
+	shows(c.Get(path).OK(), resource, l.Patch)
+}
+
+// statusInSandbox allows for unbound being stopped there.
+func statusInSandbox(resource *resources.Resource) string {
+	if len(resource.Reloads) == 1 && strings.TrimSuffix(resource.Reloads[0], "?") == "unbound" {
+		return "no_reload"
+	}
+	return "ok"
+}
+
+// shows checks that an answer repeats each plain member that was sent, unless that is secret.
+func shows(a rig.Answer, resource *resources.Resource, members string) {
+	a.T.Helper()
+	got := rig.Decode[map[string]json.RawMessage](a)
+	spaceless := cmp.Transformer("compact", func(raw json.RawMessage) string { return string(rig.Encode(a.T, raw)) })
+	for name, want := range rig.Decode[map[string]json.RawMessage](rig.Answer{T: a.T, Body: "{" + members + "}"}) {
+		if slices.ContainsFunc(resource.Fields, func(f resources.Field) bool { return f.Name == name && f.Secret }) {
+			check.Lacks(a.T, a.Body, string(want))
+			name, want = "has_"+name, json.RawMessage("true")
+		}
+		if want[0] != '{' && !cmp.Equal(got[name], want, spaceless) {
+			a.T.Errorf("%s: %s is %s, want %s", a.Request, name, got[name], want)
+		}
+	}
+}

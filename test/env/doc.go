@@ -1,0 +1,2 @@
+// Package env tests pravo serve: environments, rights, limits and its stores.
+package env

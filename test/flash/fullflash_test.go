@@ -1,0 +1,201 @@
+//go:build e2e
+
+package flash
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/rig"
+	"github.com/uapi/uapi/uapi/client"
+)
+
+// A cramped router has a small tmpfs on /etc, for its flash, and another on /var.
+type cramped struct {
+	*rig.Router
+	// holder keeps the mounts in a namespace. It ends with its input, so that not even
+	// a killed test leaves one behind.
+	holder *exec.Cmd
+}
+
+func newCramped(t *testing.T) *cramped {
+	t.Parallel()
+	check.Need(t, "nsenter", "mount")
+	check.NeedRoot(t)
+	holder := exec.Command("cat")
+	holder.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	input, err := holder.StdinPipe()
+	check.Must(t, err)
+	check.Must(t, holder.Start())
+	t.Cleanup(func() { _, _ = input.Close(), holder.Wait() })
+
+	c := &cramped{rig.NewRouter(t), holder}
+	c.inNamespace(`mv etc etc.seed && mkdir etc && mount -t tmpfs -o size=1m flash etc && cp -a etc.seed/. etc && mount -t tmpfs -o size=256k ram var`)
+	c.Dir = c.namespaceRoot() + c.Dir
+	c.Start()
+	return c
+}
+
+func (c *cramped) namespaceRoot() string { return fmt.Sprintf("/proc/%d/root", c.holder.Process.Pid) }
+
+func (c *cramped) inNamespace(script string) {
+	c.T.Helper()
+	dir := strings.TrimPrefix(c.Dir, c.namespaceRoot())
+	check.Exits(c.T, 0, exec.Command("nsenter", "-t", strconv.Itoa(c.holder.Process.Pid), "-m", "sh", "-c", `cd "$1" && `+script, "-", dir))
+}
+
+// fill takes every free block of the file system that dir is on.
+func (c *cramped) fill(dir string) (free func()) {
+	c.T.Helper()
+	if err := os.WriteFile(c.Path(dir+"/filler"), make([]byte, 2<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		c.T.Fatalf("filling %s: %v", dir, err)
+	}
+	return func() { c.Remove(dir + "/filler") }
+}
+
+// freeze makes the flash read-only, as the kernel does after an I/O error.
+func (c *cramped) freeze() (thaw func()) {
+	c.T.Helper()
+	c.inNamespace("mount -o remount,ro etc")
+	return func() { c.inNamespace("mount -o remount,rw etc") }
+}
+
+// onBadFlash runs a test on flash that spoil makes full, and on flash that it makes read-only.
+func onBadFlash(t *testing.T, test func(c *cramped, spoil func() (mend func()), fault syscall.Errno)) {
+	t.Parallel()
+	t.Run("full", func(t *testing.T) {
+		c := newCramped(t)
+		test(c, func() func() { return c.fill("/etc") }, syscall.ENOSPC)
+	})
+	t.Run("read-only", func(t *testing.T) {
+		c := newCramped(t)
+		test(c, c.freeze, syscall.EROFS)
+	})
+}
+
+func TestE2EBadFlashRefusesAWrite(t *testing.T) {
+	onBadFlash(t, func(c *cramped, spoil func() func(), fault syscall.Errno) {
+		before, mend := c.Files(), spoil()
+		refusal := c.AddRule("new").Refused(500, "internal_error")
+		check.Contains(c.T, refusal.Message, fault.Error())
+		check.Equal(c.T, "restore error", refusal.RestoreError, "")
+		c.WantFiles(before)
+		c.WantReloads()
+		c.Get("/firewall/rules/new").Want(404)
+		mend()
+		c.AddRule("new").OK()
+	})
+}
+
+func TestE2EBadFlashRefusesAnArm(t *testing.T) {
+	onBadFlash(t, func(c *cramped, spoil func() func(), fault syscall.Errno) {
+		mend := spoil()
+		check.Contains(c.T, check.Exits(c.T, 6, c.Command("apply-confirm", "stage", "--package", "firewall")), fault.Error())
+		check.Contains(c.T, c.Call("POST", "/confirm", `{"resources":["*"]}`).Refused(503, "confirm_stage_failed").Message, fault.Error())
+		check.Equal(c.T, "windows", c.Run("apply-confirm", "list"), "")
+		mend()
+		c.Ack(c.Arm(`"resources":["*"]`)).OK()
+	})
+}
+
+func TestE2EBadFlashRefusesAnAck(t *testing.T) {
+	onBadFlash(t, func(c *cramped, spoil func() func(), fault syscall.Errno) {
+		token := c.Arm(`"resources":["firewall"],"timeout":600`)
+		c.AddRule("new").OK()
+		mend := spoil()
+		check.Contains(c.T, c.Ack(token).Refused(503, "confirm_stage_failed").Message, fault.Error())
+		check.Equal(c.T, "phase", c.Window(token).Phase, client.Armed)
+		mend()
+		c.Ack(token).OK()
+	})
+}
+
+// Each round frees one more block, so that the space runs out at each step in turn.
+func TestE2ENearlyFullFlashLeavesNothingHalfDone(t *testing.T) {
+	c := newCramped(t)
+	untilItFits := func(status int, try func() rig.Answer, wantUntouched func()) rig.Answer {
+		for blocks := range 64 {
+			c.fill("/etc")
+			check.Must(t, os.Truncate(c.Path("/etc/filler"), int64(len(c.Read("/etc/filler"))-blocks*os.Getpagesize())))
+			a := try()
+			if a.Status == status && blocks > 0 {
+				return a
+			}
+			check.Contains(t, a.Body, syscall.ENOSPC.Error())
+			wantUntouched()
+		}
+		t.Fatal("it never fitted")
+		return rig.Answer{}
+	}
+	before := c.Files()
+	untilItFits(200, func() rig.Answer { return c.AddRule("new") }, func() { c.WantFiles(before); c.WantReloads() })
+
+	before = c.Files()
+	arm := func() rig.Answer { return c.Call("POST", "/confirm", `{"resources":["firewall"],"timeout":600}`) }
+	token := rig.Decode[client.Window](untilItFits(202, arm, func() {
+		left, _ := os.ReadDir(c.Path("/etc/apply-confirm/pending"))
+		check.Equal(t, "what a refused arm leaves", len(left), 0)
+	})).Token
+	untilItFits(200, func() rig.Answer { return c.AddRule("undone") }, func() { c.WantFiles(before) })
+	c.fill("/etc")
+	c.Rollback(token).OK()
+	c.WantFiles(before)
+}
+
+// doomed changes a package that is larger than the window's reserve, and lets spoil
+// in before the deadline is acted on.
+func (c *cramped) doomed(spoil func()) (token string, before map[string]string) {
+	c.T.Helper()
+	c.AppendTo("firewall", strings.Repeat("# ballast\n", 10_000))
+	before, token = c.Files(), c.Arm(`"resources":["firewall","system"],"timeout":600`)
+	c.AddRule("new").OK()
+	c.AppendTo("system", "# theirs\n")
+	c.Renew(token, 2).OK()
+	c.Supervisor.Kill()
+	spoil()
+	return token, before
+}
+
+func TestE2ERollbackNeedsNoFreeSpace(t *testing.T) {
+	t.Parallel()
+	for name, trigger := range map[string]func(*cramped){
+		"deadline": func(c *cramped) { c.fill("/var"); check.Must(c.T, c.StartSupervisor()) },
+		"reboot":   func(c *cramped) { c.Remove("/var/run"); c.Run("apply-confirm", "recover") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCramped(t)
+			token, before := c.doomed(func() { c.fill("/etc") })
+			trigger(c)
+			check.Equal(t, "discarded", c.AwaitEnd(token, name).Discarded, []string{"firewall", "system"})
+			c.WantFiles(before)
+			check.Contains(t, c.Read("/etc/apply-confirm/discarded/firewall"), "'new'")
+			check.Contains(t, c.Read("/etc/apply-confirm/discarded/system"), "# theirs")
+		})
+	}
+}
+
+func TestE2ERollbackOnReadOnlyFlashIsRetried(t *testing.T) {
+	c := newCramped(t)
+	var thaw func()
+	token, before := c.doomed(func() { thaw = c.freeze() })
+	check.Must(t, c.StartSupervisor())
+	check.Eventually(t, "the rollback to fail", func() bool { return c.Window(token).Phase == client.RollbackFailed })
+	c.Ack(token).Refused(409, "confirm_window_closed")
+	c.AddRule("more").Refused(423, "locked")
+	check.Contains(t, check.Exits(t, 8, c.Command("apply-confirm", "rollback")), syscall.EROFS.Error())
+	c.WantReloads("firewall")
+	reported := c.Window(token).Error
+
+	thaw()
+	c.AwaitEnd(token, "deadline")
+	c.WantFiles(before)
+	check.Contains(t, strings.Join(c.Reloads()[1:], " "), "firewall", "system")
+	check.Contains(t, reported, syscall.EROFS.Error())
+}

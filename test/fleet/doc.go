@@ -1,0 +1,2 @@
+// Package fleet tests fleets: layers, rollouts and reconciliation.
+package fleet

@@ -1,0 +1,159 @@
+// Package estate runs pravo in a directory of its own: on a CUE root, or on a fleet.
+package estate
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/rig"
+)
+
+// An Estate is a root that pravo manages, with a home of its own.
+type Estate struct {
+	T   testing.TB
+	Dir string
+	Env []string
+	// Prepare prepares commands.
+	Prepare func(args ...string) *exec.Cmd
+}
+
+func New(t testing.TB, env ...string) *Estate {
+	return &Estate{
+		T: t, Dir: t.TempDir(), Env: append([]string{"HOME=" + t.TempDir()}, env...),
+		Prepare: func(args ...string) *exec.Cmd { return exec.Command(args[0], args[1:]...) },
+	}
+}
+
+const routerHead = `package main
+
+import "pravo.dev/providers/builtin/uapi"
+
+$router: uapi.#Provider
+#R: $router.#Resource
+`
+
+// Of manages the router, whose settings come from the environment.
+func Of(r *rig.Router, body string) *Estate {
+	r.T.Helper()
+	e := New(r.T, r.Env(r.Bearer)...)
+	e.Declare(body)
+	e.Pravo(0, "init")
+	return e
+}
+
+func (e *Estate) Put(name, text string) {
+	e.T.Helper()
+	check.Must(e.T, os.MkdirAll(filepath.Dir(filepath.Join(e.Dir, name)), 0o755))
+	check.Must(e.T, os.WriteFile(filepath.Join(e.Dir, name), []byte(text), 0o755))
+}
+
+func (e *Estate) Read(name string) string {
+	data, _ := os.ReadFile(filepath.Join(e.Dir, name)) // an absent one is empty
+	return string(data)
+}
+
+func (e *Estate) Declare(body string) { e.Put("main.cue", routerHead+body) }
+
+func (e *Estate) Command(args ...string) *exec.Cmd {
+	cmd := e.Prepare(append([]string{rig.Bin + "/pravo"}, args...)...)
+	cmd.Dir, cmd.Env = e.Dir, slices.Concat(cmd.Environ(), e.Env)
+	return cmd
+}
+
+func (e *Estate) Pravo(code int, args ...string) string {
+	e.T.Helper()
+	return check.Exits(e.T, code, e.Command(args...))
+}
+
+func (e *Estate) Apply(code int) string {
+	e.T.Helper()
+	return e.Pravo(code, "apply", "--auto-approve")
+}
+
+// WantConverged reads every record.
+func (e *Estate) WantConverged() {
+	e.T.Helper()
+	check.Contains(e.T, e.Pravo(0, "plan", "--refresh=all", "--detailed-exitcode"), "Your infrastructure matches")
+	check.Lacks(e.T, e.Pravo(0, "drift"), "outside pravo")
+}
+
+type Record struct {
+	Addr       string          `json:"addr"`
+	Attributes json.RawMessage `json:"attributes"`
+	ConfigHash string          `json:"config_hash"`
+	Revision   int             `json:"revision"`
+}
+
+func (e *Estate) Records() []Record {
+	e.T.Helper()
+	return rig.Decode[struct{ Resources []Record }](rig.Answer{T: e.T, Body: e.Pravo(0, "state", "pull")}).Resources
+}
+
+// WantRolledBack checks that the records are as they were, with higher revisions.
+func (e *Estate) WantRolledBack(before []Record) {
+	e.T.Helper()
+	now := e.Records()
+	for i := range min(len(now), len(before)) {
+		check.Equal(e.T, "a higher revision of "+now[i].Addr, now[i].Revision > before[i].Revision, true)
+		now[i].Revision = before[i].Revision
+	}
+	check.Equal(e.T, "records", now, before)
+}
+
+// Paused starts an apply, and returns when it has come to the check that "pause" declares.
+func (e *Estate) Paused() *exec.Cmd {
+	e.T.Helper()
+	cmd := e.Command("apply", "--auto-approve")
+	check.Must(e.T, cmd.Start())
+	e.T.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	check.Eventually(e.T, "the check", func() bool { return e.Read("paused") != "" })
+	return cmd
+}
+
+// Pause is a check that lasts as long as pravo does.
+const Pause = `
+$router: $guard: checks: [["sh", "-c", "echo yes >paused; while kill -0 $PPID; do sleep 0.1; done"]]
+`
+
+func Kill(t testing.TB, cmd *exec.Cmd) {
+	t.Helper()
+	check.Must(t, cmd.Process.Kill())
+	_ = cmd.Wait() // it was killed
+}
+
+// FollowPage does what a page shows. A cue or yaml block that begins with a file's name is that
+// file. In a console block, each command's output must hold the lines under it, and only
+// a command that is shown with output may fail.
+func FollowPage(e *Estate, page string) {
+	text, err := os.ReadFile(page)
+	check.Must(e.T, err)
+	commands := 0
+	for _, block := range regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$").FindAllStringSubmatch(string(text), -1) {
+		if name := regexp.MustCompile(`^(?://|#) (\S+\.\w+)\n`).FindStringSubmatch(block[2]); name != nil {
+			e.Put(name[1], block[2])
+		}
+		if block[1] != "console" {
+			continue
+		}
+		for _, step := range strings.Split("\n"+block[2], "\n$ ")[1:] {
+			lines := strings.Split(strings.TrimSpace(step), "\n")
+			cmd := e.Prepare("sh", "-c", lines[0])
+			cmd.Dir, cmd.Env = e.Dir, append(append(cmd.Environ(), e.Env...), "PATH="+rig.Bin+":"+os.Getenv("PATH"))
+			out, err := cmd.CombinedOutput()
+			if commands++; err != nil && len(lines) == 1 {
+				e.T.Fatalf("%s: %v\n%s", lines[0], err, out)
+			}
+			check.Contains(e.T, string(out), lines[1:]...)
+		}
+	}
+	if commands == 0 {
+		e.T.Fatal("the page shows no command")
+	}
+}

@@ -1,0 +1,2 @@
+// Package lockout tests lockouts and verdicts against real packets, in network namespaces.
+package lockout

@@ -1,0 +1,2 @@
+// Package pravo tests the CUE engine as a program: its guard, providers and state.
+package pravo

@@ -1,0 +1,2 @@
+// Package provider tests the Terraform provider under OpenTofu.
+package provider

@@ -1,0 +1,2 @@
+// Package speed holds the benchmarks of the router programs.
+package speed
