@@ -31,7 +31,7 @@ dist:
 
 size: build-apply-confirm build-uapi
 	go run ./feeds size
-	UAPI_TEST_BIN="$(abspath $(BIN))" go test -run '^$$' -bench IdleSupervisor -benchtime 1x ./test/...
+	UAPI_TEST_BIN="$(abspath $(BIN))" CGO_ENABLED=0 $(TEST) -run '^$$' -bench IdleSupervisor -benchtime 1x ./test/speed
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
@@ -56,10 +56,11 @@ sandbox-stop:
 
 # -count=1: the test cache does not see the sources of programs that tests build.
 # Most tests wait on deadlines, not on the processor, so many can run at once.
-TEST := go test -count=1 -parallel 8
+# With the flags of build-%, a package is compiled once for the tests and for the programs.
+TEST := go test -trimpath -count=1 -p 4 -parallel 16
 
 test:
-	$(TEST) -timeout 20m ./...
+	CGO_ENABLED=0 $(TEST) -timeout 20m ./...
 
 # Needs a C compiler. The programs under test are built with the detector too.
 race:
@@ -68,11 +69,11 @@ race:
 # Each benchmark takes turns with its baseline, and reports their ratio. Some need OpenTofu.
 BENCH ?= .
 bench: build
-	UAPI_TEST_BIN="$(abspath $(BIN))" go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
+	UAPI_TEST_BIN="$(abspath $(BIN))" CGO_ENABLED=0 go test -trimpath -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
 
 # Needs root and the programs that .ci/run installs.
 e2e:
-	$(TEST) -tags e2e -run '^TestE2E' -timeout 30m ./test/...
+	CGO_ENABLED=0 $(TEST) -tags e2e -run '^TestE2E' -timeout 30m ./test/...
 
 # A release is a commit of this repository. Its tree and its programs are kept in $(RELEASE_PREFIX)COMMIT.
 RELEASE_PREFIX := $(CURDIR)/.tools/release-
@@ -95,7 +96,7 @@ RELEASES := $(notdir $(patsubst %/,%,$(wildcard test/compat/testdata/*/)))
 RUN ?= .
 COMPAT := PATH="$$PATH:$(CURDIR)/.tools/conda/bin" UAPI_TEST_RELEASE_PREFIX="$(RELEASE_PREFIX)" \
 	UAPI_TEST_BIN="$(abspath $(BIN))" UAPI_TEST_APIDIFF="$(abspath $(APIDIFF))" \
-	CGO_ENABLED=0 $(TEST) -trimpath -tags compat ./test/compat
+	CGO_ENABLED=0 $(TEST) -tags compat ./test/compat
 
 compat: $(RELEASES:%=$(RELEASE_PREFIX)%/.built) $(APIDIFF) build
 	$(COMPAT) -run '$(value RUN)'

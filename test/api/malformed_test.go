@@ -35,7 +35,10 @@ func TestNoMalformedRequestIsAServerError(t *testing.T) {
 			probes, _ := probes(c)
 			for _, p := range probes {
 				for _, body := range append(oddValues, `{"operations":[null]}`, `{"id":[],".type":1}`, `{`) {
-					noServerError(c.Call(p.method, p.path+"?limit=-1&cursor=%00", map[bool]string{true: body}[p.method != "GET" && p.method != "DELETE"]), body)
+					if p.method == "GET" || p.method == "DELETE" {
+						body = ""
+					}
+					noServerError(c.Call(p.method, p.path+"?limit=-1&cursor=%00", body), body)
 				}
 			}
 			for _, resource := range catalogue {
@@ -60,7 +63,11 @@ func sendOddValues(c *rig.Caller, resource *resources.Resource) {
 			flat = append(flat, `"match":{`+strings.Join(nested, ",")+"}")
 		}
 		body := "{" + strings.Join(flat, ",") + "}"
-		noServerError(c.Call(map[bool]string{true: "PATCH", false: "POST"}[resource.Singleton()], "/"+resource.Path, body), body)
+		method := "POST"
+		if resource.Singleton() {
+			method = "PATCH"
+		}
+		noServerError(c.Call(method, "/"+resource.Path, body), body)
 	}
 }
 

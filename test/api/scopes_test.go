@@ -26,7 +26,10 @@ func probes(c *rig.Caller) (all []probe, public []string) {
 	for pattern, item := range document(c).Paths.Map() {
 		for method, op := range item.Operations() {
 			p := probe{method: method, path: parameter.ReplaceAllString(pattern, "x")}
-			verb := map[bool]string{true: ":ro", false: ":rw"}[method == "GET"]
+			verb := ":rw"
+			if method == "GET" {
+				verb = ":ro"
+			}
 			switch {
 			case op.Security != nil && len(*op.Security) == 0:
 				public = append(public, method+" "+pattern)

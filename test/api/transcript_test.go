@@ -130,7 +130,8 @@ func (s *scenario) replay(e exchange) {
 	if section := s.Parsed(e.UCI.Package).Section(s.fill(e.UCI.Section)); section != nil {
 		typ = section.Type
 		for _, o := range section.Options {
-			if options[o.Name] = rig.Encode(s.T, o.Values[0]); o.List {
+			options[o.Name] = rig.Encode(s.T, o.Values[0])
+			if o.List {
 				options[o.Name] = rig.Encode(s.T, o.Values)
 			}
 		}

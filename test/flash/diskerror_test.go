@@ -50,7 +50,8 @@ func (a ailment) from(steps []flash.Step, struck *atomic.Bool) flash.Fault {
 			return a.errno
 		}
 		if anyToken(s.String()) == name {
-			if left--; left == 0 {
+			left--
+			if left == 0 {
 				struck.Store(true)
 				return a.errno
 			}

@@ -198,7 +198,8 @@ func TestServicesAreJudgedByProcdWhereItAnswers(t *testing.T) {
 			looks := int32(0)
 			ubusd.On(r, nil).Answer("service list", func() ubusd.Blob {
 				instances := []ubusd.Blob{live("a", 10), live("b", 11)}
-				if looks++; len(r.Reloads()) == 1 {
+				looks++
+				if len(r.Reloads()) == 1 {
 					instances = c.after(looks)
 				}
 				return ubusd.Table("dropbear", ubusd.Table("instances", instances...))

@@ -155,7 +155,8 @@ func TestGuardIsNotFooledByAServiceThatLoops(t *testing.T) {
 	ubusd.On(r, nil).Answer("service list", func() ubusd.Blob {
 		instance := ubusd.Table("a", ubusd.True("running"), ubusd.Int("pid", 7))
 		if r.Exists("/looping") {
-			if looks++; looks/4%3 != 2 {
+			looks++
+			if looks/4%3 != 2 {
 				instance = ubusd.Table("a", ubusd.Int("exit_code", 1))
 			}
 		}

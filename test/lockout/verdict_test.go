@@ -67,7 +67,8 @@ func TestE2ELabVerdictsAgreeWithPackets(t *testing.T) {
 				}
 			})
 		}
-		if probes.Wait(); t.Failed() {
+		probes.Wait()
+		if t.Failed() {
 			return
 		}
 	}

@@ -50,7 +50,8 @@ func TestE2ELabVerdictsUnderIncludesAgreeWithPackets(t *testing.T) {
 				}
 			})
 		}
-		if probes.Wait(); t.Failed() {
+		probes.Wait()
+		if t.Failed() {
 			return
 		}
 	}

@@ -95,7 +95,10 @@ func (m manager) script(dir, apkName, opkgCall string, upgrade bool) {
 	name, args, env := apkName, "", ""
 	if m.opkg {
 		name, args, _ = strings.Cut(opkgCall, " ")
-		env = "PKG_UPGRADE=" + map[bool]string{true: "1 ", false: "0 "}[upgrade]
+		env = "PKG_UPGRADE=0 "
+		if upgrade {
+			env = "PKG_UPGRADE=1 "
+		}
 	}
 	if name != "" {
 		m.Write("/tmp/script", string(content(m.T.(*testing.T), dir+"/"+name)))

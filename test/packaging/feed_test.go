@@ -20,7 +20,6 @@ import (
 
 	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/test/internal/check"
-	"github.com/uapi/uapi/test/internal/rig"
 )
 
 const packageVersion = release.Version + "-r1"
@@ -35,14 +34,14 @@ func makeIn(dir string, args ...string) *exec.Cmd {
 }
 
 func makeFeed(source, out string, arches ...string) *exec.Cmd {
-	return makeIn(source, "feed", "DIST="+out, "KEY="+rig.Bin+"/key.pem", "ARCHES="+strings.Join(arches, " "))
+	return makeIn(source, "feed", "DIST="+out, "KEY="+scratch+"/key.pem", "ARCHES="+strings.Join(arches, " "))
 }
 
 var buildFeed = sync.OnceValues(func() ([]byte, error) {
-	if out, err := exec.Command("openssl", "genrsa", "-out", rig.Bin+"/key.pem", "2048").CombinedOutput(); err != nil {
+	if out, err := exec.Command("openssl", "genrsa", "-out", scratch+"/key.pem", "2048").CombinedOutput(); err != nil {
 		return out, err
 	}
-	return makeFeed("../..", rig.Bin+"/dist", feedArches...).CombinedOutput()
+	return makeFeed("../..", scratch+"/dist", feedArches...).CombinedOutput()
 })
 
 // dist returns the output of one make feed, which the tests share.
@@ -52,7 +51,7 @@ func dist(t *testing.T) string {
 	if out, err := buildFeed(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	return rig.Bin + "/dist"
+	return scratch + "/dist"
 }
 
 func apkFile(t *testing.T, arch, name string) string {

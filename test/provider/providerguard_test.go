@@ -126,15 +126,15 @@ func TestE2EProviderReloadsOnceUnderAGuard(t *testing.T) {
 func BenchmarkProviderApply(b *testing.B) {
 	var plain, guarded, seconds, reloads []float64
 	for range 5 {
-		for _, ratios := range []*[]float64{&plain, &guarded} {
-			instant, _ := applyHosts(b, "0", ratios == &guarded)
-			slow, n := applyHosts(b, "0.2", ratios == &guarded)
-			if *ratios = append(*ratios, slow.Seconds()/instant.Seconds()); ratios == &plain {
-				reloads = append(reloads, float64(n))
-			} else {
-				seconds = append(seconds, slow.Seconds())
-			}
-		}
+		instant, _ := applyHosts(b, "0", false)
+		slow, n := applyHosts(b, "0.2", false)
+		plain = append(plain, slow.Seconds()/instant.Seconds())
+		reloads = append(reloads, float64(n))
+
+		instant, _ = applyHosts(b, "0", true)
+		slow, _ = applyHosts(b, "0.2", true)
+		guarded = append(guarded, slow.Seconds()/instant.Seconds())
+		seconds = append(seconds, slow.Seconds())
 	}
 	b.ReportMetric(slices.Max(reloads), "plain-reloads")
 	b.ReportMetric(measure.Median(plain), "plain-x-instant")

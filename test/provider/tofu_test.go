@@ -95,7 +95,8 @@ func (w *workspace) plan() (changes []string) {
 				Resource struct{ Addr string }
 			}
 		}
-		if check.Must(w.T, json.Unmarshal([]byte(line), &message)); message.Type == "planned_change" {
+		check.Must(w.T, json.Unmarshal([]byte(line), &message))
+		if message.Type == "planned_change" {
 			changes = append(changes, message.Change.Action+" "+message.Change.Resource.Addr)
 		}
 	}

@@ -83,7 +83,8 @@ func (s fleetStage) pravo(code int, args ...string) error {
 	fmt.Printf("\n$ pravo fleet %s\n", strings.Join(args, " "))
 	cmd := exec.CommandContext(s.ctx, filepath.Join(s.bin, "pravo"), append([]string{"fleet", "--bindings", "../bindings.yaml"}, args...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.repo, os.Stdout, os.Stdout
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != code {
+	err := cmd.Run()
+	if cmd.ProcessState.ExitCode() != code {
 		return fmt.Errorf("pravo should have ended with %d: %w", code, cmp.Or(err, errors.New("it succeeded")))
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
+// Lines wants each pattern to match somewhere in text, with ^ and $ at the ends of lines.
 func Lines(t testing.TB, text string, patterns ...string) {
 	t.Helper()
 	for _, pattern := range patterns {
@@ -21,6 +22,7 @@ func Lines(t testing.TB, text string, patterns ...string) {
 	}
 }
 
+// Must wants no error.
 func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -28,6 +30,7 @@ func Must(t testing.TB, err error) {
 	}
 }
 
+// Equal wants equal values, and takes nil for empty.
 func Equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
@@ -35,6 +38,7 @@ func Equal[T any](t testing.TB, what string, got, want T) {
 	}
 }
 
+// Contains wants each of wants in text.
 func Contains(t testing.TB, text string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
@@ -44,6 +48,7 @@ func Contains(t testing.TB, text string, wants ...string) {
 	}
 }
 
+// Lacks wants text not to hold unwanted.
 func Lacks(t testing.TB, text, unwanted string) {
 	t.Helper()
 	if strings.Contains(text, unwanted) {
@@ -51,7 +56,7 @@ func Lacks(t testing.TB, text, unwanted string) {
 	}
 }
 
-// Eventually's limit only ends a test that has already failed.
+// Eventually waits until done is true. Its limit only ends a test that has already failed.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for giveUp := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {

@@ -18,6 +18,7 @@ func Need(t testing.TB, programs ...string) {
 	}
 }
 
+// NeedRoot skips a test that lacks root, except in CI.
 func NeedRoot(t testing.TB) {
 	t.Helper()
 	if os.Geteuid() != 0 && os.Getenv("CI") != "" {

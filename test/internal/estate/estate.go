@@ -24,6 +24,7 @@ type Estate struct {
 	Prepare func(args ...string) *exec.Cmd
 }
 
+// New returns an empty directory, in which pravo runs with these further variables.
 func New(t testing.TB, env ...string) *Estate {
 	return &Estate{
 		T: t, Dir: t.TempDir(), Env: append([]string{"HOME=" + t.TempDir()}, env...),
@@ -48,30 +49,36 @@ func Of(r *rig.Router, body string) *Estate {
 	return e
 }
 
+// Put writes a file, and the directories above it.
 func (e *Estate) Put(name, text string) {
 	e.T.Helper()
 	check.Must(e.T, os.MkdirAll(filepath.Dir(filepath.Join(e.Dir, name)), 0o755))
 	check.Must(e.T, os.WriteFile(filepath.Join(e.Dir, name), []byte(text), 0o755))
 }
 
+// Read returns "" for an absent file.
 func (e *Estate) Read(name string) string {
 	data, _ := os.ReadFile(filepath.Join(e.Dir, name)) // an absent one is empty
 	return string(data)
 }
 
+// Declare replaces the resources of a root that Of made.
 func (e *Estate) Declare(body string) { e.Put("main.cue", routerHead+body) }
 
+// Command prepares a run of pravo.
 func (e *Estate) Command(args ...string) *exec.Cmd {
 	cmd := e.Prepare(append([]string{rig.Bin + "/pravo"}, args...)...)
 	cmd.Dir, cmd.Env = e.Dir, slices.Concat(cmd.Environ(), e.Env)
 	return cmd
 }
 
+// Pravo runs a command that must end with code, and returns all that it printed.
 func (e *Estate) Pravo(code int, args ...string) string {
 	e.T.Helper()
 	return check.Exits(e.T, code, e.Command(args...))
 }
 
+// Apply runs an apply that asks nothing, and must end with code.
 func (e *Estate) Apply(code int) string {
 	e.T.Helper()
 	return e.Pravo(code, "apply", "--auto-approve")
@@ -84,6 +91,7 @@ func (e *Estate) WantConverged() {
 	check.Lacks(e.T, e.Pravo(0, "drift"), "outside pravo")
 }
 
+// A Record is one resource in the state.
 type Record struct {
 	Addr       string          `json:"addr"`
 	Attributes json.RawMessage `json:"attributes"`
@@ -91,6 +99,7 @@ type Record struct {
 	Revision   int             `json:"revision"`
 }
 
+// Records returns what the state holds.
 func (e *Estate) Records() []Record {
 	e.T.Helper()
 	return rig.Decode[struct{ Resources []Record }](rig.Answer{T: e.T, Body: e.Pravo(0, "state", "pull")}).Resources
@@ -122,6 +131,7 @@ const Pause = `
 $router: $guard: checks: [["sh", "-c", "echo yes >paused; while kill -0 $PPID; do sleep 0.1; done"]]
 `
 
+// Kill ends a command with no warning, and waits for it.
 func Kill(t testing.TB, cmd *exec.Cmd) {
 	t.Helper()
 	check.Must(t, cmd.Process.Kill())
@@ -147,7 +157,8 @@ func FollowPage(e *Estate, page string) {
 			cmd := e.Prepare("sh", "-c", lines[0])
 			cmd.Dir, cmd.Env = e.Dir, append(append(cmd.Environ(), e.Env...), "PATH="+rig.Bin+":"+os.Getenv("PATH"))
 			out, err := cmd.CombinedOutput()
-			if commands++; err != nil && len(lines) == 1 {
+			commands++
+			if err != nil && len(lines) == 1 {
 				e.T.Fatalf("%s: %v\n%s", lines[0], err, out)
 			}
 			check.Contains(e.T, string(out), lines[1:]...)

@@ -49,11 +49,13 @@ func (s *Squad) Layer(name string, precedence int, docs ...string) {
 	s.Put(name+"/layer.yaml", Documents(append([]string{fmt.Sprintf("type: Layer\nname: %s\nprecedence: %d", name, precedence)}, docs...)...))
 }
 
+// Fleet runs a fleet command that must end with code.
 func (s *Squad) Fleet(code int, args ...string) string {
 	s.T.Helper()
 	return s.Pravo(code, append([]string{"fleet"}, args...)...)
 }
 
+// A HostReport is one host in the JSON of a plan or an apply.
 type HostReport struct {
 	Host, Outcome, Error string
 	Actions              []struct{ Resource, Action, Reason string }
@@ -84,6 +86,7 @@ func (s *Squad) WantIdle() {
 	}
 }
 
+// FleetRule returns the document of a rule that opens a port to the WAN.
 func FleetRule(name, port string) string {
 	return "type: FirewallRule\nname: " + name + "\ndesired: {target: ACCEPT, match: {src_zone: wan, proto: [tcp], dest_port: [" + port + "]}}"
 }

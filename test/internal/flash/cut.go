@@ -112,7 +112,8 @@ func (n *inode) after(fateOf func(change) fate) state {
 		}
 	}
 	if fate := fateOf(change{inode: n}); !n.isDir() && fate != lost {
-		if s = n.live; fate == torn {
+		s = n.live
+		if fate == torn {
 			s.data = s.data[:len(s.data)/2]
 		}
 	}

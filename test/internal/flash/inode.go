@@ -31,7 +31,8 @@ type names map[string]*inode
 
 func (all names) apply(changed names) {
 	for name, n := range changed {
-		if all[name] = n; n == nil {
+		all[name] = n
+		if n == nil {
 			delete(all, name)
 		}
 	}

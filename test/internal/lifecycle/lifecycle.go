@@ -12,6 +12,7 @@ type Lifecycle struct {
 	Patch, Patched  string
 }
 
+// All is keyed by the resource's path.
 var All = map[string]Lifecycle{
 	"firewall/zones":       {`"name":"guest","output_policy":"ACCEPT","network":["lan"]`, "name=guest output=ACCEPT network=[lan]", `"masq":true`, "masq=1"},
 	"firewall/rules":       {`"target":"ACCEPT","limit":"10/second","match":{"src_zone":"wan","proto":["icmp"],"icmp_type":["echo-request"]}`, "target=ACCEPT limit=10/second src=wan proto=[icmp] icmp_type=[echo-request]", `"enabled":false`, "enabled=0"},

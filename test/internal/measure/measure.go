@@ -11,6 +11,7 @@ import (
 	"github.com/uapi/uapi/test/internal/check"
 )
 
+// Median returns the middle sample.
 func Median(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
 
 // Ratio compares two loads within each round.

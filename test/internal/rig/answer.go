@@ -10,6 +10,7 @@ import (
 	"github.com/uapi/uapi/uapi/client"
 )
 
+// An Answer is a response with its body read. Its methods fail the test.
 type Answer struct {
 	T       testing.TB
 	Request string
@@ -20,6 +21,7 @@ type Answer struct {
 	Body    string
 }
 
+// Want checks the status.
 func (a Answer) Want(status int) Answer {
 	a.T.Helper()
 	if a.Status != status {
@@ -28,11 +30,13 @@ func (a Answer) Want(status int) Answer {
 	return a
 }
 
+// OK wants status 200.
 func (a Answer) OK() Answer {
 	a.T.Helper()
 	return a.Want(http.StatusOK)
 }
 
+// Refused checks the status and the error's code, and returns the error.
 func (a Answer) Refused(status int, code string) client.Error {
 	a.T.Helper()
 	e := Decode[client.Error](a.Want(status))
@@ -57,6 +61,7 @@ func (a Answer) Has(name, value string) Answer {
 	return a
 }
 
+// Decode reads the body as JSON.
 func Decode[T any](a Answer) (into T) {
 	a.T.Helper()
 	if err := json.Unmarshal([]byte(a.Body), &into); err != nil {
@@ -65,6 +70,7 @@ func Decode[T any](a Answer) (into T) {
 	return into
 }
 
+// Encode returns the JSON of a value.
 func Encode[T any](t testing.TB, value T) json.RawMessage {
 	t.Helper()
 	text, err := json.Marshal(value)
@@ -72,8 +78,10 @@ func Encode[T any](t testing.TB, value T) json.RawMessage {
 	return text
 }
 
+// Identified is any resource, of which only the id matters.
 type Identified struct{ ID string }
 
+// IDs returns the ids of a list.
 func (a Answer) IDs() (ids []string) {
 	a.T.Helper()
 	for _, item := range Decode[[]Identified](a.OK()) {

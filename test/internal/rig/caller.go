@@ -34,6 +34,7 @@ func (r *Router) Token(name string, scopes ...string) *Caller {
 	return r.Bearing(r.Run("uapi", args...))
 }
 
+// Bearing returns a caller for a token that exists already.
 func (r *Router) Bearing(bearer string) *Caller {
 	return &Caller{Router: r, Bearer: bearer, Base: r.PlainEndpoint, HTTP: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
 }
@@ -90,16 +91,20 @@ func (c *Caller) Async(method, path, body string, headers ...string) <-chan Answ
 	return done
 }
 
+// Get sends a GET.
 func (c *Caller) Get(path string) Answer { return c.Call("GET", path, "") }
 
+// Rule returns the body of a firewall rule that opens SSH to the WAN.
 func Rule(id string) string {
 	return fmt.Sprintf(`{"id":%q,"target":"ACCEPT","match":{"src_zone":"wan","proto":["tcp"],"dest_port":["22"]}}`, id)
 }
 
+// AddRule makes a change that reloads only the firewall.
 func (c *Caller) AddRule(id string, headers ...string) Answer {
 	return c.Call("POST", "/firewall/rules", Rule(id), headers...)
 }
 
+// AddRoute makes a change that reloads the network.
 func (c *Caller) AddRoute(id string, headers ...string) Answer {
 	return c.Call("POST", "/network/routes", fmt.Sprintf(`{"id":%q,"target":"10.9.0.0/16","interface":"lan"}`, id), headers...)
 }
@@ -110,14 +115,21 @@ func (c *Caller) Arm(members string) string {
 	return Decode[client.Window](c.Call("POST", "/confirm", "{"+members+"}").Want(202)).Token
 }
 
-func (c *Caller) Ack(token string) Answer      { return c.Call("POST", "/confirm/"+token, "") }
-func (c *Caller) Rollback(token string) Answer { return c.Call("DELETE", "/confirm/"+token, "") }
-func (c *Caller) Reload(token string) Answer   { return c.Call("POST", "/confirm/"+token+"/reload", "") }
+// Ack asks to keep a window's changes.
+func (c *Caller) Ack(token string) Answer { return c.Call("POST", "/confirm/"+token, "") }
 
+// Rollback asks to undo a window's changes.
+func (c *Caller) Rollback(token string) Answer { return c.Call("DELETE", "/confirm/"+token, "") }
+
+// Reload asks for the reloads that a window has deferred.
+func (c *Caller) Reload(token string) Answer { return c.Call("POST", "/confirm/"+token+"/reload", "") }
+
+// Renew asks for a new deadline.
 func (c *Caller) Renew(token string, seconds int) Answer {
 	return c.Call("PATCH", "/confirm/"+token, fmt.Sprintf(`{"timeout":%d}`, seconds))
 }
 
+// Window reads a window that must exist.
 func (c *Caller) Window(token string) client.Window {
 	c.Router.T.Helper()
 	return Decode[client.Window](c.Get("/confirm/" + token).OK())
@@ -142,10 +154,12 @@ func (c *Caller) AwaitEnd(token, how string) (w client.Window) {
 	return w
 }
 
+// Batch returns the body of a batch.
 func Batch(operations ...string) string {
 	return `{"operations":[` + strings.Join(operations, ",") + `]}`
 }
 
+// A DryRun is the answer to a write that was only tried.
 type DryRun struct {
 	Diff []struct {
 		Package, Section, Type, Change string

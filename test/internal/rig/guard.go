@@ -9,6 +9,7 @@ import (
 	"github.com/uapi/uapi/uapi/client"
 )
 
+// Uapictl prepares a run of uapictl with the admin's token.
 func (r *Router) Uapictl(args ...string) *exec.Cmd {
 	cmd := r.Command("uapictl", args...)
 	cmd.Env = append(cmd.Env, r.Env(r.Bearer)...)
@@ -42,6 +43,7 @@ func (r *Router) Background(cmd *exec.Cmd) (finish func(code int) string) {
 	}
 }
 
+// LatestWindow returns the token of the newest window.
 func (r *Router) LatestWindow() string {
 	r.T.Helper()
 	return Decode[[]client.Window](r.Get("/confirm").OK())[0].Token

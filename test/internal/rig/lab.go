@@ -64,6 +64,7 @@ type LabRouter struct {
 	Inside, Operator *lab.Namespace
 }
 
+// StartedLab runs the test in parallel, on a router that its operator can reach. It needs root.
 func StartedLab(t *testing.T) *LabRouter {
 	t.Helper()
 	check.NeedRoot(t)
@@ -126,11 +127,13 @@ func (l *LabRouter) Connects(address string, wait time.Duration) bool {
 	return err == nil && conn.Close() == nil
 }
 
+// AwaitOpen waits until a new connection from the operator gets in.
 func (l *LabRouter) AwaitOpen(address string) {
 	l.T.Helper()
 	check.Eventually(l.T, "a connection to "+address, func() bool { return l.Connects(address, 300*time.Millisecond) })
 }
 
+// AwaitCut waits until a new connection from the operator does not get in.
 func (l *LabRouter) AwaitCut(address string) {
 	l.T.Helper()
 	check.Eventually(l.T, address+" to be cut off", func() bool { return !l.Connects(address, 700*time.Millisecond) })
@@ -163,6 +166,7 @@ func (l *LabRouter) GuardScript(flags string, lines ...string) *exec.Cmd {
 	return l.atOperator(append(args, "--", "sh", "-c", scriptHead+strings.Join(lines, "\n"), l.Dir)...)
 }
 
+// Resume ends the pause of a GuardScript.
 func (l *LabRouter) Resume() { l.Write("/resume", "") }
 
 // loadVariable turns the test binary into the reload of the lab's service that it names.

@@ -46,7 +46,7 @@ func build() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false")
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false")
 	if detectsRaces() {
 		dir += "-race"
 		cmd.Args = append(cmd.Args, "-race")

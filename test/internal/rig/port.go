@@ -9,6 +9,7 @@ import (
 	"github.com/uapi/uapi/test/internal/check"
 )
 
+// Dial opens a plain connection to the daemon, for requests that net/http would not send.
 func (r *Router) Dial() net.Conn {
 	r.T.Helper()
 	u, err := url.Parse(r.PlainEndpoint)

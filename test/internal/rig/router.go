@@ -46,6 +46,7 @@ func Started(t *testing.T) *Router {
 	return NewRouter(t).Start()
 }
 
+// Start starts both daemons, with no limit on the rate of requests, and makes the admin's token.
 func (r *Router) Start() *Router {
 	r.T.Helper()
 	r.Write("/etc/config/uapi", "config ratelimit\n\toption rate 1000000\n\toption burst 1000000\n")
@@ -54,6 +55,7 @@ func (r *Router) Start() *Router {
 	return r
 }
 
+// Write writes one of the router's files. A script is made executable.
 func (r *Router) Write(name, content string) {
 	r.T.Helper()
 	mode := fs.FileMode(0o600)
@@ -63,6 +65,7 @@ func (r *Router) Write(name, content string) {
 	check.Must(r.T, r.WriteFile(name, content, mode))
 }
 
+// AppendTo adds text to a uci file, behind the daemon's back.
 func (r *Router) AppendTo(pkg, text string) {
 	r.T.Helper()
 	r.Write("/etc/config/"+pkg, r.File(pkg)+text)
@@ -78,21 +81,25 @@ func (r *Router) Read(name string) string {
 	return string(data)
 }
 
+// Exists is true of a broken link too.
 func (r *Router) Exists(name string) bool {
 	_, err := os.Lstat(r.Path(name))
 	return err == nil
 }
 
+// Remove removes a file or a tree.
 func (r *Router) Remove(name string) {
 	r.T.Helper()
 	check.Must(r.T, os.RemoveAll(r.Path(name)))
 }
 
+// File returns the text of a uci package.
 func (r *Router) File(pkg string) string {
 	r.T.Helper()
 	return r.Read("/etc/config/" + pkg)
 }
 
+// Parsed returns a uci package, which must be well formed.
 func (r *Router) Parsed(pkg string) *uci.Package {
 	r.T.Helper()
 	p, err := uci.Parse(r.File(pkg))
@@ -115,11 +122,13 @@ func (r *Router) Files() map[string]string {
 	return all
 }
 
+// WantFiles compares /etc/config with what Files returned.
 func (r *Router) WantFiles(want map[string]string) {
 	r.T.Helper()
 	check.Equal(r.T, "/etc/config", r.Files(), want)
 }
 
+// WantReloads checks every reload so far, in order.
 func (r *Router) WantReloads(want ...string) {
 	r.T.Helper()
 	check.Equal(r.T, "reloads", r.Reloads(), want)
@@ -133,6 +142,7 @@ func (r *Router) HoldFirewall() (release func()) {
 	return func() { r.Remove("/sandbox/held") }
 }
 
+// AwaitReloads waits until there have been n reloads in all.
 func (r *Router) AwaitReloads(n int) {
 	r.T.Helper()
 	check.Eventually(r.T, "a reload", func() bool { return len(r.Reloads()) >= n })

@@ -94,6 +94,7 @@ func HundredWrites(send func(id string) error) (failures []error) {
 	return failures
 }
 
+// CountWritten counts the firewall's named rules, which only the steps make.
 func (r *Router) CountWritten() (n int) {
 	for _, s := range r.Parsed("firewall").OfType("rule") {
 		if !s.Anonymous {

@@ -24,6 +24,7 @@ esac
 `)
 }
 
+// ApkListFormat is a line of "apk list", for WithPackages.
 const ApkListFormat = "%s-1.2.3-r4 mips_24kc {origin} (MIT) [installed]"
 
 // WithSystemTools gives the router a package manager and a passwd.
@@ -35,6 +36,8 @@ func (r *Router) WithSystemTools() *Router {
 	return r
 }
 
+// PublicKey is a well-formed SSH key that nobody holds.
 const PublicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
 
+// WireGuardKey returns a well-formed key, made of one letter.
 func WireGuardKey(letter string) string { return strings.Repeat(letter, 42) + "A=" }

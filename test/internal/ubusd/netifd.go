@@ -34,4 +34,5 @@ func WithNetifd(r *rig.Router) *Bus {
 	return b
 }
 
+// BreakWAN is a step for Router.Guard that gives the WAN a device that does not exist.
 const BreakWAN = `patch /network/interfaces/wan {"device":"eth9"}`

@@ -24,6 +24,7 @@ type Bus struct {
 	arguments map[string][]Blob
 }
 
+// On serves the router's bus until the test ends. The keys of answers are "OBJECT METHOD".
 func On(r *rig.Router, answers map[string]Blob) *Bus {
 	check.Must(r.T, os.MkdirAll(r.Path("/var/run/ubus"), 0o755))
 	l, err := net.Listen("unix", r.Path("/var/run/ubus/ubus.sock"))
