@@ -81,7 +81,8 @@ func (r Root) Resolve(name string) (string, error) {
 			resolved = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", syscall.ELOOP
 		}
 		if path.IsAbs(target) {

@@ -67,7 +67,8 @@ func TestCheckRunsBeforeEachRename(t *testing.T) {
 	refused := errors.New("refused")
 	calls := 0
 	r, tx, err := commitBoth(t, func() error {
-		if calls++; calls == 2 {
+		calls++
+		if calls == 2 {
 			return refused
 		}
 		return nil
