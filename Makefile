@@ -31,7 +31,7 @@ dist:
 
 size: build-apply-confirm build-uapi
 	go run ./feeds size
-	UAPI_TEST_BIN="$(abspath $(BIN))" CGO_ENABLED=0 $(TEST) -run '^$$' -bench IdleSupervisor -benchtime 1x ./test/speed
+	$(SHIPPED) $(TEST) -run '^$$' -bench IdleSupervisor -benchtime 1x ./test/speed
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
@@ -57,10 +57,12 @@ sandbox-stop:
 # -count=1: the test cache does not see the sources of programs that tests build.
 # Most tests wait on deadlines, not on the processor, so many can run at once.
 # With the flags of build-%, a package is compiled once for the tests and for the programs.
-TEST := go test -trimpath -count=1 -p 4 -parallel 16
+# go vet is left to lint.
+TEST := go test -trimpath -vet=off -count=1 -p 4 -parallel 16
+SHIPPED := UAPI_TEST_BIN="$(abspath $(BIN))" CGO_ENABLED=0
 
-test:
-	CGO_ENABLED=0 $(TEST) -timeout 20m ./...
+test: build
+	$(SHIPPED) $(TEST) -timeout 20m ./...
 
 # Needs a C compiler. The programs under test are built with the detector too.
 race:
@@ -69,11 +71,11 @@ race:
 # Each benchmark takes turns with its baseline, and reports their ratio. Some need OpenTofu.
 BENCH ?= .
 bench: build
-	UAPI_TEST_BIN="$(abspath $(BIN))" CGO_ENABLED=0 go test -trimpath -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
+	$(SHIPPED) go test -trimpath -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
 
 # Needs root and the programs that .ci/run installs.
-e2e:
-	CGO_ENABLED=0 $(TEST) -tags e2e -run '^TestE2E' -timeout 30m ./test/...
+e2e: build
+	$(SHIPPED) $(TEST) -tags e2e -run '^TestE2E' -timeout 30m ./test/...
 
 # A release is a commit of this repository. Its tree and its programs are kept in $(RELEASE_PREFIX)COMMIT.
 RELEASE_PREFIX := $(CURDIR)/.tools/release-

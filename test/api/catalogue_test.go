@@ -17,25 +17,28 @@ import (
 func TestEveryResourceIsCreatedReadUpdatedAndDeleted(t *testing.T) {
 	t.Parallel()
 	for version, catalogue := range map[string][]*resources.Resource{"v3": resources.All(), "v2": resources.V2()} {
-		t.Run(version, func(t *testing.T) {
-			r := rig.Started(t)
-			c := r.Caller
-			if version == "v2" {
-				c = c.V2()
-			}
-			c = documented(c)
-			for _, resource := range catalogue {
-				l, ok := lifecycle.All[resource.Path]
-				switch {
-				case !ok:
-					t.Errorf("%s has no lifecycle", resource.Path)
-				case resource.Singleton():
-					update(l, c, resource, "")
-				default:
-					live(l, c, resource)
+		// Most writes wait for a service to run steadily, so several routers share the catalogue.
+		for part := range slices.Chunk(catalogue, 16) {
+			t.Run(version+" from "+part[0].Path, func(t *testing.T) {
+				r := rig.Started(t)
+				c := r.Caller
+				if version == "v2" {
+					c = c.V2()
 				}
-			}
-		})
+				c = documented(c)
+				for _, resource := range part {
+					l, ok := lifecycle.All[resource.Path]
+					switch {
+					case !ok:
+						t.Errorf("%s has no lifecycle", resource.Path)
+					case resource.Singleton():
+						update(l, c, resource, "")
+					default:
+						live(l, c, resource)
+					}
+				}
+			})
+		}
 	}
 }
 

@@ -34,10 +34,11 @@ func TestNoMalformedRequestIsAServerError(t *testing.T) {
 			}
 			probes, _ := probes(c)
 			for _, p := range probes {
-				for _, body := range append(oddValues, `{"operations":[null]}`, `{"id":[],".type":1}`, `{`) {
-					if p.method == "GET" || p.method == "DELETE" {
-						body = ""
-					}
+				bodies := append(oddValues, `{"operations":[null]}`, `{"id":[],".type":1}`, `{`)
+				if p.method == "GET" || p.method == "DELETE" {
+					bodies = []string{""}
+				}
+				for _, body := range bodies {
 					noServerError(c.Call(p.method, p.path+"?limit=-1&cursor=%00", body), body)
 				}
 			}

@@ -2,7 +2,6 @@ package api
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -74,28 +73,31 @@ func TestEveryRouteRefusesNoTokenAndEveryOtherScope(t *testing.T) {
 			if len(probes) < 250 {
 				t.Fatalf("there are only %d operations", len(probes))
 			}
-			bearers := map[string]string{}
-			for i, path := range append(resources.ScopeTree(), scopes.Path("raw:dhcp")) {
-				for _, verb := range []string{"ro", "rw"} {
-					bearers[string(path)+":"+verb] = mint(r.Caller, fmt.Sprintf(`"name":"t%d%s","scopes":["%s:%s"]`, i, verb, path, verb)).Bearer
-				}
-			}
 			for _, p := range probes {
 				p.refuses(at(r.Bearing(""), c), 401, "unauthorized")
 			}
-			for _, held := range slices.Sorted(maps.Keys(bearers)) {
-				c.Bearer = bearers[held]
-				for _, p := range probes {
-					// Where rw is refused, ro need not be tried too.
-					if !p.allows(held) && (strings.HasSuffix(held, ":rw") || p.allows(strings.TrimSuffix(held, "ro")+"rw")) {
-						p.refuses(c, 403, "insufficient_scope")
-					}
+			for _, path := range append(resources.ScopeTree(), scopes.Path("raw:dhcp")) {
+				for _, held := range []string{string(path) + ":ro", string(path) + ":rw"} {
+					refusesAllElse(c, held, probes)
 				}
 			}
 			r.WantFiles(before)
 			r.WantReloads()
 		})
 	}
+}
+
+// refusesAllElse sends a token with one scope to every route that it must not reach.
+func refusesAllElse(admin *rig.Caller, held string, probes []probe) {
+	holder := at(mint(admin, fmt.Sprintf(`"name":"holder","scopes":[%q]`, held)), admin)
+	for _, p := range probes {
+		// Where rw is refused, ro need not be tried too.
+		if !p.allows(held) && (strings.HasSuffix(held, ":rw") || p.allows(strings.TrimSuffix(held, "ro")+"rw")) {
+			p.refuses(holder, 403, "insufficient_scope")
+		}
+	}
+	// Each request is compared with every token there is.
+	admin.Call("DELETE", "/tokens/holder", "").Want(204)
 }
 
 func (p probe) refuses(c *rig.Caller, status int, code string) {

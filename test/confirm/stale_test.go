@@ -44,7 +44,10 @@ func backUpWindow(r *rig.Router) (token string, restore func()) {
 	r.Ack(token).OK()
 	r.Remove("/etc/apply-confirm/history")
 	r.AddRule("newer").OK()
-	return token, func() { check.Must(r.T, os.CopyFS(r.Path("/etc/apply-confirm/pending"), os.DirFS(backup))) }
+	// It comes back in one step: a supervisor that met half a record would take it for a damaged one.
+	return token, func() {
+		check.Must(r.T, os.Rename(backup+"/"+token, r.Path("/etc/apply-confirm/pending/"+token)))
+	}
 }
 
 func TestSnapshotFromABackupIsNotRestored(t *testing.T) {

@@ -197,7 +197,7 @@ func TestGuardRestartsADnsmasqThatNoLongerListens(t *testing.T) {
 	}{
 		"which helps":                {`{"metric":5}`, "cp", "acked", "network odhcpd dnsmasq", 0},
 		"in vain":                    {`{"metric":5}`, ":", "no longer listens on 192.168.1.1", "network odhcpd dnsmasq network odhcpd dnsmasq", 70},
-		"unless the address is gone": {`{"ipaddr":"192.168.2.1"}`, "cp", "acked", "network odhcpd", 0},
+		"unless the address is gone": {`{"ipaddrs":["192.168.2.1"]}`, "cp", "acked", "network odhcpd", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rig.Started(t)

@@ -91,8 +91,8 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 func TestRouterProgramsBuildStatically(t *testing.T) {
 	for arch, machine := range map[string]elf.Machine{"mips": elf.EM_MIPS, "arm": elf.EM_ARM} {
 		dir := t.TempDir()
-		build := exec.Command("go", "build", "-o", dir, "../../cmd/uapi", "../../cmd/apply-confirm")
-		build.Env = append(build.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch, "GOMIPS=softfloat", "GOARM=5")
+		build := exec.Command("make", "-C", "../..", "BIN="+dir, "build-uapi", "build-apply-confirm")
+		build.Env = append(build.Environ(), "GOOS=linux", "GOARCH="+arch, "GOMIPS=softfloat", "GOARM=5")
 		check.Exits(t, 0, build)
 		for _, program := range []string{"uapi", "apply-confirm"} {
 			f, err := elf.Open(filepath.Join(dir, program))
