@@ -58,15 +58,17 @@ sandbox-stop:
 # Most tests wait on deadlines, not on the processor, so many can run at once.
 # With the flags of build-%, a package is compiled once for the tests and for the programs.
 # go vet is left to lint.
-TEST := go test -trimpath -vet=off -count=1 -p 4 -parallel 16
+TEST := go test -trimpath -vet=off -count=1 -p 6 -parallel 16
 SHIPPED := UAPI_TEST_BIN="$(abspath $(BIN))" CGO_ENABLED=0
 
+# Thousands of short processes share the cores. One thread each and fewer collections save a third
+# of their time. The race target leaves both settings alone.
 test: build
-	$(SHIPPED) $(TEST) -timeout 20m ./...
+	$(SHIPPED) GOMAXPROCS=1 GOGC=400 $(TEST) -timeout 20m ./...
 
 # Needs a C compiler. The programs under test are built with the detector too.
 race:
-	$(TEST) -race -timeout 20m ./...
+	$(TEST) -p 2 -parallel 8 -race -timeout 20m ./...
 
 # Each benchmark takes turns with its baseline, and reports their ratio. Some need OpenTofu.
 BENCH ?= .
@@ -75,7 +77,7 @@ bench: build
 
 # Needs root and the programs that .ci/run installs.
 e2e: build
-	$(SHIPPED) $(TEST) -tags e2e -run '^TestE2E' -timeout 30m ./test/...
+	$(SHIPPED) $(TEST) -p 2 -parallel 4 -tags e2e -run '^TestE2E' -timeout 30m ./test/...
 
 # A release is a commit of this repository. Its tree and its programs are kept in $(RELEASE_PREFIX)COMMIT.
 RELEASE_PREFIX := $(CURDIR)/.tools/release-

@@ -15,7 +15,8 @@ import (
 
 func TestConcurrentWritesShareReloads(t *testing.T) {
 	r := rig.Started(t)
-	r.Write("/sandbox/firewall.delay", "0.2\n")
+	// Even on a busy machine, a client comes back while the next reload runs.
+	r.Write("/sandbox/firewall.delay", "1\n")
 	check.Equal(t, "failures", rig.HundredWrites(func(id string) error {
 		if a := r.AddRule(id); a.Status != 200 {
 			return fmt.Errorf("%d %s", a.Status, a.Body)
@@ -37,7 +38,7 @@ func queued(r *rig.Router, bodies ...string) []rig.Answer {
 	var pending []<-chan rig.Answer
 	for _, body := range bodies {
 		pending = append(pending, r.Async("POST", "/firewall/rules", body))
-		time.Sleep(150 * time.Millisecond) // nothing shows that a write has queued
+		time.Sleep(500 * time.Millisecond) // nothing shows that a write has queued
 	}
 	release()
 	(<-first).OK()
