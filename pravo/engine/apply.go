@@ -53,14 +53,17 @@ type applier struct {
 // Apply locks what it writes, plans each change again with its real inputs, and records each as it ends.
 // It marks the changes that it has applied in the plan.
 func (e *Engine) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (_ Result, err error) {
-	changes, err := plan.selected(options.Only)
-	if err = cmp.Or(e.CheckSource(plan), err); err != nil || len(changes) == 0 && !plan.changesOutputs() {
+	if err := e.CheckSource(plan); err != nil {
 		return Result{}, err
 	}
-	a := &applier{
-		walk: e.newWalk(ctx), ApplyOptions: options, plan: plan, changes: map[string]*Change{}, done: map[string]Action{},
-		txn: e.Origin.Begin(map[bool]string{false: "apply", true: "destroy"}[plan.Destroy]),
+	changes, err := plan.selected(options.Only)
+	if err != nil {
+		return Result{}, err
 	}
+	if len(changes) == 0 && !plan.changesOutputs() {
+		return Result{}, nil
+	}
+	a := e.newApplier(ctx, plan, options)
 	defer a.close()
 	if a.records, err = e.settledRecords(ctx); err != nil {
 		return Result{}, err
@@ -70,13 +73,14 @@ func (e *Engine) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (_
 		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, hold.Release()) }()
-	if a.records, err = e.State.Records(ctx); err == nil {
-		err = plan.checkRecords(changes, a.records)
+	// Another process may have written a record while the locks were being taken.
+	if a.records, err = e.State.Records(ctx); err != nil {
+		return Result{}, err
 	}
-	if err == nil {
-		err = a.begin()
+	if err := plan.checkRecords(changes, a.records); err != nil {
+		return Result{}, err
 	}
-	if err != nil {
+	if err := a.begin(); err != nil {
 		return Result{}, err
 	}
 	ctx, a.halt = context.WithCancelCause(ctx)
@@ -86,6 +90,21 @@ func (e *Engine) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (_
 	err = a.execute(ctx)
 	err = errors.Join(err, a.conclude(ctx))
 	return a.finish(err)
+}
+
+func (e *Engine) newApplier(ctx context.Context, plan *Plan, options ApplyOptions) *applier {
+	kind := "apply"
+	if plan.Destroy {
+		kind = "destroy"
+	}
+	return &applier{
+		walk:         e.newWalk(ctx),
+		ApplyOptions: options,
+		plan:         plan,
+		changes:      map[string]*Change{},
+		done:         map[string]Action{},
+		txn:          e.Origin.Begin(kind),
+	}
 }
 
 // lock takes the records, and the providers whose window it will open.
@@ -99,20 +118,13 @@ func (a *applier) lock(ctx context.Context, changes []*Change) (*state.Hold, err
 	}
 	var addrs []string
 	for _, c := range changes {
-		a.changes[c.Addr], addrs = c, append(addrs, c.Addr, cmp.Or(c.MovedFrom, c.Addr))
-		var err error
-		if c.task = declared[c.Addr]; c.Action == Delete && c.Mode == Managed {
-			r := *a.records[cmp.Or(c.MovedFrom, c.Addr)]
-			r.Addr = c.Addr
-			c.task, err = a.taskFor(&r)
-		} else if c.Action == Delete {
-			c.task = &Task{Addr: c.Addr, Mode: Data}
-		} else if c.task == nil {
-			err = stale(c.Addr + " is no longer declared")
-		}
+		task, err := a.taskOf(c, declared[c.Addr])
 		if err != nil {
 			return nil, err
 		}
+		c.task = task
+		a.changes[c.Addr] = c
+		addrs = append(addrs, c.Addr, c.storedAddr())
 	}
 	a.windows = windowsFor(changes)
 	for i, w := range a.windows {
@@ -121,6 +133,22 @@ func (a *applier) lock(ctx context.Context, changes []*Change) (*state.Hold, err
 		}
 	}
 	return a.State.Lock(ctx, a.txn, addrs)
+}
+
+// taskOf finds the task that a change is applied through, as a saved plan holds none.
+func (a *applier) taskOf(c *Change, declared *Task) (*Task, error) {
+	switch {
+	case c.Action == Delete && c.Mode == Managed:
+		r := *a.records[c.storedAddr()]
+		r.Addr = c.Addr
+		return a.taskFor(&r)
+	case c.Action == Delete:
+		return &Task{Addr: c.Addr, Mode: Data}, nil
+	case declared == nil:
+		return nil, stale(c.Addr + " is no longer declared")
+	default:
+		return declared, nil
+	}
 }
 
 // heldByAnother puts a lock before the staleness that its holder is causing.
@@ -173,7 +201,8 @@ func (a *applier) execute(ctx context.Context) error {
 	if err != nil && !a.KeepGoing {
 		a.reportSkipped(deletes.Nodes)
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		used := a.stillUsed()
 		a.reportSkipped(slices.DeleteFunc(slices.Clone(deletes.Nodes), func(t *Task) bool { return !used[t.Addr] }))
 		deletes = a.deletes(used)
@@ -205,7 +234,8 @@ func (a *applier) stillUsed() map[string]bool {
 	used := map[string]bool{}
 	for queue := slices.Concat(a.result.Failed, a.result.Skipped); len(queue) > 0; queue = queue[1:] {
 		if r := a.records[queue[0]]; r != nil && !used[r.Addr] {
-			used[r.Addr], queue = true, append(queue, r.Dependencies...)
+			used[r.Addr] = true
+			queue = append(queue, r.Dependencies...)
 		}
 	}
 	return used
@@ -222,7 +252,12 @@ func (a *applier) deletes(except map[string]bool) graph.Graph[*Task] {
 		return deps
 	}}
 	for _, c := range a.plan.Changes {
-		if r := a.records[c.Addr]; a.changes[c.Addr] != nil && r != nil && !except[c.Addr] && (c.Action == Delete || len(r.Deposed) > 0 && a.done[c.Addr] != "") {
+		r := a.records[c.Addr]
+		if a.changes[c.Addr] == nil || r == nil || except[c.Addr] {
+			continue
+		}
+		replaced := len(r.Deposed) > 0 && a.done[c.Addr] != ""
+		if c.Action == Delete || replaced {
 			g.Nodes = append(g.Nodes, c.task)
 		}
 	}
@@ -237,7 +272,7 @@ func (a *applier) applyTask(t *Task) error {
 	c := a.changes[t.Addr]
 	switch {
 	case !t.recorded():
-		_, err := a.support(t)
+		_, err := a.runUnrecorded(t)
 		return err
 	case c == nil || c.Action == Delete:
 		return a.standIn(t, a.record(t.Addr))
@@ -250,35 +285,53 @@ func (a *applier) applyTask(t *Task) error {
 
 // tracked reports on one change. apply returns the action that it has taken.
 func (a *applier) tracked(c *Change, apply func(*Change) (Action, Value, error)) error {
-	began, shown := time.Now(), c.pending() && (c.Mode == Managed || c.Deferred)
+	began := time.Now()
+	shown := c.pending() && (c.Mode == Managed || c.Deferred)
 	event := Event{Kind: string(c.Action), Phase: "start", Addr: c.Addr, Txn: a.txn.ID}
 	if shown {
 		a.report(event)
 	}
 	action, value, err := apply(c)
 	a.logTask(c.task, "apply", began, c, err)
-	if event.Phase, event.ElapsedMS = "done", time.Since(began).Milliseconds(); !slices.Contains(c.Sensitive, "id") {
+	a.noteEnd(c, action, err)
+	if !shown {
+		return err
+	}
+
+	event.ElapsedMS = time.Since(began).Milliseconds()
+	if !slices.Contains(c.Sensitive, "id") {
 		event.ID = value.ID()
 	}
-	a.mu.Lock()
-	if err != nil {
-		event.Phase, event.Message, a.result.Failed = "error", err.Error(), append(a.result.Failed, c.Addr)
-	} else if a.done[c.Addr] = action; action == NoOp {
+	switch {
+	case err != nil:
+		event.Phase, event.Message = "error", err.Error()
+	case action == NoOp:
 		event.Phase, event.Message = "skip", "nothing was left to do"
+	default:
+		event.Phase = "done"
 	}
-	a.mu.Unlock()
-	if shown {
-		a.report(event)
-	}
+	a.report(event)
 	return err
+}
+
+func (a *applier) noteEnd(c *Change, action Action, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err != nil {
+		a.result.Failed = append(a.result.Failed, c.Addr)
+		return
+	}
+	a.done[c.Addr] = action
 }
 
 func (a *applier) reportSkipped(tasks []*Task) {
 	for _, t := range tasks {
-		if c := a.changes[t.Addr]; c != nil && c.Shown() && a.done[t.Addr] == "" && !slices.Contains(a.result.Skipped, t.Addr) {
-			a.result.Skipped = append(a.result.Skipped, t.Addr)
-			a.report(Event{Kind: string(c.Action), Phase: "skip", Addr: t.Addr, Txn: a.txn.ID, Message: "not started"})
+		c := a.changes[t.Addr]
+		if c == nil || !c.Shown() || a.done[t.Addr] != "" || slices.Contains(a.result.Skipped, t.Addr) {
+			continue
 		}
+		a.result.Skipped = append(a.result.Skipped, t.Addr)
+		a.report(Event{Kind: string(c.Action), Phase: "skip", Addr: t.Addr, Txn: a.txn.ID, Message: "not started"})
 	}
 }
 
@@ -299,7 +352,8 @@ func (a *applier) store(action Action, addr string, next *state.Record) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if delete(a.records, addr); next != nil {
+	delete(a.records, addr)
+	if next != nil {
 		a.records[next.Addr] = next
 	}
 	return nil
@@ -321,8 +375,10 @@ func (a *applier) finish(err error) (Result, error) {
 	if !a.result.RolledBack {
 		err = errors.Join(err, a.storeOutputs(err == nil))
 	}
-	s, status := a.result.Summary, state.Applied
-	if a.txn.Summary = fmt.Sprintf("%d added, %d changed, %d destroyed", s.Add, s.Change, s.Destroy); err != nil {
+	s := a.result.Summary
+	a.txn.Summary = fmt.Sprintf("%d added, %d changed, %d destroyed", s.Add, s.Change, s.Destroy)
+	status := state.Applied
+	if err != nil {
 		status = state.Failed
 	}
 	return a.result, errors.Join(err, a.State.SaveTxn(a.calls, a.txn, status))
@@ -340,21 +396,30 @@ func (a *applier) storeOutputs(succeeded bool) error {
 			changes[name] = nil
 		}
 	}
+	isPending := func(t *Task) bool { return pending[t.Addr] }
 	var outdated error
 	for _, t := range a.Spec.Tasks {
-		o, evaluated := a.outputs[t.Addr]
-		if planned := a.plan.Outputs[t.Addr].Value; evaluated && !planned.IsZero() && len(inputs(t)) == 0 && !bytes.Equal(planned.JSON(), o.Value.JSON()) {
+		now, evaluated := a.outputs[t.Addr]
+		if !evaluated {
+			continue
+		}
+		planned, from := a.plan.Outputs[t.Addr], inputs(t)
+		// Only an output that is made from a resource may turn out otherwise than the plan showed.
+		if len(from) == 0 && !planned.Value.IsZero() && !bytes.Equal(planned.Value.JSON(), now.Value.JSON()) {
 			outdated = stale("output " + t.Addr + " would not be as planned")
-		} else if evaluated && a.plan.Outputs[t.Addr].Action != NoOp && o.Value.IsWhollyKnown() && !slices.ContainsFunc(inputs(t), func(t *Task) bool { return pending[t.Addr] }) {
-			changes[t.Addr] = &state.Output{Value: o.Value.JSON(), Sensitive: o.Sensitive}
+			continue
+		}
+		if planned.Action != NoOp && now.Value.IsWhollyKnown() && !slices.ContainsFunc(from, isPending) {
+			changes[t.Addr] = &state.Output{Value: now.Value.JSON(), Sensitive: now.Sensitive}
 		}
 	}
-	err := a.State.MergeOutputs(a.calls, a.txn, changes)
+	if err := a.State.MergeOutputs(a.calls, a.txn, changes); err != nil {
+		return errors.Join(outdated, err)
+	}
 	for name := range changes {
-		if o := a.plan.Outputs[name]; err == nil {
-			o.Action = NoOp
-			a.plan.Outputs[name] = o
-		}
+		stored := a.plan.Outputs[name]
+		stored.Action = NoOp
+		a.plan.Outputs[name] = stored
 	}
-	return errors.Join(outdated, err)
+	return outdated
 }

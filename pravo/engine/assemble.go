@@ -14,9 +14,19 @@ import (
 // assemble makes the plan from the last walk.
 func (p *planner) assemble() (*Plan, error) {
 	plan := &Plan{
-		Format: PlanFormat, Created: state.Now(), Command: p.Origin.Command, Actor: p.Origin.Actor, Reason: p.Origin.Reason,
-		Lineage: p.State.Meta().Lineage, Fingerprint: p.Spec.Fingerprint, Providers: p.Spec.providerVersions(), Destroy: p.Destroy, Refresh: p.Refresh,
-		Changes: p.ordered(), Inputs: map[string]int{}, InputGenerations: map[string]string{},
+		Format:           PlanFormat,
+		Created:          state.Now(),
+		Command:          p.Origin.Command,
+		Actor:            p.Origin.Actor,
+		Reason:           p.Origin.Reason,
+		Lineage:          p.State.Meta().Lineage,
+		Fingerprint:      p.Spec.Fingerprint,
+		Providers:        p.Spec.providerVersions(),
+		Destroy:          p.Destroy,
+		Refresh:          p.Refresh,
+		Changes:          p.ordered(),
+		Inputs:           map[string]int{},
+		InputGenerations: map[string]string{},
 	}
 	var changed []*Change
 	for _, c := range plan.Changes {
@@ -28,7 +38,8 @@ func (p *planner) assemble() (*Plan, error) {
 				dep.Dependents = append(dep.Dependents, c.Addr)
 			}
 		}
-		if p.count(&plan.Stats, c); c.Action.Acts() && c.Mode == Managed {
+		p.count(&plan.Stats, c)
+		if c.Action.Acts() && c.Mode == Managed {
 			changed = append(changed, c)
 		}
 	}
@@ -39,7 +50,8 @@ func (p *planner) assemble() (*Plan, error) {
 			}
 		}
 	}
-	plan.BlastRadius, plan.Hints = len(plan.Dependents().Reach(changed...)), p.hints(plan.Changes)
+	plan.BlastRadius = len(plan.Dependents().Reach(changed...))
+	plan.Hints = p.hints(plan.Changes)
 	if err := p.compareOutputs(plan); err != nil {
 		return nil, err
 	}
@@ -80,14 +92,18 @@ func (n *node) describe(c *Change) {
 	if n.record == nil {
 		return
 	}
-	c.Drifted, c.Deposed, c.Refreshed = n.record.Marked(), len(n.record.Deposed), c.Refreshed || n.read
+	c.Drifted = n.record.Marked()
+	c.Deposed = len(n.record.Deposed)
+	c.Refreshed = c.Refreshed || n.read
 	if n.recorded != cty.NilVal {
 		c.Recorded = Value{n.recorded}
 	}
 	if n.imported {
 		c.Imported = n.record
 	} else if n.stored.Addr != c.Addr {
-		if c.MovedFrom, c.Writes = n.stored.Addr, true; c.Action == NoOp {
+		c.MovedFrom = n.stored.Addr
+		c.Writes = true
+		if c.Action == NoOp {
 			c.Action = Rename
 		}
 	}
@@ -98,15 +114,23 @@ func (p *planner) count(s *Stats, c *Change) {
 	unread := n != nil && n.record != nil && !c.Refreshed && !c.Deferred && !n.record.Gone
 	expired := unread && p.Spec.Expired(n.task, n.record, p.now)
 	removed := c.Action == Delete && n.task == nil
-	for counter, holds := range map[*int]bool{
-		&s.Total: true, &s.Reached: !c.Skipped && !removed, &s.Skipped: c.Skipped, &s.Removed: removed,
-		&s.Refreshed: c.Refreshed && c.Imported == nil, &s.Fresh: unread && !expired, &s.NotRead: expired, &s.Drifted: c.Drifted,
-		&s.Opened: c.Action == Open && !c.Deferred, &s.Called: c.Action == Invoke && !c.Deferred, &s.Imported: c.Imported != nil, &s.Moved: c.MovedFrom != "",
-	} {
+	countIf := func(counter *int, holds bool) {
 		if holds {
 			*counter++
 		}
 	}
+	s.Total++
+	countIf(&s.Reached, !c.Skipped && !removed)
+	countIf(&s.Skipped, c.Skipped)
+	countIf(&s.Removed, removed)
+	countIf(&s.Refreshed, c.Refreshed && c.Imported == nil)
+	countIf(&s.Fresh, unread && !expired)
+	countIf(&s.NotRead, expired)
+	countIf(&s.Drifted, c.Drifted)
+	countIf(&s.Opened, c.Action == Open && !c.Deferred)
+	countIf(&s.Called, c.Action == Invoke && !c.Deferred)
+	countIf(&s.Imported, c.Imported != nil)
+	countIf(&s.Moved, c.MovedFrom != "")
 }
 
 func (p *planner) compareOutputs(plan *Plan) error {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -143,6 +144,9 @@ func (c *Change) setPrior(o plugin.Object) {
 	c.Prior, c.Private, c.Identity = Value{o.Value}, o.Private, o.Identity
 }
 
+// storedAddr is where the task's record is before the apply.
+func (c *Change) storedAddr() string { return cmp.Or(c.MovedFrom, c.Addr) }
+
 // pending reports whether the task's values may differ after the apply.
 func (c *Change) pending() bool { return c.Action.Acts() || c.Deferred }
 
@@ -198,7 +202,8 @@ func (s *Summary) count(mode Mode, action Action) {
 	case action == Delete:
 		s.Destroy++
 	case action == Replace:
-		s.Add, s.Destroy = s.Add+1, s.Destroy+1
+		s.Add++
+		s.Destroy++
 	}
 }
 
@@ -214,7 +219,9 @@ func (p *Plan) Summary() Summary {
 
 // Shown reports whether the change is one that an operator must see.
 func (c *Change) Shown() bool {
-	return c.Mode == Managed && c.Action.Acts() || c.Mode == Data && c.Deferred || c.MovedFrom != "" || c.Imported != nil || c.Deposed > 0
+	changesObject := c.Mode == Managed && c.Action.Acts() || c.Deposed > 0
+	readsLater := c.Mode == Data && c.Deferred
+	return changesObject || readsLater || c.MovedFrom != "" || c.Imported != nil
 }
 
 // HasChanges is false of a plan that at most brings records up to date.

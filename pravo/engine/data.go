@@ -17,13 +17,18 @@ func (p *planner) planData(t *Task) (*Change, error) {
 	c, n := newChange(t, Read), p.nodes[t.Addr]
 	r := n.current()
 	if r != nil && r.Mode == string(Managed) {
-		return nil, fmt.Errorf("its record is a resource; give the data source another name, so that the old %s is deleted", r.Type)
+		return nil, fmt.Errorf("its record is a resource; "+
+			"give the data source another name, so that the old %s is deleted", r.Type)
 	}
-	c.Reasons, c.Config, c.Sensitive = p.reasons(t, r, hashOf(config)), Value{config}, t.Masked()
+	c.Reasons = p.reasons(t, r, hashOf(config))
+	c.Config = Value{config}
+	c.Sensitive = t.Masked()
 	settings, _ := p.processOf(t.Instance).settings()
 	switch {
 	case p.awaits(c) || !config.IsWhollyKnown() || !settings.IsWhollyKnown():
-		c.Deferred, c.Writes, c.Planned, c.Reasons = true, true, Value{withUnknowns(t, config)}, []string{"it waits for changes to its inputs"}
+		c.Deferred, c.Writes = true, true
+		c.Planned = Value{withUnknowns(t, config)}
+		c.Reasons = []string{"it waits for changes to its inputs"}
 	case c.Reasons == nil && !p.due(t, r, true):
 		c.Action = NoOp
 		p.skip(c, n)
@@ -62,7 +67,7 @@ func (p *planner) readData(c *Change, n *node) error {
 		c.Planned.Value, c.Warnings, err = typ.ReadData(p.calls, c.Config.Value)
 	}
 	if err != nil {
-		return c.task.discreet(err, c.Config.Value)
+		return c.task.redactError(err, c.Config.Value)
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -75,7 +80,8 @@ func (p *planner) readData(c *Change, n *node) error {
 		r := *n.record
 		r.RefreshedAt = state.Now()
 		_, r.ProviderConfig = p.processOf(c.task.Instance).settings()
-		c.Action, c.Writes, n.record, n.read = NoOp, false, &r, true
+		c.Action, c.Writes = NoOp, false
+		n.record, n.read = &r, true
 	}
 	return nil
 }

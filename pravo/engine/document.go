@@ -44,8 +44,19 @@ type DocumentOutput struct {
 // Document describes the plan, with or without its skipped tasks.
 func (p *Plan) Document(skipped bool) Document {
 	d := Document{
-		Format: PlanFormat, Created: p.Created, Actor: p.Actor, Reason: p.Reason, GitRevision: p.GitRevision, Destroy: p.Destroy, Hints: p.Hints,
-		Providers: p.Providers, Outputs: map[string]DocumentOutput{}, Summary: p.Summary(), Stats: p.Stats, Changes: []DocumentChange{}, Guards: p.Guards,
+		Format:      PlanFormat,
+		Created:     p.Created,
+		Actor:       p.Actor,
+		Reason:      p.Reason,
+		GitRevision: p.GitRevision,
+		Destroy:     p.Destroy,
+		Hints:       p.Hints,
+		Providers:   p.Providers,
+		Outputs:     map[string]DocumentOutput{},
+		Summary:     p.Summary(),
+		Stats:       p.Stats,
+		Changes:     []DocumentChange{},
+		Guards:      p.Guards,
 	}
 	for name, o := range p.Outputs {
 		d.Outputs[name] = DocumentOutput{o.Action, o.Value.JSON(), o.Sensitive}

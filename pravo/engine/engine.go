@@ -53,9 +53,11 @@ type Event struct {
 }
 
 func (e *Engine) report(event Event) {
-	if event.Time = time.Now().UTC(); e.Report != nil {
-		e.Report(event)
+	if e.Report == nil {
+		return
 	}
+	event.Time = time.Now().UTC()
+	e.Report(event)
 }
 
 func (e *Engine) warn(addr string, warnings ...string) {

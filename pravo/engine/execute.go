@@ -31,7 +31,8 @@ func (a *applier) applyResource(c *Change) (Action, Value, error) {
 	t, was := c.task, a.record(c.Addr)
 	if c.Skipped && slices.Equal(was.Dependencies, c.Dependencies) { // it has only moved
 		return c.Action, Value{}, a.standIn(t, was)
-	} else if c.Skipped {
+	}
+	if c.Skipped {
 		next := *was
 		next.Dependencies = c.Dependencies
 		return c.Action, Value{}, errors.Join(a.store(NoOp, c.Addr, &next), a.standIn(t, was))
@@ -51,7 +52,7 @@ func (a *applier) applyResource(c *Change) (Action, Value, error) {
 	made, hash := prior, hashOf(t.Schema.Storable(config))
 	if d.action == NoOp {
 		err = a.keep(c, prior, hash)
-	} else if err = a.enter(c); err == nil {
+	} else if err = a.beforeWrite(c); err == nil {
 		made, err = a.carryOut(c, d, hash)
 	}
 	if err == nil && t.Read {
@@ -81,7 +82,8 @@ func (a *applier) keep(c *Change, o plugin.Object, hash string) error {
 		return err
 	}
 	was := a.record(c.Addr)
-	if next.AppliedAt, next.Deposed = was.AppliedAt, was.Deposed; !c.Refreshed {
+	next.AppliedAt, next.Deposed = was.AppliedAt, was.Deposed
+	if !c.Refreshed {
 		next.RefreshedAt, next.ProviderConfig = was.RefreshedAt, was.ProviderConfig
 	}
 	return a.store(NoOp, c.Addr, next)
@@ -98,30 +100,23 @@ func (a *applier) carryOut(c *Change, d decision, hash string) (plugin.Object, e
 	if was := a.record(c.Addr); was != nil {
 		deposed = slices.Clone(was.Deposed)
 	}
-	if d.action == Replace && t.Lifecycle.CreateBeforeDestroy {
-		old, err := storedObject(t, d.replaced)
-		if deposed = append(deposed, old); err != nil {
-			return prior, err
-		}
-	} else if d.action == Replace {
-		if err := a.destroy(t, d.replaced); err != nil {
-			return prior, a.unsettle(c.Addr, err)
-		}
-		gone := *a.record(c.Addr)
-		gone.Gone = true
-		if err := a.State.Save(a.calls, &gone); err != nil {
-			return prior, err
-		}
-		a.mu.Lock()
-		a.records[c.Addr] = &gone
-		a.mu.Unlock()
-	}
 	if d.action == Replace {
+		if t.Lifecycle.CreateBeforeDestroy {
+			var old state.Object
+			old, err = storedObject(t, d.replaced)
+			deposed = append(deposed, old)
+		} else {
+			err = a.destroyReplaced(t, d.replaced)
+		}
+		if err != nil {
+			return prior, err
+		}
 		prior.Value = cty.NullVal(t.Schema.Type())
 	}
 	made, warnings, failed := typ.Apply(a.calls, prior.Value, d.Object, d.config)
-	failed = t.discreet(failed, d.config)
-	if a.warn(c.Addr, warnings...); made.Value.IsNull() {
+	failed = t.redactError(failed, d.config)
+	a.warn(c.Addr, warnings...)
+	if made.Value.IsNull() {
 		return made, a.unsettle(c.Addr, cmp.Or(failed, errors.New("the provider returned no object")))
 	}
 	next, err := a.recordOf(t, made, hash)
@@ -137,13 +132,30 @@ func (a *applier) carryOut(c *Change, d decision, hash string) (plugin.Object, e
 	return made, errors.Join(failed, a.store(d.action, c.Addr, next))
 }
 
+// destroyReplaced marks the record as gone, so that it tells the truth if the create that follows fails.
+func (a *applier) destroyReplaced(t *Task, o plugin.Object) error {
+	if err := a.destroy(t, o); err != nil {
+		return a.unsettle(t.Addr, err)
+	}
+	gone := *a.record(t.Addr)
+	gone.Gone = true
+	if err := a.State.Save(a.calls, &gone); err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.records[t.Addr] = &gone
+	return nil
+}
+
 func (a *applier) destroy(t *Task, o plugin.Object) error {
 	typ, err := a.typeOf(a.calls, t)
 	if err != nil {
 		return err
 	}
 	none := cty.NullVal(t.Schema.Type())
-	_, warnings, err := typ.Apply(a.calls, o.Value, plugin.Object{Value: none, Private: o.Private, Identity: o.Identity}, none)
+	planned := plugin.Object{Value: none, Private: o.Private, Identity: o.Identity}
+	_, warnings, err := typ.Apply(a.calls, o.Value, planned, none)
 	a.warn(t.Addr, warnings...)
 	return err
 }
@@ -168,23 +180,31 @@ func (a *applier) deleteTask(t *Task) error {
 	if c.Action != Delete {
 		return a.deleteDeposed(c)
 	}
-	return a.tracked(c, func(c *Change) (_ Action, _ Value, err error) {
+	return a.tracked(c, func(c *Change) (Action, Value, error) {
 		if c.Mode == Managed {
-			err = a.deleteDeposed(c)
-		}
-		if err == nil && c.Mode == Managed && !c.Prior.IsNull() {
-			if err = a.enter(c); err != nil {
+			if err := a.deleteObjects(c); err != nil {
 				return Delete, c.Prior, err
 			}
-			if err = a.destroy(t, c.priorObject()); err != nil {
-				err = a.unsettle(c.Addr, err)
-			}
 		}
-		if err == nil {
-			err = a.store(Delete, c.Addr, nil)
-		}
-		return Delete, c.Prior, err
+		return Delete, c.Prior, a.store(Delete, c.Addr, nil)
 	})
+}
+
+// deleteObjects deletes all that a resource's record stands for.
+func (a *applier) deleteObjects(c *Change) error {
+	if err := a.deleteDeposed(c); err != nil {
+		return err
+	}
+	if c.Prior.IsNull() {
+		return nil
+	}
+	if err := a.beforeWrite(c); err != nil {
+		return err
+	}
+	if err := a.destroy(c.task, c.priorObject()); err != nil {
+		return a.unsettle(c.Addr, err)
+	}
+	return nil
 }
 
 func (a *applier) deleteDeposed(c *Change) error {
@@ -193,7 +213,7 @@ func (a *applier) deleteDeposed(c *Change) error {
 		if err == nil {
 			o, _, err = a.planDelete(c.task, o)
 		}
-		if err = cmp.Or(err, a.enter(c)); err == nil {
+		if err = cmp.Or(err, a.beforeWrite(c)); err == nil {
 			err = a.destroy(c.task, o)
 		}
 		if err != nil {
@@ -217,7 +237,7 @@ func (a *applier) applyData(c *Change) (Action, Value, error) {
 		if typ, err = a.typeOf(a.calls, c.task); err == nil {
 			var warnings plugin.Warnings
 			value.Value, warnings, err = typ.ReadData(a.calls, config)
-			err = c.task.discreet(err, config)
+			err = c.task.redactError(err, config)
 			a.warn(c.Addr, warnings...)
 		}
 	}

@@ -78,7 +78,8 @@ func windowsFor(changes []*Change) map[*Instance]*window {
 }
 
 func sortedWindows(windows map[*Instance]*window) []*window {
-	return slices.SortedFunc(maps.Values(windows), func(a, b *window) int { return strings.Compare(a.instance.Key, b.instance.Key) })
+	byKey := func(a, b *window) int { return strings.Compare(a.instance.Key, b.instance.Key) }
+	return slices.SortedFunc(maps.Values(windows), byKey)
 }
 
 func (p *planner) previewGuards(plan *Plan) error {
@@ -113,53 +114,74 @@ func (e *Engine) settledRecords(ctx context.Context) (map[string]*state.Record, 
 		return records, err
 	}
 	locks, err := e.State.Locks(ctx)
-	for _, w := range left {
-		if slices.ContainsFunc(locks, func(l *state.Lock) bool { return l.Addr == state.WindowLock(w.ProviderKey) && !l.Stale() }) {
-			e.warn(w.ProviderKey, "another apply has a window open, so its records may yet be rolled back")
-		} else if err == nil {
-			err = e.settle(ctx, w, records)
-		}
-	}
 	if err != nil {
 		return nil, err
+	}
+	for _, w := range left {
+		heldOpen := func(l *state.Lock) bool { return l.Addr == state.WindowLock(w.ProviderKey) && !l.Stale() }
+		if slices.ContainsFunc(locks, heldOpen) {
+			e.warn(w.ProviderKey, "another apply has a window open, so its records may yet be rolled back")
+			continue
+		}
+		if err := e.settle(ctx, w, records); err != nil {
+			return nil, err
+		}
 	}
 	return e.State.Records(ctx)
 }
 
 func (e *Engine) settle(ctx context.Context, left *state.Window, records map[string]*state.Record) error {
-	return CloseWindow(ctx, e.State, e.Origin, left, func() (outcome state.Outcome, err error) {
-		w := e.newWalk(ctx)
-		defer w.close()
-		i, err := e.instanceFor(left.Provider, left.ProviderKey, left.ProviderAddr)
-		if err == nil && (i.Guard == nil || i.Task == nil) {
-			err = errors.New("its provider or its guard is no longer declared")
-		}
-		var g Guard
-		if err == nil {
-			err = w.prepare(ctx, records, i)
-		}
-		if err == nil {
-			g, err = e.guardOf(i)
-		}
-		if err == nil {
-			outcome, err = g.Settle(ctx, left.Txn, left.Token)
-		}
+	return CloseWindow(ctx, e.State, e.Origin, left, func() (state.Outcome, error) {
+		outcome, err := e.askOutcome(ctx, left, records)
 		if err != nil {
 			return "", fmt.Errorf("apply %s left a window on provider %s, and its outcome is not known: %w\n"+
-				`Try again when it answers. If it never will, run "pravo state give-up %[2]s"`, left.Txn, left.ProviderKey, err)
+				`Try again when it answers. If it never will, run "pravo state give-up %[2]s"`,
+				left.Txn, left.ProviderKey, err)
 		}
-		e.report(Event{Kind: "guard", Phase: "done", Addr: i.Key, Message: fmt.Sprintf("apply %s did not end; its guarded changes were %s", left.Txn, outcome)})
 		return outcome, nil
 	})
 }
 
+// askOutcome has the guard of a window that was left end it.
+func (e *Engine) askOutcome(
+	ctx context.Context, left *state.Window, records map[string]*state.Record,
+) (state.Outcome, error) {
+	w := e.newWalk(ctx)
+	defer w.close()
+	i, err := e.instanceFor(left.Provider, left.ProviderKey, left.ProviderAddr)
+	if err != nil {
+		return "", err
+	}
+	if i.Guard == nil || i.Task == nil {
+		return "", errors.New("its provider or its guard is no longer declared")
+	}
+	if err := w.prepare(ctx, records, i); err != nil {
+		return "", err
+	}
+	g, err := e.guardOf(i)
+	if err != nil {
+		return "", err
+	}
+	outcome, err := g.Settle(ctx, left.Txn, left.Token)
+	if err != nil {
+		return "", err
+	}
+	message := fmt.Sprintf("apply %s did not end; its guarded changes were %s", left.Txn, outcome)
+	e.report(Event{Kind: "guard", Phase: "done", Addr: i.Key, Message: message})
+	return outcome, nil
+}
+
 // CloseWindow learns the outcome of a window that was left, under its locks, and makes the records follow it.
-func CloseWindow(ctx context.Context, s *state.State, origin state.Origin, left *state.Window, learn func() (state.Outcome, error)) error {
+func CloseWindow(
+	ctx context.Context, s *state.State, origin state.Origin, left *state.Window, learn func() (state.Outcome, error),
+) error {
 	txn := origin.Begin("edit")
-	return s.Edit(ctx, txn, append(slices.Collect(maps.Keys(left.Prior)), state.WindowLock(left.ProviderKey)), func() error {
+	addrs := append(slices.Collect(maps.Keys(left.Prior)), state.WindowLock(left.ProviderKey))
+	return s.Edit(ctx, txn, addrs, func() error {
 		// Its own apply, or another process, may have closed it meanwhile.
 		now, err := s.Windows(ctx)
-		if !slices.ContainsFunc(now, func(w *state.Window) bool { return w.Txn == left.Txn && w.ProviderKey == left.ProviderKey }) {
+		same := func(w *state.Window) bool { return w.Txn == left.Txn && w.ProviderKey == left.ProviderKey }
+		if !slices.ContainsFunc(now, same) {
 			return err
 		}
 		outcome, err := learn()

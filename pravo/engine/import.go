@@ -19,7 +19,8 @@ func (w *walk) importRecord(t *Task, id string) (*state.Record, error) {
 		return nil, err
 	}
 	o, warnings, err := typ.Import(w.calls, id)
-	if w.warn(t.Addr, warnings...); err != nil {
+	w.warn(t.Addr, warnings...)
+	if err != nil {
 		return nil, fmt.Errorf("import: %w", err)
 	}
 	return w.recordOf(t, o, "")

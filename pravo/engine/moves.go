@@ -10,8 +10,12 @@ import (
 
 // Renamed returns where a move takes an address.
 func (m Move) Renamed(addr string) (string, bool) {
-	rest, ok := strings.CutPrefix(addr, m.From)
-	return m.To + rest, ok && (rest == "" && !m.Tree || rest != "" && m.Tree && (rest[0] == '.' || rest[0] == '['))
+	rest, hasPrefix := strings.CutPrefix(addr, m.From)
+	matches := rest == ""
+	if m.Tree {
+		matches = strings.HasPrefix(rest, ".") || strings.HasPrefix(rest, "[")
+	}
+	return m.To + rest, hasPrefix && matches
 }
 
 // stageMoves renames records, and the edges to them, in memory.
@@ -40,7 +44,9 @@ func (p *planner) stageMoves() error {
 			}
 			r := *n.record
 			r.Addr, r.Name = to, t.Name
-			n.record, p.nodes[to], renamed[n.stored.Addr] = &r, n, to
+			n.record = &r
+			renamed[n.stored.Addr] = to
+			p.nodes[to] = n
 			delete(p.nodes, from)
 		}
 	}
@@ -70,7 +76,8 @@ func (p *planner) hints(changes []*Change) (hints []string) {
 			continue
 		}
 		if key := c.Type + " " + hashOf(c.Config.Value); len(deleted[key]) > 0 {
-			hints = append(hints, fmt.Sprintf("%s and %s have the same configuration; to keep the object, give %[2]s $from: %[1]q", deleted[key][0], c.Addr))
+			const hint = "%s and %s have the same configuration; to keep the object, give %[2]s $from: %[1]q"
+			hints = append(hints, fmt.Sprintf(hint, deleted[key][0], c.Addr))
 			deleted[key] = deleted[key][1:]
 		}
 	}

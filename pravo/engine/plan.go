@@ -60,9 +60,11 @@ func (e *Engine) Plan(ctx context.Context, options PlanOptions) (*Plan, error) {
 		return nil, err
 	}
 	e.Log.Debug("graph built", "tasks", tasks)
-	for err = p.pass(ctx); err == nil && p.again.Swap(false); err = p.pass(ctx) {
+	err = p.pass(ctx)
+	for err == nil && p.again.Swap(false) {
 		p.close()
 		p.walk = e.newWalk(ctx)
+		err = p.pass(ctx)
 	}
 	if err == nil {
 		err = p.planRemovals(ctx)
@@ -104,7 +106,8 @@ func (p *planner) load(records map[string]*state.Record) error {
 // pass plans the declared tasks. A destroy needs only their providers.
 func (p *planner) pass(ctx context.Context) error {
 	g := p.Spec.Graph()
-	if p.changes = map[string]*Change{}; p.Destroy {
+	p.changes = map[string]*Change{}
+	if p.Destroy {
 		g = g.Only(slices.DeleteFunc(slices.Clone(g.Nodes), func(t *Task) bool { return t.Mode != Provider })...)
 	}
 	_, err := p.run(ctx, g, false, func(t *Task) error {
@@ -123,11 +126,14 @@ func (p *planner) planTask(t *Task) (*Change, error) {
 	case Data:
 		return p.planData(t)
 	default:
-		done, err := p.support(t)
+		done, err := p.runUnrecorded(t)
 		if !t.counted() {
 			return nil, err
 		}
-		c := newChange(t, map[Mode]Action{Ephemeral: Open, Call: Invoke}[t.Mode])
+		c := newChange(t, Invoke)
+		if t.Mode == Ephemeral {
+			c.Action = Open
+		}
 		c.Deferred = !done
 		return c, err
 	}
@@ -152,19 +158,18 @@ func (w *walk) logTask(t *Task, phase string, began time.Time, c *Change, err er
 	if !w.Log.Enabled(w.calls, slog.LevelDebug) || err == nil && c == nil {
 		return
 	}
-	line := []slog.Attr{slog.String("addr", t.Addr), slog.String("phase", phase), slog.String("outcome", "ok")}
+	outcome := "ok"
 	if errors.Is(err, plugin.ErrNoAnswer) && phase == "apply" {
-		line[2].Value = slog.StringValue("unsettled")
+		outcome = "unsettled"
 	} else if err != nil {
-		line[2].Value = slog.StringValue("error")
+		outcome = "error"
 	}
+	line := []slog.Attr{slog.String("addr", t.Addr), slog.String("phase", phase), slog.String("outcome", outcome)}
 	if c != nil {
 		line = append(line, slog.String("action", string(c.Action)))
-		for i, set := range []bool{c.Skipped, c.Refreshed, c.unread} {
-			if set && phase == "plan" {
-				line = append(line, slog.Bool([]string{"skipped", "refreshed", "unread"}[i], true))
-			}
-		}
+	}
+	if c != nil && phase == "plan" {
+		line = append(line, c.logFlags()...)
 	}
 	line = append(line, slog.Duration("took", time.Since(began).Round(time.Microsecond)))
 	if c != nil && c.Reasons != nil {
@@ -173,9 +178,28 @@ func (w *walk) logTask(t *Task, phase string, began time.Time, c *Change, err er
 	w.Log.LogAttrs(w.calls, slog.LevelDebug, "task", line...)
 }
 
+func (c *Change) logFlags() (flags []slog.Attr) {
+	if c.Skipped {
+		flags = append(flags, slog.Bool("skipped", true))
+	}
+	if c.Refreshed {
+		flags = append(flags, slog.Bool("refreshed", true))
+	}
+	if c.unread {
+		flags = append(flags, slog.Bool("unread", true))
+	}
+	return flags
+}
+
 func newChange(t *Task, action Action) *Change {
 	return &Change{task: t, Subject: Subject{
-		Addr: t.Addr, Mode: t.Mode, Type: t.Type, Name: t.Name, Action: action, Provider: t.Instance.Key, Dependencies: addrsOf(inputs(t)),
+		Addr:         t.Addr,
+		Mode:         t.Mode,
+		Type:         t.Type,
+		Name:         t.Name,
+		Action:       action,
+		Provider:     t.Instance.Key,
+		Dependencies: addrsOf(inputs(t)),
 	}}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/zclconf/go-cty/cty"
@@ -45,7 +44,8 @@ func (e *Engine) processOf(i *Instance) *process {
 func (p *process) set(config cty.Value) {
 	public, masked := config.AsValueMap(), p.Task.Masked()
 	maps.DeleteFunc(public, func(name string, value cty.Value) bool {
-		return value.IsNull() || slices.ContainsFunc(masked, func(path string) bool { return strings.HasPrefix(path+".", name+".") })
+		holdsSecret := slices.ContainsFunc(masked, func(path string) bool { return within(path, name) })
+		return value.IsNull() || holdsSecret
 	})
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -89,7 +89,8 @@ func (p *process) connect(ctx context.Context, configured bool) (*plugin.Client,
 	if configured && p.given == cty.NilVal && p.err == nil {
 		warnings, err := p.client.Configure(ctx, p.Schemas.Provider, p.config)
 		p.engine.warn(p.Key, warnings...)
-		if p.given = p.config; err != nil {
+		p.given = p.config
+		if err != nil {
 			p.err = &providerError{p.Key, err}
 		}
 	}
@@ -115,7 +116,8 @@ func (e *Engine) typeOf(ctx context.Context, t *Task) (plugin.Type, error) {
 func (e *Engine) instanceFor(source, key, addr string) (*Instance, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if i := e.orphans[source+" "+key+" "+addr]; i != nil {
+	stored := source + " " + key + " " + addr
+	if i := e.orphans[stored]; i != nil {
 		return i, nil
 	}
 	var found *Instance
@@ -136,7 +138,7 @@ func (e *Engine) instanceFor(source, key, addr string) (*Instance, error) {
 	if e.orphans == nil {
 		e.orphans = map[string]*Instance{}
 	}
-	e.orphans[source+" "+key+" "+addr] = found
+	e.orphans[stored] = found
 	return found, nil
 }
 
@@ -158,10 +160,12 @@ func Decode(t *Task, r *state.Record) (cty.Value, bool) {
 // objectOf returns a stored object in the form that the provider has now.
 func (e *Engine) objectOf(ctx context.Context, t *Task, r *state.Record, o state.Object) (plugin.Object, error) {
 	v, err := ctyjson.Unmarshal(o.Attributes, t.Schema.Type())
+	otherProvider := r.ProviderVersion != t.Instance.Version && t.Mode == Managed
 	switch {
 	case o.SchemaVersion > t.Schema.Version:
-		err = fmt.Errorf("its record was written by provider %s %s, which is newer; upgrade the provider", r.Provider, r.ProviderVersion)
-	case err != nil || o.SchemaVersion < t.Schema.Version || r.ProviderVersion != t.Instance.Version && t.Mode == Managed:
+		err = fmt.Errorf("its record was written by provider %s %s, which is newer; upgrade the provider",
+			r.Provider, r.ProviderVersion)
+	case err != nil || o.SchemaVersion < t.Schema.Version || otherProvider:
 		var typ plugin.Type
 		if typ, err = e.typeOf(ctx, t); err == nil {
 			v, err = typ.Upgrade(ctx, o.SchemaVersion, o.Attributes)
@@ -182,8 +186,17 @@ func storedObject(t *Task, o plugin.Object) (state.Object, error) {
 // recordOf describes an object as just read or written. It has no revision yet.
 func (e *Engine) recordOf(t *Task, o plugin.Object, configHash string) (r *state.Record, err error) {
 	r = &state.Record{
-		Addr: t.Addr, Mode: string(t.Mode), Type: t.Type, Name: t.Name, Sensitive: t.Masked(), Dependencies: addrsOf(inputs(t)),
-		Provider: t.Instance.Source, ProviderKey: t.Instance.Key, ProviderVersion: t.Instance.Version, ConfigHash: configHash, RefreshedAt: state.Now(),
+		Addr:            t.Addr,
+		Mode:            string(t.Mode),
+		Type:            t.Type,
+		Name:            t.Name,
+		Sensitive:       t.Masked(),
+		Dependencies:    addrsOf(inputs(t)),
+		Provider:        t.Instance.Source,
+		ProviderKey:     t.Instance.Key,
+		ProviderVersion: t.Instance.Version,
+		ConfigHash:      configHash,
+		RefreshedAt:     state.Now(),
 	}
 	if t.Instance.Task != nil {
 		r.ProviderAddr = t.Instance.Task.Addr

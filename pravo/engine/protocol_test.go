@@ -85,7 +85,8 @@ func TestRemovedNestedAttributeIsUpdated(t *testing.T) {
 	r := newRig(t, resource{addr: "a", config: limited})
 	r.converge("create a")
 
-	r.declared[0] = resource{addr: "a", config: thing("a"), lifecycle: engine.Lifecycle{IgnoreChanges: []string{"limits"}}}
+	r.declared[0].config = thing("a")
+	r.declared[0].lifecycle.IgnoreChanges = []string{"limits"}
 	r.wantPlan()
 	r.declared[0].lifecycle.IgnoreChanges = nil
 	r.converge("update a")
@@ -214,5 +215,6 @@ func TestReplacementGetsThePrivateDataOfItsFirstPlan(t *testing.T) {
 	r.converge("create a")
 	r.configure("name", "b")
 	r.converge("replace a")
-	wantList(t, []string{given["plan create"], given["delete"], given["create"]}, "plan update", "plan update", "plan create")
+	got := []string{given["plan create"], given["delete"], given["create"]}
+	wantList(t, got, "plan update", "plan update", "plan create")
 }

@@ -20,15 +20,21 @@ func (t *Task) Redact(text string, value cty.Value) string {
 				names = append(names, attribute.Name)
 			}
 		}
-		secret := t.Mode == Ephemeral || slices.ContainsFunc(hidden, func(name string) bool { return strings.HasPrefix(strings.Join(names, ".")+".", name+".") })
+		dotted := strings.Join(names, ".")
+		masked := slices.ContainsFunc(hidden, func(name string) bool { return within(dotted, name) })
+		secret := masked || t.Mode == Ephemeral
 		if secret && v.Type() == cty.String && v.IsKnown() && !v.IsNull() && v.AsString() != "" {
 			quoted := strconv.Quote(v.AsString())
-			text = strings.NewReplacer(quoted[1:len(quoted)-1], "(sensitive)", v.AsString(), "(sensitive)").Replace(text)
+			escaped := quoted[1 : len(quoted)-1]
+			text = strings.NewReplacer(escaped, "(sensitive)", v.AsString(), "(sensitive)").Replace(text)
 		}
 		return true, nil
 	})
 	return text
 }
+
+// within reports whether a dotted path is an attribute's own, or leads into it.
+func within(path, attribute string) bool { return strings.HasPrefix(path+".", attribute+".") }
 
 // A redacted error keeps its cause for errors.Is.
 type redacted struct {
@@ -39,8 +45,8 @@ type redacted struct {
 func (r redacted) Error() string { return r.text }
 func (r redacted) Unwrap() error { return r.error }
 
-// discreet is for a provider's answer to a configuration, which it may quote.
-func (t *Task) discreet(err error, config cty.Value) error {
+// redactError is for a provider's answer to a configuration, which it may quote.
+func (t *Task) redactError(err error, config cty.Value) error {
 	if err == nil {
 		return nil
 	}

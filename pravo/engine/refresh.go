@@ -62,15 +62,17 @@ func (s *Spec) Expired(t *Task, r *state.Record, now time.Time) bool {
 // due reports whether a record must be read. wanted is set for a task that is planned, and its inputs.
 func (p *planner) due(t *Task, r *state.Record, wanted bool) bool {
 	config, digest := p.processOf(t.Instance).settings()
-	lock := p.locks[r.Addr]
-	switch {
-	case p.Refresh == RefreshNone || !config.IsWhollyKnown() || p.Only != nil && !slices.Contains(p.Only, r.Addr):
+	leftOut := p.Only != nil && !slices.Contains(p.Only, r.Addr)
+	if p.Refresh == RefreshNone || leftOut || !config.IsWhollyKnown() {
 		return false
-	case p.Refresh == RefreshAll || r.RefreshedAt.IsZero() || lock != nil && lock.Stale() || r.ProviderConfig != digest && t.Instance.Task != nil:
-		return true
-	default:
-		return p.Spec.Expired(t, r, p.now) && (wanted || p.Refresh == RefreshExpired || t.Lifecycle.Refresh != nil)
 	}
+	lock := p.locks[r.Addr]
+	writerDied := lock != nil && lock.Stale()
+	reconfigured := r.ProviderConfig != digest && t.Instance.Task != nil
+	if p.Refresh == RefreshAll || r.RefreshedAt.IsZero() || writerDied || reconfigured {
+		return true
+	}
+	return p.Spec.Expired(t, r, p.now) && (wanted || p.Refresh == RefreshExpired || t.Lifecycle.Refresh != nil)
 }
 
 // refresh reads a record once, if it is due, and reports whether this call found drift.
@@ -103,11 +105,14 @@ func (p *planner) refresh(t *Task, n *node, wanted bool) (drifted bool, err erro
 // afterRead returns a copy of the record, marked if the object has changed. One that has gone keeps its attributes.
 func (e *Engine) afterRead(t *Task, r *state.Record, was, now plugin.Object) (_ *state.Record, err error) {
 	next := *r
-	if next.RefreshedAt = state.Now(); t.Instance.Task != nil {
+	next.RefreshedAt = state.Now()
+	if t.Instance.Task != nil {
 		_, next.ProviderConfig = e.processOf(t.Instance).settings()
 	}
 	if !now.Value.RawEquals(was.Value) {
-		next.Revision, next.DriftedAt, next.Gone = r.Revision+1, next.RefreshedAt, now.Value.IsNull()
+		next.Revision++
+		next.DriftedAt = next.RefreshedAt
+		next.Gone = now.Value.IsNull()
 	}
 	if !next.Gone {
 		next.Object, err = storedObject(t, now)
@@ -133,7 +138,10 @@ func (p *planner) refreshInputs(t *Task) error {
 func (p *planner) storeReads() error {
 	g := graph.Graph[*node]{Deps: func(*node) []*node { return nil }}
 	for addr, n := range p.nodes {
-		if lock := p.locks[addr]; n.read && !p.Dry && n.stored != nil && n.stored.Addr == addr && (lock == nil || lock.Stale()) {
+		if p.Dry || !n.read || n.stored == nil || n.stored.Addr != addr {
+			continue
+		}
+		if lock := p.locks[addr]; lock == nil || lock.Stale() {
 			g.Nodes = append(g.Nodes, n)
 		}
 	}

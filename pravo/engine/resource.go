@@ -17,8 +17,8 @@ func (p *planner) planResource(t *Task) (*Change, error) {
 		return nil, err
 	}
 	c, n := newChange(t, NoOp), p.nodes[t.Addr]
-	if r := n.current(); r != nil && (r.Type != t.Type || r.Mode != string(t.Mode) || r.Provider != t.Instance.Source) && r.Mode == string(Managed) {
-		return nil, fmt.Errorf("its record is a %s of %s; give the %s another name, so that the old object is deleted", r.Type, r.Provider, t.Type)
+	if err := checkSameKind(t, n.current()); err != nil {
+		return nil, err
 	}
 	if err := p.stageImport(t, n, config); err != nil {
 		return nil, err
@@ -50,16 +50,34 @@ func (p *planner) planResource(t *Task) (*Change, error) {
 	if d.action == Replace && t.Lifecycle.PreventDestroy {
 		return nil, errors.New("it would be replaced, but has prevent_destroy")
 	}
-	c.Action, c.RequiresReplace, c.Warnings, c.Sensitive = d.action, d.replace, slices.Concat(n.warnings, d.Warnings), t.Masked()
+	c.Action, c.RequiresReplace = d.action, d.replace
+	c.Warnings = slices.Concat(n.warnings, d.Warnings)
+	c.Sensitive = t.Masked()
 	if r != nil { // a secret may have flowed into the old value
 		c.Sensitive = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Sensitive, r.Sensitive))))
 	}
-	c.Config, c.Secrets, c.Planned = Value{t.Schema.Storable(config)}, Value{d.config}, Value{d.Value}
-	c.Refreshed, c.Writes = n.read, d.action != NoOp || slices.ContainsFunc(c.Reasons, func(reason string) bool { return reason != reasonFull })
+	c.Config = Value{t.Schema.Storable(config)}
+	c.Secrets = Value{d.config}
+	c.Planned = Value{d.Value}
+	c.Refreshed = n.read
+	recordOutdated := slices.ContainsFunc(c.Reasons, func(reason string) bool { return reason != reasonFull })
+	c.Writes = d.action != NoOp || recordOutdated
 	if t.Read {
 		p.eval.Fill(t, d.Value)
 	}
 	return c, nil
+}
+
+// checkSameKind refuses a task that would take the place of another kind of object, and so lose track of it.
+func checkSameKind(t *Task, r *state.Record) error {
+	if r == nil || r.Mode != string(Managed) {
+		return nil
+	}
+	if r.Type == t.Type && r.Provider == t.Instance.Source {
+		return nil
+	}
+	return fmt.Errorf("its record is a %s of %s; give the %s another name, so that the old object is deleted",
+		r.Type, r.Provider, t.Type)
 }
 
 // examine reads a resource if that is due, and says why it must be planned.
@@ -88,6 +106,7 @@ func (p *planner) reasons(t *Task, r *state.Record, hash string) (reasons []stri
 	if r == nil || r.Mode != string(t.Mode) || r.Type != t.Type {
 		return []string{"it has no record"}
 	}
+	upgraded := r.ProviderVersion != t.Instance.Version || r.SchemaVersion != t.Schema.Version
 	for _, c := range []struct {
 		holds  bool
 		reason string
@@ -96,7 +115,7 @@ func (p *planner) reasons(t *Task, r *state.Record, hash string) (reasons []stri
 		{hash != "" && r.ConfigHash != "" && hash != r.ConfigHash, "its configuration has changed"},
 		{r.ConfigHash == "", "its configuration has not been applied whole"},
 		{r.Tainted && !r.Gone, "its creation has failed"},
-		{r.ProviderVersion != t.Instance.Version || r.SchemaVersion != t.Schema.Version, "its provider's version has changed"},
+		{upgraded, "its provider's version has changed"},
 		{r.ProviderKey != t.Instance.Key, "its provider instance has changed"},
 		{r.Gone, "it has been deleted outside pravo"},
 		{r.Marked() && !r.Gone, "it has been changed outside pravo"},
@@ -115,8 +134,10 @@ func (p *planner) reasons(t *Task, r *state.Record, hash string) (reasons []stri
 func (p *planner) skip(c *Change, n *node) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	c.Skipped, c.Reasons = true, []string{"its configuration matches its record"}
-	c.Refreshed, c.unread = n.read, !n.read && p.Spec.Expired(c.task, n.record, p.now)
+	c.Skipped = true
+	c.Reasons = []string{"its configuration matches its record"}
+	c.Refreshed = n.read
+	c.unread = !n.read && p.Spec.Expired(c.task, n.record, p.now)
 	c.Writes = !slices.Equal(c.Dependencies, n.stored.Dependencies)
 }
 
@@ -161,7 +182,7 @@ func (w *walk) decide(c *Change, config cty.Value, validate bool) (decision, err
 		d, err = w.planAction(typ, c, config)
 	}
 	d.Warnings = slices.Compact(append(warnings, d.Warnings...))
-	return d, c.task.discreet(err, config)
+	return d, c.task.redactError(err, config)
 }
 
 func (w *walk) planAction(typ plugin.Type, c *Change, config cty.Value) (d decision, err error) {
@@ -231,9 +252,19 @@ func ignoring(t *Task, prior, config cty.Value) cty.Value {
 func (p *planner) planRemoval(stub *Task) (*Change, error) {
 	n := p.nodes[stub.Addr]
 	r := n.record
+	reason := "it is no longer declared"
+	if n.task != nil {
+		reason = "everything is destroyed"
+	}
 	c := &Change{Writes: true, Sensitive: r.Sensitive, Subject: Subject{
-		Addr: r.Addr, Mode: Mode(r.Mode), Type: r.Type, Name: r.Name, Action: Delete, Provider: r.ProviderKey, Dependencies: r.Dependencies,
-		Reasons: []string{map[bool]string{false: "it is no longer declared", true: "everything is destroyed"}[n.task != nil]},
+		Addr:         r.Addr,
+		Mode:         Mode(r.Mode),
+		Type:         r.Type,
+		Name:         r.Name,
+		Action:       Delete,
+		Provider:     r.ProviderKey,
+		Dependencies: r.Dependencies,
+		Reasons:      []string{reason},
 	}}
 	if c.Mode == Data {
 		return c, nil
@@ -248,11 +279,19 @@ func (p *planner) planRemoval(stub *Task) (*Change, error) {
 	if _, err := p.refresh(t, n, true); err != nil {
 		return nil, err
 	}
-	if c.task, c.Refreshed, c.Prior = t, n.read, (Value{cty.NullVal(t.Schema.Type())}); t.Instance.Task == nil {
-		c.Warnings = []string{"provider " + r.ProviderKey + " is no longer declared, so this is deleted through one that has no configuration"}
+	c.task = t
+	c.Refreshed = n.read
+	c.Prior = Value{cty.NullVal(t.Schema.Type())}
+	if t.Instance.Task == nil {
+		const warning = "provider %s is no longer declared, so this is deleted through one that has no configuration"
+		c.Warnings = []string{fmt.Sprintf(warning, r.ProviderKey)}
 	}
-	if n.record.Gone || p.Spec.Forgets[r.Addr] {
-		c.Reasons = append(c.Reasons, map[bool]string{true: "it is gone already", false: "another task has its object"}[n.record.Gone])
+	if n.record.Gone {
+		c.Reasons = append(c.Reasons, "it is gone already")
+		return c, nil
+	}
+	if p.Spec.Forgets[r.Addr] {
+		c.Reasons = append(c.Reasons, "another task has its object")
 		return c, nil
 	}
 	prior, err := p.objectOf(p.calls, t, n.record, n.record.Object)

@@ -66,7 +66,8 @@ func (r *rig) configure(name, text string) {
 
 func (r *rig) engine() *engine.Engine {
 	instance := &engine.Instance{Provider: r.provider, Key: "stub"}
-	instance.Task = &engine.Task{Addr: "$stub", Mode: engine.Provider, Schema: r.provider.Schemas.Provider, Instance: instance}
+	instance.Task = &engine.Task{Addr: "$stub", Mode: engine.Provider, Instance: instance}
+	instance.Task.Schema = r.provider.Schemas.Provider
 	schema, err := r.provider.Schemas.Resources.Get("stub_thing")
 	must(r.t, err)
 	spec := &engine.Spec{Tasks: []*engine.Task{instance.Task}, Fingerprint: "fixed"}

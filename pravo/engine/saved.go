@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -52,7 +51,8 @@ func LoadPlan(name string) (*Plan, error) {
 	err = json.Unmarshal(data, &p)
 	switch {
 	case p.Format > PlanFormat:
-		return nil, fmt.Errorf("%s has format %d, and this pravo reads up to %d; upgrade pravo", name, p.Format, PlanFormat)
+		return nil, fmt.Errorf("%s has format %d, and this pravo reads up to %d; upgrade pravo",
+			name, p.Format, PlanFormat)
 	case err != nil || p.Format < 1 || p.Fingerprint == "" || slices.Contains(p.Changes, nil):
 		return nil, fmt.Errorf(`%s is not a plan that "pravo plan --out" has saved`, name)
 	}
@@ -65,7 +65,8 @@ func (p *Plan) AddSkipped(spec *Spec) {
 	for _, t := range spec.Tasks {
 		if t.recorded() && has[t.Addr] == nil && !p.Destroy {
 			c := newChange(t, NoOp)
-			c.Skipped, p.Changes = true, append(p.Changes, c)
+			c.Skipped = true
+			p.Changes = append(p.Changes, c)
 		}
 	}
 }
@@ -122,13 +123,19 @@ func (p *Plan) checkRecords(changes []*Change, records map[string]*state.Record)
 		vacated[c.MovedFrom] = true
 	}
 	check := func(addr string, revision int, generation string) {
-		if r, g := records[addr].Stamp(); (r != revision || g != generation) && (revision != 0 || !vacated[addr]) {
-			reasons = append(reasons, fmt.Sprintf("%s has changed in the state (revision %d, planned at %d)", addr, r, revision))
+		if revision == 0 && vacated[addr] {
+			return // this plan moves its record away first
+		}
+		nowRevision, nowGeneration := records[addr].Stamp()
+		if nowRevision != revision || nowGeneration != generation {
+			const reason = "%s has changed in the state (revision %d, planned at %d)"
+			reasons = append(reasons, fmt.Sprintf(reason, addr, nowRevision, revision))
 		}
 	}
 	all := p.byAddr()
 	for _, c := range changes {
-		if check(cmp.Or(c.MovedFrom, c.Addr), c.PriorRevision, c.PriorGeneration); c.MovedFrom != "" {
+		check(c.storedAddr(), c.PriorRevision, c.PriorGeneration)
+		if c.MovedFrom != "" {
 			check(c.Addr, 0, "")
 		}
 		for _, addr := range c.Dependencies {
@@ -149,12 +156,13 @@ func (p *Plan) checkRecords(changes []*Change, records map[string]*state.Record)
 func (p *Plan) selected(only []string) (changes []*Change, _ error) {
 	all, wanted := p.byAddr(), map[string]bool{}
 	for _, addr := range only {
-		if wanted[addr] = true; all[addr] == nil {
+		if all[addr] == nil {
 			return nil, fmt.Errorf("the plan has no change for %s", addr)
 		}
+		wanted[addr] = true
 	}
 	for _, c := range p.Changes {
-		if !c.Writes || c.Applied || only != nil && !wanted[c.Addr] {
+		if !c.unapplied() || only != nil && !wanted[c.Addr] {
 			continue
 		}
 		needed := c.Dependencies
@@ -162,7 +170,9 @@ func (p *Plan) selected(only []string) (changes []*Change, _ error) {
 			needed = c.Dependents
 		}
 		for _, addr := range needed {
-			if other := all[addr]; only != nil && other != nil && other.Writes && !other.Applied && !wanted[addr] && (other.Shown() || other.Action == Read) {
+			other := all[addr]
+			leftOut := only != nil && other != nil && !wanted[addr]
+			if leftOut && other.unapplied() && (other.Shown() || other.Action == Read) {
 				return nil, fmt.Errorf("%s needs %s to be applied first; add it to --only", c.Addr, addr)
 			}
 		}
@@ -170,3 +180,5 @@ func (p *Plan) selected(only []string) (changes []*Change, _ error) {
 	}
 	return changes, nil
 }
+
+func (c *Change) unapplied() bool { return c.Writes && !c.Applied }

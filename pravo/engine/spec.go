@@ -123,11 +123,15 @@ type Move struct {
 // An Age is how long a read stays fresh. Zero is "always read".
 type Age time.Duration
 
+var ageUnits = map[string]time.Duration{
+	"ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour,
+}
+
 // UnmarshalText takes always, never, or a number with ms, s, m, h or d.
 func (a *Age) UnmarshalText(text []byte) error {
 	unit := strings.TrimLeft(string(text), "0123456789")
 	n, err := strconv.ParseInt(strings.TrimSuffix(string(text), unit), 10, 64)
-	scale := map[string]time.Duration{"ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}[unit]
+	scale := ageUnits[unit]
 	switch {
 	case string(text) == "always":
 		*a = 0
@@ -150,12 +154,15 @@ func (s *Spec) Graph() graph.Graph[*Task] {
 func inputs(t *Task) (found []*Task) {
 	seen := map[*Task]bool{}
 	for queue := slices.Clone(t.Deps); len(queue) > 0; queue = queue[1:] {
-		switch dep := queue[0]; {
-		case seen[dep]:
-		case dep.recorded():
-			seen[dep], found = true, append(found, dep)
-		default:
-			seen[dep], queue = true, append(queue, dep.Deps...)
+		dep := queue[0]
+		if seen[dep] {
+			continue
+		}
+		seen[dep] = true
+		if dep.recorded() {
+			found = append(found, dep)
+		} else {
+			queue = append(queue, dep.Deps...)
 		}
 	}
 	return found

@@ -83,7 +83,8 @@ func (s *stub) serve(t *testing.T) *plugin.Provider {
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 
-	provider := &plugin.Provider{Source: "example.org/acme/stub", Version: "1.0.0", Attach: listener.Addr(), Protocol: 6}
+	provider := &plugin.Provider{Source: "example.org/acme/stub", Version: "1.0.0"}
+	provider.Attach, provider.Protocol = listener.Addr(), 6
 	client, err := provider.Start(t.Context())
 	must(t, err)
 	defer client.Close()
@@ -93,7 +94,8 @@ func (s *stub) serve(t *testing.T) *plugin.Provider {
 }
 
 func newMessage(name string) proto.Message {
-	return surely(protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("tfplugin6." + name))).New().Interface()
+	fullName := protoreflect.FullName("tfplugin6." + name)
+	return surely(protoregistry.GlobalTypes.FindMessageByName(fullName)).New().Interface()
 }
 
 func (s *stub) handle(_ any, stream grpc.ServerStream) error {
@@ -126,7 +128,8 @@ func (s *stub) respond(method string, req request) message {
 		return message{"identitySchemas": message{"stub_thing": schema}}
 	case "UpgradeResourceIdentity":
 		old := surely(ctyjson.Unmarshal(req.RawIdentity.JSON, identityType(req.Version)))
-		return message{"upgradedIdentity": s.encodeIdentity("upgraded " + old.GetAttr(identityKey(req.Version)).AsString())}
+		key := old.GetAttr(identityKey(req.Version)).AsString()
+		return message{"upgradedIdentity": s.encodeIdentity("upgraded " + key)}
 	case "ImportResourceState":
 		found := message{"state": encode(thing(req.ID)), "identity": s.encodeIdentity("imported")}
 		return message{"importedResources": []message{found}}
@@ -159,7 +162,8 @@ func (s *stub) read(req request) message {
 		private: string(req.Private), identity: s.decodeIdentity(req.CurrentIdentity),
 	}
 	s.answer(x)
-	return message{"newState": encode(x.value), "private": []byte(x.private), "newIdentity": s.encodeIdentity(x.identity)}
+	identity := s.encodeIdentity(x.identity)
+	return message{"newState": encode(x.value), "private": []byte(x.private), "newIdentity": identity}
 }
 
 func (s *stub) plan(req request) message {
@@ -177,8 +181,12 @@ func (s *stub) plan(req request) message {
 		paths = append(paths, message{"steps": []message{{"attributeName": name}}})
 	}
 	return message{
-		"plannedState": encode(x.value), "plannedPrivate": []byte(x.private), "plannedIdentity": s.encodeIdentity(x.identity),
-		"requiresReplace": paths, "legacyTypeSystem": x.legacy, "diagnostics": x.diagnostics(),
+		"plannedState":     encode(x.value),
+		"plannedPrivate":   []byte(x.private),
+		"plannedIdentity":  s.encodeIdentity(x.identity),
+		"requiresReplace":  paths,
+		"legacyTypeSystem": x.legacy,
+		"diagnostics":      x.diagnostics(),
 	}
 }
 

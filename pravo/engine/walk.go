@@ -27,14 +27,19 @@ type walk struct {
 	calls context.Context
 	eval  Evaluation
 
-	mu      sync.Mutex
-	outputs map[string]OutputChange
-	leases  []func() error
-	blamed  []*providerError
+	mu       sync.Mutex
+	outputs  map[string]OutputChange
+	leases   []func() error
+	reported []*providerError
 }
 
 func (e *Engine) newWalk(ctx context.Context) *walk {
-	return &walk{Engine: e, calls: context.WithoutCancel(ctx), eval: e.Spec.Evaluate(), outputs: map[string]OutputChange{}}
+	return &walk{
+		Engine:  e,
+		calls:   context.WithoutCancel(ctx),
+		eval:    e.Spec.Evaluate(),
+		outputs: map[string]OutputChange{},
+	}
 }
 
 // close ends the ephemeral resources, dependents first.
@@ -50,7 +55,9 @@ func (w *walk) close() {
 var errReported = errors.New("reported already")
 
 // run walks part of the graph, and gives each error its task's address.
-func (w *walk) run(ctx context.Context, g graph.Graph[*Task], keepGoing bool, do func(*Task) error) (skipped []*Task, _ error) {
+func (w *walk) run(
+	ctx context.Context, g graph.Graph[*Task], keepGoing bool, do func(*Task) error,
+) (skipped []*Task, _ error) {
 	var failures []error
 	skipped, err := g.Walk(ctx, w.pace(keepGoing), func(t *Task) error {
 		err := do(t)
@@ -61,8 +68,9 @@ func (w *walk) run(ctx context.Context, g graph.Graph[*Task], keepGoing bool, do
 		defer w.mu.Unlock()
 		if shared, ok := errors.AsType[*providerError](err); !ok {
 			failures = append(failures, fmt.Errorf("%s: %w", t.Addr, err))
-		} else if !slices.Contains(w.blamed, shared) {
-			w.blamed, failures = append(w.blamed, shared), append(failures, shared)
+		} else if !slices.Contains(w.reported, shared) {
+			w.reported = append(w.reported, shared)
+			failures = append(failures, shared)
 		}
 		return errReported
 	})
@@ -88,8 +96,8 @@ func (w *walk) standIn(t *Task, r *state.Record) error {
 	return err
 }
 
-// support runs a task that has no record. It reports false if an input is not known yet.
-func (w *walk) support(t *Task) (done bool, err error) {
+// runUnrecorded runs a task that has no record. It reports false if an input is not known yet.
+func (w *walk) runUnrecorded(t *Task) (done bool, err error) {
 	config, err := w.eval.Config(t)
 	if err != nil {
 		return false, err
@@ -126,21 +134,27 @@ func (w *walk) compute(t *Task, config cty.Value) (_ cty.Value, err error) {
 	case RemoteOutputs:
 		values["outputs"], err = w.remoteOutputs(values["state"])
 	default:
-		name := values["name"].AsString()
-		text, set := w.Getenv(name)
-		if !utf8.ValidString(text) {
-			return cty.NilVal, fmt.Errorf("the environment variable %s is not UTF-8", name)
-		}
-		if values["value"] = cty.StringVal(text); !set && t.Mode == Env && !values["default"].IsNull() {
-			values["value"] = values["default"]
-		} else if !set {
-			err = fmt.Errorf("the environment variable %s is not set", name)
-		}
+		values["value"], err = w.variable(t, values["name"].AsString(), values["default"])
 	}
 	if err != nil {
 		return cty.NilVal, err
 	}
 	return cty.ObjectVal(values), nil
+}
+
+// variable reads the environment. A secret has no fallback.
+func (w *walk) variable(t *Task, name string, fallback cty.Value) (cty.Value, error) {
+	text, set := w.Getenv(name)
+	switch {
+	case !utf8.ValidString(text):
+		return cty.NilVal, fmt.Errorf("the environment variable %s is not UTF-8", name)
+	case set:
+		return cty.StringVal(text), nil
+	case t.Mode == Env && !fallback.IsNull():
+		return fallback, nil
+	default:
+		return cty.NilVal, fmt.Errorf("the environment variable %s is not set", name)
+	}
 }
 
 func (w *walk) call(t *Task, args cty.Value) (cty.Value, error) {
@@ -186,10 +200,12 @@ func (w *walk) open(t *Task, config cty.Value) (cty.Value, error) {
 		return cty.NilVal, err
 	}
 	lease, warnings, err := typ.Open(w.calls, config)
-	if w.warn(t.Addr, warnings...); err != nil {
+	w.warn(t.Addr, warnings...)
+	if err != nil {
 		return cty.NilVal, err
 	}
-	result, closing, closed := lease.Value, make(chan struct{}), make(chan error, 1)
+	result := lease.Value // the lease belongs to the goroutine from here on
+	closing, closed := make(chan struct{}), make(chan error, 1)
 	go func() {
 		err := w.keepRenewed(typ, &lease, closing)
 		closed <- errors.Join(err, typ.Close(w.calls, lease))
@@ -233,7 +249,7 @@ func (w *walk) prepare(ctx context.Context, records map[string]*state.Record, in
 		if t.recorded() {
 			return w.standIn(t, records[t.Addr])
 		}
-		_, err = w.support(t)
+		_, err = w.runUnrecorded(t)
 		return err
 	})
 	return err

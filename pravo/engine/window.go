@@ -32,15 +32,16 @@ func (w *window) guarded() []*Change {
 	return slices.DeleteFunc(slices.Clone(w.changes), func(c *Change) bool { return c.Unguarded })
 }
 
-// enter comes before every write to a real object. It opens the window, if the instance needs one.
-func (a *applier) enter(c *Change) error {
+// beforeWrite comes before every write to a real object. It opens the window, if the instance needs one.
+func (a *applier) beforeWrite(c *Change) error {
 	w := a.windows[c.task.Instance]
 	if w == nil {
 		return nil
 	}
 	w.opening.Do(func() {
 		if err := a.openWindow(w); err != nil {
-			w.err = &providerError{w.instance.Key, fmt.Errorf("no window could be opened, so nothing was written: %w", err)}
+			err = fmt.Errorf("no window could be opened, so nothing was written: %w", err)
+			w.err = &providerError{w.instance.Key, err}
 		}
 	})
 	return w.err
@@ -91,20 +92,9 @@ func (a *applier) note(w *window, message string) {
 func (a *applier) conclude(ctx context.Context) error {
 	all := sortedWindows(a.windows)
 	open := slices.DeleteFunc(slices.Clone(all), func(w *window) bool { return w.open == nil })
-	var why error
-	if len(open) > 0 {
-		why = context.Cause(ctx)
-	}
-	for _, stage := range []func() error{
-		func() error { return eachWindow(open, func(w *window) error { return a.prove(ctx, w) }) },
-		func() error { return a.verify(ctx, all) },
-		func() error { return eachWindow(all, func(w *window) error { return a.check(ctx, w) }) },
-	} {
-		if why == nil {
-			why = stage()
-		}
-	}
-	if a.result.Unproven = why != nil; len(open) == 0 {
+	why := a.test(ctx, open, all)
+	a.result.Unproven = why != nil
+	if len(open) == 0 {
 		return why
 	}
 	err := eachWindow(open, func(w *window) error { return a.closeWindow(w, why) })
@@ -112,6 +102,20 @@ func (a *applier) conclude(ctx context.Context) error {
 		err = fmt.Errorf("%w\n%w", why, err)
 	}
 	return err
+}
+
+// test returns the reason not to keep the changes, if there is one.
+func (a *applier) test(ctx context.Context, open, all []*window) error {
+	if len(open) > 0 && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err := eachWindow(open, func(w *window) error { return a.prove(ctx, w) }); err != nil {
+		return err
+	}
+	if err := a.verify(ctx, all); err != nil {
+		return err
+	}
+	return eachWindow(all, func(w *window) error { return a.check(ctx, w) })
 }
 
 func eachWindow(windows []*window, do func(*window) error) error {
@@ -182,7 +186,8 @@ func (a *applier) verify(ctx context.Context, windows []*window) error {
 				return fmt.Errorf("%s: verify: it is not as declared", c.Addr)
 			}
 			if a.done[c.Addr].Acts() && c.Action != Delete {
-				g.Nodes, grace = append(g.Nodes, c.task), max(grace, c.Grace)
+				g.Nodes = append(g.Nodes, c.task)
+				grace = max(grace, c.Grace)
 			}
 		}
 	}
@@ -209,7 +214,8 @@ func (a *applier) verifyTask(t *Task) error {
 		return err
 	}
 	next, err := a.afterRead(t, r, was, now)
-	if next.Revision = r.Revision; err == nil {
+	next.Revision = r.Revision // storing it raises the revision
+	if err == nil {
 		err = a.store("verify", t.Addr, next)
 	}
 	if next.Gone {

@@ -44,7 +44,8 @@ func (g Graph[N]) Cycle() (members []N) {
 		}
 		trail = append(trail, i)
 		found := slices.ContainsFunc(deps[i], visit)
-		trail, done[i] = trail[:len(trail)-1], true
+		trail = trail[:len(trail)-1]
+		done[i] = true
 		return found
 	}
 	for i := range deps {
@@ -71,7 +72,8 @@ func (g Graph[N]) Reach(from ...N) map[N]bool {
 	reached := map[N]bool{}
 	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
 		if n := queue[0]; !reached[n] {
-			reached[n], queue = true, append(queue, g.Deps(n)...)
+			reached[n] = true
+			queue = append(queue, g.Deps(n)...)
 		}
 	}
 	return reached

@@ -36,7 +36,9 @@ func (g Graph[N]) Walk(ctx context.Context, pace Pace, run func(N) error) (skipp
 		switch {
 		case open && (depth <= level || running == 0):
 			s.pop(depth)
-			running, level, ran[next], patience = running+1, max(level, depth), true, nil
+			running++
+			ran[next] = true
+			level, patience = max(level, depth), nil
 			go func() { results <- result{next, run(g.Nodes[next])} }()
 			continue
 		case running == 0:
@@ -56,7 +58,8 @@ func (g Graph[N]) Walk(ctx context.Context, pace Pace, run func(N) error) (skipp
 		case <-patience:
 			level, patience = max(level, depth), nil
 		case r := <-results:
-			if running--; r.err != nil {
+			running--
+			if r.err != nil {
 				failures = append(failures, r.err)
 			} else {
 				s.finish(r.node)
@@ -73,12 +76,18 @@ type schedule struct {
 }
 
 func newSchedule(deps [][]int) *schedule {
-	s := &schedule{dependents: make([][]int, len(deps)), waiting: make([]int, len(deps)), depth: make([]int, len(deps)), ready: [][]int{nil}}
+	s := &schedule{
+		dependents: make([][]int, len(deps)),
+		waiting:    make([]int, len(deps)),
+		depth:      make([]int, len(deps)),
+		ready:      [][]int{nil},
+	}
 	for i, list := range deps {
 		for _, dep := range list {
 			s.dependents[dep] = append(s.dependents[dep], i)
 		}
-		if s.waiting[i] = len(list); len(list) == 0 {
+		s.waiting[i] = len(list)
+		if len(list) == 0 {
 			s.ready[0] = append(s.ready[0], i)
 		}
 	}
@@ -98,7 +107,8 @@ func (s *schedule) pop(depth int) { s.ready[depth] = s.ready[depth][1:] }
 func (s *schedule) finish(node int) {
 	for _, i := range s.dependents[node] {
 		s.depth[i] = max(s.depth[i], s.depth[node]+1)
-		if s.waiting[i]--; s.waiting[i] == 0 {
+		s.waiting[i]--
+		if s.waiting[i] == 0 {
 			for len(s.ready) <= s.depth[i] {
 				s.ready = append(s.ready, nil)
 			}

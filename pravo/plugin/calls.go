@@ -40,9 +40,13 @@ func (t Type) codec() *codec { return &codec{typ: t.Schema.Type()} }
 func (c *Client) Configure(ctx context.Context, schema *Schema, config cty.Value) (Warnings, error) {
 	x := &codec{typ: schema.Type()}
 	encoded := x.encode(config)
-	warnings := x.send(ctx, c, "ValidateProviderConfig", &pb.ValidateProviderConfig_Request{Config: encoded}, &pb.ValidateProviderConfig_Response{})
-	req := &pb.ConfigureProvider_Request{TerraformVersion: terraformVersion, Config: encoded, ClientCapabilities: capabilities()}
-	return append(warnings, x.send(ctx, c, "ConfigureProvider", req, &pb.ConfigureProvider_Response{})...), x.err
+	validate := &pb.ValidateProviderConfig_Request{Config: encoded}
+	warnings := x.send(ctx, c, "ValidateProviderConfig", validate, &pb.ValidateProviderConfig_Response{})
+	configure := &pb.ConfigureProvider_Request{
+		TerraformVersion: terraformVersion, Config: encoded, ClientCapabilities: capabilities(),
+	}
+	more := x.send(ctx, c, "ConfigureProvider", configure, &pb.ConfigureProvider_Response{})
+	return append(warnings, more...), x.err
 }
 
 // Stop asks the provider to give up the calls that it is in.
@@ -54,7 +58,8 @@ func (c *Client) Stop(ctx context.Context) error {
 // Validate checks a resource's configuration.
 func (t Type) Validate(ctx context.Context, config cty.Value) (Warnings, error) {
 	x := t.codec()
-	req := &pb.ValidateResourceConfig_Request{TypeName: t.Name, Config: x.encode(config), ClientCapabilities: capabilities()}
+	encoded := x.encode(config)
+	req := &pb.ValidateResourceConfig_Request{TypeName: t.Name, Config: encoded, ClientCapabilities: capabilities()}
 	warnings := x.send(ctx, t.Client, "ValidateResourceConfig", req, &pb.ValidateResourceConfig_Response{})
 	return warnings, x.err
 }
@@ -63,7 +68,9 @@ func (t Type) Validate(ctx context.Context, config cty.Value) (Warnings, error) 
 func (t Type) Upgrade(ctx context.Context, version int64, attributes []byte) (cty.Value, error) {
 	var resp pb.UpgradeResourceState_Response
 	x := t.codec()
-	x.send(ctx, t.Client, "UpgradeResourceState", &pb.UpgradeResourceState_Request{TypeName: t.Name, Version: version, RawState: &pb.RawState{Json: attributes}}, &resp)
+	stored := &pb.RawState{Json: attributes}
+	req := &pb.UpgradeResourceState_Request{TypeName: t.Name, Version: version, RawState: stored}
+	x.send(ctx, t.Client, "UpgradeResourceState", req, &resp)
 	v := x.decode(resp.GetUpgradedState())
 	return v, x.err
 }
@@ -89,7 +96,8 @@ func (t Type) Read(ctx context.Context, prior Object) (Object, Warnings, error) 
 func (t Type) Import(ctx context.Context, id string) (Object, Warnings, error) {
 	var resp pb.ImportResourceState_Response
 	x := t.codec()
-	x.send(ctx, t.Client, "ImportResourceState", &pb.ImportResourceState_Request{TypeName: t.Name, Id: id, ClientCapabilities: capabilities()}, &resp)
+	req := &pb.ImportResourceState_Request{TypeName: t.Name, Id: id, ClientCapabilities: capabilities()}
+	x.send(ctx, t.Client, "ImportResourceState", req, &resp)
 	for _, found := range resp.GetImportedResources() {
 		if found.GetTypeName() != t.Name && found.GetTypeName() != "" {
 			continue
@@ -174,9 +182,10 @@ func (t Type) ReadData(ctx context.Context, config cty.Value) (cty.Value, Warnin
 	var resp pb.ReadDataSource_Response
 	x := t.codec()
 	encoded := x.encode(config)
-	warnings := x.send(ctx, t.Client, "ValidateDataResourceConfig",
-		&pb.ValidateDataResourceConfig_Request{TypeName: t.Name, Config: encoded}, &pb.ValidateDataResourceConfig_Response{})
-	more := x.send(ctx, t.Client, "ReadDataSource", &pb.ReadDataSource_Request{TypeName: t.Name, Config: encoded, ClientCapabilities: capabilities()}, &resp)
+	validate := &pb.ValidateDataResourceConfig_Request{TypeName: t.Name, Config: encoded}
+	warnings := x.send(ctx, t.Client, "ValidateDataResourceConfig", validate, &pb.ValidateDataResourceConfig_Response{})
+	read := &pb.ReadDataSource_Request{TypeName: t.Name, Config: encoded, ClientCapabilities: capabilities()}
+	more := x.send(ctx, t.Client, "ReadDataSource", read, &resp)
 	v := cty.UnknownAsNull(x.decode(resp.GetState()))
 	return v, append(warnings, more...), x.err
 }
@@ -192,8 +201,9 @@ func (t Type) Open(ctx context.Context, config cty.Value) (Lease, Warnings, erro
 	var resp pb.OpenEphemeralResource_Response
 	x := t.codec()
 	encoded := x.encode(config)
-	warnings := x.send(ctx, t.Client, "ValidateEphemeralResourceConfig",
-		&pb.ValidateEphemeralResourceConfig_Request{TypeName: t.Name, Config: encoded}, &pb.ValidateEphemeralResourceConfig_Response{})
+	validate := &pb.ValidateEphemeralResourceConfig_Request{TypeName: t.Name, Config: encoded}
+	var validated pb.ValidateEphemeralResourceConfig_Response
+	warnings := x.send(ctx, t.Client, "ValidateEphemeralResourceConfig", validate, &validated)
 	req := &pb.OpenEphemeralResource_Request{TypeName: t.Name, Config: encoded, ClientCapabilities: capabilities()}
 	warnings = append(warnings, x.send(ctx, t.Client, "OpenEphemeralResource", req, &resp)...)
 	l := Lease{Object: Object{Value: x.decode(resp.GetResult()), Private: resp.GetPrivate()}}
@@ -206,8 +216,10 @@ func (t Type) Open(ctx context.Context, config cty.Value) (Lease, Warnings, erro
 // Renew extends a lease in place.
 func (t Type) Renew(ctx context.Context, l *Lease) error {
 	var resp pb.RenewEphemeralResource_Response
-	_, err := t.Client.call(ctx, "RenewEphemeralResource", &pb.RenewEphemeralResource_Request{TypeName: t.Name, Private: l.Private}, &resp)
-	if l.RenewAt = (time.Time{}); resp.GetRenewAt() != nil {
+	req := &pb.RenewEphemeralResource_Request{TypeName: t.Name, Private: l.Private}
+	_, err := t.Client.call(ctx, "RenewEphemeralResource", req, &resp)
+	l.RenewAt = time.Time{}
+	if resp.GetRenewAt() != nil {
 		l.RenewAt = resp.GetRenewAt().AsTime()
 	}
 	if resp.GetPrivate() != nil {
@@ -238,7 +250,8 @@ func (c *Client) Call(ctx context.Context, name string, f *Function, args []cty.
 		req.Arguments = append(req.Arguments, x.encode(arg))
 	}
 	var resp pb.CallFunction_Response
-	if x.send(ctx, c, "CallFunction", req, &resp); resp.GetError() != nil {
+	x.send(ctx, c, "CallFunction", req, &resp)
+	if resp.GetError() != nil {
 		return cty.NilVal, errors.New(resp.GetError().GetText())
 	}
 	x.typ = f.Result

@@ -35,8 +35,12 @@ type Client struct {
 
 // methodsIn5 are the names that differ. The messages are the same on the wire.
 var methodsIn5 = map[string]string{
-	"GetProviderSchema": "GetSchema", "ValidateProviderConfig": "PrepareProviderConfig", "ConfigureProvider": "Configure", "StopProvider": "Stop",
-	"ValidateResourceConfig": "ValidateResourceTypeConfig", "ValidateDataResourceConfig": "ValidateDataSourceConfig",
+	"GetProviderSchema":          "GetSchema",
+	"ValidateProviderConfig":     "PrepareProviderConfig",
+	"ConfigureProvider":          "Configure",
+	"StopProvider":               "Stop",
+	"ValidateResourceConfig":     "ValidateResourceTypeConfig",
+	"ValidateDataResourceConfig": "ValidateDataSourceConfig",
 }
 
 // ErrNoAnswer means that a call may or may not have taken effect.

@@ -53,7 +53,9 @@ const sampleSchema = `{"attributes": {
 	"peers": {"optional": true, "computed": true, "nesting": "map", "nested": {"attributes": {
 		"key": {"type": "string", "optional": true}, "seen": {"type": "string", "computed": true}
 	}}},
-	"facts": {"computed": true, "nesting": "single", "nested": {"attributes": {"key": {"type": "string", "optional": true}}}}
+	"facts": {"computed": true, "nesting": "single", "nested": {"attributes": {
+		"key": {"type": "string", "optional": true}
+	}}}
 }}`
 
 // sample returns a schema, and a parser of its objects.

@@ -19,10 +19,13 @@ func (c *Client) Schemas(ctx context.Context) (*Schemas, error) {
 	}
 	var d describer
 	s := &Schemas{
-		Provider: d.schema(resp.GetProvider()), Resources: d.catalogue(resp.GetResourceSchemas()),
-		Data: d.catalogue(resp.GetDataSourceSchemas()), Ephemerals: d.catalogue(resp.GetEphemeralResourceSchemas()),
+		Provider:     d.schema(resp.GetProvider()),
+		Resources:    d.catalogue(resp.GetResourceSchemas()),
+		Data:         d.catalogue(resp.GetDataSourceSchemas()),
+		Ephemerals:   d.catalogue(resp.GetEphemeralResourceSchemas()),
 		Functions:    map[string]*Function{},
-		PlansDestroy: resp.GetServerCapabilities().GetPlanDestroy(), Unprompted: resp.GetServerCapabilities().GetGetProviderSchemaOptional(),
+		PlansDestroy: resp.GetServerCapabilities().GetPlanDestroy(),
+		Unprompted:   resp.GetServerCapabilities().GetGetProviderSchemaOptional(),
 	}
 	for name, f := range resp.GetFunctions() {
 		s.Functions[name] = d.function(f)
@@ -74,8 +77,13 @@ func (d *describer) object(attributes []*pb.Schema_Attribute) *Schema {
 	s := &Schema{Attributes: map[string]*Attribute{}}
 	for _, from := range attributes {
 		a := &Attribute{
-			Doc: from.GetDescription(), Required: from.GetRequired(), Optional: from.GetOptional(), Computed: from.GetComputed(),
-			Sensitive: from.GetSensitive(), WriteOnly: from.GetWriteOnly() || writeOnlyIn5(from), Deprecated: from.GetDeprecated(),
+			Doc:        from.GetDescription(),
+			Required:   from.GetRequired(),
+			Optional:   from.GetOptional(),
+			Computed:   from.GetComputed(),
+			Sensitive:  from.GetSensitive(),
+			WriteOnly:  from.GetWriteOnly() || writeOnlyIn5(from),
+			Deprecated: from.GetDeprecated(),
 		}
 		if nested := from.GetNestedType(); nested != nil {
 			a.Nested, a.Nesting = d.object(nested.GetAttributes()), nestingOf(int32(nested.GetNesting()))
@@ -101,7 +109,11 @@ func writeOnlyIn5(a *pb.Schema_Attribute) bool {
 }
 
 func (d *describer) function(from *pb.Function) *Function {
-	f := &Function{Result: *d.typ(from.GetReturn().GetType()), Doc: from.GetSummary(), Variadic: from.GetVariadicParameter() != nil}
+	f := &Function{
+		Result:   *d.typ(from.GetReturn().GetType()),
+		Doc:      from.GetSummary(),
+		Variadic: from.GetVariadicParameter() != nil,
+	}
 	for _, p := range from.GetParameters() {
 		f.Parameters = append(f.Parameters, *d.typ(p.GetType()))
 	}

@@ -78,7 +78,8 @@ func (t Type) encodeIdentity(ctx context.Context, i Identity) (*pb.ResourceIdent
 		return nil, fmt.Errorf("its identity was written by a newer %s; upgrade the provider", t.Client.source)
 	case i.Version < schema.version:
 		var resp pb.UpgradeResourceIdentity_Response
-		req := &pb.UpgradeResourceIdentity_Request{TypeName: t.Name, Version: i.Version, RawIdentity: &pb.RawState{Json: i.Value}}
+		stored := &pb.RawState{Json: i.Value}
+		req := &pb.UpgradeResourceIdentity_Request{TypeName: t.Name, Version: i.Version, RawIdentity: stored}
 		_, err := t.Client.call(ctx, "UpgradeResourceIdentity", req, &resp)
 		return resp.GetUpgradedIdentity(), err
 	}

@@ -24,6 +24,20 @@ const (
 	startWait  = time.Minute
 )
 
+var handshake = goplugin.HandshakeConfig{
+	MagicCookieKey:   "TF_PLUGIN_MAGIC_COOKIE",
+	MagicCookieValue: "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
+}
+
+// quiet keeps the SDKs from writing a dozen lines of trace for every call.
+var quiet = []string{
+	"TF_LOG_SDK=off",
+	"TF_LOG_SDK_PROTO=off",
+	"TF_LOG_SDK_FRAMEWORK=off",
+	"TF_LOG_SDK_HELPER_SCHEMA=off",
+	"TF_LOG_PROVIDER=off",
+}
+
 // A Provider is one that is installed, or running already.
 type Provider struct {
 	// Source is HOST/NAMESPACE/TYPE.
@@ -54,16 +68,7 @@ func (p *Provider) Start(ctx context.Context) (c *Client, err error) {
 	c = &Client{source: p.Source, protocol: p.Protocol, attached: p.Attach != nil, stderr: new(panicLog)}
 	limits := grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessage), grpc.MaxCallSendMsgSize(maxMessage))
 	if c.attached {
-		c.conn, err = grpc.NewClient("passthrough:///provider", limits, grpc.WithTransportCredentials(insecure.NewCredentials()),
-			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-				return new(net.Dialer).DialContext(ctx, p.Attach.Network(), p.Attach.String())
-			}))
-		// An address alone does not say which protocol is spoken there.
-		if c.protocol == 0 && err == nil {
-			if c.protocol = 6; status.Code(c.conn.Invoke(ctx, "/tfplugin6.Provider/GetProviderSchema", &emptypb.Empty{}, &emptypb.Empty{})) == codes.Unimplemented {
-				c.protocol = 5
-			}
-		}
+		err = c.attach(ctx, p.Attach, limits)
 	} else {
 		err = c.launch(p, limits)
 	}
@@ -77,19 +82,48 @@ func (p *Provider) Start(ctx context.Context) (c *Client, err error) {
 	return c, nil
 }
 
+func (c *Client) attach(ctx context.Context, addr net.Addr, limits grpc.DialOption) error {
+	dialer := grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, addr.Network(), addr.String())
+	})
+	plaintext := grpc.WithTransportCredentials(insecure.NewCredentials())
+	conn, err := grpc.NewClient("passthrough:///provider", limits, plaintext, dialer)
+	if err != nil {
+		return err
+	}
+	c.conn = conn
+	if c.protocol == 0 {
+		c.protocol = spokenProtocol(ctx, conn)
+	}
+	return nil
+}
+
+// spokenProtocol tries the newer one, as an address alone does not say which is spoken there.
+func spokenProtocol(ctx context.Context, conn *grpc.ClientConn) int {
+	err := conn.Invoke(ctx, "/tfplugin6.Provider/GetProviderSchema", &emptypb.Empty{}, &emptypb.Empty{})
+	if status.Code(err) == codes.Unimplemented {
+		return 5
+	}
+	return 6
+}
+
 func (c *Client) launch(p *Provider, limits grpc.DialOption) error {
 	cmd := exec.Command(p.Path)
-	// Unless told otherwise, the SDKs write a dozen lines of trace for every call.
-	quiet := []string{"TF_LOG_SDK=off", "TF_LOG_SDK_PROTO=off", "TF_LOG_SDK_FRAMEWORK=off", "TF_LOG_SDK_HELPER_SCHEMA=off", "TF_LOG_PROVIDER=off"}
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = p.Dir, slices.Concat(quiet, p.Env), childAttributes()
+	cmd.Dir = p.Dir
+	cmd.Env = slices.Concat(quiet, p.Env)
+	cmd.SysProcAttr = childAttributes()
 	plugins := goplugin.PluginSet{"provider": connector{}}
 	c.process = goplugin.NewClient(&goplugin.ClientConfig{
-		HandshakeConfig: goplugin.HandshakeConfig{
-			MagicCookieKey: "TF_PLUGIN_MAGIC_COOKIE", MagicCookieValue: "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
-		},
-		VersionedPlugins: map[int]goplugin.PluginSet{5: plugins, 6: plugins}, AllowedProtocols: []goplugin.Protocol{goplugin.ProtocolGRPC},
-		Cmd: cmd, SkipHostEnv: true, AutoMTLS: true, StartTimeout: startWait, GRPCDialOptions: []grpc.DialOption{limits},
-		Logger: hclog.NewNullLogger(), Stderr: c.stderr,
+		HandshakeConfig:  handshake,
+		VersionedPlugins: map[int]goplugin.PluginSet{5: plugins, 6: plugins},
+		AllowedProtocols: []goplugin.Protocol{goplugin.ProtocolGRPC},
+		Cmd:              cmd,
+		SkipHostEnv:      true,
+		AutoMTLS:         true,
+		StartTimeout:     startWait,
+		GRPCDialOptions:  []grpc.DialOption{limits},
+		Logger:           hclog.NewNullLogger(),
+		Stderr:           c.stderr,
 	})
 	protocol, err := c.process.Client()
 	if err != nil {
@@ -132,7 +166,8 @@ type panicLog struct {
 func (l *panicLog) Write(line []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if (l.text != nil || bytes.HasPrefix(line, []byte("panic: ")) || bytes.HasPrefix(line, []byte("fatal error: "))) && len(l.text) < 2000 {
+	begins := bytes.HasPrefix(line, []byte("panic: ")) || bytes.HasPrefix(line, []byte("fatal error: "))
+	if (begins || l.text != nil) && len(l.text) < 2000 {
 		l.text = append(l.text, line...)
 	}
 	return len(line), nil

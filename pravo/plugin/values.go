@@ -57,8 +57,10 @@ func (a *Attribute) propose(prior, config cty.Value) cty.Value {
 	}
 	return mapElements(config, func(key, element cty.Value) cty.Value {
 		if a.Nesting == Set { // an element has no name but its content
-			if i := slices.IndexFunc(unmatched, func(was cty.Value) bool { return a.Nested.Propose(was, element).RawEquals(was) }); i >= 0 {
-				element, unmatched = unmatched[i], slices.Delete(unmatched, i, i+1)
+			unchanged := func(was cty.Value) bool { return a.Nested.Propose(was, element).RawEquals(was) }
+			if i := slices.IndexFunc(unmatched, unchanged); i >= 0 {
+				element = unmatched[i]
+				unmatched = slices.Delete(unmatched, i, i+1)
 			}
 			return element
 		}
@@ -117,7 +119,8 @@ func (s *Schema) Storable(v cty.Value) cty.Value {
 		case a.Nesting == Single || a.Nesting == Group:
 			values[name] = a.Nested.Storable(value)
 		case value.IsKnown():
-			values[name] = mapElements(value, func(_, element cty.Value) cty.Value { return a.Nested.Storable(element) })
+			storable := func(_, element cty.Value) cty.Value { return a.Nested.Storable(element) }
+			values[name] = mapElements(value, storable)
 		}
 	}
 	if values == nil {

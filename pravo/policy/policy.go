@@ -25,6 +25,8 @@ func (e *Error) Error() string { return e.text }
 // Refusal is the error for policies that cannot be used as asked.
 func Refusal(text string) error { return &Error{text} }
 
+func refusef(format string, args ...any) error { return &Error{fmt.Sprintf(format, args...)} }
+
 // A Policy holds if, unified with a document, it is concrete and without errors.
 type Policy struct {
 	// Name is its file, and Digest covers the file's bytes.
@@ -41,7 +43,8 @@ func Load(root, name string) (*Policy, error) {
 		file = filepath.Join(root, name)
 	}
 	if filepath.Dir(file) == filepath.Clean(root) {
-		return nil, &Error{fmt.Sprintf("the policy %s is in the root's own directory, and so part of what it judges; move it to one such as policy/", name)}
+		return nil, refusef("the policy %s is in the root's own directory, and so part of what it judges; "+
+			"move it to one such as policy/", name)
 	}
 	data, err := os.ReadFile(file)
 	if err != nil {
@@ -60,7 +63,7 @@ func Compile(name string, data []byte) (*Policy, error) {
 	for spec := range p.syntax.ImportSpecs() {
 		path, _ := literal.Unquote(spec.Path.Value) // it has parsed
 		if first, _, _ := strings.Cut(path, "/"); strings.Contains(first, ".") {
-			return nil, &Error{fmt.Sprintf("the policy %v imports %s, but may import only the standard library", p, path)}
+			return nil, refusef("the policy %v imports %s, but may import only the standard library", p, path)
 		}
 	}
 	if err := cuecontext.New().BuildFile(p.syntax).Validate(); err != nil {

@@ -94,12 +94,22 @@ func Probe(ctx context.Context, b Backend) error {
 	}
 	_, create := b.PutIfAbsent(ctx, key, []byte("3"))
 	_, replace := b.ReplaceIf(ctx, key, first, []byte("4"))
-	for what, err := range map[string]error{"If-None-Match": create, "If-Match": replace, "If-Match on a delete": b.DeleteIf(ctx, key, first)} {
-		if err == nil {
-			return fmt.Errorf("the storage ignores %s, so it cannot hold a state safely", what)
-		} else if !errors.Is(err, ErrConflict) {
-			return err
-		}
+	remove := b.DeleteIf(ctx, key, first)
+	return cmp.Or(
+		wantConflict("If-None-Match", create),
+		wantConflict("If-Match", replace),
+		wantConflict("If-Match on a delete", remove),
+	)
+}
+
+// wantConflict judges the answer to a request whose condition did not hold.
+func wantConflict(condition string, err error) error {
+	switch {
+	case err == nil:
+		return fmt.Errorf("the storage ignores %s, so it cannot hold a state safely", condition)
+	case errors.Is(err, ErrConflict):
+		return nil
+	default:
+		return err
 	}
-	return nil
 }

@@ -48,13 +48,17 @@ func (s *State) Push(ctx context.Context, t *Txn, d *Dump, force bool) error {
 		return err
 	}
 	for _, r := range was.Resources {
-		if revision, _ := pushed[r.Addr].Stamp(); !force && (revision < r.Revision || d.Meta.Lineage != was.Meta.Lineage) {
-			return fmt.Errorf("the dump is of another state, or older than this one at %s; --force overwrites it", r.Addr)
-		} else if revision == 0 {
+		revision, _ := pushed[r.Addr].Stamp()
+		if !force && (revision < r.Revision || d.Meta.Lineage != was.Meta.Lineage) {
+			return fmt.Errorf("the dump is of another state, or older than this one at %s; --force overwrites it",
+				r.Addr)
+		}
+		if revision == 0 {
 			pushed[r.Addr] = nil
 		}
 	}
-	return s.Edit(ctx, t, slices.Collect(maps.Keys(pushed)), func() error { return s.overwrite(ctx, t, pushed, was, d) })
+	addrs := slices.Collect(maps.Keys(pushed))
+	return s.Edit(ctx, t, addrs, func() error { return s.overwrite(ctx, t, pushed, was, d) })
 }
 
 func (s *State) overwrite(ctx context.Context, t *Txn, pushed map[string]*Record, was, d *Dump) error {

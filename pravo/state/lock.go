@@ -69,7 +69,8 @@ func (l *Lock) onThisMachine() bool {
 }
 
 func (l *Lock) String() string {
-	return fmt.Sprintf("%s@%s (pid %d, %s) since %s", cmp.Or(l.Actor, l.User), l.Host, l.PID, l.Command, l.Since.Format(time.RFC3339))
+	who, since := cmp.Or(l.Actor, l.User), l.Since.Format(time.RFC3339)
+	return fmt.Sprintf("%s@%s (pid %d, %s) since %s", who, l.Host, l.PID, l.Command, since)
 }
 
 // outputsAddr is no address in CUE.

@@ -181,7 +181,8 @@ func (b *refusing) PutIfAbsent(ctx context.Context, key string, data []byte) (Ve
 	if key == metaKey {
 		return b.Backend.PutIfAbsent(ctx, key, data)
 	}
-	if b.tries++; b.tries > 1000 {
+	b.tries++
+	if b.tries > 1000 {
 		return "", errors.New("asked a thousand times")
 	}
 	return "", ErrConflict

@@ -61,7 +61,9 @@ func (s *State) MergeOutputs(ctx context.Context, t *Txn, changes map[string]*Ou
 		return err
 	}
 	for name, o := range changes {
-		if delete(all, name); o != nil {
+		if o == nil {
+			delete(all, name)
+		} else {
 			all[name] = *o
 		}
 	}

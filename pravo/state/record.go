@@ -78,9 +78,10 @@ func (s *State) readRecord(ctx context.Context, key string) (*Record, error) {
 	if r == nil {
 		return nil, err
 	}
-	if r.version = version; recordKey(r.Addr) != key || !r.whole() {
+	if recordKey(r.Addr) != key || !r.whole() {
 		return nil, &DamageError{s.Location, key, errors.New("it is not the record of that address")}
 	}
+	r.version = version
 	return r, nil
 }
 
@@ -91,7 +92,8 @@ func (s *State) Record(ctx context.Context, addr string) (*Record, error) {
 
 // Records returns them all, by address.
 func (s *State) Records(ctx context.Context) (map[string]*Record, error) {
-	all, err := gather(ctx, s, "resources/", ".json", func(key string) (*Record, error) { return s.readRecord(ctx, key) })
+	read := func(key string) (*Record, error) { return s.readRecord(ctx, key) }
+	all, err := gather(ctx, s, "resources/", ".json", read)
 	records := make(map[string]*Record, len(all))
 	for _, r := range all {
 		records[r.Addr] = r

@@ -183,7 +183,8 @@ func (b *S3) ReplaceIf(ctx context.Context, key string, was Version, data []byte
 func (b *S3) remove(ctx context.Context, key string, ifMatch *string) error {
 	ctx, cancel := context.WithTimeout(ctx, b.limits.call)
 	defer cancel()
-	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.bucket, Key: new(b.prefix + key), IfMatch: ifMatch})
+	in := &s3.DeleteObjectInput{Bucket: &b.bucket, Key: new(b.prefix + key), IfMatch: ifMatch}
+	_, err := b.client.DeleteObject(ctx, in)
 	return b.translate(key, err, nil)
 }
 

@@ -197,7 +197,8 @@ func TestS3ReportsALasting409(t *testing.T) {
 
 func TestS3SendsTheSessionTokenAndAChecksum(t *testing.T) {
 	sum := md5.Sum([]byte("data"))
-	want := map[string]string{"X-Amz-Security-Token": "session", "Content-MD5": base64.StdEncoding.EncodeToString(sum[:])}
+	checksum := base64.StdEncoding.EncodeToString(sum[:])
+	want := map[string]string{"X-Amz-Security-Token": "session", "Content-MD5": checksum}
 	b := &bucket{fault: func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
 		for name, value := range want {
 			if got := r.Header.Get(name); got != value {

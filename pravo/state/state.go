@@ -72,8 +72,10 @@ func (s *State) readMeta(ctx context.Context) error {
 	if meta == nil {
 		return err
 	}
-	if s.meta = *meta; meta.Format > Format {
-		return fmt.Errorf("the state in %s has format %d, and this pravo reads up to %d; upgrade pravo", s.Location, meta.Format, Format)
+	s.meta = *meta
+	if meta.Format > Format {
+		return fmt.Errorf("the state in %s has format %d, and this pravo reads up to %d; upgrade pravo",
+			s.Location, meta.Format, Format)
 	}
 	return nil
 }
@@ -98,7 +100,8 @@ func (s *State) prepare(ctx context.Context, lineage string) error {
 		}
 	}
 	if s.meta.Lineage == "" {
-		_, err := s.Backend.PutIfAbsent(ctx, metaKey, encode(Meta{Format, cmp.Or(lineage, strings.ToLower(rand.Text())), Now()}))
+		meta := Meta{Format: Format, Lineage: cmp.Or(lineage, strings.ToLower(rand.Text())), Created: Now()}
+		_, err := s.Backend.PutIfAbsent(ctx, metaKey, encode(meta))
 		if err == nil || errors.Is(err, ErrConflict) {
 			err = s.readMeta(ctx)
 		}
@@ -117,8 +120,11 @@ func Now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 func keyOf(folder, addr, ending string) string {
 	var name strings.Builder
 	for i, unit := range utf16.Encode([]rune(addr)) {
-		if c := byte(unit); unit < 128 && ('a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c == '-' || c == '.' && i > 0) {
-			name.WriteByte(c)
+		letter := 'a' <= unit && unit <= 'z' || 'A' <= unit && unit <= 'Z'
+		digit := '0' <= unit && unit <= '9'
+		innerDot := unit == '.' && i > 0
+		if letter || digit || innerDot || unit == '_' || unit == '-' {
+			name.WriteByte(byte(unit))
 		} else {
 			fmt.Fprintf(&name, "%%%04X", unit)
 		}
@@ -144,7 +150,8 @@ type DamageError struct {
 }
 
 func (e *DamageError) Error() string {
-	return fmt.Sprintf("%s in %s is damaged (%v); nothing was changed. Restore it from a backup, or move it away and import the object again", e.Key, e.Location, e.Err)
+	return fmt.Sprintf("%s in %s is damaged (%v); nothing was changed. "+
+		"Restore it from a backup, or move it away and import the object again", e.Key, e.Location, e.Err)
 }
 
 // get returns nil for a missing key.
@@ -170,7 +177,9 @@ func put[T any](ctx context.Context, s *State, key string, value T) (Version, er
 }
 
 // gather loads a folder's keys that have the ending. load returns nil for one that has gone.
-func gather[T any](ctx context.Context, s *State, folder, ending string, load func(key string) (*T, error)) ([]*T, error) {
+func gather[T any](
+	ctx context.Context, s *State, folder, ending string, load func(key string) (*T, error),
+) ([]*T, error) {
 	keys, err := s.Backend.List(ctx, folder)
 	if err != nil {
 		return nil, err

@@ -54,7 +54,15 @@ type Origin struct{ Command, Actor, Reason string }
 
 // Begin returns a transaction that is not stored yet.
 func (o Origin) Begin(kind string) *Txn {
-	t := &Txn{Kind: kind, Command: o.Command, Actor: o.Actor, Reason: o.Reason, Started: Now(), Status: Running, Changes: []TxnChange{}}
+	t := &Txn{
+		Kind:    kind,
+		Command: o.Command,
+		Actor:   o.Actor,
+		Reason:  o.Reason,
+		Started: Now(),
+		Status:  Running,
+		Changes: []TxnChange{},
+	}
 	t.ID = fmt.Sprintf("%s-%06x", t.Started.Format("20060102T150405Z"), rand.N(1<<24))
 	t.Host, _ = os.Hostname()
 	if me, err := user.Current(); err == nil {
@@ -67,7 +75,8 @@ func txnKey(id string) string { return keyOf("txn/", id, ".json") }
 
 // SaveTxn stores a transaction with a status.
 func (s *State) SaveTxn(ctx context.Context, t *Txn, status Status) error {
-	if t.Status = status; status != Running {
+	t.Status = status
+	if status != Running {
 		t.Finished = Now()
 	}
 	_, err := put(ctx, s, txnKey(t.ID), t)
@@ -82,7 +91,8 @@ func (s *State) Txns(ctx context.Context) ([]*Txn, error) {
 	}
 	all, err := gatherJSON[Txn](ctx, s, "txn/")
 	for _, t := range all {
-		if t.Status == Running && !slices.ContainsFunc(locks, func(l *Lock) bool { return l.Txn == t.ID && !l.Stale() }) {
+		live := func(l *Lock) bool { return l.Txn == t.ID && !l.Stale() }
+		if t.Status == Running && !slices.ContainsFunc(locks, live) {
 			t.Status = Interrupted
 		}
 	}
@@ -115,10 +125,14 @@ func (s *State) Replace(ctx context.Context, t *Txn, action string, was, next *R
 	change.Before, _ = was.Stamp()
 	var err error
 	if next == nil {
-		change.Addr, err = was.Addr, s.Remove(ctx, was.Addr)
+		change.Addr = was.Addr
+		err = s.Remove(ctx, was.Addr)
 	} else {
-		next.Revision, next.Generation, next.Txn = max(change.Before, next.Revision)+1, cmp.Or(next.Generation, t.ID), t.ID
-		change.Addr, change.After, err = next.Addr, next.Revision, s.Save(ctx, next)
+		next.Revision = max(change.Before, next.Revision) + 1
+		next.Generation = cmp.Or(next.Generation, t.ID)
+		next.Txn = t.ID
+		change.Addr, change.After = next.Addr, next.Revision
+		err = s.Save(ctx, next)
 	}
 	// The new record is durable before the old one goes.
 	if err == nil && was != nil && was.Addr != change.Addr {
