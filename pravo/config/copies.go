@@ -14,10 +14,13 @@ func (r *Root) checkCopies() error {
 	for _, t := range r.tasks {
 		for p := t.place; p != r.top && t.Read && t.Mode != engine.Provider; p = p.parent {
 			for _, origin := range copiedBy(p.value) {
-				if other := r.places[origin+t.Addr[len(p.addr):]]; other != nil && other.task != nil && other.task != t && other.task.Read {
-					return r.errorAt(p.value, "%s is a copy of %s, so CUE cannot give %s other values than %s; make both from a definition",
-						p.addr, origin, t.Addr, other.addr)
+				other := r.places[origin+strings.TrimPrefix(t.Addr, p.addr)]
+				if other == nil || other.task == nil || other.task == t || !other.task.Read {
+					continue
 				}
+				return r.errorAt(p.value,
+					"%s is a copy of %s, so CUE cannot give %s other values than %s; make both from a definition",
+					p.addr, origin, t.Addr, other.addr)
 			}
 		}
 	}

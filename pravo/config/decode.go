@@ -25,7 +25,8 @@ type decoder struct {
 
 func (r *Root) notConcrete(v cue.Value, hole string) error {
 	if hole == v.Path().String() {
-		return r.errorAt(v, "%s refers to itself; to mean the outer field of that name, give it an alias or a let", hole)
+		const advice = "to mean the outer field of that name, give it an alias or a let"
+		return r.errorAt(v, "%s refers to itself; %s", hole, advice)
 	}
 	return r.errorAt(v, "%s: value depends on %s, which is not concrete (is a -t tag missing?)", v.Path(), hole)
 }
@@ -53,9 +54,14 @@ func onlyDeclared(v cue.Value) bool {
 func (d *decoder) value(v cue.Value, typ cty.Type, a *plugin.Attribute, at string, required bool) (cty.Value, error) {
 	settled, defaulted := v.Default()
 	concrete := settled.Err() == nil && settled.IsConcrete()
-	if slices.ContainsFunc(d.waiting, func(h hit) bool {
-		return h.at == at && (h.exact || defaulted || typ.IsPrimitiveType()) || !concrete && (within(h.at, at) || within(at, h.at))
-	}) {
+	makesUnknown := func(h hit) bool {
+		if h.at == at && (h.exact || defaulted || typ.IsPrimitiveType()) {
+			return true
+		}
+		overlaps := within(h.at, at) || within(at, h.at)
+		return overlaps && !concrete
+	}
+	if slices.ContainsFunc(d.waiting, makesUnknown) {
 		return cty.UnknownVal(typ), nil
 	}
 	switch {
@@ -167,7 +173,8 @@ func typeOfMember(typ cty.Type, selector cue.Selector) cty.Type {
 func (d *decoder) object(v cue.Value, s *plugin.Schema, at string) (_ cty.Value, err error) {
 	values := map[string]cty.Value{}
 	for _, name := range s.Names() {
-		if values[name], err = d.attribute(field(v, name), s.Attributes[name], join(at, cue.Str(name).String())); err != nil {
+		inner := join(at, cue.Str(name).String())
+		if values[name], err = d.attribute(field(v, name), s.Attributes[name], inner); err != nil {
 			return cty.NilVal, err
 		}
 	}

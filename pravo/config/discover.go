@@ -80,7 +80,8 @@ func (r *Root) discover() error {
 // enter finds the tasks at or under a place.
 func (r *Root) enter(p *place) error {
 	v := chosen(p.value)
-	isTask := v.IncompleteKind()&cue.StructKind != 0 && field(v, "$kind").Exists() || v.Err() != nil && field(v, "$kind").Exists()
+	mayBeStruct := v.IncompleteKind()&cue.StructKind != 0 || v.Err() != nil
+	isTask := mayBeStruct && field(v, "$kind").Exists()
 	if err := r.checkEvaluated(p, isTask); err != nil {
 		return err
 	}
@@ -89,15 +90,25 @@ func (r *Root) enter(p *place) error {
 		return r.addTask(p)
 	}
 	for selector, member := range members(v) {
-		if kind := member.Kind(); kind != cue.BottomKind && kind&(cue.StructKind|cue.ListKind|cue.NullKind) == 0 || p == r.top && selector.String() == "$settings" {
+		kind := member.Kind()
+		scalar := kind != cue.BottomKind && kind&(cue.StructKind|cue.ListKind|cue.NullKind) == 0
+		isSettings := p == r.top && selector.String() == "$settings"
+		if scalar || isSettings {
 			continue
 		}
-		child := &place{addr: join(p.addr, step(selector)), path: append(slices.Clip(p.path), selector), value: member, parent: p}
+		child := &place{
+			addr:   join(p.addr, step(selector)),
+			path:   append(slices.Clip(p.path), selector),
+			value:  member,
+			parent: p,
+		}
 		if err := r.enter(child); err != nil {
 			return err
 		}
 		if child.task != nil || child.children != nil {
-			p.children, r.places[child.addr], child.origins = append(p.children, child), child, originsOf(member)
+			child.origins = originsOf(member)
+			p.children = append(p.children, child)
+			r.places[child.addr] = child
 		}
 	}
 	if v.Kind() == cue.StructKind && p != r.top {
@@ -135,7 +146,8 @@ func (r *Root) addMove(p *place, tree bool) error {
 		return err
 	}
 	path := cue.ParsePath(from)
-	switch from = path.String(); {
+	from = path.String()
+	switch {
 	case path.Err() != nil || from == "":
 		return r.errorAt(v, "%s.$from must be an address, such as lan.dhcp", p.addr)
 	case from == p.addr || tree && within(p.addr, from):

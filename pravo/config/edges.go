@@ -25,7 +25,8 @@ func (r *Root) connect() error {
 		slices.SortFunc(cycle, func(a, b *engine.Task) int { return strings.Compare(a.Addr, b.Addr) })
 		var names, where []string
 		for _, t := range cycle {
-			names, where = append(names, t.Addr), append(where, fmt.Sprintf("\n    %s: %s", r.position(r.byTask[t].value), t.Addr))
+			names = append(names, t.Addr)
+			where = append(where, fmt.Sprintf("\n    %s: %s", r.position(r.byTask[t].value), t.Addr))
 		}
 		return &Error{"dependency cycle between " + strings.Join(names, ", ") + strings.Join(where, "")}
 	}
@@ -40,7 +41,8 @@ func (r *Root) connectTask(t *task, finder *finder) error {
 	values, deps := map[string]cty.Value{}, map[*task]bool{}
 	for _, name := range t.Schema.Names() {
 		a := t.Schema.Attributes[name]
-		if values[name] = a.Unset(); !a.Configurable() {
+		values[name] = a.Unset()
+		if !a.Configurable() {
 			continue
 		}
 		v := field(t.value, name)
@@ -127,14 +129,16 @@ func (r *Root) want(t *task, h hit, deps map[*task]bool) error {
 	if other.wanted == nil {
 		other.wanted = map[string]bool{}
 	}
-	other.Read, other.wanted[name] = true, true
+	other.Read = true
+	other.wanted[name] = true
 	t.dependOn(other, deps)
 	return nil
 }
 
 func (t *task) dependOn(other *task, deps map[*task]bool) {
 	if !deps[other] {
-		deps[other], t.Deps = true, append(t.Deps, other.Task)
+		deps[other] = true
+		t.Deps = append(t.Deps, other.Task)
 	}
 }
 
@@ -148,7 +152,7 @@ func (r *Root) traceSecrets(t *task, traced map[*task]bool) {
 		for _, h := range t.refs[name].hits {
 			r.traceSecrets(h.task, traced)
 			from := h.attribute()
-			ephemeral := h.task.Mode == engine.Ephemeral || h.task.Mode == engine.SecretEnv || names(h.task.ephemeral, from) || from != "" && writeOnlyAt(h.task.Schema, from)
+			ephemeral := h.task.isEphemeral(from)
 			if !h.flows || !ephemeral && !names(h.task.Masked(), from) {
 				continue
 			}
@@ -158,13 +162,28 @@ func (r *Root) traceSecrets(t *task, traced map[*task]bool) {
 			}
 			if ephemeral && !slices.Contains(t.ephemeral, name) {
 				t.ephemeral = append(t.ephemeral, name)
-				if t.Mode != engine.Provider && t.Mode != engine.Ephemeral && !writeOnlyAt(t.Schema, join(name, h.at)) {
-					r.leaks = append(r.leaks, fmt.Errorf("%s: %s.%s would store the ephemeral value of %s; only a write-only attribute, a provider or "+
-						"another ephemeral may take it", r.position(field(t.value, name)), t.Addr, name, h.task.Addr))
-				}
+				r.noteLeak(t, name, h)
 			}
 		}
 	}
+}
+
+// isEphemeral reports whether an attribute, or for "" the whole task, holds a value that must never be stored.
+func (t *task) isEphemeral(attribute string) bool {
+	if t.Mode == engine.Ephemeral || t.Mode == engine.SecretEnv {
+		return true
+	}
+	return names(t.ephemeral, attribute) || attribute != "" && writeOnlyAt(t.Schema, attribute)
+}
+
+// noteLeak takes an attribute that an ephemeral value flows into, and keeps an error if it would be stored.
+func (r *Root) noteLeak(t *task, name string, from hit) {
+	if t.Mode == engine.Provider || t.Mode == engine.Ephemeral || writeOnlyAt(t.Schema, join(name, from.at)) {
+		return
+	}
+	r.leaks = append(r.leaks, fmt.Errorf("%s: %s.%s would store the ephemeral value of %s; "+
+		"only a write-only attribute, a provider or another ephemeral may take it",
+		r.position(field(t.value, name)), t.Addr, name, from.task.Addr))
 }
 
 // names reports whether one of the paths is in an attribute, or for "" whether there is any.

@@ -31,7 +31,13 @@ type evaluation struct {
 }
 
 func (r *Root) newEvaluation() *evaluation {
-	return &evaluation{Root: r, values: map[*task]cty.Value{}, fills: map[*place]ast.Expr{}, needs: map[*task]int{}, filled: r.value}
+	return &evaluation{
+		Root:   r,
+		values: map[*task]cty.Value{},
+		fills:  map[*place]ast.Expr{},
+		needs:  map[*task]int{},
+		filled: r.value,
+	}
 }
 
 // Fill implements engine.Evaluation.
@@ -55,6 +61,8 @@ func (e *evaluation) neededBy(t *task) (needs int) {
 	return needs
 }
 
+const reasonHidden = "the reason is not shown, as it holds a secret"
+
 // Config implements engine.Evaluation.
 func (e *evaluation) Config(of *engine.Task) (_ cty.Value, err error) {
 	t := e.byTask[of]
@@ -77,10 +85,12 @@ func (e *evaluation) Config(of *engine.Task) (_ cty.Value, err error) {
 	for name, refs := range t.refs {
 		d := &decoder{Root: e.Root, task: t, name: name, refs: refs}
 		d.waiting = slices.DeleteFunc(slices.Clone(refs.hits), e.known)
-		if values[name], err = d.attribute(field(body, name), t.Schema.Attributes[name], ""); err != nil && slices.Contains(t.Sensitive, name) {
+		values[name], err = d.attribute(field(body, name), t.Schema.Attributes[name], "")
+		if err != nil && slices.Contains(t.Sensitive, name) {
 			// CUE's text may hold what was made from a secret.
-			return cty.NilVal, e.errorAt(field(t.value, name), "%s.%s is not valid; the reason is not shown, as it holds a secret", t.Addr, name)
-		} else if err != nil {
+			return cty.NilVal, e.errorAt(field(t.value, name), "%s.%s is not valid; %s", t.Addr, name, reasonHidden)
+		}
+		if err != nil {
 			return cty.NilVal, &Error{e.redact(err.Error())}
 		}
 	}
@@ -107,7 +117,8 @@ func (e *evaluation) known(h hit) bool {
 
 func (e *evaluation) flush() {
 	e.filled = cue.Value{} // for the collector
-	e.filled, e.flushed = e.value.Unify(e.context.BuildExpr(e.tree(e.top))), e.queued
+	e.filled = e.value.Unify(e.context.BuildExpr(e.tree(e.top)))
+	e.flushed = e.queued
 	if err := e.filled.Err(); err != nil {
 		e.err = &Error{"a value from a provider conflicts with the configuration:\n" + e.conflicts(err)}
 	}
@@ -124,7 +135,7 @@ func (e *evaluation) conflicts(err error) string {
 			}
 			for _, name := range t.Sensitive {
 				if within(path, strings.Join(append(steps, name), ".")) {
-					return fmt.Sprintf("%s: %s.%s; the reason is not shown, as it holds a secret", e.position(field(t.value, name)), t.Addr, name)
+					return fmt.Sprintf("%s: %s.%s; %s", e.position(field(t.value, name)), t.Addr, name, reasonHidden)
 				}
 			}
 		}
@@ -141,7 +152,8 @@ func (e *evaluation) tree(p *place) ast.Expr {
 	fields, list, filled := new(ast.StructLit), new(ast.ListLit), false
 	for _, child := range p.children {
 		fill, selector := e.tree(child), child.path[len(child.path)-1]
-		if filled = filled || fill != nil; fill == nil {
+		filled = filled || fill != nil
+		if fill == nil {
 			fill = top()
 		}
 		if selector.Type() != cue.IndexLabel {

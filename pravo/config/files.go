@@ -101,7 +101,9 @@ func (r *Root) checkEmbedded(file *ast.File) error {
 		}
 		names, _ := fs.Glob(os.DirFS(dir), arguments["glob"])
 		// As in a shell, a wildcard does not match a hidden file.
-		names = slices.DeleteFunc(names, func(name string) bool { return isHidden(name) && !isHidden(arguments["glob"]) })
+		if !isHidden(arguments["glob"]) {
+			names = slices.DeleteFunc(names, isHidden)
+		}
 		for _, name := range append(names, arguments["file"]) {
 			path := filepath.Join(dir, name)
 			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !filepath.IsLocal(name) {
@@ -173,6 +175,12 @@ func (r *Root) checkLeftOut(dir, pkg string) error {
 			"rename it, or begin it with @ignore() if it is meant to be left out", r.relative(path), why)}
 	}
 	return nil
+}
+
+// isSource is true of a file that may belong to a directory's package.
+func isSource(e fs.DirEntry) bool {
+	name := e.Name()
+	return !e.IsDir() && filepath.Ext(name) == ".cue" && name != LockFile && !strings.ContainsAny(name[:1], "._")
 }
 
 // whyLeftOut returns "" for the name of a file that CUE reads, or that is not CUE.

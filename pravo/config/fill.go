@@ -24,10 +24,14 @@ func labelled(name string, value ast.Expr) *ast.Field {
 
 // fill returns nil if there is nothing to fill in.
 func (t *task) fill(value cty.Value, wanted map[string]bool) ast.Expr {
-	return fillObject(t.value, t.Schema, value, func(name string) (found, bool) { return t.refs[name], wanted[""] || wanted[name] }, "")
+	refsOf := func(name string) (found, bool) { return t.refs[name], wanted[""] || wanted[name] }
+	return fillObject(t.value, t.Schema, value, refsOf, "")
 }
 
-func fillObject(body cue.Value, s *plugin.Schema, value cty.Value, refsOf func(name string) (found, bool), at string) ast.Expr {
+// A refsFunc returns what an attribute refers to, and whether its value is wanted.
+type refsFunc func(name string) (refs found, wanted bool)
+
+func fillObject(body cue.Value, s *plugin.Schema, value cty.Value, refsOf refsFunc, at string) ast.Expr {
 	if !value.IsKnown() || value.IsNull() {
 		return nil
 	}
@@ -69,7 +73,8 @@ func fillAttribute(body cue.Value, a *plugin.Attribute, value cty.Value, refs fo
 		return nil // the elements of a set cannot be told apart
 	}
 	refsOf := func(string) (found, bool) { return refs, true }
-	if at = cmp.Or(at, nested); a.Nesting == plugin.Single || a.Nesting == plugin.Group {
+	at = cmp.Or(at, nested)
+	if a.Nesting == plugin.Single || a.Nesting == plugin.Group {
 		return fillObject(settled, a.Nested, value, refsOf, at)
 	}
 	fields, list := new(ast.StructLit), new(ast.ListLit)

@@ -94,7 +94,7 @@ func (s *importScan) directory(dir string) error {
 	// labels maps the fields that hold a provider struct to its source.
 	labels := map[string]string{}
 	for _, e := range entries {
-		if e.IsDir() || filepath.Ext(e.Name()) != ".cue" || e.Name() == LockFile || strings.ContainsAny(e.Name()[:1], "._") {
+		if !isSource(e) {
 			continue
 		}
 		file, err := parser.ParseFile(filepath.Join(dir, e.Name()), nil)
@@ -154,7 +154,10 @@ func (s *importScan) local(importPath string) error {
 	if s.module == "" {
 		return nil
 	}
-	return cmp.Or(s.directory(filepath.Join(s.module, "cue.mod/pkg", importPath)), s.directory(filepath.Join(s.module, "cue.mod/usr", importPath)))
+	if err := s.directory(filepath.Join(s.module, "cue.mod/pkg", importPath)); err != nil {
+		return err
+	}
+	return s.directory(filepath.Join(s.module, "cue.mod/usr", importPath))
 }
 
 // eachField gives each field a path of its labels, with slashes.

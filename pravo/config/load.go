@@ -93,7 +93,8 @@ func Evaluate(o Options) (*Root, error) {
 	instance := load.Instances([]string{"."}, settings)[0]
 	if instance.Err != nil {
 		if text := instance.Err.Error(); strings.Contains(text, "pravo.dev/") || strings.Contains(text, "cue.mod") {
-			return nil, &Error{r.explain(instance.Err).Error() + "\nRun \"pravo init\" to generate the packages that are imported."}
+			const advice = `Run "pravo init" to generate the packages that are imported.`
+			return nil, &Error{r.explain(instance.Err).Error() + "\n" + advice}
 		}
 		return nil, r.explain(instance.Err)
 	}
@@ -121,7 +122,7 @@ func (r *Root) checkPackage() error {
 	}
 	var first, name string
 	for _, e := range entries {
-		if e.IsDir() || filepath.Ext(e.Name()) != ".cue" || e.Name() == LockFile || strings.ContainsAny(e.Name()[:1], "._") {
+		if !isSource(e) {
 			continue
 		}
 		if err := r.checkEncoding(filepath.Join(r.Dir, e.Name())); err != nil {
@@ -134,7 +135,8 @@ func (r *Root) checkPackage() error {
 		case file.PackageName() == "" || file.PackageName() == "_":
 			return &Error{e.Name() + ":1: it has no package clause; begin it with: package " + cmp.Or(name, "main")}
 		case name != "" && file.PackageName() != name:
-			return &Error{fmt.Sprintf("%s:1: it is of package %s, but %s is of package %s", e.Name(), file.PackageName(), first, name)}
+			return &Error{fmt.Sprintf("%s:1: it is of package %s, but %s is of package %s",
+				e.Name(), file.PackageName(), first, name)}
 		}
 		first, name = cmp.Or(first, e.Name()), file.PackageName()
 	}

@@ -49,8 +49,9 @@ func load(t *testing.T, own files, tags ...string) (*config.Root, error) {
 	must(t, json.Unmarshal([]byte(schemas), &provider.Schemas))
 	definitions, err := config.Definitions(provider, config.Refinements{})
 	must(t, err)
+	const module = "module: \"example.org/site\"\nlanguage: version: \"v0.17.0\"\n"
 	all := files{
-		"cue.mod/module.cue":                                 "module: \"example.org/site\"\nlanguage: version: \"v0.17.0\"\n",
+		"cue.mod/module.cue":                                 module,
 		"cue.mod/gen/pravo.dev/pravo/pravo.cue":              config.Builtins,
 		"cue.mod/gen/pravo.dev/providers/acme/fake/fake.cue": definitions,
 		"head.cue": head,
@@ -128,7 +129,7 @@ func TestMistakesAreRefused(t *testing.T) {
 	for name, c := range map[string]struct{ body, want string }{
 		"unknown attribute": {`a: #T & {name: "a", colour: "red"}`, "main.cue:2"},
 		"cycle":             {`a: #T & {name: b.id}, b: #T & {name: a.id}`, "cycle"},
-		"ignore_changes":    {`a: #T & {name: "a", $lifecycle: ignore_changes: ["colour"]}`, "colour, which is no attribute"},
+		"ignore_changes":    {`a: #T & {name: "a", $lifecycle: ignore_changes: ["hue"]}`, "hue, which is no attribute"},
 		"refresh age":       {`$settings: refresh: "soon"`, "is no age"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -27,9 +27,10 @@ func (r *Root) Print(values map[*engine.Task]cty.Value, o PrintOptions) ([]byte,
 		}
 	}
 	if len(e.fills) > 0 {
-		if e.flush(); e.err != nil {
-			return nil, e.err
-		}
+		e.flush()
+	}
+	if e.err != nil {
+		return nil, e.err
 	}
 	v := e.filled
 	if o.Expression != "" {
@@ -41,7 +42,13 @@ func (r *Root) Print(values map[*engine.Task]cty.Value, o PrintOptions) ([]byte,
 	if o.JSON {
 		return v.MarshalJSON()
 	}
-	syntax := v.Syntax(cue.Final(), cue.Concrete(o.Concrete), cue.Optional(o.Optional), cue.Docs(false), cue.Attributes(false))
+	syntax := v.Syntax(
+		cue.Final(),
+		cue.Concrete(o.Concrete),
+		cue.Optional(o.Optional),
+		cue.Docs(false),
+		cue.Attributes(false),
+	)
 	if fields, ok := syntax.(*ast.StructLit); ok {
 		syntax = &ast.File{Decls: fields.Elts}
 	}

@@ -18,7 +18,12 @@ type Declaration struct {
 }
 
 func (d *Declaration) fields() map[string]*string {
-	return map[string]*string{"$version": &d.Version, "$path": &d.Path, "$protocol": &d.Protocol, "$address": &d.Address}
+	return map[string]*string{
+		"$version":  &d.Version,
+		"$path":     &d.Path,
+		"$protocol": &d.Protocol,
+		"$address":  &d.Address,
+	}
 }
 
 // bindProviders makes an instance of each provider struct, and gives every other task its own.
@@ -54,7 +59,8 @@ func (r *Root) bindProviders() error {
 				return err
 			}
 		}
-		r.Spec.Tasks, r.byTask[t.Task] = append(r.Spec.Tasks, t.Task), t
+		r.Spec.Tasks = append(r.Spec.Tasks, t.Task)
+		r.byTask[t.Task] = t
 	}
 	return nil
 }
@@ -77,7 +83,8 @@ func (r *Root) instantiate(t *task, siblings []*task, several bool) error {
 		return err
 	}
 	t.Instance = &engine.Instance{Provider: provider, Key: path.Base(t.source), Task: t.Task, Formerly: t.formerly}
-	if t.Schema = provider.Schemas.Provider; several {
+	t.Schema = provider.Schemas.Provider
+	if several {
 		t.Instance.Key += "." + t.Addr
 	}
 	return nil
@@ -94,7 +101,8 @@ func (r *Root) checkAlias(t *task) error {
 	for selector, member := range members(t.value) {
 		theirs := t.alias.value.LookupPath(cue.MakePath(selector))
 		if !theirs.Exists() || member.Validate(cue.Concrete(true)) == nil && !member.Equals(theirs) {
-			return r.errorAt(member, "%s refers to provider %s, and so may not add %s to its configuration", t.Addr, t.alias.Addr, selector)
+			return r.errorAt(member, "%s refers to provider %s, and so may not add %s to its configuration",
+				t.Addr, t.alias.Addr, selector)
 		}
 	}
 	return nil
@@ -105,12 +113,18 @@ func (r *Root) bind(t *task, candidates []*task, finder *finder) (err error) {
 	if len(candidates) == 1 { // there is no choice, and finding out is the larger part of the cost
 		provider = candidates[0]
 	} else if provider = finder.providerOf(t); provider == nil || provider.original().Instance == nil {
-		return r.errorAt(t.value, "%s was not built through a provider: write it as $p.#Resource.TYPE, where $p is a regular field", t.Addr)
+		return r.errorAt(t.value, "%s was not built through a provider: "+
+			"write it as $p.#Resource.TYPE, where $p is a regular field", t.Addr)
 	}
 	t.Instance = provider.original().Instance
-	if schemas := t.Instance.Schemas; t.Mode != engine.Call {
+	schemas := t.Instance.Schemas
+	if t.Mode != engine.Call {
 		t.Deps = append(t.Deps, t.Instance.Task)
-		catalogues := map[engine.Mode]*plugin.Catalogue{engine.Managed: schemas.Resources, engine.Data: schemas.Data, engine.Ephemeral: schemas.Ephemerals}
+		catalogues := map[engine.Mode]*plugin.Catalogue{
+			engine.Managed:   schemas.Resources,
+			engine.Data:      schemas.Data,
+			engine.Ephemeral: schemas.Ephemerals,
+		}
 		t.Schema, err = catalogues[t.Mode].Get(t.Type)
 	} else if schemas.Functions[t.Type] == nil {
 		err = fmt.Errorf("the provider has no function %s", t.Type)

@@ -143,10 +143,10 @@ func (f *finder) value(v cue.Value, steps []string, scope *place) found {
 
 // own leaves out the fields and elements of v.
 func (f *finder) own(v cue.Value, steps []string, scope *place) (result found) {
-	if f.depth++; f.depth > maxDepth {
-		f.depth--
+	if f.depth >= maxDepth {
 		return result
 	}
+	f.depth++
 	defer func() { f.depth-- }()
 	source := v.Source()
 	if declared, single := source.(*ast.Field); single {

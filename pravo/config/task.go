@@ -33,8 +33,15 @@ type task struct {
 }
 
 var modes = map[string]engine.Mode{
-	"provider": engine.Provider, "resource": engine.Managed, "data": engine.Data, "ephemeral": engine.Ephemeral, "call": engine.Call,
-	"output": engine.Output, "env": engine.Env, "secret_env": engine.SecretEnv, "remote_outputs": engine.RemoteOutputs,
+	"provider":       engine.Provider,
+	"resource":       engine.Managed,
+	"data":           engine.Data,
+	"ephemeral":      engine.Ephemeral,
+	"call":           engine.Call,
+	"output":         engine.Output,
+	"env":            engine.Env,
+	"secret_env":     engine.SecretEnv,
+	"remote_outputs": engine.RemoteOutputs,
 }
 
 func textOf(v cue.Value, name string) string {
@@ -60,11 +67,18 @@ func (r *Root) addTask(p *place) error {
 	}
 	for selector, member := range members(p.value) {
 		if !strings.HasPrefix(selector.String(), "$") && holdsTask(member) {
-			return r.errorAt(member, "%s holds another struct with a $kind; refer to that one's attributes instead", join(p.addr, step(selector)))
+			return r.errorAt(member, "%s holds another struct with a $kind; refer to that one's attributes instead",
+				join(p.addr, step(selector)))
 		}
 	}
-	p.task, t.Schema, r.tasks = t, builtinSchemas()[t.Mode], append(r.tasks, t)
-	return cmp.Or(r.decodeStrictly(field(p.value, "$lifecycle"), &t.Lifecycle), r.decodeStrictly(field(p.value, "$import"), &t.Import), r.addMove(p, false))
+	t.Schema = builtinSchemas()[t.Mode]
+	p.task = t
+	r.tasks = append(r.tasks, t)
+	return cmp.Or(
+		r.decodeStrictly(field(p.value, "$lifecycle"), &t.Lifecycle),
+		r.decodeStrictly(field(p.value, "$import"), &t.Import),
+		r.addMove(p, false),
+	)
 }
 
 // builtinSchemas are those of the tasks that no provider describes.
@@ -72,12 +86,26 @@ var builtinSchemas = sync.OnceValue(func() map[engine.Mode]*plugin.Schema {
 	type attributes = map[string]*plugin.Attribute
 	text, anything := &cty.String, &cty.DynamicPseudoType
 	return map[engine.Mode]*plugin.Schema{
-		engine.Output:        {Attributes: attributes{"value": {Plain: anything, Required: true}, "sensitive": {Plain: &cty.Bool, Optional: true}}},
-		engine.Call:          {Attributes: attributes{"args": {Plain: anything, Optional: true}, "result": {Plain: anything, Computed: true}}},
-		engine.RemoteOutputs: {Attributes: attributes{"state": {Plain: anything, Required: true}, "outputs": {Plain: anything, Computed: true}}},
-		engine.SecretEnv:     {Attributes: attributes{"name": {Plain: text, Required: true}, "value": {Plain: text, Computed: true, Sensitive: true}}},
+		engine.Output: {Attributes: attributes{
+			"value":     {Plain: anything, Required: true},
+			"sensitive": {Plain: &cty.Bool, Optional: true},
+		}},
+		engine.Call: {Attributes: attributes{
+			"args":   {Plain: anything, Optional: true},
+			"result": {Plain: anything, Computed: true},
+		}},
+		engine.RemoteOutputs: {Attributes: attributes{
+			"state":   {Plain: anything, Required: true},
+			"outputs": {Plain: anything, Computed: true},
+		}},
+		engine.SecretEnv: {Attributes: attributes{
+			"name":  {Plain: text, Required: true},
+			"value": {Plain: text, Computed: true, Sensitive: true},
+		}},
 		engine.Env: {Attributes: attributes{
-			"name": {Plain: text, Required: true}, "default": {Plain: text, Optional: true}, "value": {Plain: text, Computed: true},
+			"name":    {Plain: text, Required: true},
+			"default": {Plain: text, Optional: true},
+			"value":   {Plain: text, Computed: true},
 		}},
 	}
 })
@@ -85,7 +113,8 @@ var builtinSchemas = sync.OnceValue(func() map[engine.Mode]*plugin.Schema {
 func (r *Root) checkLifecycle(t *task) error {
 	for _, name := range t.Lifecycle.IgnoreChanges {
 		if name != "*" && !slices.Contains(t.Schema.Names(), name) {
-			return r.errorAt(field(t.value, "$lifecycle"), "%s: ignore_changes names %s, which is no attribute of %s", t.Addr, name, t.Type)
+			return r.errorAt(field(t.value, "$lifecycle"), "%s: ignore_changes names %s, which is no attribute of %s",
+				t.Addr, name, t.Type)
 		}
 	}
 	return nil

@@ -31,8 +31,10 @@ func (r *Root) unevaluated(p *place) error {
 	if failed := failedPart(v); failed.Exists() {
 		v = failed
 	}
-	return r.errorAt(p.value, "%s cannot be evaluated, and may hold resources. Its keys and conditions must be known before the plan "+
-		"(is a -t tag missing?); if it holds none, hide it with _\n%v", cmp.Or(p.addr, "the root"), r.explain(v.Validate(cue.Concrete(true))))
+	const message = "%s cannot be evaluated, and may hold resources. Its keys and conditions must be known " +
+		"before the plan (is a -t tag missing?); if it holds none, hide it with _\n%v"
+	cause := r.explain(v.Validate(cue.Concrete(true)))
+	return r.errorAt(p.value, message, cmp.Or(p.addr, "the root"), cause)
 }
 
 // hides is engine.Spec.Hides.
@@ -90,11 +92,15 @@ func mayHoldTasks(v cue.Value, depth int) bool {
 		list, isList := syntaxOf(v).(*ast.ListLit)
 		return !isList || buildsStructs(list, 0)
 	case cue.SelectorOp, cue.IndexOp:
-		// What is selected from a task is an attribute.
 		from := operands[0]
-		return !field(from, "$kind").Exists() && (from.Err() == nil && from.IsConcrete() && (op == cue.SelectorOp || holdsTask(from)) || risky(from))
+		if field(from, "$kind").Exists() {
+			return false // what is selected from a task is an attribute
+		}
+		evaluated := from.Err() == nil && from.IsConcrete()
+		return evaluated && (op == cue.SelectorOp || holdsTask(from)) || risky(from)
 	case cue.AndOp:
-		return slices.ContainsFunc(operands, func(c cue.Value) bool { return c.IncompleteKind() == cue.StructKind || risky(c) })
+		structOrRisky := func(c cue.Value) bool { return c.IncompleteKind() == cue.StructKind || risky(c) }
+		return slices.ContainsFunc(operands, structOrRisky)
 	case cue.OrOp, cue.CallOp, cue.SliceOp:
 		return slices.ContainsFunc(operands, risky)
 	default:

@@ -39,7 +39,9 @@ func (b *Board) Tell(e fleet.Event) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.erase()
-	if b.busy[e.Host] = e.Step; e.Outcome != "" {
+	if e.Outcome == "" {
+		b.busy[e.Host] = e.Step
+	} else {
 		delete(b.busy, e.Host)
 	}
 	if b.Verbose && e.Outcome != "" {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +16,9 @@ import (
 )
 
 func head(p render.Printer, hosts []string, revision fleet.Revision, manifest string) {
-	p.Printf("host      %s\nrevision  %v\nmanifest  %s\n", p.Paint(render.Bold, strings.Join(hosts, ", ")), revision, manifest)
+	p.Printf("host      %s\n", p.Paint(render.Bold, strings.Join(hosts, ", ")))
+	p.Printf("revision  %v\n", revision)
+	p.Printf("manifest  %s\n", manifest)
 }
 
 // Manifest writes each field with its layer.
@@ -33,11 +36,14 @@ func Manifest(p render.Printer, m fleet.Resolved) {
 			}
 			rows = append(rows, []string{"  " + path, brief(value), "from " + r.From[path]})
 		}
-		for i, ids := range [][]string{r.Requires, r.RestartOn, r.ReloadOn} {
+		addEdges := func(label string, ids []string) {
 			if ids != nil {
-				rows = append(rows, []string{"  " + []string{"requires", "restartOn", "reloadOn"}[i], strings.Join(ids, ", ")})
+				rows = append(rows, []string{"  " + label, strings.Join(ids, ", ")})
 			}
 		}
+		addEdges("requires", r.Requires)
+		addEdges("restartOn", r.RestartOn)
+		addEdges("reloadOn", r.ReloadOn)
 		p.Columns(rows...)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(m.Order)) {
@@ -55,7 +61,11 @@ func brief(value json.RawMessage) string {
 
 // Explanation writes where each value came from.
 func Explanation(p render.Printer, e fleet.Explanation) {
-	p.Printf("%s on %s%s\n\n", p.Paint(render.Bold, e.Resource), e.Host, map[bool]string{true: " is absent"}[e.Absent])
+	heading := p.Paint(render.Bold, e.Resource) + " on " + e.Host
+	if e.Absent {
+		heading += " is absent"
+	}
+	p.Printf("%s\n\n", heading)
 	var rows [][]string
 	for _, f := range e.Fields {
 		rows = append(rows, []string{f.Field, brief(f.Value), "from " + f.Layer, f.String()})
@@ -66,7 +76,11 @@ func Explanation(p render.Printer, e fleet.Explanation) {
 	p.Columns(rows...)
 	p.Printf("\nLayers:\n")
 	for _, l := range e.Layers {
-		p.Printf("  %s (precedence %d, %v)%s: matched because %s\n", l.Name, l.Precedence, l.Position, map[bool]string{true: " drops it"}[l.Absent], render.Clean(l.Matched))
+		layer := fmt.Sprintf("%s (precedence %d, %v)", l.Name, l.Precedence, l.Position)
+		if l.Absent {
+			layer += " drops it"
+		}
+		p.Printf("  %s: matched because %s\n", layer, render.Clean(l.Matched))
 	}
 }
 
@@ -75,7 +89,14 @@ func Plans(p render.Printer, reports []fleet.Report) {
 	var keys []string
 	groups := map[string][]fleet.Report{}
 	for _, r := range reports {
-		same := fleet.Report{Outcome: r.Outcome, Error: r.Error, Actions: r.Changes(), Summary: r.Summary, Guard: r.Guard, Warnings: r.Warnings}
+		same := fleet.Report{
+			Outcome:  r.Outcome,
+			Error:    r.Error,
+			Actions:  r.Changes(),
+			Summary:  r.Summary,
+			Guard:    r.Guard,
+			Warnings: r.Warnings,
+		}
 		key, _ := json.Marshal(same) //nolint:errchkjson // It is plain data.
 		if groups[string(key)] == nil {
 			keys = append(keys, string(key))
@@ -104,7 +125,11 @@ func plan(p render.Printer, r fleet.Report) {
 	}
 	for _, a := range r.Changes() {
 		colour := map[string]string{"create": render.Green, "update": render.Yellow, "remove": render.Red}[a.Action]
-		p.Printf("%s %s%s\n", p.Paint(colour, a.Action), render.Clean(a.Resource), map[bool]string{true: " (not guarded)"}[a.Unguarded])
+		line := p.Paint(colour, a.Action) + " " + render.Clean(a.Resource)
+		if a.Unguarded {
+			line += " (not guarded)"
+		}
+		p.Printf("%s\n", line)
 		var rows [][]string
 		for _, f := range a.Fields {
 			rows = append(rows, []string{"  " + f.Field, cmp.Or(f.Old, "(unset)") + " -> " + cmp.Or(f.New, "(unset)")})
@@ -129,11 +154,19 @@ func plan(p render.Printer, r fleet.Report) {
 	p.Printf("%v\n\n", r.Summary)
 }
 
+var outcomeColours = map[fleet.Outcome]string{
+	fleet.Converged:  render.Green,
+	fleet.Applied:    render.Green,
+	fleet.Planned:    render.Cyan,
+	fleet.Partial:    render.Red,
+	fleet.RolledBack: render.Red,
+	fleet.Failed:     render.Red,
+}
+
+func inWords(o fleet.Outcome) string { return strings.ReplaceAll(string(o), "_", " ") }
+
 func paint(p render.Printer, o fleet.Outcome) string {
-	colour := map[fleet.Outcome]string{
-		fleet.Converged: render.Green, fleet.Applied: render.Green, fleet.Planned: render.Cyan, fleet.Partial: render.Red, fleet.RolledBack: render.Red, fleet.Failed: render.Red,
-	}[o]
-	return p.Paint(cmp.Or(colour, render.Yellow), strings.ReplaceAll(string(o), "_", " "))
+	return p.Paint(cmp.Or(outcomeColours[o], render.Yellow), inWords(o))
 }
 
 // Table closes a pass.
@@ -141,7 +174,11 @@ func Table(p render.Printer, reports []fleet.Report) {
 	rows, counts := [][]string{{"HOST", "CREATE", "UPDATE", "REMOVE", "SKIP", "OUTCOME"}}, map[fleet.Outcome]int{}
 	for _, r := range reports {
 		s := r.Summary
-		rows = append(rows, []string{r.Host, fmt.Sprint(s.Create), fmt.Sprint(s.Update), fmt.Sprint(s.Remove), fmt.Sprint(s.Skip), strings.ReplaceAll(string(r.Outcome), "_", " ")})
+		row := []string{r.Host}
+		for _, n := range []int{s.Create, s.Update, s.Remove, s.Skip} {
+			row = append(row, strconv.Itoa(n))
+		}
+		rows = append(rows, append(row, inWords(r.Outcome)))
 		counts[r.Outcome]++
 	}
 	p.Columns(rows...)
@@ -179,10 +216,17 @@ func Statuses(p render.Printer, all []*fleet.Status) {
 		if s.Unseen != "" {
 			drift = "unknown: " + string(s.Unseen)
 		}
-		rows = append(rows, []string{
-			s.Host, cmp.Or(s.Commit[:min(12, len(s.Commit))], "-") + map[bool]string{true: " (dirty)"}[s.Dirty], cmp.Or(s.Manifest[:min(19, len(s.Manifest))], "-"),
-			cmp.Or(strings.ReplaceAll(string(s.Outcome), "_", " "), "never applied"), at, drift,
-		})
+		revision := abbreviate(s.Commit, 12)
+		if s.Dirty {
+			revision += " (dirty)"
+		}
+		outcome := cmp.Or(inWords(s.Outcome), "never applied")
+		rows = append(rows, []string{s.Host, revision, abbreviate(s.Manifest, 19), outcome, at, drift})
 	}
 	p.Columns(rows...)
+}
+
+// abbreviate returns the start of a digest, or a dash if there is none.
+func abbreviate(digest string, length int) string {
+	return cmp.Or(digest[:min(length, len(digest))], "-")
 }

@@ -41,11 +41,13 @@ func (c *Catalog) attached(d config.Declaration) (*plugin.Provider, error) {
 		return nil, errors.New(`$protocol must be "tfplugin" or "tfplugin+reattach"`)
 	}
 	// The connection is not encrypted, and carries secrets.
-	if at, err := netip.ParseAddrPort(strings.Replace(address, "localhost:", "127.0.0.1:", 1)); network == "tcp" && err == nil && at.Addr().IsLoopback() {
+	at, err := netip.ParseAddrPort(strings.Replace(address, "localhost:", "127.0.0.1:", 1))
+	switch {
+	case network == "tcp" && err == nil && at.Addr().IsLoopback():
 		p.Attach = net.TCPAddrFromAddrPort(at)
-	} else if network == "unix" && address != "" {
+	case network == "unix" && address != "":
 		p.Attach = &net.UnixAddr{Net: "unix", Name: address}
-	} else {
+	default:
 		return nil, errors.New("its address must be unix://PATH, or tcp:// on loopback")
 	}
 	return p, nil

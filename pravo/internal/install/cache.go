@@ -23,6 +23,8 @@ const (
 	terraformHost = "registry.terraform.io"
 	// hashFile says which archive a directory of pravo's own cache came from.
 	hashFile = ".archive-hash"
+	// programPrefix begins the name of a provider's program.
+	programPrefix = "terraform-provider-"
 	// maxUnpacked is several times the largest provider.
 	maxUnpacked = 4 << 30
 )
@@ -32,8 +34,8 @@ var errAltered = errors.New(`its files are not known to be the locked ones; run 
 
 func (c *Catalog) ownCache() string { return filepath.Join(c.home(), "providers") }
 
-// shelves returns the directories that hold a source's versions. The first is pravo's own.
-func (c *Catalog) shelves(source string) (dirs []string) {
+// cacheDirs returns the directories that hold a source's versions. The first is pravo's own.
+func (c *Catalog) cacheDirs(source string) (dirs []string) {
 	// OpenTofu fills its caches under names in lower case.
 	names := slices.Compact([]string{source, strings.ToLower(source)})
 	shared := filepath.Join(c.Getenv("HOME"), ".terraform.d", "plugin-cache")
@@ -54,8 +56,11 @@ func (c *Catalog) shelves(source string) (dirs []string) {
 func programIn(dir string) string {
 	entries, _ := os.ReadDir(dir) // a missing one has none
 	for _, e := range entries {
+		if !strings.HasPrefix(e.Name(), programPrefix) {
+			continue
+		}
 		name := filepath.Join(dir, e.Name())
-		if info, err := os.Stat(name); err == nil && strings.HasPrefix(e.Name(), "terraform-provider-") && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			return name
 		}
 	}
@@ -65,13 +70,13 @@ func programIn(dir string) string {
 // cached returns the program of a locked version, or "", and whether it is from pravo's own cache. The other caches
 // are taken unchecked: they may hold Terraform's build of a version, which is not OpenTofu's.
 func (c *Catalog) cached(source string, entry *lockEntry) (program string, own bool, err error) {
-	for _, shelf := range c.shelves(source) {
-		dir := filepath.Join(shelf, entry.Version, platform)
+	for _, parent := range c.cacheDirs(source) {
+		dir := filepath.Join(parent, entry.Version, platform)
 		program = programIn(dir)
 		if program == "" {
 			continue
 		}
-		own = strings.HasPrefix(shelf, c.ownCache()+string(filepath.Separator))
+		own = strings.HasPrefix(parent, c.ownCache()+string(filepath.Separator))
 		if err := entry.checkCached(dir, own); err != nil {
 			return "", own, fmt.Errorf("%s: %w", dir, err)
 		}
@@ -134,7 +139,8 @@ func hashOfFiles(dir string) (string, error) {
 
 func (e *lockEntry) accept(platform, hash string) error {
 	if locked := e.Hashes[platform]; locked != "" && locked != hash {
-		return fmt.Errorf("version %s for %s has %s, but %s says %s; nothing was installed", e.Version, platform, hash, config.LockFile, locked)
+		return fmt.Errorf("version %s for %s has %s, but %s says %s; nothing was installed",
+			e.Version, platform, hash, config.LockFile, locked)
 	}
 	if e.Hashes == nil {
 		e.Hashes = map[string]string{}
@@ -144,10 +150,10 @@ func (e *lockEntry) accept(platform, hash string) error {
 }
 
 func (c *Catalog) cachedVersions(source string) (versions []string) {
-	for _, shelf := range c.shelves(source) {
-		entries, _ := os.ReadDir(shelf) // a missing one has none
+	for _, parent := range c.cacheDirs(source) {
+		entries, _ := os.ReadDir(parent) // a missing one has none
 		for _, e := range entries {
-			if programIn(filepath.Join(shelf, e.Name(), platform)) != "" {
+			if programIn(filepath.Join(parent, e.Name(), platform)) != "" {
 				versions = append(versions, e.Name())
 			}
 		}
@@ -164,7 +170,9 @@ func unpack(archive, dir string, entry *lockEntry) error {
 	defer zipped.Close()
 	var size uint64
 	for _, f := range zipped.File {
-		if size += min(f.UncompressedSize64, maxUnpacked); size >= maxUnpacked || !filepath.IsLocal(f.Name) || !f.Mode().IsRegular() && !f.Mode().IsDir() {
+		size += min(f.UncompressedSize64, maxUnpacked)
+		plain := f.Mode().IsRegular() || f.Mode().IsDir()
+		if size >= maxUnpacked || !filepath.IsLocal(f.Name) || !plain {
 			return fmt.Errorf("the archive is too large, or holds a link or a path outside itself: %q", f.Name)
 		}
 	}
@@ -174,12 +182,16 @@ func unpack(archive, dir string, entry *lockEntry) error {
 	}
 	defer os.RemoveAll(temp)
 	note := []byte(entry.Hashes[platform])
-	err = errors.Join(os.CopyFS(temp, zipped), os.WriteFile(filepath.Join(temp, hashFile), note, 0o644), os.Chmod(temp, 0o755))
+	err = errors.Join(
+		os.CopyFS(temp, zipped),
+		os.WriteFile(filepath.Join(temp, hashFile), note, 0o644),
+		os.Chmod(temp, 0o755),
+	)
 	if err != nil {
 		return err
 	}
 	for _, f := range zipped.File {
-		if strings.HasPrefix(f.Name, "terraform-provider-") { // some archives carry no modes
+		if strings.HasPrefix(f.Name, programPrefix) { // some archives carry no modes
 			err = errors.Join(err, os.Chmod(filepath.Join(temp, f.Name), 0o755))
 		}
 	}

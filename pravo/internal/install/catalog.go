@@ -80,7 +80,7 @@ func (c *Catalog) locate(d config.Declaration) (p *plugin.Provider, err error) {
 		}
 	case d.Source == routers.Source:
 		p.Version = release.Version
-		p.Path, err = c.Sibling("terraform-provider-" + path.Base(d.Source))
+		p.Path, err = c.Sibling(programPrefix + path.Base(d.Source))
 	case strings.HasPrefix(d.Source, config.BuiltinPrefix):
 		err = errors.New("the only one that comes with pravo is uapi")
 	default:
@@ -103,13 +103,28 @@ func (c *Catalog) locked(d config.Declaration) (*plugin.Provider, error) {
 	if ok, err := allows(d.Version, entry.Version); err != nil {
 		return nil, err
 	} else if !ok {
-		return nil, fmt.Errorf(`version %s is locked, and $version asks for %s; run "pravo init --upgrade", which reads only a literal $version`, entry.Version, d.Version)
+		return nil, fmt.Errorf("%w, which reads only a literal $version", lockedOtherwise(entry, d))
 	}
 	program, _, err := c.cached(d.Source, entry)
 	if program == "" {
 		return nil, cmp.Or(err, errNotInstalled)
 	}
 	return &plugin.Provider{Source: d.Source, Version: entry.Version, Path: program}, nil
+}
+
+func lockedOtherwise(entry *lockEntry, d config.Declaration) error {
+	return fmt.Errorf(`version %s is locked, and $version asks for %s; run "pravo init --upgrade"`,
+		entry.Version, d.Version)
+}
+
+// cachedSchemas returns nil unless the file holds them.
+func cachedSchemas(file string) *plugin.Schemas {
+	data, err := os.ReadFile(file)
+	var schemas plugin.Schemas
+	if err != nil || json.Unmarshal(data, &schemas) != nil || schemas.Provider == nil {
+		return nil
+	}
+	return &schemas
 }
 
 // describe takes the schemas from the cache, or else from the provider.
@@ -124,9 +139,8 @@ func (c *Catalog) describe(p *plugin.Provider) error {
 		name += fmt.Sprintf("-%x", sha256.Sum256(fmt.Append(nil, p.Path, info.Size(), info.ModTime().UnixNano())))[:13]
 	}
 	file := filepath.Join(c.home(), "schemas", p.Source, name+".json")
-	var cached plugin.Schemas
-	if data, err := os.ReadFile(file); err == nil && p.Attach == nil && json.Unmarshal(data, &cached) == nil && cached.Provider != nil {
-		p.Schemas = &cached
+	if cached := cachedSchemas(file); cached != nil && p.Attach == nil {
+		p.Schemas = cached
 		return nil
 	}
 	client, err := p.Start(context.Background())

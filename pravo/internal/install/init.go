@@ -56,33 +56,29 @@ func (c *Catalog) Init(ctx context.Context, o InitOptions) error {
 	return c.Generate()
 }
 
-func (c *Catalog) install(ctx context.Context, d config.Declaration, entry *lockEntry, o InitOptions) (*lockEntry, error) {
-	var from *registry
-	connect := func() (err error) {
-		if from == nil {
-			from, err = c.registryOf(ctx, d.Source)
-		}
-		return err
-	}
+// install returns the entry to lock. The one that is locked now may be nil.
+func (c *Catalog) install(
+	ctx context.Context, d config.Declaration, entry *lockEntry, o InitOptions,
+) (_ *lockEntry, err error) {
+	var from *registry // nil until it is needed
 	if entry == nil || o.Upgrade {
-		candidates, where := c.cachedVersions(d.Source), "the local caches have"
-		var err error
 		if !o.Offline {
-			if where, err = "the registry has", connect(); err == nil {
-				candidates, err = from.versions(ctx)
+			if from, err = c.registryOf(ctx, d.Source); err != nil {
+				return nil, err
 			}
 		}
-		chosen, invalid := newest(d.Version, candidates)
-		if err = cmp.Or(err, invalid); err != nil || chosen == "" {
-			return nil, cmp.Or(err, fmt.Errorf("%s no version for %s that matches %q", where, platform, cmp.Or(d.Version, "any")))
+		chosen, err := c.choose(ctx, d, from)
+		if err != nil {
+			return nil, err
 		}
 		if entry == nil || entry.Version != chosen {
 			entry = &lockEntry{Version: chosen}
 		}
 	} else if ok, err := allows(d.Version, entry.Version); !ok && d.Version != "" {
-		return nil, cmp.Or(err, fmt.Errorf(`version %s is locked, and $version asks for %s; run "pravo init --upgrade"`, entry.Version, d.Version))
+		return nil, cmp.Or(err, lockedOtherwise(entry, d))
 	}
 	entry.Constraints = d.Version
+
 	program, own, err := c.cached(d.Source, entry)
 	if errors.Is(err, errAltered) && !o.Offline {
 		err = nil // the download replaces it
@@ -93,8 +89,11 @@ func (c *Catalog) install(ctx context.Context, d config.Declaration, entry *lock
 	case o.Offline:
 		return nil, fmt.Errorf("version %s is locked, and is in none of the local caches", entry.Version)
 	}
-	if err := connect(); err != nil {
-		return nil, err
+
+	if from == nil {
+		if from, err = c.registryOf(ctx, d.Source); err != nil {
+			return nil, err
+		}
 	}
 	b, err := from.verified(ctx, entry)
 	// Only a download shows which files the archive holds, so the hash of a cached copy is never locked.
@@ -102,7 +101,23 @@ func (c *Catalog) install(ctx context.Context, d config.Declaration, entry *lock
 		return entry, err
 	}
 	fmt.Fprintf(c.Out, "Downloading %s v%s\n", ShortName(d.Source), entry.Version)
-	return entry, b.download(ctx, filepath.Join(c.shelves(d.Source)[0], entry.Version, platform), entry)
+	return entry, b.download(ctx, filepath.Join(c.cacheDirs(d.Source)[0], entry.Version, platform), entry)
+}
+
+// choose returns the newest version that is allowed. With no registry it looks in the local caches.
+func (c *Catalog) choose(ctx context.Context, d config.Declaration, from *registry) (_ string, err error) {
+	candidates, where := c.cachedVersions(d.Source), "the local caches have"
+	if from != nil {
+		where = "the registry has"
+		if candidates, err = from.versions(ctx); err != nil {
+			return "", err
+		}
+	}
+	chosen, err := newest(d.Version, candidates)
+	if err == nil && chosen == "" {
+		err = fmt.Errorf("%s no version for %s that matches %q", where, platform, cmp.Or(d.Version, "any"))
+	}
+	return chosen, err
 }
 
 // ShortName leaves out the default registry.
@@ -175,7 +190,8 @@ func (c *Catalog) ensureModule() (string, error) {
 	if module := config.ModuleRoot(c.Dir); module != "" {
 		return module, nil
 	}
-	name := strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(filepath.Base(c.Dir)), "-"), "-")
+	name := strings.ToLower(filepath.Base(c.Dir))
+	name = strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(name, "-"), "-")
 	// error() needs the language of v0.14.
 	text := fmt.Sprintf("module: %q\nlanguage: version: \"v0.14.0\"\n", "pravo.local/"+cmp.Or(name, "root"))
 	if err := replaceFile(filepath.Join(c.Dir, "cue.mod", "module.cue"), []byte(text)); err != nil {

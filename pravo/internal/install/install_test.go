@@ -294,7 +294,7 @@ func TestAnAlteredCacheIsRefusedAndMended(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m, d := newMock(t), config.Declaration{Source: privateSource}
 			must(t, m.get(privateSource, InitOptions{}))
-			must(t, alter(m, filepath.Join(m.shelves(privateSource)[0], "1.0.0", platform)))
+			must(t, alter(m, filepath.Join(m.cacheDirs(privateSource)[0], "1.0.0", platform)))
 			_, err := m.locked(d)
 			wantText(t, fmt.Sprint(err), "not known to be the locked ones")
 			wantText(t, fmt.Sprint(m.get(privateSource, InitOptions{Offline: true})), "not known to be the locked ones")

@@ -101,13 +101,23 @@ func allows(constraint, candidate string) (bool, error) {
 }
 
 // newest returns "" if none is allowed.
-func newest(constraint string, candidates []string) (best string, _ error) {
+func newest(constraint string, candidates []string) (string, error) {
+	var best *version.Version
 	for _, candidate := range candidates {
-		if ok, err := allows(constraint, candidate); err != nil {
+		ok, err := allows(constraint, candidate)
+		if err != nil {
 			return "", err
-		} else if ok && (best == "" || version.Must(version.NewSemver(candidate)).GreaterThan(version.Must(version.NewSemver(best)))) {
-			best = candidate
+		}
+		if !ok {
+			continue
+		}
+		v := version.Must(version.NewSemver(candidate)) // only a valid one is allowed
+		if best == nil || v.GreaterThan(best) {
+			best = v
 		}
 	}
-	return best, nil
+	if best == nil {
+		return "", nil
+	}
+	return best.Original(), nil
 }

@@ -120,9 +120,10 @@ func (r *registry) verified(ctx context.Context, entry *lockEntry) (*build, erro
 		return nil, err
 	}
 	if len(b.SigningKeys.Keys) == 0 && r.mayBeUnsigned {
-		r.warn(fmt.Sprintf("the registry lists no signing key for version %s, so only its checksum is checked", entry.Version))
+		r.warn("the registry lists no signing key for version " + entry.Version + ", so only its checksum is checked")
 	} else if err := r.checkSignature(ctx, &b, sums); err != nil {
-		return nil, fmt.Errorf("the signature of version %s does not verify, so nothing was installed: %w", entry.Version, err)
+		return nil, fmt.Errorf("the signature of version %s does not verify, so nothing was installed: %w",
+			entry.Version, err)
 	}
 	listed := false
 	for line := range strings.Lines(string(sums)) {

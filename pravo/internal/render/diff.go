@@ -28,7 +28,8 @@ func Differences(before, after engine.Value, sensitive []string) (all []Differen
 		switch {
 		case was.IsNull() && now.IsNull(), !was.IsNull() && !now.IsNull() && was.RawEquals(now):
 		case masked || !opens(was) || !opens(now) || len(parts(was))+len(parts(now)) == 0:
-			masked = masked || slices.ContainsFunc(sensitive, func(name string) bool { return strings.HasPrefix(name, names+".") })
+			inside := func(name string) bool { return strings.HasPrefix(name, names+".") }
+			masked = masked || slices.ContainsFunc(sensitive, inside)
 			all = append(all, Difference{path, side(was, masked), side(now, masked)})
 		default:
 			old, fresh := parts(was), parts(now)
@@ -60,7 +61,8 @@ func opens(v cty.Value) bool {
 		return true
 	}
 	typ := v.Type()
-	return v.IsKnown() && (typ.IsObjectType() || typ.IsMapType() || typ.IsCollectionType() && !typ.ElementType().IsPrimitiveType())
+	structured := typ.IsCollectionType() && !typ.ElementType().IsPrimitiveType()
+	return v.IsKnown() && (typ.IsObjectType() || typ.IsMapType() || structured)
 }
 
 func parts(v cty.Value) map[string]cty.Value {
@@ -107,7 +109,8 @@ func Spell(v cty.Value, masked bool) string {
 	}
 	keyed, items := v.Type().IsObjectType() || v.Type().IsMapType(), []string{}
 	for key, element := range v.Elements() {
-		if item := Spell(element, false); !keyed {
+		item := Spell(element, false)
+		if !keyed {
 			items = append(items, item)
 		} else if !element.IsNull() {
 			items = append(items, Spell(key, false)+": "+item)

@@ -44,8 +44,13 @@ func (p Printer) marker(symbol string) string {
 }
 
 var actions = map[engine.Action]struct{ marker, verb string }{
-	engine.Create: {"+", "will be created"}, engine.Update: {"~", "will be updated in-place"}, engine.Replace: {"-/+", "must be replaced"},
-	engine.Delete: {"-", "will be destroyed"}, engine.Read: {"<=", "will be read"}, engine.Rename: {"", "will be moved"}, engine.NoOp: {"", "will stay as it is"},
+	engine.Create:  {"+", "will be created"},
+	engine.Update:  {"~", "will be updated in-place"},
+	engine.Replace: {"-/+", "must be replaced"},
+	engine.Delete:  {"-", "will be destroyed"},
+	engine.Read:    {"<=", "will be read"},
+	engine.Rename:  {"", "will be moved"},
+	engine.NoOp:    {"", "will stay as it is"},
 }
 
 // Plan writes the whole plan.
@@ -69,8 +74,13 @@ func (p Printer) Plan(plan *engine.Plan) {
 	case plan.HasChanges() || s.Add+s.Change+s.Destroy > 0:
 		p.Printf("%s %d to add, %d to change, %d to destroy.\n", p.Paint(Bold, "Plan:"), s.Add, s.Change, s.Destroy)
 	case unread > 0:
-		p.Printf("No changes. The specification matches the state. %s; run pravo drift to compare %s with the infrastructure.\n",
-			Count(unread, "record was not read", "records were not read"), map[bool]string{true: "it", false: "them"}[unread == 1])
+		pronoun := "them"
+		if unread == 1 {
+			pronoun = "it"
+		}
+		p.Printf("No changes. The specification matches the state. ")
+		p.Printf("%s; run pravo drift to compare %s with the infrastructure.\n",
+			Count(unread, "record was not read", "records were not read"), pronoun)
 	case plan.Refresh == engine.RefreshNone:
 		p.Printf("No changes. The specification matches the state.\n")
 	default:
@@ -90,13 +100,21 @@ func Count(n int, one, many string) string {
 // Graph is the line that says how much was planned.
 func Graph(s engine.Stats) string {
 	parts := []string{fmt.Sprintf("Graph: planned %d of %d", s.Reached, s.Total)}
-	labels := []string{"unchanged and skipped", "removed from the specification", "refreshed", "drifted", "within refresh age", "not read",
-		"ephemeral opened", "functions called", "imported", "moved"}
-	for i, n := range []int{s.Skipped, s.Removed, s.Refreshed, s.Drifted, s.Fresh, s.NotRead, s.Opened, s.Called, s.Imported, s.Moved} {
+	add := func(n int, label string) {
 		if n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", labels[i]))
+			parts = append(parts, fmt.Sprint(n, " ", label))
 		}
 	}
+	add(s.Skipped, "unchanged and skipped")
+	add(s.Removed, "removed from the specification")
+	add(s.Refreshed, "refreshed")
+	add(s.Drifted, "drifted")
+	add(s.Fresh, "within refresh age")
+	add(s.NotRead, "not read")
+	add(s.Opened, "ephemeral opened")
+	add(s.Called, "functions called")
+	add(s.Imported, "imported")
+	add(s.Moved, "moved")
 	return strings.Join(parts, ", ") + "."
 }
 
@@ -107,9 +125,15 @@ func (p Printer) change(c *engine.Change) {
 		holds bool
 		text  string
 	}{
-		{c.MovedFrom != "", "moved from " + c.MovedFrom}, {c.Imported != nil, "imported"}, {c.Drifted, "changed outside pravo"},
-		{c.Tainted, "tainted, as its creation failed"}, {hidden != nil, "replacement forced by " + Clean(strings.Join(hidden, ", "))},
-		{c.Forced, "replaced as requested"}, {c.Deposed > 0, "an object that it replaced will be destroyed"}, {c.Unguarded, "not guarded"}, {c.Applied, "applied already"},
+		{c.MovedFrom != "", "moved from " + c.MovedFrom},
+		{c.Imported != nil, "imported"},
+		{c.Drifted, "changed outside pravo"},
+		{c.Tainted, "tainted, as its creation failed"},
+		{hidden != nil, "replacement forced by " + Clean(strings.Join(hidden, ", "))},
+		{c.Forced, "replaced as requested"},
+		{c.Deposed > 0, "an object that it replaced will be destroyed"},
+		{c.Unguarded, "not guarded"},
+		{c.Applied, "applied already"},
 	} {
 		if note.holds {
 			p.Printf("  # (%s)\n", note.text)
@@ -138,7 +162,8 @@ func hiddenCauses(c *engine.Change) (paths []string) {
 }
 
 func (p Printer) outputs(all map[string]engine.OutputChange) {
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return all[name].Action == engine.NoOp })
+	unchanged := func(name string) bool { return all[name].Action == engine.NoOp }
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), unchanged)
 	if len(names) == 0 {
 		return
 	}
@@ -157,7 +182,8 @@ func (p Printer) outputs(all map[string]engine.OutputChange) {
 func (p Printer) Guard(g engine.Preview) {
 	p.Printf("%s\n", p.Paint(Bold, "Guard of "+g.Provider+":"))
 	if len(g.Packages) > 0 {
-		p.Printf("  guarded:     %s\n  reloads:     %s\n", strings.Join(g.Packages, ", "), strings.Join(g.Services, ", "))
+		p.Printf("  guarded:     %s\n", strings.Join(g.Packages, ", "))
+		p.Printf("  reloads:     %s\n", strings.Join(g.Services, ", "))
 		verdict := p.Paint(map[string]string{"safe": Green, "lockout": Red}[g.Verdict], g.Verdict)
 		p.Printf("  verdict:     %s\n", strings.TrimSuffix(verdict+": "+Clean(g.Reason), ": "))
 	}

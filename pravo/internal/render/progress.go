@@ -25,15 +25,19 @@ type Progress struct {
 }
 
 var verbs = map[engine.Action]struct{ going, noun string }{
-	engine.Create: {"Creating", "Creation"}, engine.Update: {"Modifying", "Modification"}, engine.Replace: {"Replacing", "Replacement"},
-	engine.Delete: {"Destroying", "Destruction"}, engine.Read: {"Reading", "Read"},
+	engine.Create:  {"Creating", "Creation"},
+	engine.Update:  {"Modifying", "Modification"},
+	engine.Replace: {"Replacing", "Replacement"},
+	engine.Delete:  {"Destroying", "Destruction"},
+	engine.Read:    {"Reading", "Read"},
 }
 
 // Report is for engine.Engine.
 func (p *Progress) Report(e engine.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	verb, took := verbs[engine.Action(e.Kind)], (time.Duration(e.ElapsedMS) * time.Millisecond).Round(100*time.Millisecond)
+	verb := verbs[engine.Action(e.Kind)]
+	took := (time.Duration(e.ElapsedMS) * time.Millisecond).Round(100 * time.Millisecond)
 	switch {
 	case e.Kind == "warning":
 		p.Err.Printf("%s %s\n", p.Err.Paint(Yellow, "Warning:"), Clean(strings.TrimPrefix(e.Addr+": "+e.Message, ": ")))
@@ -47,7 +51,8 @@ func (p *Progress) Report(e engine.Event) {
 		return
 	}
 	delete(p.running, e.Addr)
-	switch p.ended++; e.Phase {
+	p.ended++
+	switch e.Phase {
 	case "done":
 		id := ""
 		if e.ID != "" {
@@ -73,7 +78,8 @@ func (p *Progress) still() {
 	defer p.mu.Unlock()
 	for _, addr := range slices.Sorted(maps.Keys(p.running)) {
 		if e := p.running[addr]; time.Since(e.Time) > stillEvery/2 {
-			p.Out.Printf("%s: Still %s... [%v elapsed]\n", addr, strings.ToLower(verbs[engine.Action(e.Kind)].going), time.Since(e.Time).Round(time.Second))
+			going := strings.ToLower(verbs[engine.Action(e.Kind)].going)
+			p.Out.Printf("%s: Still %s... [%v elapsed]\n", addr, going, time.Since(e.Time).Round(time.Second))
 		}
 	}
 	p.ticker.Reset(stillEvery)

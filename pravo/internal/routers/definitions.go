@@ -27,13 +27,20 @@ var byType = sync.OnceValue(func() map[string]*resources.Resource {
 // Resource returns nil for a type that is not in the catalogue.
 func Resource(typ string) *resources.Resource { return byType()[typ] }
 
+// forms are those of the provider's types that are no uci sections.
+var forms = map[string]*resources.Form{
+	"uapi_package":         resources.PackageForm,
+	"uapi_package_feed":    resources.FeedForm,
+	"uapi_file":            resources.FileForm,
+	"uapi_authorized_key":  resources.KeyForm,
+	"uapi_cron_job":        resources.CronForm,
+	"uapi_system_password": resources.PasswordForm,
+}
+
 // Field returns the catalogue's word on an attribute, or nil. A nested one has a dotted name.
 func Field(typ, name string) *resources.Field {
 	var fields []resources.Field
-	if form := map[string]*resources.Form{
-		"uapi_package": resources.PackageForm, "uapi_package_feed": resources.FeedForm, "uapi_file": resources.FileForm,
-		"uapi_authorized_key": resources.KeyForm, "uapi_cron_job": resources.CronForm, "uapi_system_password": resources.PasswordForm,
-	}[typ]; form != nil {
+	if form := forms[typ]; form != nil {
 		fields = form.Fields
 	} else if r := Resource(typ); r != nil {
 		fields = r.Fields

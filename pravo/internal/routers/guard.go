@@ -86,7 +86,10 @@ func (h Host) Connect(config cty.Value, endpoint string) (*client.Client, error)
 		return nil, errors.New("the router's settings are not known until the apply")
 	}
 	settings := client.Settings{
-		Endpoint: cmp.Or(endpoint, text(config, "endpoint")), Token: text(config, "token"), Fingerprint: text(config, "fingerprint"), CACert: text(config, "ca_cert"),
+		Endpoint:    cmp.Or(endpoint, text(config, "endpoint")),
+		Token:       text(config, "token"),
+		Fingerprint: text(config, "fingerprint"),
+		CACert:      text(config, "ca_cert"),
 	}
 	if insecure := member(config, "insecure"); !insecure.IsNull() {
 		settings.Insecure = new(insecure.True())
@@ -116,7 +119,9 @@ func (g *guard) clients() (all []*client.Client, _ error) {
 func reasonFor(txn string) string { return "pravo apply " + txn }
 
 // Open implements engine.Guard. The provider's writes join the window by using the token that armed it.
-func (g *guard) Open(ctx context.Context, txn string, changes []*engine.Change, notify func(string)) (engine.Window, error) {
+func (g *guard) Open(
+	ctx context.Context, txn string, changes []*engine.Change, notify func(string),
+) (engine.Window, error) {
 	clients, err := g.clients()
 	if err == nil {
 		err = g.findChecks()
@@ -131,15 +136,25 @@ func (g *guard) Open(ctx context.Context, txn string, changes []*engine.Change, 
 		}
 	}
 	run, err := client.Guard{
-		Client: clients[0], AckClient: clients[len(clients)-1], Notify: notify,
-		Force: g.Force, AllowDown: g.AllowDown, Wait: time.Duration(g.Wait) * time.Second,
-		Window: client.ArmRequest{Resources: slices.Compact(slices.Sorted(slices.Values(scopes))), Timeout: g.Timeout, Reload: g.Reload, Reason: reasonFor(txn)},
+		Client:    clients[0],
+		AckClient: clients[len(clients)-1],
+		Notify:    notify,
+		Force:     g.Force,
+		AllowDown: g.AllowDown,
+		Wait:      time.Duration(g.Wait) * time.Second,
+		Window: client.ArmRequest{
+			Resources: sortedSet(scopes),
+			Timeout:   g.Timeout,
+			Reload:    g.Reload,
+			Reason:    reasonFor(txn),
+		},
 	}.Begin(ctx)
 	if err != nil {
 		return nil, err
 	}
 	armed, _ := run.Window()
-	notify(fmt.Sprintf("armed %s over %s; the router rolls back after %ds without contact", armed.Token, strings.Join(armed.Packages, ", "), armed.Timeout))
+	notify(fmt.Sprintf("armed %s over %s; the router rolls back after %ds without contact",
+		armed.Token, strings.Join(armed.Packages, ", "), armed.Timeout))
 	return &window{run, g, notify}, nil
 }
 
@@ -154,9 +169,13 @@ func (g *guard) Settle(ctx context.Context, txn, token string) (outcome state.Ou
 	for i := 0; ; i++ {
 		attempt, stop := context.WithTimeout(ctx, 15*time.Second)
 		outcome, failure := settleOnce(attempt, clients[i%len(clients)], txn, token)
-		if stop(); failure == nil || client.Code(failure) != "" {
+		stop()
+		answered := failure == nil || client.Code(failure) != ""
+		if answered {
 			return outcome, failure
-		} else if ctx.Err() == nil || err == nil {
+		}
+		// An attempt that the deadline has cut short says less than the one before it.
+		if ctx.Err() == nil || err == nil {
 			err = failure
 		}
 		select {
@@ -169,7 +188,9 @@ func (g *guard) Settle(ctx context.Context, txn, token string) (outcome state.Ou
 
 func settleOnce(ctx context.Context, c *client.Client, txn, token string) (state.Outcome, error) {
 	all, err := c.Windows(ctx)
-	i := slices.IndexFunc(all, func(w client.Window) bool { return w.Token == token || token == "" && w.Reason == reasonFor(txn) })
+	i := slices.IndexFunc(all, func(w client.Window) bool {
+		return w.Token == token || token == "" && w.Reason == reasonFor(txn)
+	})
 	switch {
 	case err != nil:
 		return "", err
@@ -193,7 +214,16 @@ func settleOnce(ctx context.Context, c *client.Client, txn, token string) (state
 
 // outcomeOf is "" for a window that is still open.
 func outcomeOf(w client.Window) state.Outcome {
-	return map[client.Phase]state.Outcome{
-		client.Committed: state.Kept, client.RolledBack: state.RolledBack, client.RolledBackReloadFailed: state.RolledBack, client.Abandoned: state.Lost,
-	}[w.Phase]
+	switch w.Phase {
+	case client.Committed:
+		return state.Kept
+	case client.RolledBack, client.RolledBackReloadFailed:
+		return state.RolledBack
+	case client.Abandoned:
+		return state.Lost
+	default:
+		return ""
+	}
 }
+
+func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

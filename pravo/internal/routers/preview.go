@@ -53,7 +53,8 @@ func (g *guard) Preview(ctx context.Context, changes []*engine.Change) (engine.P
 			return p, fmt.Errorf("%s: its package must be known at the plan, so that it can be guarded", c.Addr)
 		}
 		targets := targetsOf(c)
-		if c.Unguarded = targets == nil; c.Type == "uapi_service" {
+		c.Unguarded = targets == nil
+		if c.Type == "uapi_service" {
 			c.Grace = serviceGrace
 		}
 		for _, t := range targets {
@@ -68,7 +69,7 @@ func (g *guard) Preview(ctx context.Context, changes []*engine.Change) (engine.P
 		}
 	}
 	p.Services = append(p.Services, g.installed(ctx, optional)...)
-	p.Packages, p.Services = slices.Compact(slices.Sorted(slices.Values(p.Packages))), slices.Compact(slices.Sorted(slices.Values(p.Services)))
+	p.Packages, p.Services = sortedSet(p.Packages), sortedSet(p.Services)
 	if len(p.Packages) == 0 {
 		p.Packages, p.Services = []string{}, []string{}
 	} else if err := g.foresee(ctx, changes, &p); err != nil {
@@ -146,9 +147,10 @@ func rehearse(ctx context.Context, c *client.Client, changes []*engine.Change) (
 			break
 		}
 		more, err := operationsOf(ctx, c, change)
-		if batch = append(batch, more...); err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("%s %w", change.Addr, err)
 		}
+		batch = append(batch, more...)
 	}
 	if len(changes) > maxBatch || len(batch) > maxBatch {
 		return nil, fmt.Errorf("a dry run takes at most %d changes", maxBatch)
@@ -196,13 +198,15 @@ func operationsOf(ctx context.Context, router *client.Client, c *engine.Change) 
 		return "/" + r.Path + "/" + url.PathEscape(id)
 	}
 	if c.Action == engine.Update {
-		return []operation{{Method: http.MethodPatch, Path: path(c.Prior.ID()), Body: bodyOf(r, prior, c.Secrets.Value)}}, nil
+		body := bodyOf(r, prior, c.Secrets.Value)
+		return []operation{{Method: http.MethodPatch, Path: path(c.Prior.ID()), Body: body}}, nil
 	}
 	id, deleted := text(c.Config.Value, "id"), ""
 	if Deletes(prior) && r.Singleton() {
 		all = append(all, operation{Method: http.MethodPatch, Path: path(""), Body: bodyOf(r, prior, cty.NilVal)})
 	} else if Deletes(prior) {
-		deleted, all = c.Prior.ID(), append(all, operation{Method: http.MethodDelete, Path: path(c.Prior.ID())})
+		deleted = c.Prior.ID()
+		all = append(all, operation{Method: http.MethodDelete, Path: path(deleted)})
 	}
 	if c.Action == engine.Delete {
 		return all, nil
@@ -241,7 +245,9 @@ func bodyOf(r *resources.Resource, prior, config cty.Value) map[string]json.RawM
 			continue
 		}
 		data := engine.Value{Value: value}.JSON()
-		if digits := strings.Trim(string(data), `"`); f.Kind == resources.IntOrString && digits != "" && strings.Trim(digits, "0123456789") == "" {
+		digits := strings.Trim(string(data), `"`)
+		numeric := digits != "" && strings.Trim(digits, "0123456789") == ""
+		if f.Kind == resources.IntOrString && numeric {
 			data = json.RawMessage(digits)
 		}
 		object, key := f.Member()

@@ -34,10 +34,12 @@ func (w *window) Within(ctx context.Context) (context.Context, func()) { return 
 func (w *window) Prove(ctx context.Context) (cty.Value, error) {
 	err := w.run.Prove(ctx)
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Section != "" {
-		err = fmt.Errorf("%w\nThe section at fault is %s. If you have another way in, set force and ack_endpoint in $guard", err, refusal.Section)
+		err = fmt.Errorf("%w\nThe section at fault is %s. "+
+			"If you have another way in, set force and ack_endpoint in $guard", err, refusal.Section)
 	}
 	if unhealthy, ok := errors.AsType[*client.UnhealthyError](err); ok {
-		err = fmt.Errorf("%w\nIf that is what you meant, add %s to allow_down", err, strings.Join(unhealthy.Names(), " and "))
+		down := strings.Join(unhealthy.Names(), " and ")
+		err = fmt.Errorf("%w\nIf that is what you meant, add %s to allow_down", err, down)
 	}
 	config := w.guard.config.AsValueMap()
 	if w.guard.AckEndpoint != "" {
@@ -70,9 +72,11 @@ func (g *guard) Check(ctx context.Context, notify func(string)) error {
 		cmd := exec.CommandContext(limited, g.program(check), check[1:]...)
 		cmd.Dir, cmd.Env, cmd.WaitDelay = g.Dir, g.Env, time.Second
 		out, err := cmd.CombinedOutput()
-		if cancel(); err != nil {
-			out = bytes.TrimSpace(out[max(0, len(out)-1000):])
-			return errors.New(strings.TrimSpace(fmt.Sprintf("the check %s failed: %v\n%s", check[0], cmp.Or(context.Cause(ctx), err), out)))
+		cancel()
+		if err != nil {
+			tail := bytes.TrimSpace(out[max(0, len(out)-1000):])
+			message := fmt.Sprintf("the check %s failed: %v\n%s", check[0], cmp.Or(context.Cause(ctx), err), tail)
+			return errors.New(strings.TrimSpace(message))
 		}
 	}
 	return nil
