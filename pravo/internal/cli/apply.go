@@ -30,23 +30,32 @@ func (o *applyOptions) commonFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.KeepGoing, "keep-going", false, "after a failure, go on with what does not depend on it")
 }
 
+// flagsInAPlan are those whose values a saved plan has fixed.
+var flagsInAPlan = []string{"refresh", "full", "replace", "inject", "inject-vars"}
+
 func (p *program) applyCommand() *cobra.Command {
 	var o applyOptions
 	var only []string
-	cmd := &cobra.Command{Use: "apply [FILE]", Short: "Plan and apply, or apply a saved plan", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{
+		Use:   "apply [FILE]",
+		Short: "Plan and apply, or apply a saved plan",
+		Args:  cobra.MaximumNArgs(1),
+	}
 	o.commonFlags(cmd)
-	cmd.Flags().StringArrayVar(&only, "only", nil, "apply only these `addresses` of a saved plan, with commas between them")
+	flags := cmd.Flags()
+	flags.StringArrayVar(&only, "only", nil, "apply only these `addresses` of a saved plan, with commas between them")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		for _, list := range only {
 			o.ApplyOptions.Only = append(o.ApplyOptions.Only, splitAddresses(list)...)
 		}
 		switch {
-		case len(args) == 1 && slices.ContainsFunc([]string{"refresh", "full", "replace", "inject", "inject-vars"}, cmd.Flags().Changed):
+		case len(args) == 1 && slices.ContainsFunc(flagsInAPlan, flags.Changed):
 			return errors.New("a saved plan has its tags and planning flags already")
 		case len(args) == 1:
 			return p.applySaved(cmd.Context(), args[0], o)
 		case o.policies != nil:
-			return policy.Refusal(`--policy needs a saved plan, so that what is judged is what is applied: "pravo plan --out FILE", then "pravo apply FILE --policy ..."`)
+			return policy.Refusal("--policy needs a saved plan, so that what is judged is what is applied: " +
+				`"pravo plan --out FILE", then "pravo apply FILE --policy ..."`)
 		case only != nil:
 			return errors.New("--only needs a saved plan")
 		}
@@ -117,7 +126,8 @@ func (p *program) confirm(ctx context.Context) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case answer := <-answered:
-		if p.out.Printf("\n"); answer != "yes" {
+		p.out.Printf("\n")
+		if answer != "yes" {
 			return errors.New("cancelled; nothing was changed")
 		}
 		return nil
@@ -149,7 +159,8 @@ func (p *program) applySaved(ctx context.Context, name string, o applyOptions) e
 		return p.reject(ctx, s, err)
 	}
 	earlier := plan.ApplyTxn
-	if err = p.apply(ctx, s, plan, o.ApplyOptions); plan.ApplyTxn != earlier {
+	err = p.apply(ctx, s, plan, o.ApplyOptions)
+	if plan.ApplyTxn != earlier {
 		err = errors.Join(err, plan.SaveProgress(p.file(name)))
 	}
 	return err
@@ -158,7 +169,9 @@ func (p *program) applySaved(ctx context.Context, name string, o applyOptions) e
 func (p *program) apply(ctx context.Context, s *session, plan *engine.Plan, o engine.ApplyOptions) error {
 	changes := plan.HasChanges()
 	for _, c := range plan.Changes {
-		if c.Shown() && (c.Action.Acts() || c.Deferred) && !c.Applied && (o.Only == nil || slices.Contains(o.Only, c.Addr)) {
+		chosen := o.Only == nil || slices.Contains(o.Only, c.Addr)
+		reportsProgress := c.Shown() && (c.Action.Acts() || c.Deferred)
+		if chosen && reportsProgress && !c.Applied {
 			s.progress.Total++
 		}
 	}
@@ -175,9 +188,11 @@ func (p *program) apply(ctx context.Context, s *session, plan *engine.Plan, o en
 		p.out.Printf("\nApply failed. %s [txn %s]\n", counts, result.Txn)
 		return err
 	case p.json:
-		return emit(p, engine.Event{Time: state.Now(), Kind: "summary", Phase: "done", Txn: result.Txn, Message: counts}, nil)
+		summary := engine.Event{Time: state.Now(), Kind: "summary", Phase: "done", Txn: result.Txn, Message: counts}
+		return emit(p, summary, nil)
 	case plan.Destroy:
-		p.out.Printf("\n%s Resources: %d destroyed. [txn %s]\n", p.out.Paint(render.Green, "Destroy complete!"), done.Destroy, result.Txn)
+		heading := p.out.Paint(render.Green, "Destroy complete!")
+		p.out.Printf("\n%s Resources: %d destroyed. [txn %s]\n", heading, done.Destroy, result.Txn)
 		return nil
 	}
 	p.out.Printf("\n%s %s [txn %s]\n", p.out.Paint(render.Green, "Apply complete!"), counts, result.Txn)
@@ -190,19 +205,20 @@ func (p *program) apply(ctx context.Context, s *session, plan *engine.Plan, o en
 }
 
 func (p *program) importCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "import ADDRESS ID", Short: "Record an existing object under a declared resource", Args: cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := p.begin(cmd.Context())
-			if err == nil {
-				err = s.Import(cmd.Context(), args[0], args[1])
-			}
-			if err != nil {
-				return err
-			}
-			return emit(p, map[string]string{"imported": args[0]}, func() {
-				p.out.Printf("Imported %s. Run \"pravo plan\" to compare it with its configuration.\n", args[0])
-			})
-		},
+	const short = "Record an existing object under a declared resource"
+	return command("import ADDRESS ID", short, cobra.ExactArgs(2), p.importObject)
+}
+
+func (p *program) importObject(ctx context.Context, args []string) error {
+	addr, id := args[0], args[1]
+	s, err := p.begin(ctx)
+	if err != nil {
+		return err
 	}
+	if err := s.Import(ctx, addr, id); err != nil {
+		return err
+	}
+	return emit(p, map[string]string{"imported": addr}, func() {
+		p.out.Printf("Imported %s. Run \"pravo plan\" to compare it with its configuration.\n", addr)
+	})
 }

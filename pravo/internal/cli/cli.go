@@ -95,19 +95,48 @@ func (p *program) command() *cobra.Command {
 	flags.CountVarP(&p.verbosity, "verbose", "v", "log each step; twice for more")
 	flags.BoolVar(&p.json, "json", false, "write only JSON to standard output")
 	flags.BoolVar(&p.noColor, "no-color", false, "write no colours")
-	flags.StringVar(&p.origin.Actor, "actor", p.Getenv("PRAVO_ACTOR"), "`name` for the log of transactions (PRAVO_ACTOR)")
-	flags.StringVar(&p.origin.Reason, "reason", p.Getenv("PRAVO_REASON"), "`text` for the log of transactions (PRAVO_REASON)")
-	flags.StringArrayVarP(&p.tags, "inject", "t", nil, "set a @tag field, as `key=value`; repeatable, and not for secrets")
+	flags.StringVar(&p.origin.Actor, "actor", p.Getenv("PRAVO_ACTOR"),
+		"`name` for the log of transactions (PRAVO_ACTOR)")
+	flags.StringVar(&p.origin.Reason, "reason", p.Getenv("PRAVO_REASON"),
+		"`text` for the log of transactions (PRAVO_REASON)")
+	flags.StringArrayVarP(&p.tags, "inject", "t", nil,
+		"set a @tag field, as `key=value`; repeatable, and not for secrets")
 	flags.BoolVarP(&p.sysTags, "inject-vars", "T", false, "inject CUE's system variables")
 	root.AddCommand(
-		p.initCommand(), p.genCommand(), p.validateCommand(), p.evalCommand(), p.planCommand(), p.applyCommand(), p.destroyCommand(),
-		p.whyCommand(), p.driftCommand(), p.showCommand(), p.outputCommand(), p.importCommand(), p.schemaCommand(), p.providersCommand(),
-		p.fmtCommand(), p.stateCommand(), p.fleetCommand(), p.envCommand(), p.serveCommand(), p.workerCommand(),
-		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-			return emit(p, map[string]string{"version": release.Version}, func() { p.out.Printf("pravo %s\n", release.Version) })
-		}},
+		p.initCommand(), p.genCommand(), p.providersCommand(), p.schemaCommand(),
+		p.validateCommand(), p.evalCommand(), p.fmtCommand(),
+		p.planCommand(), p.applyCommand(), p.destroyCommand(), p.importCommand(),
+		p.whyCommand(), p.driftCommand(), p.showCommand(), p.outputCommand(), p.stateCommand(),
+		p.fleetCommand(), p.envCommand(), p.serveCommand(), p.workerCommand(),
+		command("version", "Print the version", cobra.NoArgs, p.version),
 	)
 	return root
+}
+
+func (p *program) version(context.Context, []string) error {
+	return emit(p, map[string]string{"version": release.Version}, func() {
+		p.out.Printf("pravo %s\n", release.Version)
+	})
+}
+
+// A handler runs a command, with its arguments.
+type handler func(ctx context.Context, args []string) error
+
+func command(use, short string, args cobra.PositionalArgs, run handler) *cobra.Command {
+	return &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  args,
+		RunE:  func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args) },
+	}
+}
+
+// group makes a command that only has others, and refuses a name that it lacks.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	cmd.AddCommand(commands...)
+	return cmd
 }
 
 // longFlags lets a long flag have one dash, as in Terraform.
@@ -125,9 +154,10 @@ func longFlags(root *cobra.Command, args []string) []string {
 	collect(root)
 	args = append([]string{}, args...)
 	for i, arg := range args {
-		if name, _, _ := strings.Cut(arg, "="); arg == "--" {
+		if arg == "--" {
 			break
-		} else if strings.HasPrefix(name, "-") && long[name[1:]] {
+		}
+		if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "-") && long[name[1:]] {
 			args[i] = "-" + arg
 		}
 	}
@@ -135,13 +165,16 @@ func longFlags(root *cobra.Command, args []string) []string {
 }
 
 func (p *program) prepare(cmd *cobra.Command, _ []string) (err error) {
+	colourAllowed := !p.noColor && p.Getenv("NO_COLOR") == ""
 	printer := func(f *os.File) render.Printer {
-		return render.Printer{Writer: f, Color: !p.noColor && p.Getenv("NO_COLOR") == "" && term.IsTerminal(int(f.Fd()))}
+		return render.Printer{Writer: f, Color: colourAllowed && term.IsTerminal(int(f.Fd()))}
 	}
-	if p.out, p.err = printer(p.Stdout), printer(p.Stderr); p.json {
+	p.out, p.err = printer(p.Stdout), printer(p.Stderr)
+	if p.json {
 		p.out = p.err // text is for people, and standard output is not
 	}
-	p.log, p.origin.Command = newLog(p.Stderr, p.verbosity), cmd.CommandPath() // its arguments may hold secrets
+	p.log = newLog(p.Stderr, p.verbosity)
+	p.origin.Command = cmd.CommandPath() // its arguments may hold secrets
 	p.Dir, err = filepath.Abs(p.Dir)
 	return err
 }
@@ -167,6 +200,8 @@ func emit[T any](p *program, value T, text func()) error {
 	return encoder.Encode(value)
 }
 
+var refusalCodes = map[env.Reason]int{env.Stale: exitStale, env.Violation: exitPolicy, env.BadModel: exitConfig}
+
 func exitCodeOf(err error) int {
 	_, isPolicy := errors.AsType[*policy.Error](err)
 	_, isConfig := errors.AsType[*loadError](err)
@@ -176,7 +211,7 @@ func exitCodeOf(err error) int {
 	case err == nil:
 		return 0
 	case isRefusal:
-		return cmp.Or(map[env.Reason]int{env.Stale: exitStale, env.Violation: exitPolicy, env.BadModel: exitConfig}[refusal.Reason], exitError)
+		return cmp.Or(refusalCodes[refusal.Reason], exitError)
 	case errors.Is(err, errChanges):
 		return exitChanges
 	case errors.Is(err, state.ErrLocked):

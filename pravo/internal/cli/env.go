@@ -36,15 +36,18 @@ func (r *remote) flags(flags *pflag.FlagSet, envUsage string) {
 	flags.StringVar(&r.token, "token", "", "your member `token` (PRAVO_API_TOKEN)")
 	flags.StringVar(&r.org, "org", "", "the organisation's `id`; by default the token's")
 	flags.Func("env", envUsage, func(name string) error {
-		if r.env = name; name == "" { // an unset variable must not mean prod
+		if name == "" { // an unset variable must not mean prod
 			return errors.New("it must name an environment")
 		}
+		r.env = name
 		return nil
 	})
 }
 
 func (r *remote) client() (*serve.Client, error) {
-	return serve.NewClient(cmp.Or(r.api, r.Getenv("PRAVO_API_URL")), cmp.Or(r.token, r.Getenv("PRAVO_API_TOKEN")), r.org)
+	api := cmp.Or(r.api, r.Getenv("PRAVO_API_URL"))
+	token := cmp.Or(r.token, r.Getenv("PRAVO_API_TOKEN"))
+	return serve.NewClient(api, token, r.org)
 }
 
 func (r *remote) name() string { return cmp.Or(r.env, env.Prod) }
@@ -68,17 +71,13 @@ func show[Out any](ctx context.Context, r *remote, path string, text func(render
 	return emit(r.program, out, func() { text(r.out, out) })
 }
 
-// order is for a call that gives nothing back.
-func order[In any](ctx context.Context, r *remote, method, path string, in In, done string) error {
+// perform is for a call that gives nothing back. It prints done.
+func perform[In any](ctx context.Context, r *remote, method, path string, in In, done string) error {
 	out, err := ask[serve.Nothing](ctx, r, method, path, in)
 	if err != nil {
 		return err
 	}
 	return emit(r.program, out, func() { r.out.Printf("%s\n", render.Clean(done)) })
-}
-
-func command(use, short string, args cobra.PositionalArgs, run func(ctx context.Context, args []string) error) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args) }}
 }
 
 func (p *program) envCommand() *cobra.Command {
@@ -89,27 +88,36 @@ func (p *program) envCommand() *cobra.Command {
 		}),
 		r.createCommand(),
 		r.onNamed("delete", "Delete an environment, with its bindings and states", func(ctx context.Context) error {
-			return order(ctx, r, http.MethodDelete, r.in(""), serve.Nothing{}, "Deleted "+r.env+".")
+			return perform(ctx, r, http.MethodDelete, r.in(""), serve.Nothing{}, "Deleted "+r.env+".")
 		}),
 		r.onNamed("protect", "Make changes to an environment need approval", func(ctx context.Context) error {
-			return order(ctx, r, http.MethodPut, r.in("/protection"), serve.Protection{Protected: true}, r.env+" is protected.")
+			on := serve.Protection{Protected: true}
+			return perform(ctx, r, http.MethodPut, r.in("/protection"), on, r.env+" is protected.")
 		}),
 		r.onNamed("unprotect", "Let an environment be changed without approval", func(ctx context.Context) error {
-			return order(ctx, r, http.MethodPut, r.in("/protection"), serve.Protection{}, r.env+" is not protected.")
+			return perform(ctx, r, http.MethodPut, r.in("/protection"), serve.Protection{}, r.env+" is not protected.")
 		}),
 		r.bindCommand(),
-		command("unbind HOST", "Revoke a host's binding", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
-			return order(ctx, r, http.MethodDelete, r.in("/bindings/"+url.PathEscape(args[0])), serve.Nothing{}, args[0]+" is unbound.")
-		}),
-		command("track BRANCH", "Name the environment's branch on the git remote", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
-			return order(ctx, r, http.MethodPut, r.in("/tracking"), serve.Tracking{Branch: args[0]}, r.name()+" tracks origin/"+args[0]+".")
-		}),
+		command("unbind HOST", "Revoke a host's binding", cobra.ExactArgs(1), r.unbind),
+		command("track BRANCH", "Name the environment's branch on the git remote", cobra.ExactArgs(1), r.trackBranch),
 		r.exportCommand(), r.memberCommand(), r.auditCommand(),
 	)
 	cmd.AddCommand(r.changeCommands()...)
 	cmd.AddCommand(r.requestCommands()...)
 	r.flags(cmd.PersistentFlags(), "the environment's `name`; by default prod")
 	return cmd
+}
+
+func (r *remote) unbind(ctx context.Context, args []string) error {
+	host := args[0]
+	path := r.in("/bindings/" + url.PathEscape(host))
+	return perform(ctx, r, http.MethodDelete, path, serve.Nothing{}, host+" is unbound.")
+}
+
+func (r *remote) trackBranch(ctx context.Context, args []string) error {
+	branch := args[0]
+	done := r.name() + " tracks origin/" + branch + "."
+	return perform(ctx, r, http.MethodPut, r.in("/tracking"), serve.Tracking{Branch: branch}, done)
 }
 
 // onNamed takes the environment as an argument or by --env, and has no default.
@@ -131,7 +139,8 @@ func (r *remote) createCommand() *cobra.Command {
 	var from string
 	var inherits bool
 	cmd := r.onNamed("create", "Copy an environment", func(ctx context.Context) error {
-		made, err := ask[env.Created](ctx, r, http.MethodPost, serve.In(from, "/copies"), env.Creation{Name: r.env, Inherits: inherits})
+		creation := env.Creation{Name: r.env, Inherits: inherits}
+		made, err := ask[env.Created](ctx, r, http.MethodPost, serve.In(from, "/copies"), creation)
 		if err != nil {
 			return err
 		}
@@ -151,26 +160,35 @@ func (p *program) warnAll(warnings []string) {
 
 func (r *remote) bindCommand() *cobra.Command {
 	var file string
-	cmd := command("bind [HOST...]", "Store the bindings of a file, or some of them", cobra.ArbitraryArgs, func(ctx context.Context, hosts []string) error {
-		all, err := fleet.ReadBindings(r.existing(file), r.Getenv)
-		if err != nil {
-			return err
-		} else if len(hosts) == 0 {
-			hosts = slices.Sorted(maps.Keys(all))
-		}
-		chosen := map[string]*fleet.Binding{}
-		for _, host := range hosts {
-			if chosen[host] = all[host]; all[host] == nil {
-				return fmt.Errorf("%s has no binding for %s", file, host)
-			} else if err := r.completeBinding(all[host]); err != nil {
-				return fmt.Errorf("%s: %w", host, err)
-			}
-		}
-		return order(ctx, r, http.MethodPut, r.in("/bindings"), chosen, fmt.Sprintf("Bound %s in %s.", render.Count(len(chosen), "host", "hosts"), r.name()))
-	})
+	run := func(ctx context.Context, hosts []string) error { return r.bind(ctx, file, hosts) }
+	cmd := command("bind [HOST...]", "Store the bindings of a file, or some of them", cobra.ArbitraryArgs, run)
 	cmd.Flags().StringVar(&file, "bindings", "", "YAML `file`, as for pravo fleet")
 	required(cmd, "bindings")
 	return cmd
+}
+
+// bind takes no hosts to mean all that the file has.
+func (r *remote) bind(ctx context.Context, file string, hosts []string) error {
+	all, err := fleet.ReadBindings(r.existing(file), r.Getenv)
+	if err != nil {
+		return err
+	}
+	if len(hosts) == 0 {
+		hosts = slices.Sorted(maps.Keys(all))
+	}
+	chosen := map[string]*fleet.Binding{}
+	for _, host := range hosts {
+		binding := all[host]
+		if binding == nil {
+			return fmt.Errorf("%s has no binding for %s", file, host)
+		}
+		if err := r.completeBinding(binding); err != nil {
+			return fmt.Errorf("%s: %w", host, err)
+		}
+		chosen[host] = binding
+	}
+	done := fmt.Sprintf("Bound %s in %s.", render.Count(len(chosen), "host", "hosts"), r.name())
+	return perform(ctx, r, http.MethodPut, r.in("/bindings"), chosen, done)
 }
 
 // completeBinding reads what the server could not.
@@ -185,22 +203,28 @@ func (p *program) completeBinding(b *fleet.Binding) error {
 
 func (r *remote) exportCommand() *cobra.Command {
 	var dir string
-	cmd := command("export", "Write the model as a fleet repository", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		x, err := ask[env.Export](ctx, r, http.MethodGet, r.in("/export"), serve.Nothing{})
-		if err == nil && dir != "" {
-			err = writeTree(r.file(dir), x.Files)
-		} else if err == nil && !r.json {
-			err = errors.New("give --dir, or --json")
-		}
-		if err != nil {
-			return err
-		}
-		return emit(r.program, x, func() {
-			r.out.Printf("Wrote %s of %s to %s.\n", render.Count(len(x.Files), "file", "files"), r.name(), dir)
-		})
-	})
+	run := func(ctx context.Context, _ []string) error { return r.export(ctx, dir) }
+	cmd := command("export", "Write the model as a fleet repository", cobra.NoArgs, run)
 	cmd.Flags().StringVar(&dir, "dir", "", "a `directory` that is new, or has only hidden files")
 	return cmd
+}
+
+func (r *remote) export(ctx context.Context, dir string) error {
+	model, err := ask[env.Export](ctx, r, http.MethodGet, r.in("/export"), serve.Nothing{})
+	if err != nil {
+		return err
+	}
+	if dir == "" && !r.json {
+		return errors.New("give --dir, or --json")
+	}
+	if dir != "" {
+		if err := writeTree(r.file(dir), model.Files); err != nil {
+			return err
+		}
+	}
+	return emit(r.program, model, func() {
+		r.out.Printf("Wrote %s of %s to %s.\n", render.Count(len(model.Files), "file", "files"), r.name(), dir)
+	})
 }
 
 func writeTree(dir string, files map[string][]byte) error {

@@ -24,8 +24,12 @@ func (r *remote) changeCommand(op env.Op, short string, c *env.Change, prepare f
 		return r.printResult(ask[env.Result](ctx, r, http.MethodPost, r.in("/"+string(op)), c))
 	})
 	cmd.Flags().StringVarP(&c.Message, "message", "m", "", "`text` of the commit, or of the request")
-	if op != env.Undo && op != env.Redo {
-		cmd.Flags().BoolVar(&c.Delete, "delete", false, map[bool]string{true: "also remove what the source lacks", false: "allow a tree that is empty"}[op == env.Merge])
+	switch op {
+	case env.Undo, env.Redo:
+	case env.Merge:
+		cmd.Flags().BoolVar(&c.Delete, "delete", false, "also remove what the source lacks")
+	default:
+		cmd.Flags().BoolVar(&c.Delete, "delete", false, "allow a tree that is empty")
 	}
 	cmd.Flags().BoolVar(&c.DryRun, "dry-run", false, "only show what would change")
 	cmd.Flags().StringVar(&c.IfHead, "if-head", "", "refuse unless the environment is still at this `commit`")
@@ -38,10 +42,13 @@ func (r *remote) printResult(result env.Result, err error) error {
 		return err
 	}
 	r.warnAll(result.Warnings)
-	if err := emit(r.program, result, func() { envview.Result(r.out, result) }); err != nil || result.Status != env.Proposed {
+	if err := emit(r.program, result, func() { envview.Result(r.out, result) }); err != nil {
 		return err
 	}
-	return errChanges
+	if result.Status == env.Proposed {
+		return errChanges
+	}
+	return nil
 }
 
 func (r *remote) changeCommands() []*cobra.Command {
@@ -78,27 +85,41 @@ func (r *remote) changeCommands() []*cobra.Command {
 }
 
 func (r *remote) requestCommands() []*cobra.Command {
-	at := func(id string) string { return "/requests/" + url.PathEscape(id) }
-	var closed bool
-	list := command("requests [ID]", "List the open requests, or show one with its changes", cobra.MaximumNArgs(1), func(ctx context.Context, args []string) error {
+	var decided bool
+	run := func(ctx context.Context, args []string) error {
 		if len(args) == 1 {
-			return show(ctx, r, at(args[0]), envview.Request)
+			return show(ctx, r, requestPath(args[0]), envview.Request)
 		}
-		all, err := ask[[]env.Request](ctx, r, http.MethodGet, "/requests", serve.Nothing{})
-		if err != nil {
-			return err
-		}
-		all = slices.DeleteFunc(all, func(q env.Request) bool { return q.DecidedBy != "" && !closed || r.env != "" && q.Env != r.env })
-		return emit(r.program, all, func() { envview.Requests(r.out, all) })
-	})
-	list.Flags().BoolVar(&closed, "all", false, "also the last that were decided")
+		return r.listRequests(ctx, decided)
+	}
+	list := command("requests [ID]", "List the open requests, or show one with its changes", cobra.MaximumNArgs(1), run)
+	list.Flags().BoolVar(&decided, "all", false, "also the last that were decided")
 	return []*cobra.Command{
 		list,
-		command("approve ID", "Apply another member's request", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
-			return r.printResult(ask[env.Result](ctx, r, http.MethodPost, at(args[0])+"/approve", serve.Nothing{}))
-		}),
-		command("reject ID", "Close a request, or withdraw your own", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
-			return order(ctx, r, http.MethodPost, at(args[0])+"/reject", serve.Nothing{}, "Rejected request "+args[0]+".")
-		}),
+		command("approve ID", "Apply another member's request", cobra.ExactArgs(1), r.approveRequest),
+		command("reject ID", "Close a request, or withdraw your own", cobra.ExactArgs(1), r.rejectRequest),
 	}
+}
+
+func requestPath(id string) string { return "/requests/" + url.PathEscape(id) }
+
+func (r *remote) listRequests(ctx context.Context, withDecided bool) error {
+	all, err := ask[[]env.Request](ctx, r, http.MethodGet, "/requests", serve.Nothing{})
+	if err != nil {
+		return err
+	}
+	all = slices.DeleteFunc(all, func(request env.Request) bool {
+		elsewhere := r.env != "" && request.Env != r.env
+		return elsewhere || request.DecidedBy != "" && !withDecided
+	})
+	return emit(r.program, all, func() { envview.Requests(r.out, all) })
+}
+
+func (r *remote) approveRequest(ctx context.Context, args []string) error {
+	return r.printResult(ask[env.Result](ctx, r, http.MethodPost, requestPath(args[0])+"/approve", serve.Nothing{}))
+}
+
+func (r *remote) rejectRequest(ctx context.Context, args []string) error {
+	id := args[0]
+	return perform(ctx, r, http.MethodPost, requestPath(id)+"/reject", serve.Nothing{}, "Rejected request "+id+".")
 }

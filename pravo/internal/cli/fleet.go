@@ -17,7 +17,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/uapi/uapi/pravo/config"
-	"github.com/uapi/uapi/pravo/engine"
 	"github.com/uapi/uapi/pravo/fleet"
 	"github.com/uapi/uapi/pravo/internal/fleetview"
 	"github.com/uapi/uapi/pravo/internal/render"
@@ -39,15 +38,18 @@ type fleetProgram struct {
 func (p *program) fleetCommand() *cobra.Command {
 	f := &fleetProgram{program: p, server: remote{program: p}}
 	cmd := group("fleet", "Bring many routers into line with layers of YAML",
-		&cobra.Command{Use: "validate", Short: "Resolve and check every host, offline", Args: cobra.NoArgs, RunE: f.validate},
-		&cobra.Command{Use: "resolve HOST", Short: "Print a host's manifest", Args: cobra.ExactArgs(1), RunE: f.resolve},
-		&cobra.Command{Use: "explain HOST 'Type[name]'", Short: "Say where each value came from", Args: cobra.ExactArgs(2), RunE: f.explain},
-		f.passCommand("plan", "Show what an apply would do", false), f.passCommand("apply", "Plan, and roll the changes out in waves", true),
+		command("validate", "Resolve and check every host, offline", cobra.NoArgs, f.validate),
+		command("resolve HOST", "Print a host's manifest", cobra.ExactArgs(1), f.resolve),
+		command("explain HOST 'Type[name]'", "Say where each value came from", cobra.ExactArgs(2), f.explain),
+		f.passCommand("plan", "Show what an apply would do", false),
+		f.passCommand("apply", "Plan, and roll the changes out in waves", true),
 		f.reconcileCommand(), f.statusCommand(), f.importCommand(),
 	)
 	flags := cmd.PersistentFlags()
-	flags.StringVar(&f.bindings, "bindings", p.Getenv("PRAVO_BINDINGS"), "YAML `file` that says where the hosts are (PRAVO_BINDINGS)")
-	flags.StringVar(&f.states, "state", cmp.Or(p.Getenv("PRAVO_FLEET_STATE"), defaultFleetState), "`directory` or s3:// URL of the hosts' states (PRAVO_FLEET_STATE)")
+	flags.StringVar(&f.bindings, "bindings", p.Getenv("PRAVO_BINDINGS"),
+		"YAML `file` that says where the hosts are (PRAVO_BINDINGS)")
+	flags.StringVar(&f.states, "state", cmp.Or(p.Getenv("PRAVO_FLEET_STATE"), defaultFleetState),
+		"`directory` or s3:// URL of the hosts' states (PRAVO_FLEET_STATE)")
 	return cmd
 }
 
@@ -89,11 +91,7 @@ func (f *fleetProgram) openTree(tree fleet.Tree, revision fleet.Revision) (*flee
 	if err != nil {
 		return nil, err
 	}
-	all := &fleet.Fleet{Revision: revision, Provider: provider, Origin: f.origin, Log: f.log, Started: func(e *engine.Engine) {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.engines = append(f.engines, e)
-	}}
+	all := &fleet.Fleet{Revision: revision, Provider: provider, Origin: f.origin, Log: f.log, Started: f.track}
 	if all.OpenState, err = f.stateOpener(); err != nil {
 		return nil, err
 	}
@@ -116,11 +114,7 @@ func (p *program) existing(name string) string {
 
 func (f *fleetProgram) stateOpener() (func(context.Context, string) (*state.State, error), error) {
 	if !strings.HasPrefix(f.states, "s3://") {
-		ignore := sync.OnceFunc(func() {
-			if dir := f.file(path.Dir(defaultFleetState)); f.states == defaultFleetState && os.MkdirAll(dir, 0o700) == nil {
-				_ = os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644) // without it git only lists the state as untracked
-			}
-		})
+		ignore := sync.OnceFunc(f.ignoreDefaultState)
 		return func(ctx context.Context, host string) (*state.State, error) {
 			ignore()
 			return state.Settings{Path: filepath.Join(f.states, host)}.Open(ctx, f.Dir)
@@ -128,18 +122,35 @@ func (f *fleetProgram) stateOpener() (func(context.Context, string) (*state.Stat
 	}
 	u, err := url.Parse(f.states)
 	if err != nil {
-		return nil, errors.New("--state must be a directory, or s3://BUCKET/PREFIX?endpoint=URL&region=NAME&path_style=true&profile=NAME")
+		const form = "s3://BUCKET/PREFIX?endpoint=URL&region=NAME&path_style=true&profile=NAME"
+		return nil, errors.New("--state must be a directory, or " + form)
 	}
 	q := u.Query()
 	return func(ctx context.Context, host string) (*state.State, error) {
 		return state.Settings{
-			Backend: "s3", Bucket: u.Host, Prefix: path.Join(u.Path, host),
-			Endpoint: q.Get("endpoint"), Region: q.Get("region"), Profile: q.Get("profile"), PathStyle: q.Get("path_style") == "true",
+			Backend:   "s3",
+			Bucket:    u.Host,
+			Prefix:    path.Join(u.Path, host),
+			Endpoint:  q.Get("endpoint"),
+			Region:    q.Get("region"),
+			Profile:   q.Get("profile"),
+			PathStyle: q.Get("path_style") == "true",
 		}.Open(ctx, f.Dir)
 	}, nil
 }
 
-func (f *fleetProgram) validate(*cobra.Command, []string) error {
+// ignoreDefaultState may fail in silence: git then only lists the state as untracked.
+func (f *fleetProgram) ignoreDefaultState() {
+	if f.states != defaultFleetState {
+		return
+	}
+	dir := f.file(path.Dir(defaultFleetState))
+	if os.MkdirAll(dir, 0o700) == nil {
+		_ = os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644)
+	}
+}
+
+func (f *fleetProgram) validate(context.Context, []string) error {
 	all, err := f.open()
 	if err != nil {
 		return err
@@ -148,8 +159,9 @@ func (f *fleetProgram) validate(*cobra.Command, []string) error {
 	if _, err := repo.Resolve(repo.Hosts...); err != nil {
 		return err
 	}
-	return emit(f.program, map[string]int{"hosts": len(repo.Hosts), "layers": len(repo.Layers)}, func() {
-		f.out.Printf("Valid: %s, %s.\n", render.Count(len(repo.Hosts), "host", "hosts"), render.Count(len(repo.Layers), "layer", "layers"))
+	hosts, layers := len(repo.Hosts), len(repo.Layers)
+	return emit(f.program, map[string]int{"hosts": hosts, "layers": layers}, func() {
+		f.out.Printf("Valid: %s, %s.\n", render.Count(hosts, "host", "hosts"), render.Count(layers, "layer", "layers"))
 	})
 }
 
@@ -166,7 +178,7 @@ func (f *fleetProgram) manifestOf(host string) (*fleet.Fleet, *fleet.Manifest, e
 	return all, manifests[0], err
 }
 
-func (f *fleetProgram) resolve(_ *cobra.Command, args []string) error {
+func (f *fleetProgram) resolve(_ context.Context, args []string) error {
 	all, m, err := f.manifestOf(args[0])
 	if err != nil {
 		return err
@@ -175,7 +187,7 @@ func (f *fleetProgram) resolve(_ *cobra.Command, args []string) error {
 	return emit(f.program, resolved, func() { fleetview.Manifest(f.out, resolved) })
 }
 
-func (f *fleetProgram) explain(_ *cobra.Command, args []string) error {
+func (f *fleetProgram) explain(_ context.Context, args []string) error {
 	all, m, err := f.manifestOf(args[0])
 	if err != nil {
 		return err
@@ -189,42 +201,45 @@ func (f *fleetProgram) explain(_ *cobra.Command, args []string) error {
 
 func (f *fleetProgram) importCommand() *cobra.Command {
 	var force bool
-	cmd := &cobra.Command{Use: "import HOST", Short: "Write a running router as a layer for its host", Args: cobra.ExactArgs(1)}
+	run := func(ctx context.Context, args []string) error { return f.importHost(ctx, args[0], force) }
+	cmd := command("import HOST", "Write a running router as a layer for its host", cobra.ExactArgs(1), run)
 	cmd.Flags().BoolVar(&force, "force", false, "replace an earlier import")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		host := args[0]
-		if !fleet.HostName.MatchString(host) {
-			return errors.New("a host's name has up to 63 letters, digits, ., _ and -")
-		}
-		all, err := f.open()
-		if err != nil {
-			return err
-		}
-		dir := filepath.Join("hosts", host)
-		layer := filepath.Join(dir, "imported", "layer.yaml")
-		if _, err := os.Stat(f.file(layer)); err == nil && !force {
-			return fmt.Errorf("%s exists already; --force replaces it", layer)
-		}
-		text, warnings, err := all.Import(cmd.Context(), host)
-		if err != nil {
-			return err
-		}
-		files := map[string][]byte{layer: text}
-		if all.Repository.Host(host) == nil {
-			files[filepath.Join(dir, "imported", "host.yaml")], err = fleet.Format(fleet.NewDocument("Host", host))
-		}
-		for name, data := range files {
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(f.file(name)), 0o755), os.WriteFile(f.file(name), data, 0o644))
-		}
-		for _, warning := range warnings {
-			f.warn("%s", warning)
-		}
-		if err = cmp.Or(err, f.recordImport(cmd.Context(), host)); err != nil {
-			return err
-		}
-		return emit(f.program, slices.Sorted(maps.Keys(files)), func() { f.out.Printf("Wrote %s.\n", strings.Join(slices.Sorted(maps.Keys(files)), " and ")) })
-	}
 	return cmd
+}
+
+func (f *fleetProgram) importHost(ctx context.Context, host string, force bool) error {
+	if !fleet.HostName.MatchString(host) {
+		return errors.New("a host's name has up to 63 letters, digits, ., _ and -")
+	}
+	all, err := f.open()
+	if err != nil {
+		return err
+	}
+	dir := filepath.Join("hosts", host, "imported")
+	layer := filepath.Join(dir, "layer.yaml")
+	if _, err := os.Stat(f.file(layer)); err == nil && !force {
+		return fmt.Errorf("%s exists already; --force replaces it", layer)
+	}
+	text, warnings, err := all.Import(ctx, host)
+	if err != nil {
+		return err
+	}
+	files := map[string][]byte{layer: text}
+	if all.Repository.Host(host) == nil {
+		files[filepath.Join(dir, "host.yaml")], err = fleet.Format(fleet.NewDocument("Host", host))
+	}
+	err = errors.Join(err, os.MkdirAll(f.file(dir), 0o755))
+	for name, data := range files {
+		err = errors.Join(err, os.WriteFile(f.file(name), data, 0o644))
+	}
+	for _, warning := range warnings {
+		f.warn("%s", warning)
+	}
+	if err = cmp.Or(err, f.recordImport(ctx, host)); err != nil {
+		return err
+	}
+	names := slices.Sorted(maps.Keys(files))
+	return emit(f.program, names, func() { f.out.Printf("Wrote %s.\n", strings.Join(names, " and ")) })
 }
 
 // recordImport lets the state know the anonymous sections before anyone edits their documents. It writes to no router.

@@ -34,7 +34,8 @@ func (f *fleetProgram) remotePass(cmd *cobra.Command, o fleetOptions, apply bool
 			board.Tell(*p.Event)
 			return
 		}
-		if board.Clear(); planned == nil && !f.json {
+		board.Clear()
+		if planned == nil && !f.json {
 			fleetview.Plans(f.out, p.Planned.Hosts)
 		}
 		planned, board.Verbose = p.Planned, true
@@ -44,11 +45,14 @@ func (f *fleetProgram) remotePass(cmd *cobra.Command, o fleetOptions, apply bool
 		if anyPlanned(planned.Hosts) {
 			err = f.confirm(cmd.Context())
 		}
-		if run.Expect, board.Verbose = planned.Digest(), false; err == nil {
+		if err == nil {
+			run.Expect = planned.Digest()
+			board.Verbose = false
 			done, err = c.Run(cmd.Context(), f.server.env, run, true, tell)
 		}
 	}
-	if board.Clear(); err != nil {
+	board.Clear()
+	if err != nil {
 		return err
 	}
 	return f.closePass(*done, apply, o.detailed && anyPlanned(planned.Hosts))
@@ -58,10 +62,19 @@ func (f *fleetProgram) runOf(flags *pflag.FlagSet, o fleetOptions) (env.Run, err
 	if flags.Changed("bindings") || flags.Changed("state") {
 		return env.Run{}, errors.New("with --env, the bindings and the states are the server's")
 	}
-	given := func(name string, value int) *int { return map[bool]*int{true: &value}[flags.Changed(name)] }
+	given := func(name string, value int) *int {
+		if !flags.Changed(name) {
+			return nil
+		}
+		return &value
+	}
 	run := env.Run{
-		Hosts: f.hosts, Labels: f.labels, Policies: map[string]string{},
-		Canary: given("canary", o.Canaries), Parallel: given("parallel", o.Parallel), MaxFailures: given("max-failures", o.MaxFailures),
+		Hosts:       f.hosts,
+		Labels:      f.labels,
+		Policies:    map[string]string{},
+		Canary:      given("canary", o.Canaries),
+		Parallel:    given("parallel", o.Parallel),
+		MaxFailures: given("max-failures", o.MaxFailures),
 	}
 	for _, name := range o.policies {
 		text, err := os.ReadFile(f.file(name))
@@ -74,7 +87,8 @@ func (f *fleetProgram) runOf(flags *pflag.FlagSet, o fleetOptions) (env.Run, err
 }
 
 func (f *fleetProgram) remoteStatus(ctx context.Context) error {
-	return show(ctx, &f.server, f.server.in("/hosts?"+url.Values{"host": f.hosts, "select": f.labels}.Encode()), func(out render.Printer, hosts []env.Host) {
+	query := url.Values{"host": f.hosts, "select": f.labels}
+	return show(ctx, &f.server, f.server.in("/hosts?"+query.Encode()), func(out render.Printer, hosts []env.Host) {
 		var statuses []*fleet.Status
 		for _, h := range hosts {
 			statuses = append(statuses, h.Status)

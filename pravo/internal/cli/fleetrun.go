@@ -25,12 +25,14 @@ func (f *fleetProgram) runFlags(cmd *cobra.Command, o *fleetOptions, applies boo
 	f.selectionFlags(cmd)
 	policyFlag(cmd.Flags(), &o.policies)
 	cmd.Flags().BoolVar(&o.detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
-	if usual := fleet.DefaultRollout(); applies {
-		cmd.Flags().IntVar(&o.Canaries, "canary", usual.Canaries, "`hosts` that get each change before any other")
-		cmd.Flags().IntVar(&o.Parallel, "parallel", usual.Parallel, "`hosts` in a wave")
-		cmd.Flags().IntVar(&o.MaxFailures, "max-failures", usual.MaxFailures, "start no wave once this many `hosts` have failed")
-		cmd.PreRunE = func(*cobra.Command, []string) error { return o.Check() }
+	if !applies {
+		return
 	}
+	flags, usual := cmd.Flags(), fleet.DefaultRollout()
+	flags.IntVar(&o.Canaries, "canary", usual.Canaries, "`hosts` that get each change before any other")
+	flags.IntVar(&o.Parallel, "parallel", usual.Parallel, "`hosts` in a wave")
+	flags.IntVar(&o.MaxFailures, "max-failures", usual.MaxFailures, "start no wave once this many `hosts` have failed")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return o.Check() }
 }
 
 const envUsage = "run on a pravo server, in the environment with this `name`"
@@ -67,7 +69,8 @@ func (f *fleetProgram) pass(ctx context.Context, all *fleet.Fleet, o fleetOption
 	board := fleetview.NewBoard(f.out, f.live())
 	all.Progress = board.Tell
 	passes, err := all.Plan(ctx, hosts)
-	if board.Clear(); err != nil {
+	board.Clear()
+	if err != nil {
 		return err
 	}
 	planned := fleet.Reports(passes)
@@ -85,7 +88,8 @@ func (f *fleetProgram) pass(ctx context.Context, all *fleet.Fleet, o fleetOption
 		all.Apply(ctx, passes, o.Rollout)
 		board.Clear()
 	}
-	return f.closePass(env.Pass{Revision: all.Revision, Hosts: fleet.Reports(passes)}, apply, o.detailed && anyPlanned(planned))
+	result := env.Pass{Revision: all.Revision, Hosts: fleet.Reports(passes)}
+	return f.closePass(result, apply, o.detailed && anyPlanned(planned))
 }
 
 // live is true if progress can be redrawn in place.
@@ -163,25 +167,27 @@ func (f *fleetProgram) reconcileCommand() *cobra.Command {
 }
 
 func (f *fleetProgram) statusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Show each host's last pass, without asking it", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		if f.server.env != "" {
-			return f.remoteStatus(cmd.Context())
-		}
-		all, err := f.open()
-		if err != nil {
-			return err
-		}
-		hosts, err := all.Repository.Select(f.hosts, f.labels)
-		if err != nil {
-			return err
-		}
-		statuses, err := all.Statuses(cmd.Context(), hosts)
-		if err != nil {
-			return err
-		}
-		return emit(f.program, statuses, func() { fleetview.Statuses(f.out, statuses) })
-	}}
+	cmd := command("status", "Show each host's last pass, without asking it", cobra.NoArgs, f.status)
 	f.selectionFlags(cmd)
 	f.server.flags(cmd.Flags(), envUsage)
 	return cmd
+}
+
+func (f *fleetProgram) status(ctx context.Context, _ []string) error {
+	if f.server.env != "" {
+		return f.remoteStatus(ctx)
+	}
+	all, err := f.open()
+	if err != nil {
+		return err
+	}
+	hosts, err := all.Repository.Select(f.hosts, f.labels)
+	if err != nil {
+		return err
+	}
+	statuses, err := all.Statuses(ctx, hosts)
+	if err != nil {
+		return err
+	}
+	return emit(f.program, statuses, func() { fleetview.Statuses(f.out, statuses) })
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +27,11 @@ type explanation struct {
 
 func (p *program) whyCommand() *cobra.Command {
 	var o engine.PlanOptions
-	cmd := &cobra.Command{Use: "why ADDRESS...", Short: "Say why a resource would change, and what that reaches", Args: cobra.MinimumNArgs(1)}
+	cmd := &cobra.Command{
+		Use:   "why ADDRESS...",
+		Short: "Say why a resource would change, and what that reaches",
+		Args:  cobra.MinimumNArgs(1),
+	}
 	planningFlags(cmd.Flags(), &o)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		_, plan, err := p.plan(cmd.Context(), o)
@@ -76,7 +81,11 @@ func explain(plan *engine.Plan, c *engine.Change) explanation {
 func (p *program) driftCommand() *cobra.Command {
 	var due bool
 	var limit int
-	cmd := &cobra.Command{Use: "drift", Short: "Compare the records with the infrastructure; exit with 2 if they differ", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "drift",
+		Short: "Compare the records with the infrastructure; exit with 2 if they differ",
+		Args:  cobra.NoArgs,
+	}
 	cmd.Flags().BoolVar(&due, "due", false, "read only the records that have expired, oldest first")
 	cmd.Flags().IntVar(&limit, "limit", 0, "with --due, read at most this `many`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -111,7 +120,8 @@ func (s *session) dueRecords(cmd *cobra.Command, limit int) ([]string, error) {
 			addrs = append(addrs, addr)
 		}
 	}
-	slices.SortStableFunc(addrs, func(a, b string) int { return records[a].RefreshedAt.Compare(records[b].RefreshedAt) })
+	oldestFirst := func(a, b string) int { return records[a].RefreshedAt.Compare(records[b].RefreshedAt) }
+	slices.SortStableFunc(addrs, oldestFirst)
 	return addrs[:min(len(addrs), cmp.Or(limit, len(addrs)))], err
 }
 
@@ -133,7 +143,10 @@ func (p *program) reportDrift(plan *engine.Plan) error {
 		for _, c := range drifted {
 			if c.Prior.IsNull() {
 				p.out.Printf("  # %s (%s) has been deleted outside pravo\n", c.Addr, c.Type)
-			} else if p.out.Printf("  # %s (%s) has been changed outside pravo\n", c.Addr, c.Type); !c.Recorded.IsZero() {
+				continue
+			}
+			p.out.Printf("  # %s (%s) has been changed outside pravo\n", c.Addr, c.Type)
+			if !c.Recorded.IsZero() {
 				p.out.Diff(c.Recorded, c.Prior, c.Sensitive, nil)
 			}
 		}
@@ -141,7 +154,8 @@ func (p *program) reportDrift(plan *engine.Plan) error {
 		if len(drifted) == 0 {
 			p.out.Printf("No drift. %s.\n", read)
 		} else {
-			p.out.Printf("Drift in %s. %s. Run \"pravo plan\" to see the repair.\n", render.Count(len(drifted), "resource", "resources"), read)
+			count := render.Count(len(drifted), "resource", "resources")
+			p.out.Printf("Drift in %s. %s. Run \"pravo plan\" to see the repair.\n", count, read)
 		}
 	})
 	if err == nil && len(drifted) > 0 {
@@ -151,30 +165,27 @@ func (p *program) reportDrift(plan *engine.Plan) error {
 }
 
 func (p *program) outputCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "output [NAME]", Short: "Print the outputs; one that is named is shown even if it is sensitive", Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := p.openState(cmd.Context())
-			if err != nil {
-				return err
-			}
-			all, err := s.Outputs(cmd.Context())
-			if err != nil {
-				return err
-			} else if len(args) == 0 {
-				return emit(p, all, func() { p.printOutputs(all) })
-			}
-			o, ok := all[args[0]]
-			if !ok {
-				return fmt.Errorf("there is no output %s", args[0])
-			}
-			return emit(p, o.Value, func() {
-				text := string(o.Value)
-				_ = json.Unmarshal(o.Value, &text) // a string is shown bare, for scripts
-				p.out.Printf("%s\n", text)
-			})
-		},
+	const short = "Print the outputs; one that is named is shown even if it is sensitive"
+	return p.onState("output [NAME]", short, cobra.MaximumNArgs(1), p.output)
+}
+
+func (p *program) output(ctx context.Context, s *state.State, args []string) error {
+	all, err := s.Outputs(ctx)
+	if err != nil {
+		return err
 	}
+	if len(args) == 0 {
+		return emit(p, all, func() { p.printOutputs(all) })
+	}
+	o, ok := all[args[0]]
+	if !ok {
+		return fmt.Errorf("there is no output %s", args[0])
+	}
+	return emit(p, o.Value, func() {
+		text := string(o.Value)
+		_ = json.Unmarshal(o.Value, &text) // a string is shown bare, for scripts
+		p.out.Printf("%s\n", text)
+	})
 }
 
 func (p *program) printOutputs(all map[string]state.Output) {

@@ -43,7 +43,9 @@ func (h lineHandler) Handle(_ context.Context, r slog.Record) error {
 	r.AddAttrs(h.attrs...)
 	r.Attrs(func(a slog.Attr) bool {
 		value := a.Value.String()
-		if quoted := strconv.Quote(value); value == "" || strings.Contains(value, " ") || quoted[1:len(quoted)-1] != value {
+		quoted := strconv.Quote(value)
+		escaped := quoted != `"`+value+`"`
+		if escaped || value == "" || strings.Contains(value, " ") {
 			value = quoted
 		}
 		line = fmt.Appendf(line, " %s=%s", a.Key, value)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os/exec"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,8 +21,12 @@ func (f refreshFlag) String() string { return string(*f.mode) }
 func (f refreshFlag) Type() string   { return "mode" }
 
 func (f refreshFlag) Set(text string) error {
-	if *f.mode = engine.Refresh(strings.Replace(text, "true", "all", 1)); !slices.Contains(
-		[]engine.Refresh{engine.RefreshAge, engine.RefreshExpired, engine.RefreshAll, engine.RefreshNone}, *f.mode) {
+	switch mode := engine.Refresh(text); mode {
+	case "true":
+		*f.mode = engine.RefreshAll
+	case engine.RefreshAge, engine.RefreshExpired, engine.RefreshAll, engine.RefreshNone:
+		*f.mode = mode
+	default:
 		return errors.New("it must be age, expired, false or all")
 	}
 	return nil
@@ -31,7 +34,8 @@ func (f refreshFlag) Set(text string) error {
 
 func planningFlags(flags *pflag.FlagSet, o *engine.PlanOptions) {
 	o.Refresh = engine.RefreshAge
-	flags.VarPF(refreshFlag{&o.Refresh}, "refresh", "", "which records to read: =age, =expired, =false or =all").NoOptDefVal = "all"
+	flags.Var(refreshFlag{&o.Refresh}, "refresh", "which records to read: =age, =expired, =false or =all")
+	flags.Lookup("refresh").NoOptDefVal = "all"
 	flags.BoolVar(&o.Full, "full", false, "plan every resource, skipping none")
 	flags.StringArrayVar(&o.Replace, "replace", nil, "replace the resource at this `address`; repeatable")
 }
@@ -57,15 +61,16 @@ func (p *program) judge(plan *engine.Plan, policies []*policy.Policy) error {
 		return nil
 	}
 	document, err := json.Marshal(plan.Document(true))
-	for _, rule := range policies {
-		if err == nil {
-			err = rule.Judge(document)
-		}
-		if err == nil {
-			p.out.Printf("Policy %v is satisfied.\n", rule)
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	for _, rule := range policies {
+		if err := rule.Judge(document); err != nil {
+			return err
+		}
+		p.out.Printf("Policy %v is satisfied.\n", rule)
+	}
+	return nil
 }
 
 func (p *program) plan(ctx context.Context, o engine.PlanOptions) (*session, *engine.Plan, error) {
@@ -144,11 +149,11 @@ func (p *program) save(plan *engine.Plan, name string) error {
 }
 
 func (p *program) showCommand() *cobra.Command {
-	return &cobra.Command{Use: "show FILE", Short: "Print a saved plan", Args: cobra.ExactArgs(1), RunE: func(_ *cobra.Command, args []string) error {
+	return command("show FILE", "Print a saved plan", cobra.ExactArgs(1), func(_ context.Context, args []string) error {
 		plan, err := engine.LoadPlan(p.file(args[0]))
 		if err != nil {
 			return err
 		}
 		return p.show(plan, false)
-	}}
+	})
 }

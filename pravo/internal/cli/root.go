@@ -35,21 +35,13 @@ func (p *program) load() (*config.Root, error) {
 	}
 	hides := root.Spec.Hides
 	root.Spec.Hides = func(addr string) error { return asLoadError(hides(addr)) }
-	counts, imports := map[engine.Mode]int{}, 0
 	for _, t := range root.Spec.Tasks {
-		if counts[t.Mode]++; t.Import != "" {
-			imports++
-		}
-		if p.log.Enabled(context.Background(), levelTrace) {
-			for _, dep := range t.Deps {
-				p.log.Log(context.Background(), levelTrace, "edge", "from", t.Addr, "to", dep.Addr)
-			}
-		}
 		if t.Mode != engine.Provider {
 			continue
 		}
 		if catalog.Outdated(t.Instance.Provider) {
-			p.warn(`the definitions of %s are of another version than %s; run "pravo gen"`, t.Instance.Source, t.Instance.Version)
+			p.warn(`the definitions of %s are of another version than %s; run "pravo gen"`,
+				t.Instance.Source, t.Instance.Version)
 		}
 		var guard routers.Settings
 		if err := root.Setting(t, "$guard", &guard); err != nil {
@@ -59,9 +51,32 @@ func (p *program) load() (*config.Root, error) {
 			t.Instance.Guard = guard.Guard(p.Host)
 		}
 	}
-	p.log.Debug("loaded", "dir", p.Dir, "managed", counts[engine.Managed], "data", counts[engine.Data], "ephemeral", counts[engine.Ephemeral],
-		"calls", counts[engine.Call], "outputs", counts[engine.Output], "providers", counts[engine.Provider], "moves", len(root.Spec.Moves), "imports", imports)
+	p.logLoaded(root.Spec)
 	return root, nil
+}
+
+func (p *program) logLoaded(spec *engine.Spec) {
+	counts, imports := map[engine.Mode]int{}, 0
+	for _, t := range spec.Tasks {
+		counts[t.Mode]++
+		if t.Import != "" {
+			imports++
+		}
+		for _, dep := range t.Deps {
+			p.log.Log(context.Background(), levelTrace, "edge", "from", t.Addr, "to", dep.Addr)
+		}
+	}
+	p.log.Debug("loaded",
+		"dir", p.Dir,
+		"managed", counts[engine.Managed],
+		"data", counts[engine.Data],
+		"ephemeral", counts[engine.Ephemeral],
+		"calls", counts[engine.Call],
+		"outputs", counts[engine.Output],
+		"providers", counts[engine.Provider],
+		"moves", len(spec.Moves),
+		"imports", imports,
+	)
 }
 
 func (p *program) warn(format string, args ...any) {
@@ -92,32 +107,42 @@ func (p *program) begin(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, catalog := &session{root: root, progress: &render.Progress{Out: p.out, Err: p.err}}, p.catalog()
-	s.Engine = &engine.Engine{
-		Spec: root.Spec, Origin: p.origin, Log: p.log, Getenv: p.lookupEnv, Report: s.progress.Report,
-		OpenState: func(ctx context.Context, where state.Settings) (*state.State, error) { return where.Open(ctx, p.Dir) },
-		Undeclared: func(source string) (*engine.Instance, error) {
-			provider, err := catalog.Resolve(config.Declaration{Source: source})
-			if err != nil {
-				return nil, fmt.Errorf(`%w; declare the provider again to delete this, or forget it with "pravo state rm"`, err)
-			}
-			i := &engine.Instance{Provider: provider}
-			if source == routers.Source {
-				i.Guard = routers.Settings{}.Guard(p.Host)
-			}
-			return i, nil
-		},
-	}
-	if s.Parallel, err = strconv.Atoi(cmp.Or(p.Getenv("PRAVO_PARALLELISM"), "10")); err != nil || s.Parallel < 1 || s.Parallel > 1000 {
+	parallel, err := strconv.Atoi(cmp.Or(p.Getenv("PRAVO_PARALLELISM"), "10"))
+	if err != nil || parallel < 1 || parallel > 1000 {
 		return nil, errors.New("PRAVO_PARALLELISM must be a number from 1 to 1000")
 	}
-	p.mu.Lock()
-	p.engines = append(p.engines, s.Engine)
-	p.mu.Unlock()
+	s := &session{root: root, progress: &render.Progress{Out: p.out, Err: p.err}}
+	s.Engine = &engine.Engine{
+		Spec:       root.Spec,
+		Origin:     p.origin,
+		Log:        p.log,
+		Parallel:   parallel,
+		Getenv:     p.lookupEnv,
+		Report:     s.progress.Report,
+		Undeclared: p.undeclaredProvider,
+		OpenState: func(ctx context.Context, where state.Settings) (*state.State, error) {
+			return where.Open(ctx, p.Dir)
+		},
+	}
+	p.track(s.Engine)
 	s.State, err = root.State.Open(ctx, p.Dir)
 	return s, err
 }
 
+// undeclaredProvider has no configuration, and so the default guard.
+func (p *program) undeclaredProvider(source string) (*engine.Instance, error) {
+	provider, err := p.catalog().Resolve(config.Declaration{Source: source})
+	if err != nil {
+		return nil, fmt.Errorf(`%w; declare the provider again to delete this, or forget it with "pravo state rm"`, err)
+	}
+	i := &engine.Instance{Provider: provider}
+	if source == routers.Source {
+		i.Guard = routers.Settings{}.Guard(p.Host)
+	}
+	return i, nil
+}
+
 func (p *program) lookupEnv(name string) (string, bool) {
-	return p.Getenv(name), slices.ContainsFunc(p.Host.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	set := slices.ContainsFunc(p.Host.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return p.Getenv(name), set
 }

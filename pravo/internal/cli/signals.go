@@ -30,7 +30,8 @@ func (p *program) await(ended <-chan error, interrupt context.CancelCauseFunc) e
 		switch signals {
 		case 1:
 			interrupt(errInterrupted)
-			fmt.Fprintln(p.Stderr, "Interrupted. Nothing new starts, and what is running is recorded. Interrupt again to stop the providers.")
+			fmt.Fprintln(p.Stderr, "Interrupted. Nothing new starts, and what is running is recorded.",
+				"Interrupt again to stop the providers.")
 		case 2:
 			expired = time.After(stopWait)
 			go p.eachEngine(func(e *engine.Engine) { e.Stop(context.Background()) })
@@ -39,6 +40,13 @@ func (p *program) await(ended <-chan error, interrupt context.CancelCauseFunc) e
 			return errors.New("gave up waiting; the next run reads what was being changed")
 		}
 	}
+}
+
+// track has an engine stopped at the second interrupt, and closed at the end.
+func (p *program) track(e *engine.Engine) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.engines = append(p.engines, e)
 }
 
 func (p *program) eachEngine(do func(*engine.Engine)) {

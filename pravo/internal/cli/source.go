@@ -19,7 +19,8 @@ import (
 
 func (p *program) evalCommand() *cobra.Command {
 	var o config.PrintOptions
-	cmd := &cobra.Command{Use: "eval", Short: "Print the configuration, with the recorded attributes filled in", Args: cobra.NoArgs}
+	const short = "Print the configuration, with the recorded attributes filled in"
+	cmd := &cobra.Command{Use: "eval", Short: short, Args: cobra.NoArgs}
 	cmd.Flags().StringVarP(&o.Expression, "expression", "e", "", "print only this `expression`")
 	cmd.Flags().BoolVarP(&o.Concrete, "concrete", "c", false, "fail unless it is concrete")
 	cmd.Flags().BoolVarP(&o.Optional, "show-optional", "O", false, "show optional fields")
@@ -59,38 +60,57 @@ func (p *program) fmtCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "fmt", Short: "Format the CUE files at and under the root", Args: cobra.NoArgs}
 	cmd.Flags().BoolVar(&check, "check", false, "only list those that would change, and then exit with 2")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		changed := []string{}
-		err := fs.WalkDir(os.DirFS(p.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() && name != "." && (entry.Name() == "cue.mod" || strings.HasPrefix(entry.Name(), ".")) {
-				return fs.SkipDir
-			} else if err != nil || !entry.Type().IsRegular() || filepath.Ext(name) != ".cue" {
-				return err
-			}
-			old, err := os.ReadFile(p.file(name))
-			if err != nil {
-				return err
-			}
-			formatted, err := format.Source(old)
-			if err != nil {
-				return &loadError{fmt.Errorf("%s: %s", name, strings.TrimSpace(cueerrors.Details(err, nil)))}
-			}
-			if bytes.Equal(old, formatted) {
-				return nil
-			}
-			if changed = append(changed, name); check {
-				return nil
-			}
-			return os.WriteFile(p.file(name), formatted, 0o644)
-		})
-		if err == nil {
-			err = emit(p, changed, func() { p.printLines(changed) })
+		changed, err := p.formatTree(!check)
+		if err != nil {
+			return err
 		}
-		if err == nil && check && len(changed) > 0 {
+		if err := emit(p, changed, func() { p.printLines(changed) }); err != nil {
+			return err
+		}
+		if check && len(changed) > 0 {
 			return errChanges
 		}
-		return err
+		return nil
 	}
 	return cmd
+}
+
+// formatTree returns the files that were not formatted.
+func (p *program) formatTree(write bool) ([]string, error) {
+	changed := []string{}
+	err := fs.WalkDir(os.DirFS(p.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		if entry.IsDir() && (entry.Name() == "cue.mod" || strings.HasPrefix(entry.Name(), ".")) {
+			return fs.SkipDir
+		}
+		if !entry.Type().IsRegular() || filepath.Ext(name) != ".cue" {
+			return nil
+		}
+		differs, err := p.formatFile(name, write)
+		if differs {
+			changed = append(changed, name)
+		}
+		return err
+	})
+	return changed, err
+}
+
+func (p *program) formatFile(name string, write bool) (differs bool, _ error) {
+	old, err := os.ReadFile(p.file(name))
+	if err != nil {
+		return false, err
+	}
+	formatted, err := format.Source(old)
+	if err != nil {
+		return false, &loadError{fmt.Errorf("%s: %s", name, strings.TrimSpace(cueerrors.Details(err, nil)))}
+	}
+	differs = !bytes.Equal(old, formatted)
+	if !differs || !write {
+		return differs, nil
+	}
+	return true, os.WriteFile(p.file(name), formatted, 0o644)
 }
 
 func (p *program) printLines(lines []string) {

@@ -18,22 +18,17 @@ import (
 	"github.com/uapi/uapi/pravo/state"
 )
 
-// onState makes a command that needs only the state.
-func (p *program) onState(use, short string, args cobra.PositionalArgs, run func(ctx context.Context, s *state.State, args []string) error) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-		s, err := p.openState(cmd.Context())
+// A stateHandler runs a command that needs only the state.
+type stateHandler func(ctx context.Context, s *state.State, args []string) error
+
+func (p *program) onState(use, short string, args cobra.PositionalArgs, run stateHandler) *cobra.Command {
+	return command(use, short, args, func(ctx context.Context, args []string) error {
+		s, err := p.openState(ctx)
 		if err != nil {
 			return err
 		}
-		return run(cmd.Context(), s, args)
-	}}
-}
-
-// group makes a command that only has others, and refuses a name that it lacks.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(commands...)
-	return cmd
+		return run(ctx, s, args)
+	})
 }
 
 func (p *program) stateCommand() *cobra.Command {
@@ -48,7 +43,8 @@ func (p *program) stateCommand() *cobra.Command {
 		p.onState("probe", "Check that the storage can hold a state safely", cobra.NoArgs, p.probe),
 		p.onState("rm ADDRESS...", "Forget records, and leave their objects", cobra.MinimumNArgs(1), p.forget),
 		p.onState("mv FROM TO", "Rename a record, or all under a struct", cobra.ExactArgs(2), p.move),
-		p.onState("give-up PROVIDER", "Stop waiting for the outcome of a window, and read its records again", cobra.ExactArgs(1), p.giveUp),
+		p.onState("give-up PROVIDER", "Stop waiting for the outcome of a window, and read its records again",
+			cobra.ExactArgs(1), p.giveUp),
 		p.unlockCommand(), p.pushCommand(),
 	)
 }
@@ -74,12 +70,15 @@ func (p *program) showRecord(ctx context.Context, s *state.State, args []string)
 		return err
 	}
 	return emit(p, r, func() {
-		p.out.Printf("# %s (%s), revision %d, provider %s v%s\n", r.Addr, r.Type, r.Revision, r.ProviderKey, r.ProviderVersion)
+		provider := r.ProviderKey + " v" + r.ProviderVersion
+		p.out.Printf("# %s (%s), revision %d, provider %s\n", r.Addr, r.Type, r.Revision, provider)
 		if r.Tainted {
 			p.out.Printf("# (tainted, as its creation failed)\n")
 		}
-		if r.Marked() {
-			p.out.Printf("# (%s outside pravo)\n", map[bool]string{false: "changed", true: "deleted"}[r.Gone])
+		if r.Gone {
+			p.out.Printf("# (deleted outside pravo)\n")
+		} else if r.Marked() {
+			p.out.Printf("# (changed outside pravo)\n")
 		}
 		for _, d := range render.Differences(engine.Value{}, engine.Value{Value: attributes.Value}, r.Sensitive) {
 			p.out.Printf("%s = %s\n", d.Path, d.After)
@@ -94,7 +93,9 @@ func (p *program) listTxns(ctx context.Context, s *state.State, _ []string) erro
 	}
 	return emit(p, all, func() {
 		for _, t := range all {
-			p.out.Printf("%s\n", render.Clean(strings.TrimSpace(fmt.Sprintf("%s  %-7s %-11s %s@%s  %s  %s", t.ID, t.Kind, t.Status, cmp.Or(t.Actor, t.User), t.Host, t.Summary, t.Reason))))
+			who := cmp.Or(t.Actor, t.User) + "@" + t.Host
+			line := fmt.Sprintf("%s  %-7s %-11s %s  %s  %s", t.ID, t.Kind, t.Status, who, t.Summary, t.Reason)
+			p.out.Printf("%s\n", render.Clean(strings.TrimSpace(line)))
 		}
 	})
 }
@@ -106,13 +107,20 @@ func (p *program) listLocks(ctx context.Context, s *state.State, _ []string) err
 	}
 	return emit(p, all, func() {
 		for _, l := range all {
-			p.out.Printf("%s  %s%s\n", l.Addr, render.Clean(l.String()), map[bool]string{true: "  stale"}[l.Stale()])
+			holder := render.Clean(l.String())
+			if l.Stale() {
+				holder += "  stale"
+			}
+			p.out.Printf("%s  %s\n", l.Addr, holder)
 		}
 	})
 }
 
 func recordGraph(records map[string]*state.Record) graph.Graph[string] {
-	return graph.Graph[string]{Nodes: slices.Sorted(maps.Keys(records)), Deps: func(addr string) []string { return records[addr].Dependencies }}
+	return graph.Graph[string]{
+		Nodes: slices.Sorted(maps.Keys(records)),
+		Deps:  func(addr string) []string { return records[addr].Dependencies },
+	}
 }
 
 func (p *program) drawGraph(ctx context.Context, s *state.State, _ []string) error {
@@ -161,5 +169,7 @@ func (p *program) probe(ctx context.Context, s *state.State, _ []string) error {
 	if err := state.Probe(ctx, s.Backend); err != nil {
 		return err
 	}
-	return emit(p, map[string]bool{"safe": true}, func() { p.out.Printf("%s honours conditional writes and deletes.\n", s.Location) })
+	return emit(p, map[string]bool{"safe": true}, func() {
+		p.out.Printf("%s honours conditional writes and deletes.\n", s.Location)
+	})
 }

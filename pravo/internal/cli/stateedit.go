@@ -24,7 +24,8 @@ import (
 func (p *program) edit(ctx context.Context, s *state.State, summary string, was, next map[string]*state.Record) error {
 	txn, addrs := p.origin.Begin("edit"), []string{}
 	for addr, r := range next {
-		if addrs = append(addrs, addr); r != nil {
+		addrs = append(addrs, addr)
+		if r != nil {
 			addrs = append(addrs, r.Addr)
 		}
 	}
@@ -78,14 +79,17 @@ func (p *program) move(ctx context.Context, s *state.State, args []string) error
 		moved.Dependencies = slices.Clone(r.Dependencies)
 		for i, dep := range r.Dependencies {
 			if renamed, ok := move.Renamed(dep); ok {
-				moved.Dependencies[i], next[addr] = renamed, &moved
+				moved.Dependencies[i] = renamed
+				next[addr] = &moved
 			}
 		}
 		slices.Sort(moved.Dependencies)
 		if renamed, ok := move.Renamed(addr); ok && records[renamed] != nil {
 			return fmt.Errorf("%s has a record already", renamed)
 		} else if ok {
-			moved.Addr, moved.Name, next[addr] = renamed, config.NameOf(cue.ParsePath(renamed).Selectors()), &moved
+			moved.Addr = renamed
+			moved.Name = config.NameOf(cue.ParsePath(renamed).Selectors())
+			next[addr] = &moved
 		}
 	}
 	if len(next) == 0 {
@@ -96,52 +100,65 @@ func (p *program) move(ctx context.Context, s *state.State, args []string) error
 
 func (p *program) unlockCommand() *cobra.Command {
 	var stale bool
-	cmd := p.onState("unlock [ADDRESS...]", "Break locks; their records are then read again", cobra.ArbitraryArgs, func(ctx context.Context, s *state.State, args []string) error {
-		if stale == (len(args) > 0) {
-			return errors.New("give either addresses or --stale")
-		}
-		locks, err := s.Locks(ctx)
-		for _, addr := range args {
-			if err == nil && !slices.ContainsFunc(locks, func(l *state.Lock) bool { return l.Addr == addr }) {
-				err = fmt.Errorf("%s has no lock", addr)
-			}
-		}
-		broken := []string{}
-		for _, l := range locks {
-			if err == nil && (stale && l.Stale() || slices.Contains(args, l.Addr)) {
-				broken, err = append(broken, l.Addr), s.Break(ctx, l)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		return emit(p, broken, func() { p.out.Printf("Unlocked: %s\n", cmp.Or(strings.Join(broken, ", "), "nothing")) })
-	})
+	run := func(ctx context.Context, s *state.State, addrs []string) error { return p.unlock(ctx, s, addrs, stale) }
+	cmd := p.onState("unlock [ADDRESS...]", "Break locks; their records are then read again", cobra.ArbitraryArgs, run)
 	cmd.Flags().BoolVar(&stale, "stale", false, "break all whose holders are dead")
 	return cmd
 }
 
+func (p *program) unlock(ctx context.Context, s *state.State, addrs []string, stale bool) error {
+	if stale == (len(addrs) > 0) {
+		return errors.New("give either addresses or --stale")
+	}
+	locks, err := s.Locks(ctx)
+	if err != nil {
+		return err
+	}
+	for _, addr := range addrs {
+		if !slices.ContainsFunc(locks, func(l *state.Lock) bool { return l.Addr == addr }) {
+			return fmt.Errorf("%s has no lock", addr)
+		}
+	}
+	broken := []string{}
+	for _, l := range locks {
+		if stale && l.Stale() || slices.Contains(addrs, l.Addr) {
+			if err := s.Break(ctx, l); err != nil {
+				return err
+			}
+			broken = append(broken, l.Addr)
+		}
+	}
+	return emit(p, broken, func() { p.out.Printf("Unlocked: %s\n", cmp.Or(strings.Join(broken, ", "), "nothing")) })
+}
+
 func (p *program) pushCommand() *cobra.Command {
 	var force bool
-	cmd := p.onState("push FILE", `Replace the state with what "state pull" printed; - is standard input`, cobra.ExactArgs(1), func(ctx context.Context, s *state.State, args []string) error {
-		read := func() ([]byte, error) { return os.ReadFile(p.file(args[0])) }
-		if args[0] == "-" {
-			read = func() ([]byte, error) { return io.ReadAll(p.Stdin) }
-		}
-		data, err := read()
-		var dump state.Dump
-		if err = cmp.Or(err, json.Unmarshal(data, &dump)); err != nil {
-			return fmt.Errorf("%s: %w", args[0], err)
-		}
-		txn := p.origin.Begin("edit")
-		txn.Summary = "Pushed " + render.Count(len(dump.Resources), "record", "records")
-		if err := s.Push(ctx, txn, &dump, force); err != nil {
-			return err
-		}
-		return emit(p, txn, func() { p.out.Printf("%s. [txn %s]\n", txn.Summary, txn.ID) })
-	})
+	run := func(ctx context.Context, s *state.State, args []string) error { return p.push(ctx, s, args[0], force) }
+	const short = `Replace the state with what "state pull" printed; - is standard input`
+	cmd := p.onState("push FILE", short, cobra.ExactArgs(1), run)
 	cmd.Flags().BoolVar(&force, "force", false, "even over another state, or a newer one")
 	return cmd
+}
+
+func (p *program) push(ctx context.Context, s *state.State, file string, force bool) error {
+	data, err := p.readInput(file)
+	var dump state.Dump
+	if err = cmp.Or(err, json.Unmarshal(data, &dump)); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	txn := p.origin.Begin("edit")
+	txn.Summary = "Pushed " + render.Count(len(dump.Resources), "record", "records")
+	if err := s.Push(ctx, txn, &dump, force); err != nil {
+		return err
+	}
+	return emit(p, txn, func() { p.out.Printf("%s. [txn %s]\n", txn.Summary, txn.ID) })
+}
+
+func (p *program) readInput(file string) ([]byte, error) {
+	if file == "-" {
+		return io.ReadAll(p.Stdin)
+	}
+	return os.ReadFile(p.file(file))
 }
 
 func (p *program) giveUp(ctx context.Context, s *state.State, args []string) error {
@@ -150,8 +167,11 @@ func (p *program) giveUp(ctx context.Context, s *state.State, args []string) err
 	if i < 0 {
 		return cmp.Or(err, fmt.Errorf("provider %s has no window to settle", args[0]))
 	}
-	if err := engine.CloseWindow(ctx, s, p.origin, open[i], func() (state.Outcome, error) { return state.Lost, nil }); err != nil {
+	lost := func() (state.Outcome, error) { return state.Lost, nil }
+	if err := engine.CloseWindow(ctx, s, p.origin, open[i], lost); err != nil {
 		return err
 	}
-	return emit(p, map[string]string{"given_up": args[0]}, func() { p.out.Printf("The next plan reads the records of that window again.\n") })
+	return emit(p, map[string]string{"given_up": args[0]}, func() {
+		p.out.Printf("The next plan reads the records of that window again.\n")
+	})
 }
