@@ -2,14 +2,13 @@ package engine
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/uapi/uapi/pravo/internal/atomicfile"
 	"github.com/uapi/uapi/pravo/state"
 )
 
@@ -17,15 +16,11 @@ import (
 func (p *Plan) Save(name string) error {
 	saved := *p
 	saved.Changes = slices.DeleteFunc(slices.Clone(p.Changes), func(c *Change) bool { return c.Skipped && !c.Writes })
-	temp, err := os.CreateTemp(filepath.Dir(name), ".plan-")
+	data, err := json.Marshal(saved)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(temp.Name())
-	if err := errors.Join(json.NewEncoder(temp).Encode(saved), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), name)
+	return atomicfile.Write(name, append(data, '\n'), 0o600)
 }
 
 // SaveProgress marks what an apply has done in the plan's file. Another process may have applied another part.

@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+
+	"github.com/uapi/uapi/pravo/internal/atomicfile"
 )
 
 // A Directory is a Backend with one file for each key.
@@ -75,28 +77,25 @@ func (d *Directory) DeleteIf(ctx context.Context, key string, was Version) error
 	return d.remove(ctx, key, &was)
 }
 
-// durable is false of locks: a power cut ends their holders too.
-func durable(key string) bool { return !strings.HasSuffix(key, ".lock") }
+// durabilityOf spares locks the wait for the disk: a power cut ends their holders too.
+func durabilityOf(key string) atomicfile.Durability {
+	if strings.HasSuffix(key, ".lock") {
+		return atomicfile.Unsynced
+	}
+	return atomicfile.Synced
+}
 
 func (d *Directory) write(ctx context.Context, key string, was *Version, data []byte) (Version, error) {
 	name := filepath.Join(d.path, key)
 	if err := d.makeFolder(filepath.Dir(name)); err != nil {
 		return "", err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(name), ".new-")
+	draft, err := atomicfile.Prepare(name, data, 0o600, durabilityOf(key))
 	if err != nil {
 		return "", err
 	}
-	if _, err = temp.Write(data); err == nil && durable(key) {
-		err = temp.Sync()
-	}
-	if err = errors.Join(err, temp.Close()); err == nil {
-		err = d.change(ctx, key, was, func() error { return os.Rename(temp.Name(), name) })
-	}
-	if err != nil {
-		os.Remove(temp.Name())
-	}
-	return versionOf(data), err
+	defer draft.Discard()
+	return versionOf(data), d.change(ctx, key, was, draft.Commit)
 }
 
 func (d *Directory) remove(ctx context.Context, key string, was *Version) error {
@@ -109,27 +108,34 @@ func (d *Directory) remove(ctx context.Context, key string, was *Version) error 
 
 // change runs act if the key has the version, which is "" for none, or nil for any.
 func (d *Directory) change(ctx context.Context, key string, was *Version, act func() error) error {
-	err := func() error {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		lock := flock.New(filepath.Join(d.path, ".flock"))
-		if err := lock.Lock(); err != nil {
-			return err
-		}
-		defer lock.Close()
-		if was != nil {
-			if _, now, err := d.Get(ctx, key); err != nil && !errors.Is(err, ErrNotFound) {
-				return err
-			} else if now != *was {
-				return ErrConflict
-			}
-		}
-		return act()
-	}()
-	if err != nil || !durable(key) {
+	if err := d.compareAndAct(ctx, key, was, act); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(filepath.Join(d.path, key)))
+	if durabilityOf(key) == atomicfile.Unsynced {
+		return nil
+	}
+	return atomicfile.SyncDir(filepath.Dir(filepath.Join(d.path, key)))
+}
+
+func (d *Directory) compareAndAct(ctx context.Context, key string, was *Version, act func() error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	lock := flock.New(filepath.Join(d.path, ".flock"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if was == nil {
+		return act()
+	}
+	_, now, err := d.Get(ctx, key)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	if now != *was {
+		return ErrConflict
+	}
+	return act()
 }
 
 func (d *Directory) makeFolder(folder string) error {
@@ -140,14 +146,5 @@ func (d *Directory) makeFolder(folder string) error {
 		return err
 	}
 	d.made.Store(folder, true)
-	return syncFolder(filepath.Dir(folder))
-}
-
-func syncFolder(folder string) error {
-	fd, err := os.Open(folder)
-	if err != nil {
-		return err
-	}
-	defer fd.Close()
-	return fd.Sync()
+	return atomicfile.SyncDir(filepath.Dir(folder))
 }

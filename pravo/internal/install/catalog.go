@@ -17,6 +17,7 @@ import (
 
 	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/pravo/config"
+	"github.com/uapi/uapi/pravo/internal/atomicfile"
 	"github.com/uapi/uapi/pravo/internal/routers"
 	"github.com/uapi/uapi/pravo/plugin"
 )
@@ -162,14 +163,5 @@ func replaceFile(name string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(name), ".new-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(0o644), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), name)
+	return atomicfile.Write(name, data, 0o644)
 }
