@@ -144,6 +144,7 @@ func TestALostHoldRecordsOnlyWhatNobodyElseHas(t *testing.T) {
 		}))
 
 		wantError(t, s.Replace(ctx, begin(), "create", nil, record("a", "ours")), "lock lost")
+		wantError(t, s.Save(ctx, record("a", "ours")), "lock lost")
 		must(t, s.Replace(ctx, begin(), "create", nil, record("b", "ours")))
 		kept, err := other.Record(ctx, "a")
 		must(t, err)

@@ -101,8 +101,15 @@ func (s *State) Records(ctx context.Context) (map[string]*Record, error) {
 	return records, err
 }
 
-// Save stores a record whose lock the caller holds.
-func (s *State) Save(ctx context.Context, r *Record) (err error) {
+// Save stores a record whose lock the caller holds, under the revision that it was read with.
+func (s *State) Save(ctx context.Context, r *Record) error {
+	if err := s.checkNotOvertaken(ctx, r, r); err != nil {
+		return err
+	}
+	return s.writeRecord(ctx, r)
+}
+
+func (s *State) writeRecord(ctx context.Context, r *Record) (err error) {
 	r.UpdatedAt = Now()
 	r.version, err = put(ctx, s, recordKey(r.Addr), r)
 	return err

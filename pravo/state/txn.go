@@ -132,7 +132,7 @@ func (s *State) Replace(ctx context.Context, t *Txn, action string, was, next *R
 		next.Generation = cmp.Or(next.Generation, t.ID)
 		next.Txn = t.ID
 		change.Addr, change.After = next.Addr, next.Revision
-		err = s.Save(ctx, next)
+		err = s.writeRecord(ctx, next)
 	}
 	// The new record is durable before the old one goes.
 	if err == nil && was != nil && was.Addr != change.Addr {
