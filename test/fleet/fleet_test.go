@@ -39,7 +39,10 @@ func webServer(t *testing.T) (*estate.Squad, *rig.Router) {
 	s.Put("web/nginx.conf", "worker_processes 1;\n")
 	s.Layer("web", 30,
 		"type: Package\nname: nginx\ndesired: {state: present}",
-		"type: File\nname: nginx-config\nrequires: ['Package[nginx]']\ndesired: {path: /etc/nginx/nginx.conf, mode: \"0640\", source: nginx.conf}",
+		`type: File
+name: nginx-config
+requires: ['Package[nginx]']
+desired: {path: /etc/nginx/nginx.conf, mode: "0640", source: nginx.conf}`,
 		"type: Service\nname: nginx\nrestartOn: ['File[nginx-config]']\ndesired: {state: running, enabled: true}")
 	s.Layer("web1", 50, "type: File\nname: nginx-config\ndesired: {mode: \"0600\"}")
 	return s, r
@@ -55,19 +58,28 @@ func TestFleetConvergesAPackageAFileAndAService(t *testing.T) {
 		check.Equal(t, "nginx.conf", info.Mode().String()+r.Read(conf), "-rw-------worker_processes 1;\n")
 	}
 	twoUpdates := []string{"update File[nginx-config]", "update Service[nginx] restartOn File[nginx-config]"}
-	check.Equal(t, "plan", changesOf(s.Reports(2, "plan", "--detailed-exitcode")[0]), slices.Insert(slices.Clone(twoUpdates), 1, "create Package[nginx]"))
+	first := s.Reports(2, "plan", "--detailed-exitcode")[0]
+	check.Equal(t, "plan", changesOf(first), []string{twoUpdates[0], "create Package[nginx]", twoUpdates[1]})
 	check.Equal(t, "the file after a plan", r.Read(conf), "# as packaged\n")
 	s.Fleet(0, "apply", "--auto-approve")
 	wantServed()
 	check.Equal(t, "installed", r.Exists("/sandbox/db/nginx"), true)
 	r.WantReloads("nginx")
 	s.WantIdle()
-	check.Lines(t, s.Fleet(0, "explain", "web1", "File[nginx-config]"), `^mode +"0600" +from web1 +web1/layer.yaml:9$`, `displaced +"0640" +from web `, "it selects every host")
+	check.Lines(t, s.Fleet(0, "explain", "web1", "File[nginx-config]"),
+		`^mode +"0600" +from web1 +web1/layer.yaml:9$`,
+		`displaced +"0640" +from web `,
+		"it selects every host")
 
 	check.Must(t, os.Chmod(r.Path(conf), 0o644))
 	r.Write(conf, "by hand\n")
 	check.Equal(t, "plan", changesOf(s.Reports(0, "plan")[0]), twoUpdates)
-	check.Lines(t, s.Fleet(0, "plan"), `^host +web1$`, `^manifest +sha256:`, `mode +"0644" -> "0600"`, `from +web, web1`, `reason +restartOn File\[nginx-config\]`,
+	check.Lines(t, s.Fleet(0, "plan"),
+		`^host +web1$`,
+		`^manifest +sha256:`,
+		`mode +"0644" -> "0600"`,
+		`from +web, web1`,
+		`reason +restartOn File\[nginx-config\]`,
 		`^0 to create, 2 to update, 0 to remove, 0 to skip, 1 unchanged$`)
 	check.Lines(t, s.Fleet(0, "status"), `^web1 .* File\[nginx-config\], Service\[nginx\]$`)
 	s.Fleet(0, "apply", "--auto-approve")
@@ -97,7 +109,8 @@ func TestFleetVerifyCatchesAServiceThatDies(t *testing.T) {
 	for name, seconds := range map[string]string{"at its restart": "0", "after its restart was watched": "2.5"} {
 		t.Run(name, func(t *testing.T) {
 			s, r := webServer(t)
-			r.Write("/sandbox/nginx.hook", "#!/bin/sh\n(sleep "+seconds+"; : >\"$1/sandbox/nginx.crashed\") >/dev/null 2>&1 &\n")
+			crash := "sleep " + seconds + `; : >"$1/sandbox/nginx.crashed"`
+			r.Write("/sandbox/nginx.hook", "#!/bin/sh\n("+crash+") >/dev/null 2>&1 &\n")
 			s.Layer("rules", 10, estate.FleetRule("allow_web", "80"))
 			before := r.Files()
 			report := s.Reports(1, "apply", "--auto-approve")[0]
@@ -112,17 +125,30 @@ func TestFleetImportIsFollowedByAnEmptyPlan(t *testing.T) {
 	t.Parallel()
 	s := estate.NewSquad(t, "gw")
 	r := s.Routers["gw"]
-	r.AppendTo("network", "\nconfig interface 'dsl'\n\toption proto 'pppoe'\n\toption username 'me'\n\toption password 'pppoe-marker'\n\toption pukcode 'pppoe-marker'\n")
-	r.AppendTo("firewall", "\nconfig rule\n\toption name 'R&D <lab> {{ x }}'\n\toption src 'lan'\n\toption target 'ACCEPT'\n")
-	r.Write("/etc/config/snmpd", regexp.MustCompile(`community \S+`).ReplaceAllString(r.File("snmpd"), "community 'snmp-marker'"))
+	r.AppendTo("network", `
+config interface 'dsl'
+	option proto 'pppoe'
+	option username 'me'
+	option password 'pppoe-marker'
+	option pukcode 'pppoe-marker'
+`)
+	r.AppendTo("firewall", `
+config rule
+	option name 'R&D <lab> {{ x }}'
+	option src 'lan'
+	option target 'ACCEPT'
+`)
+	community := regexp.MustCompile(`community \S+`)
+	r.Write("/etc/config/snmpd", community.ReplaceAllString(r.File("snmpd"), "community 'snmp-marker'"))
 	before := r.Files()
 	check.Contains(t, s.Fleet(0, "import", "gw"), "holds an SNMP community")
 	s.WantIdle()
 	r.WantFiles(before)
 
+	secretOption := regexp.MustCompile(`(?m)^\s*option (?:key|password|private_key|preshared_key|community) '([^/].*)'`)
 	var secrets []string
 	for _, text := range before {
-		for _, option := range regexp.MustCompile(`(?m)^\s*option (?:key|password|private_key|preshared_key|community) '([^/].*)'`).FindAllStringSubmatch(text, -1) {
+		for _, option := range secretOption.FindAllStringSubmatch(text, -1) {
 			secrets = append(secrets, option[1])
 		}
 	}
@@ -139,9 +165,11 @@ func TestFleetImportIsFollowedByAnEmptyPlan(t *testing.T) {
 	// A clone has no state. Even so an anonymous section is edited where it stands, and the secrets beside it stay.
 	check.Must(t, os.RemoveAll(s.Dir+"/.pravo"))
 	s.Fleet(0, "plan", "--detailed-exitcode")
-	s.Put("hosts/gw/imported/layer.yaml", strings.NewReplacer("Allow-Ping", "Ping", "ssid: OpenWrt", "ssid: Office").Replace(layer))
+	edits := strings.NewReplacer("Allow-Ping", "Ping", "ssid: OpenWrt", "ssid: Office")
+	s.Put("hosts/gw/imported/layer.yaml", edits.Replace(layer))
 	s.Fleet(0, "apply", "--auto-approve")
-	check.Equal(t, "rules", strings.Count(r.File("firewall"), "config rule"), strings.Count(before["firewall"], "config rule"))
+	rulesIn := func(firewall string) int { return strings.Count(firewall, "config rule") }
+	check.Equal(t, "rules", rulesIn(r.File("firewall")), rulesIn(before["firewall"]))
 	check.Lacks(t, r.File("firewall"), "Allow-Ping")
 	check.Contains(t, r.File("wireless"), "'Office'", "placeholder-passphrase")
 	s.WantIdle()
@@ -153,9 +181,15 @@ func TestFleetDeletesWhatItMadeAndReleasesTheRest(t *testing.T) {
 	s := estate.NewSquad(t, "ap")
 	r := s.Routers["ap"].WithSystemTools()
 	r.Write("/sandbox/db/telnet", "")
-	s.Layer("base", 0, estate.FleetRule("a", "1"), estate.FleetRule("b", "2"), "type: Package\nname: telnet\ndesired: {state: absent}",
-		"type: UciSection\nname: led_wan\ndesired: {package: system, type: led, options: {name: Uplink, sysfs: 'green:wan'}}",
-		"type: FirewallZone\nname: guest\ndesired: {name: guest}", "type: FirewallForwarding\nname: a_guest\ndesired: {src: guest, dest: wan}")
+	s.Layer("base", 0,
+		estate.FleetRule("a", "1"),
+		estate.FleetRule("b", "2"),
+		"type: Package\nname: telnet\ndesired: {state: absent}",
+		`type: UciSection
+name: led_wan
+desired: {package: system, type: led, options: {name: Uplink, sysfs: 'green:wan'}}`,
+		"type: FirewallZone\nname: guest\ndesired: {name: guest}",
+		"type: FirewallForwarding\nname: a_guest\ndesired: {src: guest, dest: wan}")
 	s.Fleet(0, "apply", "--auto-approve")
 	check.Equal(t, "telnet", r.Exists("/sandbox/db/telnet"), false)
 	check.Contains(t, r.File("system"), "Uplink")
@@ -175,13 +209,20 @@ func TestFleetKeepsTheObjectOfARenamedDocument(t *testing.T) {
 	r := s.Routers["gw"]
 	declare := func(name, rule string) {
 		s.Layer("base", 0, rule, "type: File\nname: "+name+"\ndesired: {path: /etc/motd, content: "+name+"}",
-			"type: AuthorizedKey\nname: "+name+"\ndesired: {key: '"+rig.PublicKey+"'}", "type: CronJob\nname: "+name+"\ndesired: {schedule: '0 4 * * *', command: reboot}",
+			"type: AuthorizedKey\nname: "+name+"\ndesired: {key: '"+rig.PublicKey+"'}",
+			"type: CronJob\nname: "+name+"\ndesired: {schedule: '0 4 * * *', command: reboot}",
 			"type: UciSection\nname: "+name+"\ndesired: {package: system, type: led, id: mine, options: {name: Mine}}")
 		s.Fleet(0, "apply", "--auto-approve")
-		check.Contains(t, r.Read("/etc/motd")+r.Read("/etc/dropbear/authorized_keys")+r.Read("/etc/crontabs/root")+r.File("system")+r.File("firewall"), name, rig.PublicKey, "reboot", "'mine'", "rule 'web'")
+		check.Contains(t, r.Read("/etc/motd"), name)
+		check.Contains(t, r.Read("/etc/dropbear/authorized_keys"), rig.PublicKey)
+		check.Contains(t, r.Read("/etc/crontabs/root"), "reboot")
+		check.Contains(t, r.File("system"), "'mine'")
+		check.Contains(t, r.File("firewall"), "rule 'web'")
 		s.WantIdle()
 	}
-	declare("before", "type: UciSection\nname: web\ndesired: {package: firewall, type: rule, options: {src: wan, target: ACCEPT}}")
+	declare("before", `type: UciSection
+name: web
+desired: {package: firewall, type: rule, options: {src: wan, target: ACCEPT}}`)
 	declare("after", estate.FleetRule("web", "80"))
 	s.Layer("base", 0)
 	s.Fleet(0, "apply", "--auto-approve")
@@ -195,7 +236,8 @@ func TestFleetOrdersRulesAcrossLayers(t *testing.T) {
 	wantOrder := func(want ...string) {
 		t.Helper()
 		s.Fleet(0, "apply", "--auto-approve")
-		check.Equal(t, "order", slices.DeleteFunc(r.Get("/firewall/rules").IDs(), func(id string) bool { return len(id) > 1 }), want)
+		declared := slices.DeleteFunc(r.Get("/firewall/rules").IDs(), func(id string) bool { return len(id) > 1 })
+		check.Equal(t, "order", declared, want)
 		s.WantIdle()
 	}
 	s.Layer("base", 0, estate.FleetRule("b", "2"), estate.FleetRule("a", "1"))
@@ -204,7 +246,8 @@ func TestFleetOrdersRulesAcrossLayers(t *testing.T) {
 	s.Layer("host", 20, "type: FirewallRuleOrder\nname: first\ndesired: {ids: [b]}")
 	wantOrder("b", "z", "a")
 	r.Call("PATCH", "/firewall/rules/a?before=b", "{}").OK()
-	check.Contains(t, s.Fleet(2, "plan", "--detailed-exitcode"), "FirewallRuleOrder", "9 sections that no document manages stand before FirewallRule[b]")
+	plan := s.Fleet(2, "plan", "--detailed-exitcode")
+	check.Contains(t, plan, "FirewallRuleOrder", "9 sections that no document manages stand before FirewallRule[b]")
 	wantOrder("b", "z", "a")
 	check.Must(t, os.RemoveAll(s.Dir+"/host"))
 	s.Layer("base", 0)
@@ -215,11 +258,16 @@ func TestFleetKeepsSecretsInTheBindings(t *testing.T) {
 	t.Parallel()
 	s := estate.NewSquad(t, "ap")
 	r := s.Routers["ap"]
-	s.Layer("wifi", 0, "type: WirelessInterface\nname: guest\ndesired: {device: radio0, ssid: Guest, encryption: psk2, key: {secret: wifi}}")
+	s.Layer("wifi", 0, `type: WirelessInterface
+name: guest
+desired: {device: radio0, ssid: Guest, encryption: psk2, key: {secret: wifi}}`)
 	check.Contains(t, s.Fleet(1, "plan"), "its binding has no secret wifi")
 	for _, key := range []string{"first-marker", "second-marker"} {
 		s.Bind("secrets: {wifi: " + key + "}")
-		check.Lacks(t, s.Fleet(0, "resolve", "ap", "--json")+s.Fleet(0, "plan", "--json")+s.Fleet(0, "-vv", "apply", "--auto-approve")+check.EverythingIn(t, s.Dir), "marker")
+		check.Lacks(t, s.Fleet(0, "resolve", "ap", "--json"), "marker")
+		check.Lacks(t, s.Fleet(0, "plan", "--json"), "marker")
+		check.Lacks(t, s.Fleet(0, "-vv", "apply", "--auto-approve"), "marker")
+		check.Lacks(t, check.EverythingIn(t, s.Dir), "marker")
 		check.Contains(t, r.File("wireless"), key)
 		s.WantIdle()
 	}

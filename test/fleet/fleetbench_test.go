@@ -24,10 +24,16 @@ import (
 
 // manyResources is half firewall rules and half leases, each tenth made for its host.
 func manyResources(n int) (docs []string) {
+	const lease = `type: DhcpHost
+name: pc%d
+desired: {name: '%s-%[1]d', macs: ['02:00:00:00:01:%02[1]x'], ip: 192.168.7.%[3]d}`
 	for i := range n / 2 {
-		name := map[bool]string{false: "pc", true: "{{ host }}"}[i%5 == 0]
-		docs = append(docs, estate.FleetRule(fmt.Sprint("rule", i), fmt.Sprint(1000+i)),
-			fmt.Sprintf("type: DhcpHost\nname: pc%d\ndesired: {name: '%s-%[1]d', macs: ['02:00:00:00:01:%02[1]x'], ip: 192.168.7.%[3]d}", i, name, i+1))
+		name := "pc"
+		if i%5 == 0 {
+			name = "{{ host }}"
+		}
+		rule := estate.FleetRule(fmt.Sprint("rule", i), fmt.Sprint(1000+i))
+		docs = append(docs, rule, fmt.Sprintf(lease, i, name, i+1))
 	}
 	return docs
 }
@@ -38,7 +44,11 @@ func BenchmarkFleetResolve(b *testing.B) {
 		squads[n] = estate.NewSquad(b)
 		squads[n].Layer("base", 0, manyResources(200)...)
 		for _, host := range numbered(n) {
-			squads[n].Put("hosts/"+host+"/host.yaml", estate.Documents("type: Host\nname: "+host, "type: Layer\nname: "+host+"\nprecedence: 50\nmatch: {labels: {datum/host: "+host+"}}", estate.FleetRule("rule0", "22")))
+			squads[n].Put("hosts/"+host+"/host.yaml", estate.Documents(
+				"type: Host\nname: "+host,
+				"type: Layer\nname: "+host+"\nprecedence: 50\nmatch: {labels: {datum/host: "+host+"}}",
+				estate.FleetRule("rule0", "22"),
+			))
 		}
 	}
 	var small, large []float64
@@ -100,7 +110,8 @@ func BenchmarkFleetPass(b *testing.B) {
 					return err
 				}
 				defer c.Close()
-				for _, path := range []string{"/dhcp/hosts?view=stored&limit=500", "/firewall/rules?view=stored&limit=500"} {
+				for _, collection := range []string{"/dhcp/hosts", "/firewall/rules"} {
+					path := collection + "?view=stored&limit=500"
 					_, failed := c.Do(b.Context(), client.Request{Method: http.MethodGet, Path: path})
 					err = errors.Join(err, failed)
 				}

@@ -47,9 +47,11 @@ func TestFleetConvergesAroundOfflineRouters(t *testing.T) {
 	s.Bind()
 	s.Put("hosts/spare.yaml", estate.Documents("type: Host\nname: spare"))
 	s.Layer("base", 0, estate.FleetRule("allow_web", "80"))
-	check.Equal(t, "outcomes", outcomes(s.Reports(1, "apply", "--auto-approve")), map[string]int{"applied": 45, "offline": 5, "unbound": 1})
+	reports := s.Reports(1, "apply", "--auto-approve")
+	check.Equal(t, "outcomes", outcomes(reports), map[string]int{"applied": 45, "offline": 5, "unbound": 1})
 	for host, r := range s.Routers {
-		check.Equal(t, host+" has the rule", strings.Contains(r.File("firewall"), "allow_web"), !slices.Contains(offline, host))
+		hasRule := strings.Contains(r.File("firewall"), "allow_web")
+		check.Equal(t, host+" has the rule", hasRule, !slices.Contains(offline, host))
 	}
 	out := s.Fleet(1, "plan")
 	check.Equal(t, "plans shown for the 45", strings.Count(out, "1 unchanged"), 1)
@@ -64,9 +66,11 @@ func TestFleetStopsAtTheCanaryAndAtTheFailureLimit(t *testing.T) {
 	before := s.Routers["r000"].Files()
 	s.Layer("base", 0, estate.FleetRule("allow_web", "6666"))
 	s.Routers["r000"].Write("/sandbox/firewall.reject", "6666\n")
-	check.Equal(t, "outcomes", outcomes(s.Reports(1, "apply", "--auto-approve", "--max-failures", "5")), map[string]int{"rolled_back": 1, "skipped": 6})
+	reports := s.Reports(1, "apply", "--auto-approve", "--max-failures", "5")
+	check.Equal(t, "outcomes", outcomes(reports), map[string]int{"rolled_back": 1, "skipped": 6})
 	for host, r := range s.Routers {
-		if r.WantFiles(before); host != "r000" {
+		r.WantFiles(before)
+		if host != "r000" {
 			r.WantReloads()
 			check.Equal(t, "windows on "+host, len(rig.Decode[[]struct{}](r.Get("/confirm"))), 0)
 		}
@@ -81,16 +85,20 @@ func TestFleetStopsAtTheCanaryAndAtTheFailureLimit(t *testing.T) {
 	for _, r := range s.Reports(1, "apply", "--auto-approve", "--parallel", "2", "--max-failures", "2") {
 		got = append(got, r.Outcome)
 	}
-	check.Equal(t, "outcomes", got, []string{"applied", "rolled_back", "applied", "applied", "rolled_back", "skipped", "skipped"})
+	want := []string{"applied", "rolled_back", "applied", "applied", "rolled_back", "skipped", "skipped"}
+	check.Equal(t, "outcomes", got, want)
 }
 
 func TestFleetTriesEachLayersChangeOnACanary(t *testing.T) {
 	t.Parallel()
 	s := estate.NewSquad(t, "a", "b", "c")
-	s.Put("north/layer.yaml", estate.Documents("type: Layer\nname: north\nmatch: {labels: {datum/host: a}}", estate.FleetRule("web", "80")))
-	s.Put("south/layer.yaml", estate.Documents("type: Layer\nname: south\nmatch: {noneOf: {datum/host: a}}", estate.FleetRule("web", "6666")))
+	const north = "type: Layer\nname: north\nmatch: {labels: {datum/host: a}}"
+	const south = "type: Layer\nname: south\nmatch: {noneOf: {datum/host: a}}"
+	s.Put("north/layer.yaml", estate.Documents(north, estate.FleetRule("web", "80")))
+	s.Put("south/layer.yaml", estate.Documents(south, estate.FleetRule("web", "6666")))
 	s.Routers["b"].Write("/sandbox/firewall.reject", "6666\n")
-	check.Equal(t, "outcomes", outcomes(s.Reports(1, "apply", "--auto-approve")), map[string]int{"applied": 1, "rolled_back": 1, "skipped": 1})
+	reports := s.Reports(1, "apply", "--auto-approve")
+	check.Equal(t, "outcomes", outcomes(reports), map[string]int{"applied": 1, "rolled_back": 1, "skipped": 1})
 }
 
 func TestFleetChecksChangesThatAreNotGuarded(t *testing.T) {
@@ -98,7 +106,8 @@ func TestFleetChecksChangesThatAreNotGuarded(t *testing.T) {
 	s := estate.NewSquad(t, "a", "b")
 	s.Bind(`guard: {checks: [["false"]]}`)
 	s.Layer("base", 0, "type: File\nname: app\ndesired: {path: /etc/app.conf, content: bad}")
-	check.Equal(t, "outcomes", outcomes(s.Reports(1, "apply", "--auto-approve")), map[string]int{"partial": 1, "skipped": 1})
+	reports := s.Reports(1, "apply", "--auto-approve")
+	check.Equal(t, "outcomes", outcomes(reports), map[string]int{"partial": 1, "skipped": 1})
 	check.Equal(t, "the file on b", s.Routers["b"].Exists("/etc/app.conf"), false)
 
 	// Nor does reconcile take it further, whether the canary now looks converged, or is gone.
@@ -119,7 +128,11 @@ type reconciler struct {
 }
 
 func reconciling(s *estate.Squad, mode string) reconciler {
-	r := reconciler{s.Command("fleet", "reconcile", "--interval", "50ms", "--mode", mode), s.T, filepath.Join(s.T.TempDir(), "log")}
+	r := reconciler{
+		Cmd: s.Command("fleet", "reconcile", "--interval", "50ms", "--mode", mode),
+		t:   s.T,
+		log: filepath.Join(s.T.TempDir(), "log"),
+	}
 	log, err := os.Create(r.log)
 	check.Must(s.T, err)
 	defer log.Close()
@@ -131,7 +144,10 @@ func reconciling(s *estate.Squad, mode string) reconciler {
 
 func (r reconciler) await(text string, times int) {
 	r.t.Helper()
-	check.Eventually(r.t, text, func() bool { log, _ := os.ReadFile(r.log); return strings.Count(string(log), text) >= times })
+	check.Eventually(r.t, text, func() bool {
+		log, _ := os.ReadFile(r.log)
+		return strings.Count(string(log), text) >= times
+	})
 }
 
 func TestFleetSettlesAfterAKill(t *testing.T) {
@@ -170,7 +186,8 @@ func commitAll(t testing.TB, dir string) string {
 	tree, err := repo.Worktree()
 	check.Must(t, err)
 	check.Must(t, tree.AddWithOptions(&git.AddOptions{All: true}))
-	commit, err := tree.Commit("A change", &git.CommitOptions{Author: &object.Signature{Name: "test", When: time.Now()}})
+	author := &object.Signature{Name: "test", When: time.Now()}
+	commit, err := tree.Commit("A change", &git.CommitOptions{Author: author})
 	check.Must(t, err)
 	return commit.String()
 }
@@ -219,7 +236,8 @@ func TestFleetReconciles(t *testing.T) {
 
 // requests counts those that the router has answered.
 func requests(r *rig.Router) (total int) {
-	for _, count := range regexp.MustCompile(`(?m)^uapi_requests_total\{.*\} (\d+)$`).FindAllStringSubmatch(r.Get("/metrics").Body, -1) {
+	counter := regexp.MustCompile(`(?m)^uapi_requests_total\{.*\} (\d+)$`)
+	for _, count := range counter.FindAllStringSubmatch(r.Get("/metrics").Body, -1) {
 		n, _ := strconv.Atoi(count[1])
 		total += n
 	}
@@ -249,9 +267,13 @@ func TestAFaultInTheModelAsksNoRouter(t *testing.T) {
 	defer server.Close()
 	e := estate.New(t)
 	e.Put("h.yaml", estate.Documents("type: Host\nname: h", "type: Host\nname: z"))
-	e.Put("l0/layer.yaml", estate.Documents("type: Layer\nname: l\nmatch: {labels: {datum/host: z}}", "type: FirewallRule\nname: r\ndesired: {target: ALLOW}"))
+	e.Put("l0/layer.yaml", estate.Documents(
+		"type: Layer\nname: l\nmatch: {labels: {datum/host: z}}",
+		"type: FirewallRule\nname: r\ndesired: {target: ALLOW}",
+	))
 	e.Put("bindings.yaml", "h: {endpoint: '"+server.URL+"', token: t}\n")
-	check.Contains(t, e.Pravo(6, "fleet", "apply", "--auto-approve", "--bindings", "bindings.yaml"), "l0/layer.yaml:9: ")
+	refusal := e.Pravo(6, "fleet", "apply", "--auto-approve", "--bindings", "bindings.yaml")
+	check.Contains(t, refusal, "l0/layer.yaml:9: ")
 	check.Equal(t, "requests", requests.Load(), 0)
 }
 

@@ -24,5 +24,6 @@ func (b careless) DeleteIf(ctx context.Context, key string, _ state.Version) err
 }
 
 func TestProbeFindsStorageThatIgnoresACondition(t *testing.T) {
-	check.Contains(t, fmt.Sprint(state.Probe(t.Context(), careless{state.NewDirectory(t.TempDir())})), "ignores If-Match on a delete")
+	err := state.Probe(t.Context(), careless{state.NewDirectory(t.TempDir())})
+	check.Contains(t, fmt.Sprint(err), "ignores If-Match on a delete")
 }

@@ -54,7 +54,8 @@ func TestE2ELabPravoKilledWhileCutOff(t *testing.T) {
 	check.Must(t, running.Start())
 	l.AwaitCut(rig.LANAddress)
 	estate.Kill(t, running)
-	check.Contains(t, e.Pravo(0, "plan"), "its guarded changes were rolled back", "Plan: 2 to add, 1 to change, 1 to destroy")
+	plan := e.Pravo(0, "plan")
+	check.Contains(t, plan, "its guarded changes were rolled back", "Plan: 2 to add, 1 to change, 1 to destroy")
 	l.WantAsBefore(files, "deadline")
 	e.WantRolledBack(records)
 }

@@ -4,14 +4,15 @@ package pravo
 
 import (
 	"fmt"
-	"github.com/uapi/uapi/test/internal/check"
-	"github.com/uapi/uapi/test/internal/rig"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/rig"
 )
 
 // A quirkStep is one apply of a fake_quirk, and what must come of it.

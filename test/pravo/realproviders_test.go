@@ -29,10 +29,12 @@ func condaPlugins(t testing.TB) string {
 
 // told is the lines of the log and of the summary, without what differs from run to run.
 func told(output string) string {
+	wanted := regexp.MustCompile(`^(\+\d+\.\d{3}s debug |Plan:|Graph:|Apply|No changes|Policy)`)
+	varying := regexp.MustCompile(`^\S+ debug | (dir|path|location|took|version)=\S+| why=".*"| \[txn \S+\]`)
 	var lines []string
 	for line := range strings.Lines(output) {
-		if regexp.MustCompile(`^(\+\d+\.\d{3}s debug |Plan:|Graph:|Apply|No changes|Policy)`).MatchString(line) {
-			lines = append(lines, regexp.MustCompile(`^\S+ debug | (dir|path|location|took|version)=\S+| why=".*"| \[txn \S+\]`).ReplaceAllString(line, ""))
+		if wanted.MatchString(line) {
+			lines = append(lines, varying.ReplaceAllString(line, ""))
 		}
 	}
 	return "\n" + strings.Join(lines, "")
@@ -42,7 +44,8 @@ func TestE2EPravoRunsTheExampleOnRealProviders(t *testing.T) {
 	t.Parallel()
 	e := estate.New(t, "TF_PLUGIN_CACHE_DIR="+condaPlugins(t))
 	check.Must(t, os.CopyFS(e.Dir, os.DirFS("../../examples/estate")))
-	check.Lines(t, e.Pravo(0, "init", "--offline"), `\AConfiguration does not load yet; generating schemas for the declared providers first.
+	out := e.Pravo(0, "init", "--offline")
+	check.Lines(t, out, `\AConfiguration does not load yet; generating schemas for the declared providers first.
 Created cue.mod/module.cue
 Providers:
   local = hashicorp/local v\S+
@@ -65,6 +68,8 @@ task addr=web phase=apply outcome=ok action=create
 Apply complete! Resources: 2 added, 0 changed, 0 destroyed.
 `)
 	check.Equal(t, "web.conf", e.Read("web.conf"), "port = 26720\n")
+	const noChanges = "No changes. The specification matches the state. " +
+		"2 records were not read; run pravo drift to compare them with the infrastructure."
 	check.Equal(t, "plan", told(e.Pravo(0, "-v", "plan", "--policy", "policy/no-delete.cue")), `
 loaded managed=2 data=0 ephemeral=0 calls=0 outputs=0 providers=2 moves=0 imports=0
 state opened backend=local nodes=2
@@ -72,7 +77,7 @@ plan refresh=age full=false destroy=false tasks=2
 graph built tasks=2
 task addr=port phase=plan outcome=ok action=no-op skipped=true unread=true
 task addr=web phase=plan outcome=ok action=no-op skipped=true unread=true
-No changes. The specification matches the state. 2 records were not read; run pravo drift to compare them with the infrastructure.
+`+noChanges+`
 Graph: planned 0 of 2, 2 unchanged and skipped, 2 not read.
 Policy policy/no-delete.cue (sha256:a66a4e4c547d) is satisfied.
 `)
@@ -80,7 +85,8 @@ Policy policy/no-delete.cue (sha256:a66a4e4c547d) is satisfied.
 	e.Pravo(2, "drift")
 	e.Apply(0)
 	e.WantConverged()
-	check.Contains(t, e.Pravo(5, "destroy", "--auto-approve", "--policy", "policy/no-delete.cue"), "web: delete is not allowed")
+	refusal := e.Pravo(5, "destroy", "--auto-approve", "--policy", "policy/no-delete.cue")
+	check.Contains(t, refusal, "web: delete is not allowed")
 }
 
 // integers has n resources in each layer. Each of a later layer takes its minimum from one of the layer before.
@@ -90,10 +96,13 @@ func integers(b *testing.B, n, layers int) *estate.Estate {
 import ("list", "pravo.dev/providers/hashicorp/random")
 $random: random.#Provider
 first: *"a" | string @tag(first)
-l0: {for i in list.Range(0, %d, 1) {"r\(i)": $random.#Resource.random_integer & {min: 1, max: 1000 + i, if i == 0 {seed: first}}}}
+l0: {for i in list.Range(0, %d, 1) {
+	"r\(i)": $random.#Resource.random_integer & {min: 1, max: 1000 + i, if i == 0 {seed: first}}
+}}
 `, n)
+	const layer = "l%d: {for k, v in l%d {(k): $random.#Resource.random_integer & {min: v.result, max: %[1]d00000}}}\n"
 	for l := 1; l < layers; l++ {
-		root += fmt.Sprintf("l%d: {for k, v in l%d {(k): $random.#Resource.random_integer & {min: v.result, max: %[1]d00000}}}\n", l, l-1)
+		root += fmt.Sprintf(layer, l, l-1)
 	}
 	e.Put("main.cue", root)
 	e.Pravo(0, "init", "--offline")
@@ -132,12 +141,17 @@ func BenchmarkPravoAtTenTimesTheSize(b *testing.B) {
 	for _, layers := range []int{1, 3} {
 		b.Run(fmt.Sprint(layers, "-layers"), func(b *testing.B) {
 			small, large := integers(b, 501/layers, layers), integers(b, 5010/layers, layers)
-			for _, c := range []struct{ name, args string }{{"first-plan", "plan"}, {"apply", "apply -auto-approve"}, {"plan", "plan"}} {
+			for _, c := range []struct {
+				name, args string
+				runs       int
+			}{{"first-plan", "plan", 3}, {"apply", "apply -auto-approve", 1}, {"plan", "plan", 3}} {
 				var times, sizes, peaks []float64
-				for range map[bool]int{false: 3, true: 1}[c.name == "apply"] {
+				for range c.runs {
 					smallTime, smallSize := measure.Cost(b, small.Command(strings.Fields(c.args)...))
 					largeTime, largeSize := measure.Cost(b, large.Command(strings.Fields(c.args)...))
-					times, sizes, peaks = append(times, largeTime/smallTime), append(sizes, largeSize/smallSize), append(peaks, largeSize)
+					times = append(times, largeTime/smallTime)
+					sizes = append(sizes, largeSize/smallSize)
+					peaks = append(peaks, largeSize)
 				}
 				b.ReportMetric(measure.Median(times), c.name+"-x-time")
 				b.ReportMetric(measure.Median(sizes), c.name+"-x-memory")

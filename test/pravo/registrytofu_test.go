@@ -68,7 +68,8 @@ func TestE2EInitInstallsWhatOpenTofuDoes(t *testing.T) {
 				check.Lacks(t, e.Pravo(0, "plan"), "Warning")
 				theirs := e.Read(".terraform.lock.hcl")
 				check.Contains(t, theirs, `"1.10.0"`, "h1:")
-				check.Contains(t, e.Read("pravo.lock.cue"), `"1.10.0"`, regexp.MustCompile(`"h1:.*"`).FindString(theirs))
+				hashOfFiles := regexp.MustCompile(`"h1:.*"`).FindString(theirs)
+				check.Contains(t, e.Read("pravo.lock.cue"), `"1.10.0"`, hashOfFiles)
 			}
 		})
 	}
