@@ -22,6 +22,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,9 +40,13 @@ type registry struct {
 	files sync.Map // by path
 	key   *openpgp.Entity
 	env   []string
+	// fault, unless nil, may answer a request in the registry's place, and reports whether it has.
+	fault atomic.Pointer[registryFault]
 	// tokens are the Authorization headers that it has been sent.
 	tokens sync.Map
 }
+
+type registryFault func(w http.ResponseWriter, req *http.Request) bool
 
 // Paths in the registry's API.
 const (
@@ -69,6 +74,9 @@ func newRegistry(t *testing.T) *registry {
 	r := &registry{t: t, key: signingKey(t)}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.tokens.Store(req.Header.Get("Authorization"), true)
+		if fault := r.fault.Load(); fault != nil && (*fault)(w, req) {
+			return
+		}
 		w.Header().Set("Content-Type", "application/json") // OpenTofu asks it of the discovery
 		if text, ok := r.files.Load(req.URL.Path); ok {
 			fmt.Fprint(w, text)

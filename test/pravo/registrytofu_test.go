@@ -4,10 +4,12 @@ package pravo
 
 import (
 	"fmt"
+	"net/http"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/uapi/uapi/test/internal/check"
@@ -27,6 +29,31 @@ $p: fake.#Provider & {$version: %q}
 `
 )
 
+// overloadedOnce fails each program's first request for the versions.
+func overloadedOnce() registryFault {
+	var asked atomic.Int32
+	return func(w http.ResponseWriter, req *http.Request) bool {
+		if req.URL.Path != fakeReleases+"versions" || asked.Add(1)%2 == 0 {
+			return false
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return true
+	}
+}
+
+// movedAway leaves example.com nothing but a redirect of its discovery.
+func movedAway(w http.ResponseWriter, req *http.Request) bool {
+	switch {
+	case req.Host != "example.com":
+		return false
+	case req.URL.Path == "/.well-known/terraform.json":
+		http.Redirect(w, req, "https://registry.opentofu.org"+req.URL.Path, http.StatusFound)
+	default:
+		http.NotFound(w, req)
+	}
+	return true
+}
+
 // Both programs reach only the mock, whatever host they ask for.
 func TestE2EInitInstallsWhatOpenTofuDoes(t *testing.T) {
 	t.Parallel()
@@ -34,6 +61,7 @@ func TestE2EInitInstallsWhatOpenTofuDoes(t *testing.T) {
 	for name, test := range map[string]struct {
 		source, constraint string
 		unsigned           bool
+		fault              registryFault
 		exit               int
 	}{
 		"no key on the default host": {source: "registry.opentofu.org/acme/fake", constraint: "1.10.0", unsigned: true},
@@ -41,12 +69,17 @@ func TestE2EInitInstallsWhatOpenTofuDoes(t *testing.T) {
 		"only a major version":       {source: "example.com/acme/fake", constraint: "~> 1"},
 		"a capital letter":           {source: "example.com/Acme/fake", constraint: "1.10.0"},
 		"a port":                     {source: "example.com:8443/acme/fake", constraint: "1.10.0"},
+		"one 503":                    {source: "example.com/acme/fake", constraint: "1.10.0", fault: overloadedOnce()},
+		"a redirected discovery":     {source: "example.com/acme/fake", constraint: "1.10.0", fault: movedAway},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRegistry(t)
 			r.publish(fakeProgram, r.key)
 			r.files.Store(fakeReleases+"versions", `{"versions": [{"version": "1.10.0"}, {"version": "2.0.0"}]}`)
+			if test.fault != nil {
+				r.fault.Store(&test.fault)
+			}
 			if test.unsigned {
 				answer, _ := r.files.Load(fakeBuild)
 				r.files.Store(fakeBuild, regexp.MustCompile(`\[.*\]`).ReplaceAllString(answer.(string), "[]"))
