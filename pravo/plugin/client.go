@@ -30,7 +30,8 @@ type Client struct {
 	stderr   *panicLog
 
 	identityMu sync.Mutex
-	identities map[string]*identitySchema // by type; nil until they are needed
+	// Nil until they are needed. A pointer, because Client was released as a comparable type.
+	identities *map[string]*identitySchema
 }
 
 // methodsIn5 are the names that differ. The messages are the same on the wire.

@@ -42,9 +42,9 @@ func (t Type) identitySchema(ctx context.Context) (*identitySchema, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.identities = all
+		c.identities = &all
 	}
-	return c.identities[t.Name], nil
+	return (*c.identities)[t.Name], nil
 }
 
 func (c *Client) identitySchemas(ctx context.Context) (map[string]*identitySchema, error) {

@@ -53,7 +53,7 @@ func (s *State) Lock(ctx context.Context, txn *Txn, addrs []string) (*Hold, erro
 		holder, err := h.takeAll(ctx, txn, addrs)
 		if err == nil && holder == nil {
 			for _, addr := range addrs {
-				s.holds.Store(addr, h)
+				s.holdsByAddress().Store(addr, h)
 			}
 			h.renewing.Go(h.keepAlive)
 			return h, nil
@@ -183,7 +183,7 @@ func (h *Hold) Release() error {
 		if l == nil {
 			return nil
 		}
-		h.state.holds.CompareAndDelete(l.Addr, h)
+		h.state.holdsByAddress().CompareAndDelete(l.Addr, h)
 		err := h.state.whileOurs(ctx, l, func() error { return h.state.Backend.DeleteIf(ctx, l.key, l.version) })
 		if errors.Is(err, ErrConflict) {
 			return fmt.Errorf("lock lost: %s was unlocked, or %w by another process", l.Addr, ErrLocked)
@@ -213,7 +213,7 @@ func (s *State) whileOurs(ctx context.Context, l *Lock, write func() error) erro
 // record. If nobody has written one, the change is still recorded, or its object would be forgotten.
 func (s *State) checkNotOvertaken(ctx context.Context, was, next *Record) error {
 	addr := cmp.Or(was, next).Addr
-	held, _ := s.holds.Load(addr)
+	held, _ := s.holdsByAddress().Load(addr)
 	h, ok := held.(*Hold)
 	if !ok || h.Lost.Err() == nil && h.timeLeft() > 0 {
 		return nil

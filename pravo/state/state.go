@@ -57,8 +57,16 @@ type State struct {
 	mu       sync.Mutex
 	meta     Meta
 	writable bool
-	// holds are by address, until they are released.
-	holds sync.Map
+
+	// A pointer, because State was released as a comparable type.
+	holds     *sync.Map
+	makeHolds sync.Once
+}
+
+// holdsByAddress has each hold until it is released.
+func (s *State) holdsByAddress() *sync.Map {
+	s.makeHolds.Do(func() { s.holds = new(sync.Map) })
+	return s.holds
 }
 
 // Open writes nothing.
