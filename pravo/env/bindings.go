@@ -78,13 +78,18 @@ func checkBinding(host string, b *fleet.Binding) error {
 	if !fleet.HostName.MatchString(host) || b == nil {
 		return Invalid.errorf("%q is not the name of a host, or has no binding", host)
 	}
-	switch u, err := url.Parse(b.Endpoint); {
-	case err != nil || u.Host == "" || u.User != nil || u.Scheme != "https" && u.Scheme != "http" || b.Token == "":
+	if !isEndpoint(b.Endpoint) || b.Token == "" {
 		return Invalid.errorf("%s needs a token, and an endpoint such as https://192.168.1.1:8443/api/v3", host)
-	case len(b.Guard.Checks) > 0:
+	}
+	if len(b.Guard.Checks) > 0 {
 		return Invalid.errorf("%s has checks, but the server runs no member's commands", host)
 	}
 	return nil
+}
+
+func isEndpoint(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && u.User == nil && (u.Scheme == "https" || u.Scheme == "http")
 }
 
 // Bind replaces the bindings of some hosts, which need not be in the model yet. Nothing reads them back.

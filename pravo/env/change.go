@@ -102,7 +102,8 @@ func (t *txn) carryOut(op Op, c Change) (Result, error) {
 	e, access, err := t.enter(t.Env)
 	if err != nil {
 		return Result{}, err
-	} else if c.IfHead != "" && (!commitID.MatchString(c.IfHead) || !strings.HasPrefix(e.Head, c.IfHead)) {
+	}
+	if c.IfHead != "" && (!commitID.MatchString(c.IfHead) || !strings.HasPrefix(e.Head, c.IfHead)) {
 		return Result{}, Stale.errorf("%s is at %s, not at %q; look at it again", e.Name, e.Head, c.IfHead)
 	}
 	if !c.DryRun {
@@ -118,70 +119,105 @@ func (t *txn) carryOut(op Op, c Change) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	r := Result{Status: Previewed, Env: e.Name, Report: p.report, Warnings: p.warnings}
-	switch err = access.mayChange(p.report); {
-	case c.DryRun:
-		err = nil
-	case err != nil:
+
+	r := Result{Status: Previewed, Env: e.Name, Head: e.Head, Report: p.report, Warnings: p.warnings}
+	if c.DryRun {
+		return r, nil
+	}
+	if err := access.mayChange(p.report); err != nil {
+		return r, err
+	}
+	switch {
 	case p.report.empty() && !p.moves() && !p.Adopt:
 		r.Status = Unchanged
 	case e.Protected:
 		r.Status = Proposed
 		r.Request, err = t.propose(e, p)
 	default:
-		r.Status, err = Applied, t.land(e, p)
+		r.Status = Applied
+		err = t.land(e, p)
+		r.Head = e.Head
 	}
-	r.Head = e.Head
 	return r, err
 }
 
-// aim finds a change's source.
-func (t *txn) aim(e *Environment, op Op, c Change) (i Intent, files tree, err error) {
-	i = Intent{Op: op, Author: t.Member.Name, Delete: c.Delete}
-	var usual string
-	switch op {
-	case Push:
-		files = c.Files
-	case Merge:
-		if i.From = c.From; c.From == "" || c.From == e.Name {
-			return i, nil, Invalid.errorf("a merge needs another environment to take from")
+// aim pins a change's source, and returns that with its files.
+func (t *txn) aim(e *Environment, op Op, c Change) (Intent, tree, error) {
+	s, err := t.sourceOf(e, op, c)
+	if err != nil {
+		return Intent{}, nil, err
+	}
+	i := Intent{Op: op, From: s.name, Source: s.commit, Tip: s.tip, Delete: c.Delete, Author: t.Member.Name}
+	if !c.DryRun {
+		usual := s.message[:min(len(s.message), maxMessage)]
+		i.Message, err = cleanMessage(cmp.Or(c.Message, usual))
+		if err != nil {
+			return Intent{}, nil, err
 		}
-		files, err = t.aimAt(c.From, &i, c.DryRun)
-	case Deploy:
-		if i.From, usual = c.Ref, "Deploy "+c.Ref; load[Environment](t.org(), kindEnvironment, c.Ref) != nil {
-			files, err = t.aimAt(c.Ref, &i, c.DryRun)
-		} else {
-			i.Source, err = t.repo.resolve(c.Ref)
-		}
-	case Pull:
-		i.From = origin + "/" + t.remoteBranch(e.Name)
-		usual = "Pull " + i.From
-		i.Source, err = t.pullable(e)
-	case Undo, Redo:
-		i.Source, err = t.repo.step(e, op)
-		usual = map[Op]string{Undo: "Undo: " + t.repo.subject(e.Head), Redo: "Redo: " + t.repo.subject(i.Source)}[op]
 	}
-	if err == nil && !c.DryRun {
-		i.Message, err = cleanMessage(cmp.Or(c.Message, usual[:min(len(usual), maxMessage)]))
+	if s.files == nil && op != Push {
+		s.files, err = t.repo.read(s.commit)
 	}
-	if err == nil && files == nil && op != Push {
-		files, err = t.repo.read(i.Source)
-	}
-	i.Adopt = (op == Pull || op == Deploy) && i.Source == t.remoteHead(e.Name) && !reach(t.repo.parents, e.Tip)[i.Source]
-	return i, files, err
+	isRemoteHead := (op == Pull || op == Deploy) && s.commit == t.remoteHead(e.Name)
+	i.Adopt = isRemoteHead && !reach(t.repo.parents, e.Tip)[s.commit]
+	return i, s.files, err
 }
 
-// aimAt takes an environment's model as it is now, which after an undo is not the end of its branch.
-func (t *txn) aimAt(name string, i *Intent, dry bool) (tree, error) {
+// A source is where a change takes its model from. Without files, they are those of the commit.
+type source struct {
+	name, commit, tip string
+	files             tree
+	// message serves a change that has none of its own.
+	message string
+}
+
+func (t *txn) sourceOf(e *Environment, op Op, c Change) (source, error) {
+	switch op {
+	case Push:
+		return source{files: c.Files}, nil
+	case Merge:
+		if c.From == "" || c.From == e.Name {
+			return source{}, Invalid.errorf("a merge needs another environment to take from")
+		}
+		return t.environmentSource(c.From, c.DryRun)
+	case Deploy:
+		s, err := t.refSource(c.Ref, c.DryRun)
+		s.message = "Deploy " + c.Ref
+		return s, err
+	case Pull:
+		name := origin + "/" + t.remoteBranch(e.Name)
+		commit, err := t.pullable(e)
+		return source{name: name, commit: commit, message: "Pull " + name}, err
+	case Undo:
+		commit, err := t.repo.step(e, op)
+		return source{commit: commit, message: "Undo: " + t.repo.subject(e.Head)}, err
+	case Redo:
+		commit, err := t.repo.step(e, op)
+		return source{commit: commit, message: "Redo: " + t.repo.subject(commit)}, err
+	default:
+		return source{}, nil
+	}
+}
+
+// refSource prefers an environment to a tag of the same name.
+func (t *txn) refSource(ref string, dry bool) (source, error) {
+	if load[Environment](t.org(), kindEnvironment, ref) != nil {
+		return t.environmentSource(ref, dry)
+	}
+	commit, err := t.repo.resolve(ref)
+	return source{name: ref, commit: commit}, err
+}
+
+// environmentSource takes an environment's model as it is now, which after an undo is not the end of its branch.
+func (t *txn) environmentSource(name string, dry bool) (source, error) {
 	from, _, err := t.enter(name)
 	if err == nil && !dry {
 		err = t.mend(from)
 	}
 	if err != nil {
-		return nil, err
+		return source{}, err
 	}
-	i.Source, i.Tip = from.Head, from.Tip
-	return t.model(name).tree(), nil
+	return source{name: name, commit: from.Head, tip: from.Tip, files: t.model(name).tree()}, nil
 }
 
 // modelAt is for comparison only. What cannot be read is empty.
@@ -203,55 +239,80 @@ func (t *txn) plan(e *Environment, i Intent, files tree) (*plan, error) {
 	if baseID != e.Head {
 		base = t.modelAt(baseID)
 	}
-	source, err := t.parsed(files, true)
+	incoming, err := t.parsed(files, true)
 	if len(t.attempt.missing) > 0 {
 		return nil, errNotEvaluated
 	}
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{Intent: i, was: was, next: source.model}
-	if err := t.checkSource(p, source); err != nil {
+
+	p := &plan{Intent: i, was: was, next: incoming.model}
+	if err := t.checkSource(p, incoming); err != nil {
 		return nil, err
 	}
 	if i.Op == Merge {
-		merged := merge(p.was, source.model, base, i.Delete)
-		x, err := t.parsed(merged.tree(), true)
-		if err = cmp.Or(merged.checkPaths(), err); err != nil {
-			return nil, BadModel.errorf("the merge would not validate; perhaps it needs --delete:\n%v", err)
+		p.next, err = t.validMerge(merge(was, incoming.model, base, i.Delete))
+		if err != nil {
+			return nil, err
 		}
-		p.next = x.model
 	}
+
 	p.report = compare(p.was.tree(), p.next.tree())
-	p.report.Kept = pathsWhere(source.model, p.next, func(id identity) bool { return !p.next[id].same(source.model[id]) })
+	p.report.Kept = pathsWhere(incoming.model, p.next, func(id identity) bool {
+		return !p.next[id].same(incoming.model[id])
+	})
 	if baseID == "" {
 		p.report.Note = "there is no common commit, so nothing was compared for conflicts"
 		return p, nil
 	}
-	p.report.Base, p.report.Conflicts = &baseID, pathsWhere(p.was, source.model, func(id identity) bool {
-		restored := i.Op == Merge && id.kind == kindLayer && p.was[id] == nil // for a resource that the source has changed
-		return !p.was[id].same(base[id]) && (restored || !source.model[id].same(base[id])) && !p.was[id].same(p.next[id])
-	})
+	p.report.Base = &baseID
+	p.report.Conflicts = p.conflicts(incoming.model, base)
 	return p, nil
 }
 
+func (t *txn) validMerge(merged model) (model, error) {
+	x, parseErr := t.parsed(merged.tree(), true)
+	if err := cmp.Or(merged.checkPaths(), parseErr); err != nil {
+		return nil, BadModel.errorf("the merge would not validate; perhaps it needs --delete:\n%v", err)
+	}
+	return x.model, nil
+}
+
+// conflicts returns the paths at which the plan overwrites what the target has changed since the base.
+func (p *plan) conflicts(incoming, base model) []string {
+	return pathsWhere(p.was, incoming, func(id identity) bool {
+		targetChanged := !p.was[id].same(base[id])
+		sourceChanged := !incoming[id].same(base[id])
+		// A layer comes back for a resource that the source has changed.
+		restored := p.Op == Merge && id.kind == kindLayer && p.was[id] == nil
+		overwritten := !p.was[id].same(p.next[id])
+		return targetChanged && (sourceChanged || restored) && overwritten
+	})
+}
+
 // checkSource is about what a tree holds beside a model, or in its place.
-func (t *txn) checkSource(p *plan, source parsed) error {
-	if !source.hasHostsOrLayers() && len(p.was) > 0 && p.Op != Merge && !p.moves() && !p.Delete {
-		return BadModel.errorf("that tree has no hosts and no layers; if the model really is to be emptied, add --delete")
+func (t *txn) checkSource(p *plan, incoming parsed) error {
+	empties := !incoming.hasHostsOrLayers() && len(p.was) > 0 && p.Op != Merge && !p.moves()
+	if empties && !p.Delete {
+		return BadModel.errorf(
+			"that tree has no hosts and no layers; if the model really is to be emptied, add --delete")
 	}
-	if len(source.unused) > 0 {
-		p.warnings = []string{"no part of the model, and left out: " + someOf(source.unused)}
+	if len(incoming.unused) > 0 {
+		p.warnings = []string{"no part of the model, and left out: " + someOf(incoming.unused)}
 	}
-	if p.Adopt && (len(source.unused) > 0 || t.repo.hides(p.Source)) {
-		p.Adopt, p.warnings = false, append(p.warnings, "the remote's branch holds other files too, so the server will not push over it")
+	if p.Adopt && (len(incoming.unused) > 0 || t.repo.hides(p.Source)) {
+		p.Adopt = false
+		const warning = "the remote's branch holds other files too, so the server will not push over it"
+		p.warnings = append(p.warnings, warning)
 	}
 	return nil
 }
 
 // land makes a plan's result the model.
 func (t *txn) land(e *Environment, p *plan) (err error) {
-	if t.replaceModel(e.Name, p.was, p.next); p.moves() {
+	t.replaceModel(e.Name, p.was, p.next)
+	if p.moves() {
 		e.Head = p.Source
 		t.put(e)
 	} else {

@@ -21,9 +21,11 @@ type Environment struct {
 	CreatedBy    string    `json:"created_by"`
 	Creator      string    `json:"creator_id,omitempty"`
 	CreatedAt    time.Time `json:"created_at"`
-	// Head is the commit that the model equals, and Tip the end of its branch: later, after an undo. Undo stops at Seed.
+	// Head is the commit that the model equals.
 	Head string `json:"head"`
-	Tip  string `json:"tip"`
+	// Tip is the end of its branch. After an undo, that is later than Head.
+	Tip string `json:"tip"`
+	// Seed is where undo stops.
 	Seed string `json:"seed"`
 }
 
@@ -51,15 +53,27 @@ func (v *Visit) Environments(ctx context.Context) (all []Listed, _ error) {
 			if err != nil {
 				continue
 			}
-			l := Listed{Environment: *e, Subject: t.repo.subject(e.Head), Drifted: !t.repo.has(e.Head) || t.repo.branch(e.Name) != e.Tip, CanWrite: access.Has(WriteModel)}
-			l.CanUndo, l.CanRedo = !l.Drifted && e.Head != e.Seed, !l.Drifted && e.Head != e.Tip
-			if all = append(all, l); e.Name == Prod {
-				all = slices.Insert(all[:len(all)-1], 0, l)
+			if e.Name == Prod {
+				all = slices.Insert(all, 0, t.listed(e, access))
+			} else {
+				all = append(all, t.listed(e, access))
 			}
 		}
 		return nil
 	})
 	return all, err
+}
+
+func (t *txn) listed(e *Environment, access Access) Listed {
+	recorded := t.repo.has(e.Head) && t.repo.branch(e.Name) == e.Tip
+	return Listed{
+		Environment: *e,
+		Subject:     t.repo.subject(e.Head),
+		Drifted:     !recorded,
+		CanUndo:     recorded && e.Head != e.Seed,
+		CanRedo:     recorded && e.Head != e.Tip,
+		CanWrite:    access.Has(WriteModel),
+	}
 }
 
 // A Creation asks for a copy of the visit's environment.
@@ -82,9 +96,10 @@ func (v *Visit) Copy(ctx context.Context, c Creation) (made Created, err error) 
 	}
 	made.Warnings, err = v.change(ctx, func(t *txn) error {
 		from, _, err := t.enter(v.Env)
-		switch names := t.org().Keys(string(kindEnvironment), ""); {
-		case err != nil:
+		if err != nil {
 			return err
+		}
+		switch names := t.org().Keys(string(kindEnvironment), ""); {
 		case slices.Contains(names, c.Name):
 			return Conflict.errorf("environment %s exists already", c.Name)
 		case len(names) >= maxEnvironments:
@@ -95,7 +110,13 @@ func (v *Visit) Copy(ctx context.Context, c Creation) (made Created, err error) 
 		}
 		t.Create(envSpace(v.Org, c.Name))
 		copySpace(t.space(from.Name), t.space(c.Name))
-		made.Environment = Environment{Name: c.Name, BranchedFrom: from.Name, Inherits: c.Inherits, CreatedBy: v.Member.Name, Creator: v.Member.ID}
+		made.Environment = Environment{
+			Name:         c.Name,
+			BranchedFrom: from.Name,
+			Inherits:     c.Inherits,
+			CreatedBy:    v.Member.Name,
+			Creator:      v.Member.ID,
+		}
 		return t.seed(&made.Environment, fmt.Sprintf("Create %s from %s", c.Name, from.Name), from.Head)
 	})
 	return made, err
@@ -103,7 +124,8 @@ func (v *Visit) Copy(ctx context.Context, c Creation) (made Created, err error) 
 
 // seed gives a new environment its first commit.
 func (t *txn) seed(e *Environment, message, parent string) error {
-	e.CreatedAt, e.Head = state.Now(), parent
+	e.CreatedAt = state.Now()
+	e.Head = parent
 	err := t.record(e, t.model(e.Name), note{author: t.Member.Name, message: message})
 	e.Seed = e.Head
 	t.put(e)
@@ -125,16 +147,8 @@ func (v *Visit) edit(ctx context.Context, change func(*txn, *Environment) error)
 // Delete removes the environment with its bindings and states. Its branch stays, as the record.
 func (v *Visit) Delete(ctx context.Context) error {
 	return v.edit(ctx, func(t *txn, e *Environment) error {
-		all := t.environments()
-		switch i := slices.IndexFunc(all, func(other *Environment) bool { return other.Inherits && other.BranchedFrom == e.Name }); {
-		case e.Name == Prod:
-			return Invalid.errorf("prod cannot be deleted")
-		case !t.Has(WriteModel) || len(t.domains) > 0 && e.Creator != v.Member.ID:
-			return Forbidden.errorf("you may not change all of %s, and so may not delete it", e.Name)
-		case e.Protected:
-			return Conflict.errorf("%s is protected; an admin must unprotect it first", e.Name)
-		case i >= 0:
-			return Conflict.errorf("%s takes its bindings from %s; delete it first", all[i].Name, e.Name)
+		if err := t.mayDelete(e); err != nil {
+			return err
 		}
 		for _, r := range loadAll[Request](t.org(), kindRequest) {
 			if r.Env == e.Name {
@@ -148,6 +162,23 @@ func (v *Visit) Delete(ctx context.Context) error {
 	})
 }
 
+func (t *txn) mayDelete(e *Environment) error {
+	switch {
+	case e.Name == Prod:
+		return Invalid.errorf("prod cannot be deleted")
+	case !t.Has(WriteModel) || len(t.domains) > 0 && e.Creator != t.Member.ID:
+		return Forbidden.errorf("you may not change all of %s, and so may not delete it", e.Name)
+	case e.Protected:
+		return Conflict.errorf("%s is protected; an admin must unprotect it first", e.Name)
+	}
+	for _, other := range t.environments() {
+		if other.Inherits && other.BranchedFrom == e.Name {
+			return Conflict.errorf("%s takes its bindings from %s; delete it first", other.Name, e.Name)
+		}
+	}
+	return nil
+}
+
 // Protect says whether changes to the environment need approval.
 func (v *Visit) Protect(ctx context.Context, protected bool) error {
 	return v.edit(ctx, func(t *txn, e *Environment) error {
@@ -156,7 +187,11 @@ func (v *Visit) Protect(ctx context.Context, protected bool) error {
 		}
 		e.Protected = protected
 		t.put(e)
-		t.audit(e.Name, map[bool]string{true: "protect", false: "unprotect"}[protected], "")
+		action := "unprotect"
+		if protected {
+			action = "protect"
+		}
+		t.audit(e.Name, action, "")
 		return nil
 	})
 }

@@ -64,7 +64,8 @@ type attempt struct {
 
 var errNotEvaluated = errors.New("a tree has not been evaluated yet")
 
-// parsed works only in a transaction of Visit.evaluating. With validate, it checks all that "pravo fleet validate" does.
+// parsed works only in a transaction of Visit.evaluating.
+// With validate, it checks all that "pravo fleet validate" does.
 func (t *txn) parsed(files tree, validate bool) (parsed, error) {
 	key := keyOf(files, validate)
 	e, known := t.attempt.known[key]

@@ -1,12 +1,9 @@
 package env
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
-
-	gitobject "github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/uapi/uapi/pravo/graph"
 )
@@ -38,7 +35,8 @@ func (t *txn) record(e *Environment, m model, n note) (err error) {
 		}
 		return fresh
 	}
-	if add(e.Head); n.adopt {
+	add(e.Head)
+	if n.adopt {
 		add(n.source)
 	}
 	for _, id := range []string{e.Tip, t.repo.branch(e.Name)} {
@@ -56,7 +54,8 @@ func (t *txn) record(e *Environment, m model, n note) (err error) {
 }
 
 func (t *txn) move(e *Environment) {
-	if t.put(e); !slices.Contains(t.moved, e.Name) {
+	t.put(e)
+	if !slices.Contains(t.moved, e.Name) {
 		t.moved = append(t.moved, e.Name)
 	}
 }
@@ -71,7 +70,8 @@ func (t *txn) mend(e *Environment) error {
 	}
 	lost := e.Head
 	e.Head = t.repo.branch(e.Name)
-	err := t.record(e, t.model(e.Name), note{author: t.Member.Name, message: "Record " + e.Name + " as the store has it"})
+	message := "Record " + e.Name + " as the store has it"
+	err := t.record(e, t.model(e.Name), note{author: t.Member.Name, message: message})
 	e.Seed = e.Head
 	t.put(e)
 	t.audit(e.Name, "mend", lost+" was lost; now "+e.Head)
@@ -99,7 +99,11 @@ func (r *repository) previous(id string) string {
 }
 
 func (r *repository) parents(id string) (ids []string) {
-	for _, parent := range cmp.Or(r.commit(id), new(gitobject.Commit)).ParentHashes {
+	c := r.commit(id)
+	if c == nil {
+		return nil
+	}
+	for _, parent := range c.ParentHashes {
 		ids = append(ids, parent.String())
 	}
 	return ids
@@ -107,15 +111,21 @@ func (r *repository) parents(id string) (ids []string) {
 
 // origins is the commits that a model was made from. Only the last paragraph is read: the others are a member's text.
 func (r *repository) origins(id string) []string {
-	ids, message := r.parents(id), cmp.Or(r.commit(id), new(gitobject.Commit)).Message
-	for line := range strings.SplitSeq(message[max(0, strings.LastIndex(message, "\n\n")):], "\n") {
+	ids := r.parents(id)
+	message := r.message(id)
+	trailers := message[max(0, strings.LastIndex(message, "\n\n")):]
+	for line := range strings.SplitSeq(trailers, "\n") {
 		if source, ok := strings.CutPrefix(line, sourceTrailer); ok {
 			ids = append(ids, source)
 		} else if kept, ok := strings.CutPrefix(line, keepsTrailer); ok {
-			ids = slices.DeleteFunc(ids, func(id string) bool { return id == kept })
+			ids = without(ids, kept)
 		}
 	}
 	return ids
+}
+
+func without(ids []string, unwanted string) []string {
+	return slices.DeleteFunc(ids, func(id string) bool { return id == unwanted })
 }
 
 // reach includes the commits that it starts from.
@@ -128,22 +138,36 @@ func reach(next func(string) []string, from ...string) map[string]bool {
 func (r *repository) base(target, source, tip string) string {
 	theirs := reach(r.origins, source)
 	maps.Copy(theirs, reach(r.parents, tip))
-	// What the target last took from the source supersedes all that it took before, even a later commit.
-	var taken []string
-	for id := target; id != "" && !slices.ContainsFunc(taken, func(id string) bool { return theirs[id] }); id = r.previous(id) {
-		if theirs[id] {
-			taken = append(taken, id)
-		} else {
-			taken = append(taken, slices.DeleteFunc(r.origins(id), func(other string) bool { return other == r.previous(id) })...)
-		}
-	}
-	ours := reach(r.origins, taken...)
+	ours := reach(r.origins, r.takenSince(target, theirs)...)
+
 	var common, behind []string
 	for _, id := range slices.Sorted(maps.Keys(theirs)) {
 		if ours[id] && r.has(id) {
-			common, behind = append(common, id), append(behind, r.origins(id)...)
+			common = append(common, id)
+			behind = append(behind, r.origins(id)...)
 		}
 	}
 	older := reach(r.origins, behind...)
-	return cmp.Or(slices.DeleteFunc(common, func(id string) bool { return older[id] })...)
+	for _, id := range common {
+		if !older[id] {
+			return id
+		}
+	}
+	return ""
+}
+
+// takenSince returns the commits that a target has taken in, back to the last one that is theirs.
+// That one supersedes all that the target took from them before, even a later commit.
+func (r *repository) takenSince(target string, theirs map[string]bool) (taken []string) {
+	for id := target; id != ""; id = r.previous(id) {
+		if theirs[id] {
+			return append(taken, id)
+		}
+		sources := without(r.origins(id), r.previous(id))
+		taken = append(taken, sources...)
+		if slices.ContainsFunc(sources, func(source string) bool { return theirs[source] }) {
+			break
+		}
+	}
+	return taken
 }

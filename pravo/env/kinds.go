@@ -46,7 +46,7 @@ const (
 	identityOnly
 	// seeded is copied at creation. Were it merged, review would be a way to gain rights.
 	seeded
-	// partial is the settings: those of governance are an object of the model, and those that name an outside target are not.
+	// partial is the settings. Those of governance are an object of the model; those of an outside target are not.
 	partial
 	sensitive
 	operational
@@ -54,12 +54,24 @@ const (
 
 // classes is an allow-list. A kind that is not in it cannot be stored.
 var classes = map[kind]class{
-	kindLayer: carried, kindResource: carried, kindFile: carried, kindPolicy: carried,
-	kindHost: identityOnly,
-	kindRole: seeded, kindAssignment: seeded,
-	kindSetting: partial,
-	kindBinding: sensitive, kindMember: sensitive, kindToken: sensitive, kindServer: sensitive,
-	kindState: operational, kindAudit: operational, kindRequest: operational, kindDecision: operational, kindEnvironment: operational, kindOrganisation: operational,
+	kindLayer:        carried,
+	kindResource:     carried,
+	kindFile:         carried,
+	kindPolicy:       carried,
+	kindHost:         identityOnly,
+	kindRole:         seeded,
+	kindAssignment:   seeded,
+	kindSetting:      partial,
+	kindBinding:      sensitive,
+	kindMember:       sensitive,
+	kindToken:        sensitive,
+	kindServer:       sensitive,
+	kindState:        operational,
+	kindAudit:        operational,
+	kindRequest:      operational,
+	kindDecision:     operational,
+	kindEnvironment:  operational,
+	kindOrganisation: operational,
 }
 
 // travelling returns the keys of a kind that are part of the model.

@@ -21,7 +21,8 @@ func TestEveryKindHasAClass(t *testing.T) {
 		for n := range ast.Preorder(file) {
 			if spec, ok := n.(*ast.ValueSpec); ok && fmt.Sprint(spec.Type) == "kind" && spec.Values != nil {
 				text, _ := strconv.Unquote(spec.Values[0].(*ast.BasicLit).Value) // it has parsed
-				if declared++; classes[kind(text)] == unclassified {
+				declared++
+				if classes[kind(text)] == unclassified {
 					t.Errorf("%s has no class: decide what a copy carries of it", spec.Names[0])
 				}
 			}

@@ -123,7 +123,8 @@ func (v *Visit) AddMember(ctx context.Context, a Assignment) (bearer string, _ e
 func (t *txn) addMember(a Assignment) (bearer string) {
 	save(t.org(), kindMember, a.Name, Member{a.Name, rand.Text()})
 	for _, e := range t.environments() {
-		if save(t.space(e.Name), kindAssignment, a.Name, a); e.Name == Prod && t.team() {
+		save(t.space(e.Name), kindAssignment, a.Name, a)
+		if e.Name == Prod && t.team() {
 			e.Protected = true
 			t.put(e)
 		}
@@ -150,7 +151,8 @@ func (v *Visit) editMember(ctx context.Context, name string, edit func(*txn)) er
 			return Unknown.errorf("there is no member %q", name)
 		}
 		edit(t)
-		if !slices.ContainsFunc(loadAll[Assignment](t.space(Prod), kindAssignment), func(a *Assignment) bool { return a.Role == AdminRole }) {
+		remaining := loadAll[Assignment](t.space(Prod), kindAssignment)
+		if !slices.ContainsFunc(remaining, func(a *Assignment) bool { return a.Role == AdminRole }) {
 			return Conflict.errorf("%s is the last %s", name, AdminRole)
 		}
 		return nil

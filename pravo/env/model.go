@@ -85,9 +85,11 @@ func (t *txn) replaceModel(env string, was, next model) {
 }
 
 func checkPath(name string) error {
-	if !fs.ValidPath(name) || name == "." || strings.ContainsFunc(name, func(c rune) bool { return unicode.IsControl(c) || c == '\\' }) {
+	forbidden := func(c rune) bool { return unicode.IsControl(c) || c == '\\' }
+	if !fs.ValidPath(name) || name == "." || strings.ContainsFunc(name, forbidden) {
 		return BadModel.errorf("%q is not a path inside the tree", name)
-	} else if len(name) > maxPath || strings.Count(name, "/") > maxDepth {
+	}
+	if len(name) > maxPath || strings.Count(name, "/") > maxDepth {
 		return BadModel.errorf("%.80q... has more than %d bytes or %d directories", name, maxPath, maxDepth)
 	}
 	return nil
@@ -97,9 +99,12 @@ func checkPath(name string) error {
 type budget struct{ files, bytes int64 }
 
 func (b *budget) add(name string, size int64) error {
-	if b.files, b.bytes = b.files+1, b.bytes+size; size > fleet.MaxFile {
+	if size > fleet.MaxFile {
 		return BadModel.errorf("%s is larger than %d MiB", name, fleet.MaxFile>>20)
-	} else if b.files > MaxFiles || b.bytes > MaxBytes {
+	}
+	b.files++
+	b.bytes += size
+	if b.files > MaxFiles || b.bytes > MaxBytes {
 		return BadModel.errorf("a tree has at most %d files and %d MiB", MaxFiles, MaxBytes>>20)
 	}
 	return checkPath(name)

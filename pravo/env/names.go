@@ -27,9 +27,10 @@ func envSpace(org, env string) string { return orgSpace(org) + "__" + env }
 
 // CheckFounding refuses the names that Found would.
 func CheckFounding(org, admin string) error {
-	if !orgName.MatchString(org) || len(envSpace(org, Prod)) > store.MaxName {
-		return Invalid.errorf("an organisation's id is a lower-case letter, then letters, digits and single _, with none at its end; %d at most",
-			store.MaxName-len(envSpace("", Prod)))
+	const form = "a lower-case letter, then letters, digits and single _, with none at its end"
+	longest := store.MaxName - len(envSpace("", Prod))
+	if !orgName.MatchString(org) || len(org) > longest {
+		return Invalid.errorf("an organisation's id is %s; %d at most", form, longest)
 	}
 	return checkMemberName(admin)
 }
@@ -42,13 +43,17 @@ func checkMemberName(name string) error {
 }
 
 func checkEnvName(org, name string) error {
+	const form = "a lower-case letter, then 1 to 31 letters, digits and _"
+	longest := store.MaxName - len(envSpace(org, ""))
 	switch {
 	case !envName.MatchString(name):
-		return Invalid.errorf("an environment's name is a lower-case letter, then 1 to 31 letters, digits and _; not %q", name)
+		return Invalid.errorf("an environment's name is %s; not %q", form, name)
 	case name == Prod || strings.HasPrefix(name, "pg_"):
 		return Invalid.errorf("the name %s is reserved", name)
-	case len(envSpace(org, name)) > store.MaxName:
-		return Invalid.errorf("in organisation %s an environment's name has at most %d characters, as its schema's has at most %d", org, store.MaxName-len(envSpace(org, "")), store.MaxName)
+	case len(name) > longest:
+		return Invalid.errorf(
+			"in organisation %s an environment's name has at most %d characters, as its schema's has at most %d",
+			org, longest, store.MaxName)
 	}
 	return nil
 }
@@ -62,10 +67,12 @@ func checkRef(ref string) error {
 
 // cleanMessage takes one as an editor or a shell leaves it.
 func cleanMessage(text string) (string, error) {
-	switch text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")); {
-	case text == "":
+	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
+	if text == "" {
 		return "", Invalid.errorf("the message must not be blank")
-	case len(text) > maxMessage || strings.ContainsFunc(text, func(c rune) bool { return unicode.IsControl(c) && c != '\n' && c != '\t' }):
+	}
+	forbidden := func(c rune) bool { return unicode.IsControl(c) && c != '\n' && c != '\t' }
+	if len(text) > maxMessage || strings.ContainsFunc(text, forbidden) {
 		return "", Invalid.errorf("a message has at most %d bytes, and no control characters", maxMessage)
 	}
 	return text, nil

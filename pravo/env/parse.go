@@ -35,14 +35,8 @@ func parse(files tree, schemas *plugin.Schemas) (x parsed, _ *fleet.Repository, 
 	}
 	x.model = make(model, len(entities))
 	for _, e := range entities {
-		switch e.Type {
-		case "Host":
-			x.model[identity{kindHost, e.Name}] = &object{Path: path.Join("hosts", e.Name, "host.yaml"), Data: e.Text}
-		case "Layer":
-			x.model[identity{kindLayer, e.Name}] = &object{Path: path.Join(e.Layer.Dir(), "layer.yaml"), Data: e.Text}
-		default:
-			x.model[identity{kindResource, e.Layer.Name + "[" + e.Type + "[" + e.Name}] = &object{path.Join(e.Layer.Dir(), fileName(e)), e.Layer.Name, e.Text}
-		}
+		id, o := objectOf(e)
+		x.model[id] = o
 	}
 	for _, name := range repo.Sources() {
 		x.model[identity{kindFile, name}] = &object{Path: name, Data: files[name]}
@@ -57,6 +51,18 @@ func parse(files tree, schemas *plugin.Schemas) (x parsed, _ *fleet.Repository, 
 	return x, repo, nil
 }
 
+func objectOf(e fleet.Entity) (identity, *object) {
+	switch e.Type {
+	case "Host":
+		return identity{kindHost, e.Name}, &object{Path: path.Join("hosts", e.Name, "host.yaml"), Data: e.Text}
+	case "Layer":
+		return identity{kindLayer, e.Name}, &object{Path: path.Join(e.Layer.Dir(), "layer.yaml"), Data: e.Text}
+	default:
+		id := identity{kindResource, e.Layer.Name + "[" + e.Type + "[" + e.Name}
+		return id, &object{Path: path.Join(e.Layer.Dir(), fileName(e)), Layer: e.Layer.Name, Data: e.Text}
+	}
+}
+
 func (x *parsed) addOthers(files tree, repo *fleet.Repository) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		switch dir, _, _ := strings.Cut(name, "/"); {
@@ -67,7 +73,8 @@ func (x *parsed) addOthers(files tree, repo *fleet.Repository) error {
 			g, err := readGovernance(name, files[name])
 			if err != nil {
 				return err
-			} else if g != (governance{}) {
+			}
+			if g != (governance{}) {
 				x.model[identity{kindSetting, governanceKey}] = &object{Path: settingsFile, Data: g.text()}
 			}
 		default:

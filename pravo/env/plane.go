@@ -1,4 +1,4 @@
-// Package env is a team's control plane: named copies of a fleet model, and the ways in which a change gets from one to another.
+// Package env is a team's control plane: named copies of a fleet model, and how a change gets from one to another.
 //
 //	enter -> aim -> plan -> (request -> approve) -> land -> publish
 //
@@ -65,24 +65,28 @@ type serverRecord struct {
 func Open(ctx context.Context, o Options) (_ *Plane, err error) {
 	p := &Plane{Options: o, workers: make(chan struct{}, maxWorkers)}
 	p.schemas = sync.OnceValues(func() ([]byte, error) { return json.Marshal(p.Provider.Schemas) })
-	file := filepath.Join(o.Dir, "pravo.db")
+
 	if p.vault, err = openVault(o.Dir, o.Create); err != nil {
 		return nil, err
 	}
-	if o.Database != "" {
-		p.store, err = store.OpenPostgres(ctx, o.Database)
-	} else if _, err = os.Stat(file); err == nil || o.Create {
-		p.store, err = store.OpenBolt(file)
-	} else {
-		err = fmt.Errorf(`%w; give --database if it was made with one, or run "pravo serve init"`, err)
-	}
-	if err != nil {
+	if p.store, err = openStore(ctx, o); err != nil {
 		return nil, err
 	}
 	if err := p.store.Update(ctx, serverSpace, p.checkStore); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
+}
+
+func openStore(ctx context.Context, o Options) (store.Store, error) {
+	if o.Database != "" {
+		return store.OpenPostgres(ctx, o.Database)
+	}
+	file := filepath.Join(o.Dir, "pravo.db")
+	if _, err := os.Stat(file); err != nil && !o.Create {
+		return nil, fmt.Errorf(`%w; give --database if it was made with one, or run "pravo serve init"`, err)
+	}
+	return store.OpenBolt(file)
 }
 
 func (p *Plane) checkStore(tx store.Tx) error {

@@ -32,7 +32,8 @@ var fetched = []config.RefSpec{"+refs/heads/*:refs/remotes/" + origin + "/*", "r
 func SetRemote(dir, org, address string) error {
 	if err := CheckFounding(org, "admin"); err != nil {
 		return err
-	} else if _, err := transport.NewEndpoint(address); err != nil || address == "" {
+	}
+	if _, err := transport.NewEndpoint(address); err != nil || address == "" {
 		return errors.New("the remote must be a git URL or a path")
 	}
 	r := openRepository(dir, org)
@@ -49,7 +50,10 @@ func SetRemote(dir, org, address string) error {
 
 var errNoRemote = Conflict.errorf(`the organisation has no git remote; on the server, run "pravo serve remote"`)
 
-func (v *Visit) withRemote(ctx context.Context, wait time.Duration, use func(context.Context, *git.Remote) error) error {
+// An exchange is a fetch or a push.
+type exchange func(context.Context, *git.Remote) error
+
+func (v *Visit) withRemote(ctx context.Context, wait time.Duration, use exchange) error {
 	r := openRepository(v.plane.Dir, v.Org)
 	c, err := r.Config()
 	if err != nil || c.Remotes[origin] == nil {
@@ -87,7 +91,8 @@ func (p *Plane) inTurn(ctx context.Context, org string, talk func() error) error
 
 var credentials = regexp.MustCompile(`://[^/\s]*@`)
 
-// publish moves the branches to where the store says, under its lock, since another change may have followed. Then it pushes them.
+// publish moves the branches to where the store says, and pushes them.
+// It reads the store again, under its lock, since another change may have followed.
 func (v *Visit) publish(ctx context.Context, envs []string) error {
 	var specs []config.RefSpec
 	err := v.updateUnchecked(ctx, func(t *txn) (err error) {
@@ -162,11 +167,14 @@ func (t *txn) pullable(e *Environment) (string, error) {
 	case reach(t.repo.parents, theirs)[e.Tip]:
 		return theirs, nil
 	}
-	base, remote, ours := t.modelAt(t.repo.base(e.Head, theirs, "")), t.modelAt(theirs), t.model(e.Name)
+	base := t.modelAt(t.repo.base(e.Head, theirs, ""))
+	remote := t.modelAt(theirs)
+	ours := t.model(e.Name)
 	if maps.EqualFunc(ours, base, (*object).same) { // only commits have been added here, no change
 		return theirs, nil
 	}
-	both := pathsWhere(ours, remote, func(id identity) bool { return !ours[id].same(base[id]) && !remote[id].same(base[id]) })
-	return "", Conflict.errorf("%s and %s have diverged. Both have touched: %s\nMerge them in git, or overwrite with: pravo env deploy --env %[1]s --ref %[2]s",
-		e.Name, name, cmp.Or(strings.Join(both, ", "), "no object"))
+	changedByBoth := func(id identity) bool { return !ours[id].same(base[id]) && !remote[id].same(base[id]) }
+	touched := cmp.Or(strings.Join(pathsWhere(ours, remote, changedByBoth), ", "), "no object")
+	advice := fmt.Sprintf("Merge them in git, or overwrite with: pravo env deploy --env %s --ref %s", e.Name, name)
+	return "", Conflict.errorf("%s and %s have diverged. Both have touched: %s\n%s", e.Name, name, touched, advice)
 }

@@ -29,7 +29,15 @@ type Report struct {
 func (r Report) empty() bool { return len(r.Diffs) == 0 }
 
 func compare(was, next tree) Report {
-	r := Report{Added: []string{}, Changed: []string{}, Removed: []string{}, Unchanged: []string{}, Conflicts: []string{}, Diffs: map[string]string{}}
+	// An empty list is [] in JSON, and not null.
+	r := Report{
+		Added:     []string{},
+		Changed:   []string{},
+		Removed:   []string{},
+		Unchanged: []string{},
+		Conflicts: []string{},
+		Diffs:     map[string]string{},
+	}
 	diffs := differ{deadline: time.Now().Add(diffWait)}
 	all := maps.Clone(was)
 	maps.Copy(all, next)

@@ -1,7 +1,6 @@
 package env
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,7 +26,8 @@ import (
 type repository struct{ *filesystem.Storage }
 
 func openRepository(dir, org string) *repository {
-	return &repository{filesystem.NewStorage(osfs.New(filepath.Join(dir, "git", org+".git")), cache.NewObjectLRUDefault())}
+	files := osfs.New(filepath.Join(dir, "git", org+".git"))
+	return &repository{filesystem.NewStorage(files, cache.NewObjectLRUDefault())}
 }
 
 // create also makes one that was lost.
@@ -47,8 +47,15 @@ func (r *repository) commit(id string) *gitobject.Commit {
 
 func (r *repository) has(id string) bool { return r.commit(id) != nil }
 
+func (r *repository) message(id string) string {
+	if c := r.commit(id); c != nil {
+		return c.Message
+	}
+	return ""
+}
+
 func (r *repository) subject(id string) string {
-	subject, _, _ := strings.Cut(cmp.Or(r.commit(id), new(gitobject.Commit)).Message, "\n")
+	subject, _, _ := strings.Cut(r.message(id), "\n")
 	return subject
 }
 
@@ -70,22 +77,31 @@ func (r *repository) resolve(ref string) (string, error) {
 	if err := checkRef(ref); err != nil {
 		return "", err
 	}
-	// go-git would take the tag 1 for the start of a commit's id.
-	var revision string
-	for _, name := range []string{"refs/tags/" + ref, "refs/heads/" + ref, "refs/remotes/" + ref, ref} {
-		if revision == "" && (strings.HasPrefix(name, "refs/") && r.ref(plumbing.ReferenceName(name)) != "" || commitID.MatchString(name)) {
-			revision = name
-		}
-	}
+	const advice = `a branch of the remote is origin/BRANCH, after "pravo env fetch"`
+	errUnknown := Unknown.errorf("there is no ref %s; %s", ref, advice)
+	revision := r.revisionOf(ref)
 	repo, err := git.Open(r.Storage, nil)
-	var id *plumbing.Hash
-	if err == nil && revision != "" {
-		id, err = repo.ResolveRevision(plumbing.Revision(revision))
+	if err != nil || revision == "" {
+		return "", errUnknown
 	}
-	if err != nil || id == nil {
-		return "", Unknown.errorf(`there is no ref %s; a branch of the remote is origin/BRANCH, after "pravo env fetch"`, ref)
+	id, err := repo.ResolveRevision(plumbing.Revision(revision))
+	if err != nil {
+		return "", errUnknown
 	}
 	return id.String(), nil
+}
+
+// revisionOf spells a ref out, as go-git would take the tag 1 for the start of a commit's id. It is "" for none.
+func (r *repository) revisionOf(ref string) string {
+	for _, name := range []string{"refs/tags/" + ref, "refs/heads/" + ref, "refs/remotes/" + ref, ref} {
+		if strings.HasPrefix(name, "refs/") && r.ref(plumbing.ReferenceName(name)) != "" {
+			return name
+		}
+	}
+	if commitID.MatchString(ref) {
+		return ref
+	}
+	return ""
 }
 
 // read leaves out hidden files, and refuses links.
@@ -160,6 +176,14 @@ func (r *repository) put(encode func(plumbing.EncodedObject) error) (plumbing.Ha
 	return r.SetEncodedObject(o)
 }
 
+func (r *repository) writeBlob(data []byte) (plumbing.Hash, error) {
+	return r.put(func(o plumbing.EncodedObject) error {
+		o.SetType(plumbing.BlobObject)
+		_, err := o.(*plumbing.MemoryObject).Write(data)
+		return err
+	})
+}
+
 func (r *repository) writeTree(files tree) (plumbing.Hash, error) {
 	var t gitobject.Tree
 	dirs := map[string]tree{}
@@ -171,20 +195,18 @@ func (r *repository) writeTree(files tree) (plumbing.Hash, error) {
 			dirs[dir][rest] = data
 			continue
 		}
-		id, err := r.put(func(o plumbing.EncodedObject) error {
-			o.SetType(plumbing.BlobObject)
-			_, err := o.(*plumbing.MemoryObject).Write(data)
-			return err
-		})
-		if t.Entries = append(t.Entries, gitobject.TreeEntry{Name: name, Mode: filemode.Regular, Hash: id}); err != nil {
+		id, err := r.writeBlob(data)
+		if err != nil {
 			return id, err
 		}
+		t.Entries = append(t.Entries, gitobject.TreeEntry{Name: name, Mode: filemode.Regular, Hash: id})
 	}
 	for dir, inside := range dirs {
 		id, err := r.writeTree(inside)
-		if t.Entries = append(t.Entries, gitobject.TreeEntry{Name: dir, Mode: filemode.Dir, Hash: id}); err != nil {
+		if err != nil {
 			return id, err
 		}
+		t.Entries = append(t.Entries, gitobject.TreeEntry{Name: dir, Mode: filemode.Dir, Hash: id})
 	}
 	sort.Sort(gitobject.TreeEntrySorter(t.Entries))
 	return r.put(t.Encode)
@@ -197,7 +219,12 @@ func (r *repository) write(files tree, author, committer, message string, parent
 		return "", fmt.Errorf("write to git: %w", err)
 	}
 	now := time.Now().UTC()
-	c := &gitobject.Commit{Author: gitobject.Signature{Name: author, When: now}, Committer: gitobject.Signature{Name: committer, When: now}, Message: message, TreeHash: top}
+	c := &gitobject.Commit{
+		Author:    gitobject.Signature{Name: author, When: now},
+		Committer: gitobject.Signature{Name: committer, When: now},
+		Message:   message,
+		TreeHash:  top,
+	}
 	for _, parent := range parents {
 		c.ParentHashes = append(c.ParentHashes, plumbing.NewHash(parent))
 	}

@@ -52,21 +52,33 @@ func requestKey(id string) string {
 
 func (t *txn) propose(e *Environment, p *plan) (id string, err error) {
 	open := loadAll[Request](t.org(), kindRequest)
-	// A pipeline that runs again asks for the same.
-	if i := slices.IndexFunc(open, func(r *Request) bool {
-		return r.Env == e.Name && r.Head == e.Head && r.Intent == p.Intent && r.Report.same(p.report)
-	}); i >= 0 {
-		return open[i].ID, nil
-	} else if len(open) >= maxOpenRequests {
+	for _, r := range open {
+		// A pipeline that runs again asks for the same.
+		if r.Env == e.Name && r.Head == e.Head && r.Intent == p.Intent && r.Report.same(p.report) {
+			return r.ID, nil
+		}
+	}
+	if len(open) >= maxOpenRequests {
 		return "", Conflict.errorf("%d requests are open; reject some first", maxOpenRequests)
 	}
 	if p.Op == Push {
-		if p.Source, err = t.repo.write(p.next.tree(), p.Author, p.Author, p.Message+"\n\nProposed-For: "+e.Name+"\n", []string{e.Head}); err != nil {
+		message := p.Message + "\n\nProposed-For: " + e.Name + "\n"
+		p.Source, err = t.repo.write(p.next.tree(), p.Author, p.Author, message, []string{e.Head})
+		if err != nil {
 			return "", err
 		}
 	}
+
 	id = strconv.Itoa(t.count(func(o *organisation) { o.Requests++ }).Requests)
-	save(t.org(), kindRequest, requestKey(id), Request{ID: id, Status: Requested, Env: e.Name, Intent: p.Intent, Head: e.Head, Report: p.report, CreatedAt: state.Now()})
+	save(t.org(), kindRequest, requestKey(id), Request{
+		ID:        id,
+		Status:    Requested,
+		Env:       e.Name,
+		Intent:    p.Intent,
+		Head:      e.Head,
+		Report:    p.report,
+		CreatedAt: state.Now(),
+	})
 	t.audit(e.Name, "propose", fmt.Sprintf("request %s: %s of %s", id, p.Op, p.Source))
 	// No "git gc" may take the source away.
 	return id, t.repo.setRef(plumbing.ReferenceName("refs/requests/"+id), p.Source)
@@ -81,13 +93,14 @@ func (t *txn) replan(e *Environment, r *Request) (*plan, error) {
 		return nil, stale(e.Name + " has moved")
 	}
 	files, err := t.repo.read(r.Source)
-	var p *plan
-	if err == nil {
-		p, err = t.plan(e, r.Intent, files)
-	}
 	if err != nil {
 		return nil, stale(err.Error())
-	} else if !p.report.same(r.Report) {
+	}
+	p, err := t.plan(e, r.Intent, files)
+	if err != nil {
+		return nil, stale(err.Error())
+	}
+	if !p.report.same(r.Report) {
 		return nil, stale("its report would be another now")
 	}
 	return p, nil
@@ -119,7 +132,8 @@ func (t *txn) present(r *Request) bool {
 		if e.Head != r.Head || !t.repo.has(r.Source) || r.Report.Base != nil && !t.repo.has(*r.Report.Base) {
 			r.Status = Outdated
 		}
-		r.CanApprove, r.CanReject = r.Status == Requested && t.mayApprove(r, access) == nil, t.mayReject(r, access) == nil
+		r.CanApprove = r.Status == Requested && t.mayApprove(r, access) == nil
+		r.CanReject = t.mayReject(r, access) == nil
 	}
 	if !access.Has(SwitchEnvironment) {
 		r.From = ""
@@ -130,7 +144,8 @@ func (t *txn) present(r *Request) bool {
 // Requests returns the open ones and then the last that were closed, each the newest first.
 func (v *Visit) Requests(ctx context.Context) (all []*Request, _ error) {
 	err := v.view(ctx, func(t *txn) error {
-		all = append(loadLast[Request](t.org(), kindDecision, decisionsListed), loadAll[Request](t.org(), kindRequest)...)
+		closed := loadLast[Request](t.org(), kindDecision, decisionsListed)
+		all = slices.Concat(closed, loadAll[Request](t.org(), kindRequest))
 		all = slices.DeleteFunc(all, func(r *Request) bool { return !t.present(r) })
 		slices.Reverse(all)
 		return nil
@@ -139,7 +154,8 @@ func (v *Visit) Requests(ctx context.Context) (all []*Request, _ error) {
 }
 
 func (t *txn) request(id string) (*Request, error) {
-	r := cmp.Or(load[Request](t.org(), kindRequest, requestKey(id)), load[Request](t.org(), kindDecision, requestKey(id)))
+	key := requestKey(id)
+	r := cmp.Or(load[Request](t.org(), kindRequest, key), load[Request](t.org(), kindDecision, key))
 	if r != nil {
 		if _, _, err := t.enter(r.Env); err == nil {
 			return r, nil
@@ -164,7 +180,8 @@ func (t *txn) open(id string, may func(*Request, Access) error) (*Request, *Envi
 	r, err := t.request(id)
 	if err != nil {
 		return nil, nil, err
-	} else if r.Status != Requested {
+	}
+	if r.Status != Requested {
 		return nil, nil, Conflict.errorf("request %s is %s already", r.ID, r.Status)
 	}
 	e, access, err := t.enter(r.Env)
@@ -172,10 +189,16 @@ func (t *txn) open(id string, may func(*Request, Access) error) (*Request, *Envi
 }
 
 func (t *txn) decide(r *Request, status Status) {
-	r.Status, r.DecidedBy, r.DecidedAt = status, t.Member.Name, state.Now()
+	r.Status = status
+	r.DecidedBy = t.Member.Name
+	r.DecidedAt = state.Now()
 	remove(t.org(), kindRequest, requestKey(r.ID))
 	save(t.org(), kindDecision, requestKey(r.ID), r)
-	t.audit(r.Env, map[Status]string{Applied: "approve", Rejected: "reject"}[status], "request "+r.ID+" of "+r.Author)
+	action := "reject"
+	if status == Applied {
+		action = "approve"
+	}
+	t.audit(r.Env, action, "request "+r.ID+" of "+r.Author)
 }
 
 // Approve applies a request. The rights are those in its own environment.

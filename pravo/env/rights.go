@@ -152,26 +152,35 @@ func (t *txn) assigned(env string) Access {
 		return Access{Env: env}
 	}
 	access := Access{Env: env, Role: a.Role, domains: a.Domains}
-	if r := load[role](t.space(env), kindRole, a.Role); r != nil && env == Prod {
+	if r := load[role](t.space(env), kindRole, a.Role); r != nil {
 		access.rights = r.Rights
-	} else if r != nil {
-		access.rights = slices.Concat(r.Rights, r.OutsideProd)
+		if env != Prod {
+			access.rights = append(access.rights, r.OutsideProd...)
+		}
 	}
 	return access
 }
+
+var errKeptToProd = Forbidden.errorf("your role lacks the right %s, so only prod can serve you", SwitchEnvironment)
 
 // enter does not tell a member who is kept to prod whether another environment exists.
 func (t *txn) enter(name string) (*Environment, Access, error) {
 	home := t.assigned(Prod)
 	if name != Prod && !home.Has(SwitchEnvironment) {
-		return nil, Access{}, Forbidden.errorf("your role lacks the right %s, so only prod can serve you", SwitchEnvironment)
+		return nil, Access{}, errKeptToProd
 	}
 	e := load[Environment](t.org(), kindEnvironment, name)
 	if e == nil {
 		return nil, Access{}, Unknown.errorf("there is no environment %q", name)
 	}
 	access := t.assigned(name)
-	access.rights = append(slices.DeleteFunc(access.rights, Right.ofOrganisation), slices.DeleteFunc(home.rights, func(r Right) bool { return !r.ofOrganisation() })...)
+	// The organisation's rights come from prod, whatever the role here says.
+	access.rights = slices.DeleteFunc(access.rights, Right.ofOrganisation)
+	for _, right := range home.rights {
+		if right.ofOrganisation() {
+			access.rights = append(access.rights, right)
+		}
+	}
 	if name != Prod && e.Creator == t.Member.ID {
 		access.rights = append(access.rights, ReadModel, WriteModel)
 	}
@@ -181,9 +190,14 @@ func (t *txn) enter(name string) (*Environment, Access, error) {
 // mayChange checks the right, and the domains of every path that a report touches.
 func (a Access) mayChange(r Report) error {
 	for _, name := range slices.Concat(r.Added, r.Changed, r.Removed) {
-		if domain, _, inside := strings.Cut(name, "/"); len(a.domains) > 0 && (!inside || !slices.Contains(a.domains, domain)) {
+		if !a.inDomain(name) {
 			return Forbidden.errorf("%s is outside your domains (%s)", name, strings.Join(a.domains, ", "))
 		}
 	}
 	return a.Need(WriteModel)
+}
+
+func (a Access) inDomain(name string) bool {
+	domain, _, inside := strings.Cut(name, "/")
+	return len(a.domains) == 0 || inside && slices.Contains(a.domains, domain)
 }

@@ -107,7 +107,11 @@ func (s *snapshot) load(names, labels []string) (err error) {
 }
 
 // bind checks each host's right in the environment that owns its binding. One refusal stops the whole run.
-func (v *Visit) bind(s *snapshot, right Right) (err error) {
+func (v *Visit) bind(s *snapshot) (err error) {
+	right := ReadRouter
+	if s.applies {
+		right = WriteRouter
+	}
 	for _, h := range s.hosts {
 		l, bound := s.links[h.Name]
 		if !bound {
@@ -147,8 +151,7 @@ func (v *Visit) judge(ctx context.Context, s *snapshot, passes []*fleet.Pass, po
 // It calls tell from many goroutines, and leaves the last message to its caller.
 func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress)) (*Pass, error) {
 	// The model's policies were compiled when they were pushed. These must not hold a place among the runs meanwhile.
-	extra := policyFiles(run.Policies)
-	if err := v.checkPolicies(ctx, compileLimits, policyJob{Policies: extra}); err != nil {
+	if err := v.checkPolicies(ctx, compileLimits, policyJob{Policies: policyFiles(run.Policies)}); err != nil {
 		return nil, err
 	}
 	releaseRun, err := v.plane.capacity.takeRun(v.memberKey())
@@ -168,16 +171,25 @@ func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress
 	if err := s.load(run.Hosts, run.Labels); err != nil {
 		return nil, err
 	}
+	s.applies = apply
+	s.Progress = func(e fleet.Event) { tell(Progress{Event: &e}) }
+	return v.runOn(ctx, s, run, tell)
+}
+
+// runOn takes a snapshot that has been loaded.
+func (v *Visit) runOn(ctx context.Context, s *snapshot, run Run, tell func(Progress)) (*Pass, error) {
 	bounds, err := s.model.governance()
-	rollout, badRollout := bounds.rollout(run)
-	right := ReadRouter
-	if apply {
-		right = WriteRouter
-	}
-	if err = cmp.Or(err, v.bind(s, right), badRollout); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	s.applies, s.Progress = apply, func(e fleet.Event) { tell(Progress{Event: &e}) }
+	if err := v.bind(s); err != nil {
+		return nil, err
+	}
+	rollout, err := bounds.rollout(run)
+	if err != nil {
+		return nil, err
+	}
+
 	passes, err := s.Plan(ctx, s.hosts)
 	if err != nil {
 		return nil, BadModel.wrap(err)
@@ -187,9 +199,11 @@ func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress
 		return nil, Stale.errorf("the model or a router has changed since that plan; nothing was applied")
 	}
 	tell(Progress{Planned: planned})
-	if err := v.judge(ctx, s, passes, append(s.model.policies(), extra...)); err != nil || !apply {
+	policies := append(s.model.policies(), policyFiles(run.Policies)...)
+	if err := v.judge(ctx, s, passes, policies); err != nil || !s.applies {
 		return planned, err
 	}
+
 	if err := v.update(ctx, func(t *txn) error { return t.beginApply(s, planned) }); err != nil {
 		return nil, err
 	}
@@ -201,7 +215,7 @@ func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress
 	})
 }
 
-// beginApply checks the right to each router again: a plan can take minutes, and a role or a binding be gone by its end.
+// beginApply checks the right to each router again. A plan can take minutes, and a role or a binding go meanwhile.
 func (t *txn) beginApply(s *snapshot, planned *Pass) error {
 	e, _, err := t.enter(t.Env)
 	if err != nil {
@@ -255,7 +269,8 @@ func (v *Visit) Hosts(ctx context.Context, names, labels []string) ([]Host, erro
 	}
 	all := make([]Host, len(statuses))
 	for i, status := range statuses {
-		if all[i] = (Host{status, s.links[status.Host].owner}); all[i].BoundIn == "" {
+		all[i] = Host{status, s.links[status.Host].owner}
+		if all[i].BoundIn == "" {
 			status.Outcome = fleet.Unbound
 		}
 	}

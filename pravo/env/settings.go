@@ -20,7 +20,7 @@ const (
 	remoteBranchKey = "remote_branch"
 )
 
-// governance bounds the rollouts of an environment: fewer canaries, or more of the others, are refused. Zero is no bound.
+// governance bounds an environment's rollouts: fewer canaries, or more of the others, are refused. Zero is no bound.
 type governance struct {
 	Canary      uint16 `yaml:"canary,omitempty"`
 	MaxFailures uint16 `yaml:"max_failures,omitempty"`
@@ -47,16 +47,29 @@ func (m model) governance() (governance, error) {
 
 // rollout fills in what a run has not asked for.
 func (g governance) rollout(run Run) (fleet.Rollout, error) {
-	r := fleet.DefaultRollout()
-	r = fleet.Rollout{
-		Canaries:    *cmp.Or(run.Canary, new(cmp.Or(int(g.Canary), r.Canaries))),
-		Parallel:    *cmp.Or(run.Parallel, new(cmp.Or(int(g.Parallel), r.Parallel))),
-		MaxFailures: *cmp.Or(run.MaxFailures, new(cmp.Or(int(g.MaxFailures), r.MaxFailures))),
+	usual := fleet.DefaultRollout()
+	r := fleet.Rollout{
+		Canaries:    firstGiven(run.Canary, g.Canary, usual.Canaries),
+		Parallel:    firstGiven(run.Parallel, g.Parallel, usual.Parallel),
+		MaxFailures: firstGiven(run.MaxFailures, g.MaxFailures, usual.MaxFailures),
 	}
-	if r.Canaries < int(g.Canary) || g.Parallel > 0 && r.Parallel > int(g.Parallel) || g.MaxFailures > 0 && r.MaxFailures > int(g.MaxFailures) {
-		return r, Forbidden.errorf("that rollout is bolder than the environment's %s allows:\n%s", settingsFile, bytes.TrimSpace(g.text()))
+	if !g.allows(r) {
+		bounds := bytes.TrimSpace(g.text())
+		return r, Forbidden.errorf("that rollout is bolder than the environment's %s allows:\n%s", settingsFile, bounds)
 	}
 	return r, Invalid.wrap(r.Check())
+}
+
+func firstGiven(asked *int, setting uint16, usual int) int {
+	if asked != nil {
+		return *asked
+	}
+	return cmp.Or(int(setting), usual)
+}
+
+func (g governance) allows(r fleet.Rollout) bool {
+	within := func(value int, bound uint16) bool { return bound == 0 || value <= int(bound) }
+	return r.Canaries >= int(g.Canary) && within(r.Parallel, g.Parallel) && within(r.MaxFailures, g.MaxFailures)
 }
 
 func (t *txn) remoteBranch(env string) string {

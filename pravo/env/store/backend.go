@@ -25,7 +25,8 @@ func versionOf(data []byte) state.Version {
 
 func (b backend) Get(ctx context.Context, key string) (data []byte, _ state.Version, _ error) {
 	err := b.store.View(ctx, func(tx Tx) error {
-		if data = tx.Space(b.space).Get(b.kind, b.prefix+key)[b.prefix+key]; data == nil {
+		data = tx.Space(b.space).Get(b.kind, b.prefix+key)[b.prefix+key]
+		if data == nil {
 			return state.ErrNotFound
 		}
 		return nil
@@ -43,8 +44,11 @@ func (b backend) List(ctx context.Context, folder string) (keys []string, _ erro
 	return keys, err
 }
 
+// A condition is given a key's value, or nil if it has none.
+type condition func(now []byte) bool
+
 // swap writes data, or with nil deletes, if the condition holds of what is there.
-func (b backend) swap(ctx context.Context, key string, data []byte, holds func(now []byte) bool) (state.Version, error) {
+func (b backend) swap(ctx context.Context, key string, data []byte, holds condition) (state.Version, error) {
 	key = b.prefix + key
 	return versionOf(data), b.store.Update(ctx, b.space+"/"+key, func(tx Tx) error {
 		s := tx.Space(b.space)

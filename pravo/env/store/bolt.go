@@ -72,11 +72,13 @@ func (b bucket) with(use func(*bbolt.Bucket) error) {
 
 func (b bucket) Keys(kind, prefix string) (keys []string) {
 	b.with(func(space *bbolt.Bucket) error {
-		if entries := space.Bucket([]byte(kind)); entries != nil {
-			c := entries.Cursor()
-			for key, _ := c.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, _ = c.Next() {
-				keys = append(keys, string(key))
-			}
+		entries := space.Bucket([]byte(kind))
+		if entries == nil {
+			return nil
+		}
+		c := entries.Cursor()
+		for key, _ := c.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, _ = c.Next() {
+			keys = append(keys, string(key))
 		}
 		return nil
 	})

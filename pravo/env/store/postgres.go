@@ -116,7 +116,8 @@ func tableOf(space string) string { return pgx.Identifier{space, "entries"}.Sani
 
 func (t *postgresTx) Create(space string) {
 	t.exec("CREATE SCHEMA IF NOT EXISTS " + pgx.Identifier{space}.Sanitize())
-	t.exec("CREATE TABLE IF NOT EXISTS " + tableOf(space) + " (kind text, key bytea, value bytea NOT NULL, PRIMARY KEY (kind, key))")
+	const columns = "(kind text, key bytea, value bytea NOT NULL, PRIMARY KEY (kind, key))"
+	t.exec("CREATE TABLE IF NOT EXISTS " + tableOf(space) + " " + columns)
 }
 
 func (t *postgresTx) Drop(space string) {
@@ -141,18 +142,20 @@ func (s schema) each(row func(key string, value []byte), sql string, args ...any
 }
 
 func (s schema) Keys(kind, prefix string) (keys []string) {
-	// No text has the byte 0xff.
-	s.each(func(key string, _ []byte) { keys = append(keys, key) },
-		"SELECT key, NULL::bytea FROM "+s.table+" WHERE kind = $1 AND key >= $2 AND key < $3 ORDER BY key", kind, []byte(prefix), []byte(prefix+"\xff"))
+	query := "SELECT key, NULL::bytea FROM " + s.table + " WHERE kind = $1 AND key >= $2 AND key < $3 ORDER BY key"
+	end := prefix + "\xff" // no text has that byte
+	s.each(func(key string, _ []byte) { keys = append(keys, key) }, query, kind, []byte(prefix), []byte(end))
 	return keys
 }
 
 func (s schema) Get(kind string, keys ...string) map[string][]byte {
-	values, wanted := make(map[string][]byte, len(keys)), make([][]byte, len(keys))
+	wanted := make([][]byte, len(keys))
 	for i, key := range keys {
 		wanted[i] = []byte(key)
 	}
-	s.each(func(key string, value []byte) { values[key] = value }, "SELECT key, value FROM "+s.table+" WHERE kind = $1 AND key = ANY($2)", kind, wanted)
+	values := make(map[string][]byte, len(keys))
+	query := "SELECT key, value FROM " + s.table + " WHERE kind = $1 AND key = ANY($2)"
+	s.each(func(key string, value []byte) { values[key] = value }, query, kind, wanted)
 	return values
 }
 
@@ -162,13 +165,15 @@ func (s schema) Write(kind string, values map[string][]byte) {
 		if value == nil {
 			gone = append(gone, []byte(key))
 		} else {
-			keys, data = append(keys, []byte(key)), append(data, value)
+			keys = append(keys, []byte(key))
+			data = append(data, value)
 		}
 	}
 	if gone != nil {
 		s.exec("DELETE FROM "+s.table+" WHERE kind = $1 AND key = ANY($2)", kind, gone)
 	}
 	if keys != nil {
-		s.exec("INSERT INTO "+s.table+" SELECT $1, * FROM unnest($2::bytea[], $3::bytea[]) ON CONFLICT (kind, key) DO UPDATE SET value = excluded.value", kind, keys, data)
+		insert := "INSERT INTO " + s.table + " SELECT $1, * FROM unnest($2::bytea[], $3::bytea[])"
+		s.exec(insert+" ON CONFLICT (kind, key) DO UPDATE SET value = excluded.value", kind, keys, data)
 	}
 }

@@ -54,7 +54,8 @@ func call(ctx context.Context, cpu time.Duration, what string) string {
 		return err.Error()
 	}
 	limits := bounded.Limits{CPU: cpu, Memory: 128 << 20}
-	out, err := bounded.Call[string, string](ctx, []string{self, childArgument}, limits, what, bounded.Files{"a": []byte(" work")})
+	files := bounded.Files{"a": []byte(" work")}
+	out, err := bounded.Call[string, string](ctx, []string{self, childArgument}, limits, what, files)
 	if err != nil {
 		return err.Error()
 	}

@@ -20,32 +20,42 @@ type serveProgram struct {
 func (p *program) serveCommand() *cobra.Command {
 	s := &serveProgram{program: p}
 	var listen, cert, key string
-	cmd := &cobra.Command{Use: "serve", Short: "Hold a team's environments", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		l, url, err := serve.Listen(listen, cert, key)
-		if err != nil {
-			return err
-		}
-		defer l.Close()
-		plane, err := s.open(cmd.Context(), false)
-		if err != nil {
-			return err
-		}
-		defer plane.Close()
-		p.err.Printf("listening on %s\n", url)
-		return serve.Serve(cmd.Context(), plane, l)
-	}}
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Hold a team's environments",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return s.listenAndServe(cmd.Context(), listen, cert, key) },
+	}
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:8470", "`address` to listen on; without TLS, only loopback")
 	cmd.Flags().StringVar(&cert, "tls-cert", "", "PEM `file` of the certificate")
 	cmd.Flags().StringVar(&key, "tls-key", "", "PEM `file` of its key")
-	cmd.PersistentFlags().StringVar(&s.data, "data", "", "`directory` of the key, the git repositories and the store")
-	cmd.PersistentFlags().StringVar(&s.database, "database", "", "PostgreSQL `URL`, in place of the store in --data (PRAVO_DATABASE_URL)")
+	shared := cmd.PersistentFlags()
+	shared.StringVar(&s.data, "data", "", "`directory` of the key, the git repositories and the store")
+	shared.StringVar(&s.database, "database", "",
+		"PostgreSQL `URL`, in place of the store in --data (PRAVO_DATABASE_URL)")
 	_ = cmd.MarkPersistentFlagRequired("data") // it exists
 	cmd.AddCommand(s.initCommand(), s.remoteCommand())
 	return cmd
 }
 
+func (s *serveProgram) listenAndServe(ctx context.Context, address, cert, key string) error {
+	l, url, err := serve.Listen(address, cert, key)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	plane, err := s.open(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer plane.Close()
+	s.err.Printf("listening on %s\n", url)
+	return serve.Serve(ctx, plane, l)
+}
+
 func (s *serveProgram) open(ctx context.Context, create bool) (*env.Plane, error) {
-	o := env.Options{Dir: s.file(s.data), Database: cmp.Or(s.database, s.Getenv("PRAVO_DATABASE_URL")), Create: create, Log: s.log}
+	database := cmp.Or(s.database, s.Getenv("PRAVO_DATABASE_URL"))
+	o := env.Options{Dir: s.file(s.data), Database: database, Create: create, Log: s.log}
 	if !create {
 		var err error
 		if o.Provider, err = s.routerProvider(); err != nil {
@@ -68,26 +78,36 @@ func (p *program) workerCommand() *cobra.Command {
 
 func (s *serveProgram) initCommand() *cobra.Command {
 	var org, admin, remote string
-	cmd := &cobra.Command{Use: "init", Short: "Make an organisation, and print its admin's token", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		if err := env.CheckFounding(org, admin); err != nil {
-			return err
-		}
-		plane, err := s.open(cmd.Context(), true)
-		if err != nil {
-			return err
-		}
-		defer plane.Close()
-		token, err := plane.Found(cmd.Context(), org, admin)
-		if err = s.printToken(serve.Token{Token: token}, err); err != nil || remote == "" {
-			return err
-		}
-		return s.setRemote(org, remote)
-	}}
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Make an organisation, and print its admin's token",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return s.found(cmd.Context(), org, admin, remote) },
+	}
 	cmd.Flags().StringVar(&org, "org", "", "the organisation's `id`")
 	cmd.Flags().StringVar(&admin, "admin", "", "`name` of its first member")
 	cmd.Flags().StringVar(&remote, "remote", "", "git `URL` that its branches are pushed to")
 	required(cmd, "org", "admin")
 	return cmd
+}
+
+func (s *serveProgram) found(ctx context.Context, org, admin, remote string) error {
+	if err := env.CheckFounding(org, admin); err != nil {
+		return err
+	}
+	plane, err := s.open(ctx, true)
+	if err != nil {
+		return err
+	}
+	defer plane.Close()
+	token, err := plane.Found(ctx, org, admin)
+	if err := s.printToken(serve.Token{Token: token}, err); err != nil {
+		return err
+	}
+	if remote == "" {
+		return nil
+	}
+	return s.setRemote(org, remote)
 }
 
 func required(cmd *cobra.Command, flags ...string) {
@@ -105,9 +125,12 @@ func (p *program) printToken(t serve.Token, err error) error {
 
 func (s *serveProgram) remoteCommand() *cobra.Command {
 	var org string
-	cmd := &cobra.Command{Use: "remote URL", Short: "Set an organisation's git remote", Args: cobra.ExactArgs(1), RunE: func(_ *cobra.Command, args []string) error {
-		return s.setRemote(org, args[0])
-	}}
+	cmd := &cobra.Command{
+		Use:   "remote URL",
+		Short: "Set an organisation's git remote",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(_ *cobra.Command, args []string) error { return s.setRemote(org, args[0]) },
+	}
 	cmd.Flags().StringVar(&org, "org", "", "the organisation's `id`")
 	required(cmd, "org")
 	return cmd

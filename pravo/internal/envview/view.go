@@ -24,35 +24,54 @@ func subject(message string) string {
 func Environments(p render.Printer, all []env.Listed) {
 	rows := [][]string{{"NAME", "HEAD", "FROM", "NOTES", "LAST CHANGE"}}
 	for _, e := range all {
-		var notes []string
-		for i, holds := range []bool{e.Protected, e.Inherits, e.Drifted, e.CanUndo, e.CanRedo} {
-			if holds {
-				notes = append(notes, []string{"protected", "inherits", "drifted", "can undo", "can redo"}[i])
-			}
-		}
-		rows = append(rows, []string{e.Name, short(e.Head), cmp.Or(e.BranchedFrom, "-"), cmp.Or(strings.Join(notes, ", "), "-"), e.Subject})
+		rows = append(rows, []string{e.Name, short(e.Head), cmp.Or(e.BranchedFrom, "-"), notesOn(e), e.Subject})
 	}
 	p.Columns(rows...)
 }
 
-func counts(r env.Report) string {
-	return fmt.Sprintf("%d added, %d changed, %d removed, %d unchanged", len(r.Added), len(r.Changed), len(r.Removed), len(r.Unchanged))
+func notesOn(e env.Listed) string {
+	var notes []string
+	note := func(holds bool, text string) {
+		if holds {
+			notes = append(notes, text)
+		}
+	}
+	note(e.Protected, "protected")
+	note(e.Inherits, "inherits")
+	note(e.Drifted, "drifted")
+	note(e.CanUndo, "can undo")
+	note(e.CanRedo, "can redo")
+	return cmp.Or(strings.Join(notes, ", "), "-")
 }
 
-func report(p render.Printer, r env.Report, diffs bool) {
-	for i, paths := range [][]string{r.Added, r.Changed, r.Removed} {
+var lineColours = map[byte]string{'+': render.Green, '-': render.Red}
+
+func diff(p render.Printer, text string) {
+	for line := range strings.Lines(text) {
+		line = render.Clean(strings.TrimSuffix(line, "\n"))
+		if line[0] != ' ' {
+			line = p.Paint(lineColours[line[0]], line)
+		}
+		p.Printf("    %s\n", line)
+	}
+}
+
+func report(p render.Printer, r env.Report, withDiffs bool) {
+	list := func(label string, paths []string) {
 		for _, name := range paths {
-			p.Printf("%s %s\n", p.Paint([]string{render.Green, render.Yellow, render.Red}[i], []string{"added  ", "changed", "removed"}[i]), render.Clean(name))
-			for line := range strings.Lines(map[bool]string{true: r.Diffs[name]}[diffs]) {
-				if line = render.Clean(strings.TrimSuffix(line, "\n")); line[0] != ' ' {
-					line = p.Paint(map[byte]string{'+': render.Green, '-': render.Red}[line[0]], line)
-				}
-				p.Printf("    %s\n", line)
+			p.Printf("%s %s\n", label, render.Clean(name))
+			if withDiffs {
+				diff(p, r.Diffs[name])
 			}
 		}
 	}
+	list(p.Paint(render.Green, "added  "), r.Added)
+	list(p.Paint(render.Yellow, "changed"), r.Changed)
+	list(p.Paint(render.Red, "removed"), r.Removed)
+
+	conflict := p.Paint(render.Red, "conflict")
 	for _, name := range r.Conflicts {
-		p.Printf("%s %s: both sides have changed it, and the source wins\n", p.Paint(render.Red, "conflict"), render.Clean(name))
+		p.Printf("%s %s: both sides have changed it, and the source wins\n", conflict, render.Clean(name))
 	}
 	for _, name := range r.Kept {
 		p.Printf("kept     %s: it stays as the target has it, unlike the source\n", render.Clean(name))
@@ -60,18 +79,30 @@ func report(p render.Printer, r env.Report, diffs bool) {
 	if r.Note != "" {
 		p.Printf("Note: %s.\n", r.Note)
 	}
-	p.Printf("%s\n", counts(r))
+	p.Printf("%d added, %d changed, %d removed, %d unchanged\n",
+		len(r.Added), len(r.Changed), len(r.Removed), len(r.Unchanged))
 }
 
 // Result writes the diffs only of a dry run.
 func Result(p render.Printer, r env.Result) {
 	report(p, r.Report, r.Status == env.Previewed)
-	p.Printf("%s\n", map[env.Status]string{
-		env.Applied:   fmt.Sprintf("Applied: %s is at %s.", r.Env, short(r.Head)),
-		env.Proposed:  fmt.Sprintf("Proposed as request %s. %s stays as it is until another member approves it.", r.Request, r.Env),
-		env.Previewed: "A dry run: nothing was changed.",
-		env.Unchanged: fmt.Sprintf("Nothing to change: %s stays at %s.", r.Env, short(r.Head)),
-	}[r.Status])
+	p.Printf("%s\n", outcome(r))
+}
+
+func outcome(r env.Result) string {
+	switch r.Status {
+	case env.Applied:
+		return fmt.Sprintf("Applied: %s is at %s.", r.Env, short(r.Head))
+	case env.Proposed:
+		const format = "Proposed as request %s. %s stays as it is until another member approves it."
+		return fmt.Sprintf(format, r.Request, r.Env)
+	case env.Previewed:
+		return "A dry run: nothing was changed."
+	case env.Unchanged:
+		return fmt.Sprintf("Nothing to change: %s stays at %s.", r.Env, short(r.Head))
+	default:
+		return ""
+	}
 }
 
 // Requests writes one line for each.
@@ -83,15 +114,18 @@ func Requests(p render.Printer, all []env.Request) {
 	rows := [][]string{{"ID", "STATUS", "INTO", "CHANGE", "BY", "OBJECTS", "MESSAGE"}}
 	for _, r := range all {
 		objects := fmt.Sprintf("+%d ~%d -%d", len(r.Report.Added), len(r.Report.Changed), len(r.Report.Removed))
-		rows = append(rows, []string{r.ID, string(r.Status), r.Env, strings.TrimSpace(string(r.Op) + " " + r.From), r.Author, objects, subject(r.Message)})
+		change := strings.TrimSpace(string(r.Op) + " " + r.From)
+		rows = append(rows, []string{r.ID, string(r.Status), r.Env, change, r.Author, objects, subject(r.Message)})
 	}
 	p.Columns(rows...)
 }
 
 // Request writes all that an approval would do.
 func Request(p render.Printer, r env.Request) {
-	p.Printf("%s (%s): %s asks to %s %s into %s at %s\n\n%s\n\n", p.Paint(render.Bold, "Request "+r.ID), r.Status, r.Author, r.Op,
-		strings.TrimSpace(r.From+" "+short(r.Source)), r.Env, short(r.Head), render.Clean(r.Message))
+	title := p.Paint(render.Bold, "Request "+r.ID)
+	source := strings.TrimSpace(r.From + " " + short(r.Source))
+	p.Printf("%s (%s): %s asks to %s %s into %s at %s\n", title, r.Status, r.Author, r.Op, source, r.Env, short(r.Head))
+	p.Printf("\n%s\n\n", render.Clean(r.Message))
 	report(p, r.Report, true)
 }
 

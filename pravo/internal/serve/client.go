@@ -19,12 +19,19 @@ import (
 // A Client calls one organisation's API.
 type Client struct{ base, token string }
 
+var errNoServer = errors.New("give the server and your token: --api and --token, or PRAVO_API_URL and PRAVO_API_TOKEN")
+
+// direct follows no redirect, so a token goes only where it was sent.
+var direct = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
 // NewClient refuses to send a token in the clear beyond loopback. With no organisation, it takes the token's.
 func NewClient(api, token, org string) (*Client, error) {
+	token = strings.TrimSpace(token)
+	if api == "" || token == "" {
+		return nil, errNoServer
+	}
 	u, err := url.Parse(api)
-	switch token = strings.TrimSpace(token); {
-	case api == "" || token == "":
-		return nil, errors.New("give the server and your token: --api and --token, or PRAVO_API_URL and PRAVO_API_TOKEN")
+	switch {
 	case err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http":
 		return nil, errors.New("--api must be a URL such as https://pravo.example.net:8470")
 	case u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback():
@@ -32,7 +39,9 @@ func NewClient(api, token, org string) (*Client, error) {
 	case !strings.Contains(token, "."): // the whole of it would stand in the path
 		return nil, errors.New("that is not a member's token, which has the form ORG.SECRET")
 	}
-	return &Client{strings.TrimSuffix(api, "/") + apiRoot + "/orgs/" + url.PathEscape(cmp.Or(org, env.OrgOf(token))), token}, nil
+	org = cmp.Or(org, env.OrgOf(token))
+	base := strings.TrimSuffix(api, "/") + apiRoot + "/orgs/" + url.PathEscape(org)
+	return &Client{base, token}, nil
 }
 
 // In returns the path of something in an environment.
@@ -48,10 +57,11 @@ func send[In any](ctx context.Context, c *Client, method, path string, in In) (i
 		return nil, err
 	}
 	req.Header.Set("Authorization", "Bearer "+c.token)
-	resp, err := (&http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}).Do(req)
+	resp, err := direct.Do(req)
 	if err != nil {
 		return nil, err
-	} else if resp.StatusCode == http.StatusOK {
+	}
+	if resp.StatusCode == http.StatusOK {
 		return resp.Body, nil
 	}
 	defer resp.Body.Close()
@@ -74,20 +84,29 @@ func Call[Out, In any](ctx context.Context, c *Client, method, path string, in I
 }
 
 // Run plans or applies, and passes on all but the last message.
-func (c *Client) Run(ctx context.Context, name string, run env.Run, apply bool, tell func(env.Progress)) (*env.Pass, error) {
-	body, err := send(ctx, c, http.MethodPost, In(name, map[bool]string{false: "/plan", true: "/apply"}[apply]), run)
+func (c *Client) Run(
+	ctx context.Context, name string, run env.Run, apply bool, tell func(env.Progress),
+) (*env.Pass, error) {
+	path := "/plan"
+	if apply {
+		path = "/apply"
+	}
+	body, err := send(ctx, c, http.MethodPost, In(name, path), run)
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
-	for lines := json.NewDecoder(body); ; {
+	lines := json.NewDecoder(body)
+	for {
 		var p env.Progress
-		switch err := lines.Decode(&p); {
-		case err != nil:
-			return nil, fmt.Errorf(`the run was cut off (%w), so the server starts nothing new; "pravo fleet status --env %s" shows how far it got`, err, name)
-		case p.Refusal != nil:
+		if err := lines.Decode(&p); err != nil {
+			advice := fmt.Sprintf(`"pravo fleet status --env %s" shows how far it got`, name)
+			return nil, fmt.Errorf("the run was cut off (%w), so the server starts nothing new; %s", err, advice)
+		}
+		if p.Refusal != nil {
 			return nil, p.Refusal
-		case p.Done != nil:
+		}
+		if p.Done != nil {
 			return p.Done, nil
 		}
 		tell(p)

@@ -24,7 +24,8 @@ func bearerOf(r *http.Request) (string, error) {
 	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), nil
 }
 
-// bodyOf takes an empty body for the zero value. It reads to the end, from when the server notices a client that hangs up.
+// bodyOf takes an empty body for the zero value.
+// It reads to the end, because only from then on does the server notice a client that hangs up.
 func bodyOf[In any](c call) (in In, _ error) {
 	// A server that is stopping does not wait for the rest.
 	control := http.NewResponseController(c.w)
@@ -97,9 +98,10 @@ func answer[T any](w http.ResponseWriter, status int, value T) {
 }
 
 func (s *server) failJSON(w http.ResponseWriter, r *http.Request, err error) {
-	if status, refusal := s.refusalOf(r, err); w.Header().Get(begunHeader) == "" {
+	status, refusal := s.refusalOf(r, err)
+	if w.Header().Get(begunHeader) == "" {
 		answer(w, status, refusal)
-	} else {
-		_ = json.NewEncoder(w).Encode(env.Progress{Refusal: refusal}) // the client has gone
+		return
 	}
+	_ = json.NewEncoder(w).Encode(env.Progress{Refusal: refusal}) // the client has gone
 }

@@ -18,11 +18,16 @@ import (
 var assets embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"short": func(id string) string { id = strings.TrimPrefix(id, "sha256:"); return id[:min(len(id), 10)] },
+	"short": shortID,
 	"when":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
 	"words": func(o fleet.Outcome) string { return cmp.Or(strings.ReplaceAll(string(o), "_", " "), "never applied") },
 	"join":  strings.Join,
 }).ParseFS(assets, "page.html"))
+
+func shortID(id string) string {
+	id = strings.TrimPrefix(id, "sha256:")
+	return id[:min(len(id), 10)]
+}
 
 func (s *server) pageRoutes() []route {
 	return []route{
@@ -116,24 +121,28 @@ type changedObject struct {
 type diffLine struct{ Class, Text string }
 
 func reviewOf(r *env.Request, csrf string) review {
-	v := review{Request: r, CSRF: csrf}
-	v.Subject, v.Body, _ = strings.Cut(r.Message, "\n")
-	v.Body = strings.TrimSpace(v.Body)
-	for i, paths := range [][]string{r.Report.Added, r.Report.Changed, r.Report.Removed} {
-		g := changeGroup{Name: []string{"added", "changed", "removed"}[i]}
-		for _, name := range paths {
-			_, conflict := slices.BinarySearch(r.Report.Conflicts, name)
-			o := changedObject{Path: name, Conflict: conflict}
-			for line := range strings.Lines(r.Report.Diffs[name]) {
-				o.Lines = append(o.Lines, diffLine{map[byte]string{'+': "plus", '-': "minus"}[line[0]], strings.TrimSuffix(line, "\n")})
-			}
-			g.Objects = append(g.Objects, o)
-		}
-		if g.Objects != nil {
-			v.Groups = append(v.Groups, g)
-		}
+	subject, body, _ := strings.Cut(r.Message, "\n")
+	groups := []changeGroup{
+		{"added", objectsOf(r.Report, r.Report.Added)},
+		{"changed", objectsOf(r.Report, r.Report.Changed)},
+		{"removed", objectsOf(r.Report, r.Report.Removed)},
 	}
-	return v
+	groups = slices.DeleteFunc(groups, func(g changeGroup) bool { return g.Objects == nil })
+	return review{Request: r, CSRF: csrf, Subject: subject, Body: strings.TrimSpace(body), Groups: groups}
+}
+
+var lineClasses = map[byte]string{'+': "plus", '-': "minus"}
+
+func objectsOf(report env.Report, paths []string) (objects []changedObject) {
+	for _, name := range paths {
+		_, conflict := slices.BinarySearch(report.Conflicts, name)
+		o := changedObject{Path: name, Conflict: conflict}
+		for line := range strings.Lines(report.Diffs[name]) {
+			o.Lines = append(o.Lines, diffLine{lineClasses[line[0]], strings.TrimSuffix(line, "\n")})
+		}
+		objects = append(objects, o)
+	}
+	return objects
 }
 
 func render[T any](w http.ResponseWriter, status int, name string, data T) error {
@@ -150,7 +159,8 @@ func (s *server) failPage(w http.ResponseWriter, r *http.Request, err error) {
 	status, refusal := s.refusalOf(r, err)
 	name, message := "refusal", refusal.Message
 	if refusal.Reason == env.Unauthenticated {
-		if name = "sign-in"; r.URL.Path != "/sign-in" {
+		name = "sign-in"
+		if r.URL.Path != "/sign-in" {
 			message = ""
 		}
 		if r.Method == http.MethodGet {
@@ -159,3 +169,5 @@ func (s *server) failPage(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	_ = render(w, status, name, message) // these take any text
 }
+
+func serveStyle(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "style.css") }

@@ -1,14 +1,11 @@
-// Package serve is the control plane over HTTP: its API, its web page, and a client of the API. The rules are package env's.
+// Package serve is the control plane over HTTP: its API, its web page, and a client of the API.
+// It decides nothing itself: the rules are package env's.
 package serve
 
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
-	"log/slog"
-	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -49,27 +46,35 @@ type route struct {
 	serve  func(call) error
 }
 
-// A door is how a kind of caller shows its token, and hears of failures.
-type door struct {
+// A frontend is the API or the page: how its callers show a token, and hear of failures.
+type frontend struct {
 	token func(*http.Request) (string, error)
 	fail  func(http.ResponseWriter, *http.Request, error)
 	// sessions is set where a session will do in place of a member's own token.
 	sessions bool
 }
 
+// contentPolicy lets a page load nothing but its style sheet and its icon.
+const contentPolicy = "default-src 'none'; style-src 'self'; img-src data:; " +
+	"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+
 func (s *server) handler() http.Handler {
+	api := frontend{token: bearerOf, fail: s.failJSON}
+	page := frontend{token: sessionOf, fail: s.failPage, sessions: true}
 	mux := http.NewServeMux()
 	for _, r := range s.apiRoutes() {
-		mux.Handle(r.Method+" "+r.Path, s.admit(r, door{token: bearerOf, fail: s.failJSON}))
+		mux.Handle(r.Method+" "+r.Path, s.admit(r, api))
 	}
 	for _, r := range s.pageRoutes() {
-		mux.Handle(r.Method+" "+r.Path, s.admit(r, door{token: sessionOf, fail: s.failPage, sessions: true}))
+		mux.Handle(r.Method+" "+r.Path, s.admit(r, page))
 	}
-	mux.HandleFunc("POST /sign-in", s.signIn)
-	mux.HandleFunc("GET /style.css", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "style.css") })
+	signInForm := frontend{token: tokenInForm, fail: s.failPage}
+	mux.Handle("POST /sign-in", s.admit(route{Right: env.ReadModel, serve: signIn}, signInForm))
+	mux.HandleFunc("GET /style.css", serveStyle)
+
 	protected := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'")
+		w.Header().Set("Content-Security-Policy", contentPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		r.Body = http.MaxBytesReader(w, r.Body, bodyLimit(r.URL.Path))
@@ -90,26 +95,34 @@ func bodyLimit(path string) int64 {
 
 // admit checks the member, the environment and the right, so that no stranger's body is read. No route runs before it.
 // The visit checks them again in each of its transactions.
-func (s *server) admit(rt route, d door) http.HandlerFunc {
+func (s *server) admit(rt route, f frontend) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := call{w: w, r: r}
-		token, err := d.token(r)
+		visit, err := s.enter(r, rt.Right, f)
 		if err == nil {
-			c.Visit, err = s.plane.Enter(r.Context(), token, r.PathValue("org"), r.PathValue("env"))
+			err = s.serveInTurn(rt, call{visit, w, r})
 		}
-		if err == nil && !d.sessions {
-			err = c.RequireLasting()
-		}
-		if err == nil {
-			err = c.Require(rt.Right)
-		}
-		if err == nil {
-			err = s.serveInTurn(rt, c)
-		}
-		if s.plane.Log.Debug("request", "method", r.Method, "path", r.URL.Path, "ok", err == nil); err != nil {
-			d.fail(w, r, err)
+		s.plane.Log.Debug("request", "method", r.Method, "path", r.URL.Path, "ok", err == nil)
+		if err != nil {
+			f.fail(w, r, err)
 		}
 	}
+}
+
+func (s *server) enter(r *http.Request, right env.Right, f frontend) (*env.Visit, error) {
+	token, err := f.token(r)
+	if err != nil {
+		return nil, err
+	}
+	visit, err := s.plane.Enter(r.Context(), token, r.PathValue("org"), r.PathValue("env"))
+	if err != nil {
+		return nil, err
+	}
+	if !f.sessions {
+		if err := visit.RequireLasting(); err != nil {
+			return nil, err
+		}
+	}
+	return visit, visit.Require(right)
 }
 
 func (s *server) serveInTurn(rt route, c call) error {
@@ -130,59 +143,32 @@ func (s *server) serveInTurn(rt route, c call) error {
 	return rt.serve(c)
 }
 
+// statuses has the reasons whose status is not 422.
+var statuses = map[env.Reason]int{
+	env.Invalid:         http.StatusBadRequest,
+	env.Unauthenticated: http.StatusUnauthorized,
+	env.Forbidden:       http.StatusForbidden,
+	env.Unknown:         http.StatusNotFound,
+	env.Conflict:        http.StatusConflict,
+	env.Stale:           http.StatusConflict,
+	env.Busy:            http.StatusTooManyRequests,
+	env.Unreachable:     http.StatusBadGateway,
+}
+
+var (
+	errStopping = &env.Refusal{Reason: env.Busy, Message: "the server is stopping"}
+	errInternal = &env.Refusal{Reason: "internal", Message: "the server has failed; its log says why"}
+)
+
 // refusalOf keeps the server's own errors for its log.
 func (s *server) refusalOf(r *http.Request, err error) (int, *env.Refusal) {
-	refusal, ok := errors.AsType[*env.Refusal](err)
 	if r.Context().Err() != nil && errors.Is(err, context.Canceled) {
 		// Only a stopping server still has a client to tell.
-		return http.StatusServiceUnavailable, &env.Refusal{Reason: env.Busy, Message: "the server is stopping"}
+		return http.StatusServiceUnavailable, errStopping
 	}
-	if !ok {
-		s.plane.Log.Error("failed", "method", r.Method, "path", r.URL.Path, "error", err)
-		return http.StatusInternalServerError, &env.Refusal{Reason: "internal", Message: "the server has failed; its log says why"}
+	if refusal, ok := errors.AsType[*env.Refusal](err); ok {
+		return cmp.Or(statuses[refusal.Reason], http.StatusUnprocessableEntity), refusal
 	}
-	return cmp.Or(map[env.Reason]int{
-		env.Invalid: http.StatusBadRequest, env.Unauthenticated: http.StatusUnauthorized, env.Forbidden: http.StatusForbidden, env.Unknown: http.StatusNotFound,
-		env.Conflict: http.StatusConflict, env.Stale: http.StatusConflict, env.Busy: http.StatusTooManyRequests, env.Unreachable: http.StatusBadGateway,
-	}[refusal.Reason], http.StatusUnprocessableEntity), refusal
-}
-
-// Listen refuses plain HTTP anywhere but on loopback. The files may both be empty.
-func Listen(address, certFile, keyFile string) (l net.Listener, url string, err error) {
-	var certificate tls.Certificate
-	secure := certFile != "" || keyFile != ""
-	if secure {
-		if certificate, err = tls.LoadX509KeyPair(certFile, keyFile); err != nil {
-			return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-	}
-	at, err := net.ResolveTCPAddr("tcp", address)
-	if err != nil {
-		return nil, "", err
-	} else if !secure && !at.IP.IsLoopback() {
-		return nil, "", fmt.Errorf("plain HTTP is for loopback only; to listen on %s, give --tls-cert and --tls-key", address)
-	}
-	if l, err = net.ListenTCP("tcp", at); err != nil {
-		return nil, "", err
-	} else if secure {
-		return tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https://" + l.Addr().String(), nil
-	}
-	return l, "http://" + l.Addr().String(), nil
-}
-
-// Serve returns when the context has ended, and the runs that this interrupts have recorded what they did.
-func Serve(ctx context.Context, plane *env.Plane, l net.Listener) error {
-	web := &http.Server{
-		Handler: (&server{plane: plane}).handler(), BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: stallWait, IdleTimeout: stallWait, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(plane.Log.Handler(), slog.LevelWarn),
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- web.Serve(l) }()
-	select {
-	case err := <-ended:
-		return err
-	case <-ctx.Done():
-		return web.Shutdown(context.WithoutCancel(ctx))
-	}
+	s.plane.Log.Error("failed", "method", r.Method, "path", r.URL.Path, "error", err)
+	return http.StatusInternalServerError, errInternal
 }

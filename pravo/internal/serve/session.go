@@ -22,13 +22,25 @@ func cookieOf(r *http.Request) string {
 	return ""
 }
 
+var errForeignForm = &env.Refusal{
+	Reason:  env.Forbidden,
+	Message: "that form is not from this page, or is from an earlier sign-in; load the page again",
+}
+
 // sessionOf refuses a form that did not come from our page.
 func sessionOf(r *http.Request) (string, error) {
 	session := cookieOf(r)
-	if r.Method == http.MethodPost && session != "" && subtle.ConstantTimeCompare([]byte(r.PostFormValue("csrf")), []byte(csrfOf(session))) != 1 {
-		return "", &env.Refusal{Reason: env.Forbidden, Message: "that form is not from this page, or is from an earlier sign-in; load the page again"}
+	if r.Method != http.MethodPost || session == "" {
+		return session, nil
+	}
+	if subtle.ConstantTimeCompare([]byte(r.PostFormValue("csrf")), []byte(csrfOf(session))) != 1 {
+		return "", errForeignForm
 	}
 	return session, nil
+}
+
+func tokenInForm(r *http.Request) (string, error) {
+	return strings.TrimSpace(r.PostFormValue("token")), nil
 }
 
 func setSession(w http.ResponseWriter, r *http.Request, session string, maxAge int) {
@@ -40,18 +52,12 @@ func setSession(w http.ResponseWriter, r *http.Request, session string, maxAge i
 }
 
 // signIn trades a member's token for a session, so that the browser does not keep the token.
-func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
-	byForm := door{
-		token: func(r *http.Request) (string, error) { return strings.TrimSpace(r.PostFormValue("token")), nil },
-		fail:  s.failPage,
+func signIn(c call) error {
+	session, err := c.SignIn(c.ctx())
+	if err == nil {
+		setSession(c.w, c.r, session, int(env.SessionLife.Seconds()))
 	}
-	s.admit(route{Right: env.ReadModel, serve: func(c call) error {
-		session, err := c.SignIn(c.ctx())
-		if err == nil {
-			setSession(w, r, session, int(env.SessionLife.Seconds()))
-		}
-		return err
-	}}, byForm)(w, r)
+	return err
 }
 
 func signOut(c call) error {

@@ -1,0 +1,62 @@
+package serve
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/uapi/uapi/pravo/env"
+)
+
+// Listen refuses plain HTTP anywhere but on loopback. The files may both be empty.
+func Listen(address, certFile, keyFile string) (l net.Listener, url string, err error) {
+	var certificate tls.Certificate
+	secure := certFile != "" || keyFile != ""
+	if secure {
+		if certificate, err = tls.LoadX509KeyPair(certFile, keyFile); err != nil {
+			return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+	}
+	at, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, "", err
+	}
+	if !secure && !at.IP.IsLoopback() {
+		const format = "plain HTTP is for loopback only; to listen on %s, give --tls-cert and --tls-key"
+		return nil, "", fmt.Errorf(format, address)
+	}
+	l, err = net.ListenTCP("tcp", at)
+	if err != nil {
+		return nil, "", err
+	}
+	if !secure {
+		return l, "http://" + l.Addr().String(), nil
+	}
+	config := &tls.Config{Certificates: []tls.Certificate{certificate}}
+	return tls.NewListener(l, config), "https://" + l.Addr().String(), nil
+}
+
+// Serve returns when the context has ended, and the runs that this interrupts have recorded what they did.
+func Serve(ctx context.Context, plane *env.Plane, l net.Listener) error {
+	web := &http.Server{
+		Handler:           (&server{plane: plane}).handler(),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       stallWait,
+		IdleTimeout:       stallWait,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(plane.Log.Handler(), slog.LevelWarn),
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- web.Serve(l) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+		return web.Shutdown(context.WithoutCancel(ctx))
+	}
+}
