@@ -206,7 +206,17 @@ func (m *team) send(method, path, body string, headers ...string) (status int, t
 	return resp.StatusCode, string(data), resp.Header
 }
 
-const formType = "application/x-www-form-urlencoded"
+// call makes one request of the organisation's API.
+func (m *team) call(member, method, path, body string) (status int, text string) {
+	m.T.Helper()
+	status, text, _ = m.send(method, apiRoot+path, body, "Authorization", "Bearer "+m.tokens[member])
+	return status, text
+}
+
+const (
+	apiRoot  = "/api/v1/orgs/acme"
+	formType = "application/x-www-form-urlencoded"
+)
 
 // signIn returns a member's cookie, and the value that its forms need.
 func (m *team) signIn(member string) (cookie, csrf string) {

@@ -23,11 +23,16 @@ func TestRightsThatAreTakenAway(t *testing.T) {
 	}, inBolt)
 }
 
-// holdBody begins a request, and waits until the server asks for its body. The result sends that, and gives the status.
-func (m *team) holdBody(member, method, path, body string) (finish func() int) {
+func (m *team) dial() net.Conn {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(m.url, "http://"))
 	check.Must(m.T, err)
 	m.T.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+// holdBody begins a request, and waits until the server asks for its body. The result sends that, and gives the status.
+func (m *team) holdBody(member, method, path, body string) (finish func() int) {
+	conn := m.dial()
 	answers := bufio.NewReader(conn)
 	status := func() int {
 		resp, err := http.ReadResponse(answers, nil)
@@ -35,7 +40,8 @@ func (m *team) holdBody(member, method, path, body string) (finish func() int) {
 		defer resp.Body.Close()
 		return resp.StatusCode
 	}
-	fmt.Fprintf(conn, "%s /api/v1/orgs/acme%s HTTP/1.1\r\nHost: pravo\r\nAuthorization: Bearer %s\r\n", method, path, m.tokens[member])
+	fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: pravo\r\n", method, apiRoot+path)
+	fmt.Fprintf(conn, "Authorization: Bearer %s\r\n", m.tokens[member])
 	fmt.Fprintf(conn, "Expect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(body))
 	check.Equal(m.T, "the first answer", status(), http.StatusContinue)
 	return func() int {
