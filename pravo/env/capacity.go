@@ -17,6 +17,8 @@ const (
 	// runMemory is for all runs together. One that needs less than smallRun is not counted, so it is never kept out.
 	runMemory = workerMemory
 	smallRun  = 16 << 20
+	// manyHosts is the bytes of host documents that can take smallRun to read.
+	manyHosts = 256 << 10
 	// maxMeasured bounds the commits whose needs are remembered.
 	maxMeasured = 1000
 )
@@ -89,36 +91,43 @@ func (c *capacity) remember(commit string, need uint64) {
 	c.measured[commit] = need
 }
 
-// reserveMemory takes what it needs to resolve every host of a commit's model.
-func (v *Visit) reserveMemory(ctx context.Context, commit string, m model) (release func(), err error) {
-	need, known := v.plane.capacity.recall(commit)
-	if !known {
-		need, err = v.measure(ctx, m)
-		if err != nil {
-			return nil, err
-		}
-		v.plane.capacity.remember(commit, need)
+// reservedSnapshot takes the memory that is needed to resolve every host of the model.
+// Until then the snapshot is not counted, so a member has only one such at a time.
+func (v *Visit) reservedSnapshot(ctx context.Context) (_ *snapshot, release func(), _ error) {
+	endTurn, err := v.takeTurn(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
-	return v.plane.capacity.takeMemory(need)
+	defer endTurn()
+	s, err := v.snapshot(ctx, (*txn).model)
+	if err != nil {
+		return nil, nil, err
+	}
+	need, known := v.plane.capacity.recall(s.Revision.Commit)
+	if !known {
+		need, err = v.plane.measure(ctx, s.model)
+		if err != nil {
+			return nil, nil, err
+		}
+		v.plane.capacity.remember(s.Revision.Commit, need)
+	}
+	release, err = v.plane.capacity.takeMemory(need)
+	return s, release, err
 }
 
-func (v *Visit) measure(ctx context.Context, m model) (uint64, error) {
-	if v.plane.Worker == "" {
+func (p *Plane) measure(ctx context.Context, m model) (uint64, error) {
+	if p.Worker == "" {
 		return 0, nil
 	}
-	schemas, err := v.plane.schemas()
+	schemas, err := p.schemas()
 	if err != nil {
 		return 0, err
 	}
-	release, err := v.takeTurn(ctx)
-	if err != nil {
-		return 0, err
-	}
-	defer release()
-	result, err := v.plane.work(ctx, treeLimits, job{Measure: &measureJob{schemas}}, m.tree())
+	result, err := p.work(ctx, treeLimits, job{Measure: &measureJob{schemas}}, m.tree())
 	if _, over := errors.AsType[*bounded.Exceeded](err); over {
 		// It was stored before there were limits. It still runs, but beside no other large one.
 		return runMemory, nil
 	}
-	return result.Memory, err
+	// The snapshot keeps the stored files beside what is made of them.
+	return result.Memory + uint64(m.size()), err
 }

@@ -240,8 +240,8 @@ func (t *txn) plan(e *Environment, i Intent, files tree) (*plan, error) {
 		base = t.modelAt(baseID)
 	}
 	incoming, err := t.parsed(files, true)
-	if len(t.attempt.missing) > 0 {
-		return nil, errNotEvaluated
+	if t.attempt.waits() {
+		return nil, errNotReady
 	}
 	if err != nil {
 		return nil, err
@@ -310,15 +310,15 @@ func (t *txn) checkSource(p *plan, incoming parsed) error {
 }
 
 // land makes a plan's result the model.
-func (t *txn) land(e *Environment, p *plan) (err error) {
-	t.replaceModel(e.Name, p.was, p.next)
+func (t *txn) land(e *Environment, p *plan) error {
 	if p.moves() {
 		e.Head = p.Source
 		t.put(e)
-	} else {
-		err = t.record(e, p.next, note{p.Author, p.Message, p.Source, p.Adopt})
+	} else if err := t.record(e, p.next, note{p.Author, p.Message, p.Source, p.Adopt}); err != nil {
+		return err
 	}
+	t.replaceModel(e.Name, p.was, p.next)
 	subject, _, _ := strings.Cut(p.Message, "\n")
 	t.audit(e.Name, string(p.Op), e.Head+" "+subject)
-	return err
+	return nil
 }

@@ -25,7 +25,11 @@ type note struct {
 }
 
 // record moves the environment to a new commit. The objects are written before the store commits, and the branch after.
-func (t *txn) record(e *Environment, m model, n note) (err error) {
+func (t *txn) record(e *Environment, m model, n note) error {
+	top, err := t.gitTree(m)
+	if err != nil {
+		return err
+	}
 	var parents []string
 	lines := []string{n.message, "", "Environment: " + e.Name}
 	add := func(id string) bool {
@@ -47,7 +51,7 @@ func (t *txn) record(e *Environment, m model, n note) (err error) {
 	if n.source != "" {
 		lines = append(lines, sourceTrailer+n.source)
 	}
-	e.Head, err = t.repo.write(m.tree(), n.author, t.Member.Name, strings.Join(lines, "\n")+"\n", parents)
+	e.Head, err = t.repo.writeCommit(top, n.author, t.Member.Name, strings.Join(lines, "\n")+"\n", parents)
 	e.Tip = e.Head
 	t.move(e)
 	return err

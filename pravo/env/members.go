@@ -13,6 +13,9 @@ import (
 // SessionLife is how long a sign-in to the web page lasts.
 const SessionLife = 12 * time.Hour
 
+// maxSessions is for each member. Every sign-in and removal reads all tokens, under the write lock.
+const maxSessions = 50
+
 // A Member is a person, or a pipeline.
 type Member struct {
 	Name string `json:"name"`
@@ -79,10 +82,21 @@ func (v *Visit) SignIn(ctx context.Context) (session string, _ error) {
 	}
 	err := v.update(ctx, func(t *txn) error {
 		t.revoke((*token).expired)
+		t.endOldSessions(v.Member.Name, maxSessions-1)
 		session = t.mint(v.Member.Name, time.Now().Add(SessionLife))
 		return nil
 	})
 	return session, err
+}
+
+func (t *txn) endOldSessions(member string, keep int) {
+	sessions := slices.DeleteFunc(loadAll[token](t.org(), kindToken), func(k *token) bool {
+		return k.Member != member || k.Expires.IsZero()
+	})
+	slices.SortFunc(sessions, func(a, b *token) int { return a.Expires.Compare(b.Expires) })
+	for _, k := range sessions[:max(0, len(sessions)-keep)] {
+		remove(t.org(), kindToken, k.Hash)
+	}
 }
 
 // SignOut ends a session. It revokes no lasting token.

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -51,16 +53,35 @@ func (m model) tree() tree {
 	return files
 }
 
-func (t *txn) model(env string) model {
+func (t *txn) model(env string) model { return t.modelOf(env, slices.Collect(maps.Keys(classes))...) }
+
+// modelOf reads only some kinds of object.
+func (t *txn) modelOf(env string, kinds ...kind) model {
 	m, s := model{}, t.space(env)
-	for k := range classes {
-		if keys := k.travelling(s); keys != nil {
+	for _, k := range kinds {
+		// Stored objects are larger than decoded ones, so only a few are read at a time.
+		for keys := range slices.Chunk(k.travelling(s), keysPerRead(k)) {
 			for key, o := range loadSome[object](s, k, keys) {
 				m[identity{k, key}] = o
 			}
 		}
 	}
 	return m
+}
+
+func keysPerRead(k kind) int {
+	if k == kindFile {
+		return 50
+	}
+	return 5000
+}
+
+// size is the bytes of its files.
+func (m model) size() (total int) {
+	for _, o := range m {
+		total += len(o.Data)
+	}
+	return total
 }
 
 // replaceModel writes only the objects that differ.

@@ -1,8 +1,8 @@
 package env
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -184,10 +184,13 @@ func (r *repository) writeBlob(data []byte) (plumbing.Hash, error) {
 	})
 }
 
-func (r *repository) writeTree(files tree) (plumbing.Hash, error) {
+func (r *repository) writeTree(ctx context.Context, files tree) (plumbing.Hash, error) {
 	var t gitobject.Tree
 	dirs := map[string]tree{}
 	for name, data := range files {
+		if err := ctx.Err(); err != nil {
+			return plumbing.ZeroHash, err
+		}
 		if dir, rest, nested := strings.Cut(name, "/"); nested {
 			if dirs[dir] == nil {
 				dirs[dir] = tree{}
@@ -202,7 +205,7 @@ func (r *repository) writeTree(files tree) (plumbing.Hash, error) {
 		t.Entries = append(t.Entries, gitobject.TreeEntry{Name: name, Mode: filemode.Regular, Hash: id})
 	}
 	for dir, inside := range dirs {
-		id, err := r.writeTree(inside)
+		id, err := r.writeTree(ctx, inside)
 		if err != nil {
 			return id, err
 		}
@@ -212,12 +215,10 @@ func (r *repository) writeTree(files tree) (plumbing.Hash, error) {
 	return r.put(t.Encode)
 }
 
-// write makes a commit that no ref names yet.
-func (r *repository) write(files tree, author, committer, message string, parents []string) (string, error) {
-	top, err := r.writeTree(files)
-	if err != nil {
-		return "", fmt.Errorf("write to git: %w", err)
-	}
+// writeCommit makes one that no ref names yet.
+func (r *repository) writeCommit(
+	top plumbing.Hash, author, committer, message string, parents []string,
+) (string, error) {
 	now := time.Now().UTC()
 	c := &gitobject.Commit{
 		Author:    gitobject.Signature{Name: author, When: now},

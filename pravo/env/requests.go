@@ -1,6 +1,7 @@
 package env
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -26,6 +27,8 @@ const (
 	maxOpenRequests = 100
 	// decisionsListed is how many of the closed requests a list has.
 	decisionsListed = 30
+	// maxWeight is for the open requests together, and again for the closed ones of a list, which holds all in memory.
+	maxWeight = 32 << 20
 )
 
 // A Request is a change to a protected environment that waits for a second member.
@@ -61,9 +64,12 @@ func (t *txn) propose(e *Environment, p *plan) (id string, err error) {
 	if len(open) >= maxOpenRequests {
 		return "", Conflict.errorf("%d requests are open; reject some first", maxOpenRequests)
 	}
+	if len(open) > 0 && t.openWeight()+weightOf(encode(t.org(), p.report)) > maxWeight {
+		const format = "with this one, the open requests would exceed %d MiB; approve or reject some first"
+		return "", Conflict.errorf(format, maxWeight>>20)
+	}
 	if p.Op == Push {
-		message := p.Message + "\n\nProposed-For: " + e.Name + "\n"
-		p.Source, err = t.repo.write(p.next.tree(), p.Author, p.Author, message, []string{e.Head})
+		p.Source, err = t.commitProposal(e, p)
 		if err != nil {
 			return "", err
 		}
@@ -82,6 +88,43 @@ func (t *txn) propose(e *Environment, p *plan) (id string, err error) {
 	t.audit(e.Name, "propose", fmt.Sprintf("request %s: %s of %s", id, p.Op, p.Source))
 	// No "git gc" may take the source away.
 	return id, t.repo.setRef(plumbing.ReferenceName("refs/requests/"+id), p.Source)
+}
+
+// commitProposal gives pushed files a commit, for the request to pin.
+func (t *txn) commitProposal(e *Environment, p *plan) (string, error) {
+	top, err := t.gitTree(p.next)
+	if err != nil {
+		return "", err
+	}
+	message := p.Message + "\n\nProposed-For: " + e.Name + "\n"
+	return t.repo.writeCommit(top, p.Author, p.Author, message, []string{e.Head})
+}
+
+// weightOf takes a request's JSON. Each line of a diff costs more on the page than in the store.
+func weightOf(stored []byte) int {
+	const lineWeight = 64
+	return len(stored) + lineWeight*bytes.Count(stored, []byte(`\n`))
+}
+
+func (t *txn) openWeight() (total int) {
+	keys := t.org().Keys(string(kindRequest), "")
+	for _, stored := range t.org().Get(string(kindRequest), keys...) {
+		total += weightOf(stored)
+	}
+	return total
+}
+
+// lastDecisions returns fewer if they are large, the oldest first.
+func (t *txn) lastDecisions() []*Request {
+	count, weight := 0, 0
+	for _, key := range slices.Backward(t.org().Keys(string(kindDecision), "")) {
+		weight += weightOf(t.org().Get(string(kindDecision), key)[key])
+		if count == decisionsListed || count > 0 && weight > maxWeight {
+			break
+		}
+		count++
+	}
+	return loadLast[Request](t.org(), kindDecision, count)
 }
 
 // replan works from the pinned commit, whatever has become of the source since.
@@ -144,8 +187,7 @@ func (t *txn) present(r *Request) bool {
 // Requests returns the open ones and then the last that were closed, each the newest first.
 func (v *Visit) Requests(ctx context.Context) (all []*Request, _ error) {
 	err := v.view(ctx, func(t *txn) error {
-		closed := loadLast[Request](t.org(), kindDecision, decisionsListed)
-		all = slices.Concat(closed, loadAll[Request](t.org(), kindRequest))
+		all = slices.Concat(t.lastDecisions(), loadAll[Request](t.org(), kindRequest))
 		all = slices.DeleteFunc(all, func(r *Request) bool { return !t.present(r) })
 		slices.Reverse(all)
 		return nil

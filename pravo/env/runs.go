@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/uapi/uapi/pravo/env/store"
@@ -64,8 +63,8 @@ type snapshot struct {
 	applies bool
 }
 
-// snapshot only reads the store. The model is not loaded yet.
-func (v *Visit) snapshot(ctx context.Context) (*snapshot, error) {
+// snapshot only reads the store. The model's YAML is not loaded yet.
+func (v *Visit) snapshot(ctx context.Context, readModel func(t *txn, env string) model) (*snapshot, error) {
 	s := &snapshot{Fleet: &fleet.Fleet{
 		Provider: v.plane.Provider,
 		Bindings: map[string]*fleet.Binding{},
@@ -88,7 +87,7 @@ func (v *Visit) snapshot(ctx context.Context) (*snapshot, error) {
 			return err
 		}
 		s.Revision.Commit = e.Head
-		s.model = t.model(e.Name)
+		s.model = readModel(t, e.Name)
 		s.links = t.links(e)
 		s.access = t.accessTo(s.links)
 		return nil
@@ -159,11 +158,7 @@ func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress
 		return nil, err
 	}
 	defer releaseRun()
-	s, err := v.snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	releaseMemory, err := v.reserveMemory(ctx, s.Revision.Commit, s.model)
+	s, releaseMemory, err := v.reservedSnapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -255,11 +250,23 @@ type Host struct {
 
 // Hosts asks no router.
 func (v *Visit) Hosts(ctx context.Context, names, labels []string) ([]Host, error) {
-	s, err := v.snapshot(ctx)
+	s, err := v.snapshot(ctx, func(t *txn, env string) model { return t.modelOf(env, kindHost) })
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(s.model, func(id identity, _ *object) bool { return id.kind != kindHost })
+	// A worker has read these hosts within its limits, so reading very many takes a worker's place.
+	if s.model.size() > manyHosts {
+		endTurn, err := v.takeTurn(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer endTurn()
+		release, err := v.plane.takeWorker(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+	}
 	if err := s.load(names, labels); err != nil {
 		return nil, err
 	}

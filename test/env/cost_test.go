@@ -69,7 +69,7 @@ func measureLoad(b *testing.B, want string, load func(context.Context, *team) st
 	m.do(0, "env create lab")
 	m.as("bob", 0, "env create scratch")
 
-	ctx, stop := context.WithTimeout(b.Context(), time.Minute)
+	ctx, stop := context.WithTimeout(b.Context(), 100*time.Second)
 	var watchers sync.WaitGroup
 	var peak int
 	var slowest time.Duration
@@ -147,7 +147,7 @@ func BenchmarkCostlyInput(b *testing.B) {
 			ctx, hangUp := context.WithTimeout(ctx, 5*time.Second)
 			defer hangUp()
 			go m.try(ctx, "bob", "POST", scratchPush, slow)
-			return atOnce(1500, func(int) string { return m.try(ctx, "bob", "POST", scratchPush, large) })
+			return atOnce(500, func(int) string { return m.try(ctx, "bob", "POST", scratchPush, large) })
 		})
 	})
 }

@@ -8,10 +8,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/uapi/uapi/test/internal/check"
 	"github.com/uapi/uapi/test/internal/estate"
@@ -26,6 +29,8 @@ func TestCostlyInputLeavesTheServerWorking(t *testing.T) {
 		"costly plans":   refusesCostlyPlans,
 		"large bodies":   refusesLargeBodies,
 		"slow clients":   stopsForNoClient,
+		"many requests":  queuesAMembersRequests,
+		"slow git":       writesGitOutsideTheLock,
 		"runs":           sharesItsRuns,
 		"old values":     hidesOldValuesFromPolicies,
 	}, inBolt)
@@ -183,6 +188,55 @@ func stopsForNoClient(m *team) {
 	m.holdBody("ada", "POST", "/members", `{"name": "bob", "role": "analyst"}`)
 	m.do(0, "env list")
 	m.terminate()
+}
+
+func queuesAMembersRequests(m *team) {
+	m.join("bob", "developer")
+	var finish func() int
+	for range 16 {
+		finish = m.holdBody("bob", "POST", "/copies", `{"name": "lab"}`)
+	}
+	answered := make(chan string, 1)
+	go func() { answered <- m.try(m.T.Context(), "bob", "GET", "/roles", "") }()
+	m.do(0, "env create staging")
+	m.push("staging")
+	check.Equal(m.T, "answers to a request beyond the sixteenth", len(answered), 0)
+	check.Equal(m.T, "a held request", finish(), 200)
+	check.Contains(m.T, <-answered, "200")
+}
+
+// writesGitOutsideTheLock puts pipes where git would have two blobs. The server waits at each until the test opens it.
+func writesGitOutsideTheLock(m *team) {
+	m.join("bob", "developer")
+	m.do(0, "env create lab")
+	files := map[string]string{"policy/a.cue": "a: 1\n", "policy/b.cue": "b: 1\n"}
+	var pipes []string
+	for _, text := range files {
+		id := plumbing.ComputeHash(plumbing.BlobObject, []byte(text)).String()
+		pipe := filepath.Join(m.data, "git/acme.git/objects", id[:2], id[2:])
+		check.Must(m.T, os.MkdirAll(filepath.Dir(pipe), 0o700))
+		check.Must(m.T, syscall.Mkfifo(pipe, 0o600))
+		pipes = append(pipes, pipe)
+	}
+	letOnePass := func() bool {
+		for i, pipe := range pipes {
+			if f, err := os.OpenFile(pipe, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
+				pipes = slices.Delete(pipes, i, i+1)
+				return f.Close() == nil
+			}
+		}
+		return false
+	}
+
+	ctx, giveUp := context.WithTimeout(m.T.Context(), 30*time.Second)
+	defer giveUp()
+	body := pushBody(m.T, files)
+	pushed := make(chan string, 1)
+	go func() { pushed <- m.try(ctx, "bob", "POST", "/environments/lab/push", body) }()
+	check.Eventually(m.T, "the first blob", letOnePass)
+	check.Contains(m.T, m.try(ctx, "ada", "DELETE", "/members/bob", ""), "200 {}")
+	check.Eventually(m.T, "the second blob", letOnePass)
+	check.Contains(m.T, <-pushed, "401", "revoked")
 }
 
 // sharesItsRuns holds plans up at a router that never answers.

@@ -15,7 +15,7 @@ import (
 // timeLimits keep a frozen server from holding up the others for ever. The database's URL can give other values.
 var timeLimits = []struct{ setting, value string }{
 	{"lock_timeout", "30s"},
-	// A transaction is idle while git is written, which for the largest tree is 100,000 files.
+	// A transaction is idle while git is read, which for the largest tree is 100,000 files.
 	{"idle_in_transaction_session_timeout", "5min"},
 }
 

@@ -27,8 +27,12 @@ func bearerOf(r *http.Request) (string, error) {
 // bodyOf takes an empty body for the zero value.
 // It reads to the end, because only from then on does the server notice a client that hangs up.
 func bodyOf[In any](c call) (in In, _ error) {
-	// A server that is stopping does not wait for the rest.
 	control := http.NewResponseController(c.w)
+	if c.r.ContentLength != 0 {
+		// The wait for a turn does not count against the client.
+		_ = control.SetReadDeadline(time.Now().Add(stallWait)) // it may have gone
+	}
+	// A server that is stopping does not wait for the rest.
 	stop := context.AfterFunc(c.ctx(), func() { _ = control.SetReadDeadline(time.Now()) }) // the client may have gone
 	defer stop()
 

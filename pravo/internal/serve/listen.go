@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/uapi/uapi/pravo/env"
@@ -43,7 +44,8 @@ func Listen(address, certFile, keyFile string) (l net.Listener, url string, err 
 // Serve returns when the context has ended, and the runs that this interrupts have recorded what they did.
 func Serve(ctx context.Context, plane *env.Plane, l net.Listener) error {
 	web := &http.Server{
-		Handler:           (&server{plane: plane}).handler(),
+		Handler:           newServer(plane).handler(),
+		ConnState:         stopReadingAfter(ctx),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       stallWait,
@@ -58,5 +60,25 @@ func Serve(ctx context.Context, plane *env.Plane, l net.Listener) error {
 		return err
 	case <-ctx.Done():
 		return web.Shutdown(context.WithoutCancel(ctx))
+	}
+}
+
+// stopReadingAfter keeps a client that holds back a body from holding up the server's end.
+// Package http waits for the rest of a body even after a refusal.
+func stopReadingAfter(ctx context.Context) func(net.Conn, http.ConnState) {
+	var mu sync.Mutex
+	forget := map[net.Conn]func() bool{}
+	return func(conn net.Conn, state http.ConnState) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch state {
+		case http.StateNew:
+			stopReading := func() { _ = conn.SetReadDeadline(time.Now()) } // it may be closed
+			forget[conn] = context.AfterFunc(ctx, stopReading)
+		case http.StateClosed:
+			forget[conn]()
+			delete(forget, conn)
+		default:
+		}
 	}
 }

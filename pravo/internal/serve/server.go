@@ -21,14 +21,21 @@ const (
 	largeBody   = 1 << 20
 	// maxForm is small, as the form that signs in is read before anyone is known.
 	maxForm = 16 << 10
+	// maxCalls is how many of a member's requests are served at once. The others wait, with their bodies unread.
+	maxCalls = 16
 	// stallWait bounds the reading of a body, and each write of an answer.
 	stallWait = 2 * time.Minute
 )
 
 type server struct {
 	plane *env.Plane
+	calls turns.Queue
 	// Each member has one large body, and one answer to a GET, in memory at a time.
 	uploads, downloads turns.Queue
+}
+
+func newServer(plane *env.Plane) *server {
+	return &server{plane: plane, calls: turns.Queue{Holders: maxCalls}}
 }
 
 // A call is a request that has been let in.
@@ -125,21 +132,22 @@ func (s *server) enter(r *http.Request, right env.Right, f frontend) (*env.Visit
 	return visit, visit.Require(right)
 }
 
+// serveInTurn bounds the memory that one member's requests hold.
 func (s *server) serveInTurn(rt route, c call) error {
-	var queue *turns.Queue
-	switch {
-	case c.r.ContentLength < 0 || c.r.ContentLength > largeBody:
-		queue = &s.uploads
-	case rt.Method == http.MethodGet:
-		queue = &s.downloads
-	default:
-		return rt.serve(c)
+	queues := []*turns.Queue{&s.calls}
+	if c.r.ContentLength < 0 || c.r.ContentLength > largeBody {
+		queues = append(queues, &s.uploads)
 	}
-	release, err := queue.Take(c.ctx(), c.Org+"/"+c.Member.Name)
-	if err != nil {
-		return err
+	if rt.Method == http.MethodGet {
+		queues = append(queues, &s.downloads)
 	}
-	defer release()
+	for _, queue := range queues {
+		release, err := queue.Take(c.ctx(), c.Org+"/"+c.Member.Name)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	return rt.serve(c)
 }
 

@@ -8,6 +8,9 @@ import (
 
 // A Queue lets one caller at a time have a key, in the order of their arrival. The zero value is ready.
 type Queue struct {
+	// Holders, if it is more than one, is how many callers may have a key at once.
+	Holders int
+
 	mu    sync.Mutex
 	lines map[string]*line
 }
@@ -40,7 +43,7 @@ func (q *Queue) join(key string) *line {
 		q.lines = map[string]*line{}
 	}
 	if q.lines[key] == nil {
-		q.lines[key] = &line{held: make(chan struct{}, 1)}
+		q.lines[key] = &line{held: make(chan struct{}, max(1, q.Holders))}
 	}
 	q.lines[key].callers++
 	return q.lines[key]
