@@ -12,7 +12,7 @@ import (
 const (
 	// maxWorkers is for the whole server. One member has only one of them at a time.
 	maxWorkers = 2
-	// workerMemory leaves the server a quarter of a gigabyte beside them.
+	// workerMemory leaves the server over half of a gigabyte beside one worker, and a quarter beside both.
 	workerMemory = 384 << 20
 )
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,9 @@ import (
 	"github.com/uapi/uapi/pravo/internal/bounded"
 	"github.com/uapi/uapi/pravo/internal/serve"
 )
+
+// serverMemory is where the server starts to collect garbage harder, so that a worker fits beside it in a gigabyte.
+const serverMemory = 512 << 20
 
 type serveProgram struct {
 	*program
@@ -49,6 +53,9 @@ func (s *serveProgram) listenAndServe(ctx context.Context, address, cert, key st
 		return err
 	}
 	defer plane.Close()
+	if s.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(serverMemory)
+	}
 	s.err.Printf("listening on %s\n", url)
 	return serve.Serve(ctx, plane, l)
 }

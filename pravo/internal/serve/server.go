@@ -30,8 +30,8 @@ const (
 type server struct {
 	plane *env.Plane
 	calls turns.Queue
-	// Each member has one large body, and one answer to a GET, in memory at a time.
-	uploads, downloads turns.Queue
+	// transfers lets each member have one large body, or one answer to a GET, in memory at a time.
+	transfers turns.Queue
 }
 
 func newServer(plane *env.Plane) *server {
@@ -135,11 +135,9 @@ func (s *server) enter(r *http.Request, right env.Right, f frontend) (*env.Visit
 // serveInTurn bounds the memory that one member's requests hold.
 func (s *server) serveInTurn(rt route, c call) error {
 	queues := []*turns.Queue{&s.calls}
-	if c.r.ContentLength < 0 || c.r.ContentLength > largeBody {
-		queues = append(queues, &s.uploads)
-	}
-	if rt.Method == http.MethodGet {
-		queues = append(queues, &s.downloads)
+	mayBeLarge := c.r.ContentLength < 0 || c.r.ContentLength > largeBody
+	if mayBeLarge || rt.Method == http.MethodGet {
+		queues = append(queues, &s.transfers)
 	}
 	for _, queue := range queues {
 		release, err := queue.Take(c.ctx(), c.Org+"/"+c.Member.Name)
