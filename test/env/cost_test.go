@@ -18,7 +18,7 @@ import (
 // memoryCap is for the server and its workers together. Past it the server is killed, as in a container.
 const memoryCap = 1e9
 
-// resident returns the bytes that the server and its workers hold.
+// resident returns the bytes that the server and its workers hold, but for mapped files, which the kernel can drop.
 func (m *team) resident() (total int) {
 	for _, pid := range append(m.workers(), fmt.Sprint(m.server.Process.Pid)) {
 		// Until a worker has started its program, it shares the server's memory. And it may have ended.
@@ -27,9 +27,9 @@ func (m *team) resident() (total int) {
 			continue
 		}
 		statm, _ := os.ReadFile("/proc/" + pid + "/statm")
-		var size, pages int
-		_, _ = fmt.Sscan(string(statm), &size, &pages)
-		total += pages * os.Getpagesize()
+		var size, pages, ofFiles int
+		_, _ = fmt.Sscan(string(statm), &size, &pages, &ofFiles)
+		total += (pages - ofFiles) * os.Getpagesize()
 	}
 	return total
 }

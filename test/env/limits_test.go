@@ -270,7 +270,8 @@ func hidesOldValuesFromPolicies(m *team) {
 	declare("prod", "Uplink")
 	m.bindTo("prod", r)
 	m.do(0, "fleet apply --auto-approve --env prod")
-	byHand := strings.ReplaceAll(r.File("system"), "option name 'Uplink'", "option name 'Uplink'\n\toption own 'Uplink'")
+	const declared, undeclared = "option name 'Uplink'", "\n\toption own 'Uplink'"
+	byHand := strings.ReplaceAll(r.File("system"), declared, declared+undeclared)
 	r.Write("/etc/config/system", strings.ReplaceAll(byHand, "Uplink", "hunter2"))
 	m.do(0, "env create trial --inherit-connections")
 	declare("trial", "Other")

@@ -43,12 +43,14 @@ func mergesByIdentity(m *team) {
 	m.push("staging", "both=2", "alike=2", "theirs=2", "ours=1", "new=2")
 	before := m.push("prod", "both=3", "alike=2", "theirs=1", "ours=3", "gone=1").Head
 
-	_, body, _ := m.send("GET", "/api/v1/orgs/acme/environments/prod/merge-preview?from=staging&dry_run=false&message=x", "", "Authorization", "Bearer "+m.tokens["ada"])
+	_, body := m.call("ada", "GET", "/environments/prod/merge-preview?from=staging&dry_run=false&message=x", "")
 	preview := rig.Decode[changeResult](rig.Answer{T: t, Body: body})
 	check.Equal(t, "a dry run", m.change(0, "merge --from staging --dry-run"), preview)
 	check.Equal(t, "head after previews", m.listed("prod").Head, before)
-	check.Equal(t, "report", [][]string{preview.Report.Added, preview.Report.Changed, preview.Report.Removed, preview.Report.Conflicts},
-		[][]string{ruleFiles("new"), ruleFiles("both", "theirs"), nil, ruleFiles("both")})
+	check.Equal(t, "added", preview.Report.Added, ruleFiles("new"))
+	check.Equal(t, "changed", preview.Report.Changed, ruleFiles("both", "theirs"))
+	check.Equal(t, "removed", preview.Report.Removed, nil)
+	check.Equal(t, "conflicts", preview.Report.Conflicts, ruleFiles("both"))
 
 	check.Equal(t, "kept", preview.Report.Kept, ruleFiles("gone", "ours"))
 	merged := m.change(0, "merge --from staging -m promote")
@@ -60,7 +62,9 @@ func mergesByIdentity(m *team) {
 	// What was merged is common from then on.
 	m.push("staging", "both=4", "alike=2", "theirs=2", "ours=1", "new=2")
 	again := m.change(0, "merge --from staging --delete -m again").Report
-	check.Equal(t, "report", [][]string{again.Changed, again.Removed, again.Conflicts}, [][]string{ruleFiles("both"), ruleFiles("gone"), nil})
+	check.Equal(t, "changed", again.Changed, ruleFiles("both"))
+	check.Equal(t, "removed", again.Removed, ruleFiles("gone"))
+	check.Equal(t, "conflicts", again.Conflicts, nil)
 
 	// So is an undo of it a change.
 	m.do(0, "env undo --env staging")
@@ -78,10 +82,16 @@ func mergesByIdentity(m *team) {
 	check.Must(t, os.Rename(m.Dir+"/model/base", m.Dir+"/model/common"))
 	m.do(0, "env push --env staging --dir model -m move")
 	m.do(0, "env merge --from staging -m move")
-	check.Equal(t, "files", slices.Sorted(maps.Keys(m.model("prod"))), []string{"common/FirewallRule.both.yaml", "common/FirewallRule.hotfix.yaml", "common/layer.yaml", "hosts/gw/host.yaml"})
+	check.Equal(t, "files", slices.Sorted(maps.Keys(m.model("prod"))), []string{
+		"common/FirewallRule.both.yaml",
+		"common/FirewallRule.hotfix.yaml",
+		"common/layer.yaml",
+		"hosts/gw/host.yaml",
+	})
 
 	// Each side is valid, but the two together are not.
-	m.Put("model/common/file.yaml", estate.Documents("type: File\nname: f\nrequires: ['FirewallRule[both]']\ndesired: {path: /f, content: x}"))
+	const needsBoth = "type: File\nname: f\nrequires: ['FirewallRule[both]']\ndesired: {path: /f, content: x}"
+	m.Put("model/common/file.yaml", estate.Documents(needsBoth))
 	m.do(0, "env push --env staging --dir model -m file")
 	check.Must(t, os.Remove(m.Dir+"/model/common/file.yaml"))
 	m.Put("model/common/all.yaml", estate.Documents("type: Layer\nname: base"))
@@ -98,7 +108,8 @@ func undoesAndRedoes(m *team) {
 	want := func(ports string, undo, redo bool) {
 		t.Helper()
 		e := m.listed("lab")
-		check.Equal(t, "lab", fmt.Sprint(m.ports("lab"), e.CanUndo, e.CanRedo, e.Drifted), fmt.Sprint(ports, undo, redo, false))
+		check.Equal(t, "lab", e, listedEnv{Name: "lab", Head: e.Head, CanUndo: undo, CanRedo: redo})
+		check.Equal(t, "its rules", m.ports("lab"), ports)
 	}
 	want("a=1", false, false)
 	m.push("lab", "a=2")
@@ -148,7 +159,7 @@ func mendsDrift(m *team) {
 		}
 		m.start()
 		e, before := m.listed("lab"), m.ports("lab")
-		check.Equal(t, "drifted, can undo, can redo", []bool{e.Drifted, e.CanUndo, e.CanRedo}, []bool{true, false, false})
+		check.Equal(t, "lab", e, listedEnv{Name: "lab", Head: e.Head, Drifted: true})
 		check.Contains(t, before, "a=2")
 		m.push("lab", "a=3")
 		check.Equal(t, "drifted", m.listed("lab").Drifted, false)
@@ -166,23 +177,45 @@ func refusesBadInput(m *team) {
 	head := m.push("prod", "a=1").Head
 	m.do(0, "env create lab")
 	for words, cause := range map[string]string{
-		"create Lab": "lower-case letter", "create x": "1 to 31", "create prod": "reserved", "create pg_x": "reserved", "create lab": "exists already",
-		"create new --from nowhere": `no environment "nowhere"`, "delete prod": "cannot be deleted", "export --env nowhere --dir x": `no environment "nowhere"`,
-		"merge --from nowhere -m x": `no environment "nowhere"`, "merge --from lab": "must not be blank", "merge --from prod -m x": "another environment",
-		"deploy --ref nothing": "no ref nothing", "deploy --ref ../x": "not the name of a branch", "fetch": "no git remote", "approve 9": "no request",
-		"member add x --role king": "a role is", "member add a/b --role analyst": "member's name", "member add ada --role analyst": "already", "member remove ada": "last org_admin",
-		"list --org other": "for organisation acme", "list --token acme.WRONG": "wrong or revoked",
-		"export --dir model": "not empty", "track lab": "lab has the branch", "undo --env=": "must name an environment",
+		"create Lab":                    "lower-case letter",
+		"create x":                      "1 to 31",
+		"create prod":                   "reserved",
+		"create pg_x":                   "reserved",
+		"create lab":                    "exists already",
+		"create new --from nowhere":     `no environment "nowhere"`,
+		"delete prod":                   "cannot be deleted",
+		"export --env nowhere --dir x":  `no environment "nowhere"`,
+		"merge --from nowhere -m x":     `no environment "nowhere"`,
+		"merge --from lab":              "must not be blank",
+		"merge --from prod -m x":        "another environment",
+		"deploy --ref nothing":          "no ref nothing",
+		"deploy --ref ../x":             "not the name of a branch",
+		"fetch":                         "no git remote",
+		"approve 9":                     "no request",
+		"member add x --role king":      "a role is",
+		"member add a/b --role analyst": "member's name",
+		"member add ada --role analyst": "already",
+		"member remove ada":             "last org_admin",
+		"list --org other":              "for organisation acme",
+		"list --token acme.WRONG":       "wrong or revoked",
+		"export --dir model":            "not empty",
+		"track lab":                     "lab has the branch",
+		"undo --env=":                   "must name an environment",
 	} {
 		check.Contains(t, m.do(1, "env "+words), cause)
 	}
 	// This address is not loopback, and yet would reach only the test's own server.
 	check.Contains(t, m.do(1, "env list --api", strings.Replace(m.url, "127.0.0.1", "0.0.0.0", 1)), "loopback only")
 	check.Contains(t, m.do(1, "env push --dir model -m", " \n"), "must not be blank")
+	const (
+		unknownType = "type: Nonsense\nname: x"
+		outsideFile = "type: File\nname: x\ndesired: {path: /x, source: ../../secret.key}"
+		plainSecret = "type: WirelessInterface\nname: x\ndesired: {device: radio0, key: written-out-marker}"
+	)
 	for text, cause := range map[string]string{
-		"type: Nonsense\nname: x": "base/bad.yaml:2: there is no type",
-		"type: File\nname: x\ndesired: {path: /x, source: ../../secret.key}":                   "inside the repository",
-		"type: WirelessInterface\nname: x\ndesired: {device: radio0, key: written-out-marker}": "base/bad.yaml:4: WirelessInterface[x]: key is a secret",
+		unknownType: "base/bad.yaml:2: there is no type",
+		outsideFile: "inside the repository",
+		plainSecret: "base/bad.yaml:4: WirelessInterface[x]: key is a secret",
 	} {
 		m.Put("model/base/bad.yaml", estate.Documents(text))
 		check.Contains(t, m.do(6, "env push --dir model -m bad"), cause)
@@ -194,7 +227,7 @@ func refusesBadInput(m *team) {
 	check.Must(t, os.Symlink("gw.yaml", m.Dir+"/model/link.txt"))
 	check.Contains(t, m.do(6, "env push --dir model -m bad"), "link.txt is a link")
 	for _, name := range []string{"../x", "/etc/x", "a/../../x", `a\\b`} {
-		status, body, _ := m.send("POST", "/api/v1/orgs/acme/push", `{"message":"x","files":{"`+name+`":""}}`, "Authorization", "Bearer "+m.tokens["ada"])
+		status, body := m.call("ada", "POST", "/push", `{"message":"x","files":{"`+name+`":""}}`)
 		check.Contains(t, fmt.Sprint(status, body), "422", "not a path inside the tree")
 	}
 	check.Equal(t, "prod", m.ports("prod")+m.listed("prod").Head, "a=1"+head)
@@ -211,7 +244,13 @@ func givesEqualTrees(m *team) {
 	// The same model, as another person would have typed it.
 	check.Must(t, os.CopyFS(m.Dir+"/retyped", os.DirFS(m.Dir+"/example")))
 	check.Must(t, os.Rename(m.Dir+"/retyped/hosts/north.yaml", m.Dir+"/retyped/n.yml"))
-	m.Put("retyped/roles/ap/layer.yaml", "\ufeff# Access points\r\n"+strings.NewReplacer("\n", "\r\n", `["9100"]`, "9100", "src_zone: lan, proto: [tcp]", "proto: tcp, src_zone: 'lan'").Replace(m.Read("example/roles/ap/layer.yaml")))
+	habits := strings.NewReplacer(
+		"\n", "\r\n",
+		`["9100"]`, "9100",
+		"src_zone: lan, proto: [tcp]", "proto: tcp, src_zone: 'lan'",
+	)
+	layer := habits.Replace(m.Read("example/roles/ap/layer.yaml"))
+	m.Put("retyped/roles/ap/layer.yaml", "\ufeff# Access points\r\n"+layer)
 	m.Put("retyped/settings.yaml", "{canary: 2, parallel: 4}")
 	m.Put("retyped/bindings.yaml", "gw: {endpoint: 'https://gw', token: marker}\n")
 	check.Contains(t, m.do(0, "env push --env other --dir retyped -m second"), "left out: bindings.yaml")
@@ -221,7 +260,8 @@ func givesEqualTrees(m *team) {
 	check.Equal(t, "a push of the export", m.change(0, "push --dir out -m back").Status, "unchanged")
 	check.Contains(t, m.Read("out/policy/keep.cue")+m.Read("out/settings.yaml"), "delete", "canary: 2")
 	for _, host := range []string{"ap-north-2", "gw-south"} {
-		check.Equal(t, "manifest", m.Fleet(0, "resolve", host, "-C", "out"), m.Fleet(0, "resolve", host, "-C", "example"))
+		exported := m.Fleet(0, "resolve", host, "-C", "out")
+		check.Equal(t, "manifest", exported, m.Fleet(0, "resolve", host, "-C", "example"))
 	}
 }
 

@@ -36,14 +36,16 @@ func startPostgres(t testing.TB) func(testing.TB) string {
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	command := func(program string, args ...string) *exec.Cmd {
 		cmd := exec.Command(tools+program, append(args, "-D", dir)...)
-		if cmd.Dir = dir; os.Geteuid() == 0 { // as which it refuses to run
+		cmd.Dir = dir
+		if os.Geteuid() == 0 { // as which it refuses to run
 			const nobody = 65534
 			check.Must(t, os.Chown(dir, nobody, nobody))
 			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		}
 		return cmd
 	}
-	check.Exits(t, 0, command("initdb", "--auth=trust", "--username=pravo", "--no-sync", "--encoding=UTF8", "--no-locale"))
+	initdb := command("initdb", "--auth=trust", "--username=pravo", "--no-sync", "--encoding=UTF8", "--no-locale")
+	check.Exits(t, 0, initdb)
 	port := fmt.Sprint(rig.FreePort())
 	server := command("postgres", "-h", "127.0.0.1", "-p", port, "-k", dir)
 	check.Must(t, server.Start())
@@ -78,10 +80,12 @@ func TestE2EEnvironmentsInPostgres(t *testing.T) {
 		m.start()
 		m.do(0, "env create lab --api", first)
 		check.Contains(t, dumpDatabase(t, m.database), "org_acme__lab\n", "org_acme__prod\n")
+		servers := []string{first, m.url}
 		var pushes errgroup.Group
 		for i := range 8 {
 			m.Put(fmt.Sprint("m", i, "/h.yaml"), estate.Documents(fmt.Sprint("type: Host\nname: h", i)))
-			pushes.Go(m.by("ada", fmt.Sprint("env push --env lab -m push --dir m", i), "--api", []string{first, m.url}[i%2]).Run)
+			push := m.by("ada", fmt.Sprint("env push --env lab -m push --dir m", i), "--api", servers[i%2])
+			pushes.Go(push.Run)
 		}
 		check.Must(t, pushes.Wait())
 		check.Equal(t, "drifted", m.listed("lab").Drifted, false)

@@ -83,7 +83,11 @@ func TestE2EARemoteOverHTTPSKeepsItsPassword(t *testing.T) {
 	m.withRemote()
 	git, err := exec.LookPath("git")
 	check.Must(t, err)
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + m.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=pravo"}}
+	backend := &cgi.Handler{
+		Path: git,
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + m.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=pravo"},
+	}
 	var failure atomic.Int32
 	host := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != "MARKER/@" {
@@ -160,7 +164,8 @@ func TestE2EARemoteOverSSHCannotHoldUpChanges(t *testing.T) {
 	signer, err := ssh.NewSignerFromKey(key)
 	keys := agent.NewKeyring()
 	check.Must(t, errors.Join(keyErr, err, keys.Add(agent.AddedKey{PrivateKey: key})))
-	config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return new(ssh.Permissions), nil }}
+	anyKey := func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return new(ssh.Permissions), nil }
+	config := &ssh.ServerConfig{PublicKeyCallback: anyKey}
 	config.AddHostKey(signer)
 	var silent atomic.Bool
 	address := accept(t, "tcp", "127.0.0.1:0", func(conn net.Conn) {

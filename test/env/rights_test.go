@@ -7,12 +7,8 @@ import (
 	"fmt"
 	"html"
 	"io"
-	"maps"
 	"net/url"
 	"os"
-	"path"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -63,7 +59,8 @@ func dumpDatabase(t testing.TB, url string) string {
 	}
 	var all []string
 	for _, schema := range column("SELECT schemaname::text FROM pg_tables WHERE tablename = 'entries'") {
-		all = append(append(all, schema), column("SELECT encode(key || value, 'escape') FROM "+schema+".entries")...)
+		all = append(all, schema)
+		all = append(all, column("SELECT encode(key || value, 'escape') FROM "+schema+".entries")...)
 	}
 	return strings.Join(all, "\n")
 }
@@ -71,11 +68,15 @@ func dumpDatabase(t testing.TB, url string) string {
 func keepsSecrets(m *team) {
 	t := m.T
 	live, lab := rig.NewRouter(t).Start(), rig.NewRouter(t).Start()
-	declare := func(env, led string) {
+	const wifi = "type: WirelessInterface\nname: guest\n" +
+		"desired: {device: radio0, ssid: Guest, encryption: psk2, key: {secret: wifi}}"
+	const ownFile = "type: File\nname: own\ndesired: {path: /etc/own, source: '../{{ host }}.yml'}"
+	declare := func(env, ledName string) {
+		led := "type: UciSection\nname: led_wan\n" +
+			"desired: {package: system, type: led, options: {name: " + ledName + "}}"
 		m.rules()
-		m.Put("model/base/wifi.yaml", estate.Documents("type: WirelessInterface\nname: guest\ndesired: {device: radio0, ssid: Guest, encryption: psk2, key: {secret: wifi}}",
-			"type: UciSection\nname: led_wan\ndesired: {package: system, type: led, options: {name: "+led+"}}"))
-		m.Put("model/base/own.yaml", estate.Documents("type: File\nname: own\ndesired: {path: /etc/own, source: '../{{ host }}.yml'}"))
+		m.Put("model/base/wifi.yaml", estate.Documents(wifi, led))
+		m.Put("model/base/own.yaml", estate.Documents(ownFile))
 		m.Put("model/gw.yml", "port: 80\n")
 		m.Put("model/lab.yml", "gw: {endpoint: 'https://gw', token: marker}\n")
 		m.Put("model/.env", "marker")
@@ -131,75 +132,19 @@ func keepsSecrets(m *team) {
 	log, err := os.ReadFile(m.log)
 	check.Must(t, err)
 	for place, text := range map[string]string{
-		"git": gitObjects(t, m.data+"/git/acme.git"), "export": check.EverythingIn(t, m.Dir+"/out"), "output and pages": m.said.String(), "log": string(log), "store": m.stored(),
+		"git":              gitObjects(t, m.data+"/git/acme.git"),
+		"export":           check.EverythingIn(t, m.Dir+"/out"),
+		"output and pages": m.said.String(),
+		"log":              string(log),
+		"store":            m.stored(),
 	} {
 		check.Contains(t, text, "guest")
 		for _, secret := range []string{"marker", live.Bearer, lab.Bearer, m.tokens["ada"], m.tokens["bob"]} {
-			check.Equal(t, secret+" in "+place, strings.Contains(text, secret) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(secret))), false)
+			encoded := base64.StdEncoding.EncodeToString([]byte(secret))
+			check.Equal(t, secret+" in "+place, strings.Contains(text, secret), false)
+			check.Equal(t, secret+" as base64 in "+place, strings.Contains(text, encoded), false)
 		}
 	}
-}
-
-// leastRoles has the least role that each route lets in, by its method and its last fixed words.
-var leastRoles = map[string]string{
-	"GET ": "analyst", "GET environments": "analyst", "GET export": "analyst", "GET hosts": "analyst", "GET roles": "analyst", "GET requests": "analyst", "POST sign-out": "analyst",
-	"DELETE environments": "developer", "POST copies": "developer", "POST fetch": "developer", "GET merge-preview": "developer", "POST plan": "developer", "POST apply": "developer",
-	"POST push": "developer", "POST merge": "developer", "POST deploy": "developer", "POST pull": "developer", "POST undo": "developer", "POST redo": "developer",
-	"POST approve": "developer", "POST reject": "developer",
-	"POST members": "org_admin", "PUT members": "org_admin", "DELETE members": "org_admin", "POST token": "org_admin", "PUT roles": "org_admin", "GET audit": "org_admin",
-	"PUT bindings": "org_admin", "DELETE bindings": "org_admin", "PUT protection": "org_admin", "PUT tracking": "org_admin",
-}
-
-func checksEveryRoute(m *team) {
-	t := m.T
-	roles := []string{"nobody", "analyst", "developer", "org_admin"}
-	for _, role := range roles[1:] {
-		m.join(role, role)
-	}
-	_, index, _ := m.send("GET", "/api/v1", "", "Authorization", "Bearer "+m.tokens["ada"])
-	routes, walked := rig.Decode[[]struct{ Method, Path string }](rig.Answer{T: t, Body: index}), map[string]bool{}
-	for _, route := range routes {
-		name := route.Method + " " + path.Base("/"+regexp.MustCompile(`^/api/v1|/\{.*?\}`).ReplaceAllString(route.Path, ""))
-		name = strings.TrimSuffix(name, "/")
-		if walked[name] = true; leastRoles[name] == "" {
-			t.Fatalf("no role is expected of %s %s", route.Method, route.Path)
-		}
-		isPage := !strings.HasPrefix(route.Path, "/api/")
-		for rank, role := range roles {
-			for _, env := range []string{"prod", "lab", "nowhere"} {
-				if env != "prod" && !strings.Contains(route.Path, "{env}") {
-					continue
-				}
-				m.send("POST", "/api/v1/orgs/acme/copies", `{"name":"lab"}`, "Authorization", "Bearer "+m.tokens["ada"]) // the walk deletes it
-				body, headers := "", []string{"Authorization", "Bearer " + m.tokens[role]}
-				if isPage && rank > 0 {
-					cookie, csrf := m.signIn(role)
-					body, headers = "csrf="+csrf, []string{"Cookie", cookie, "Content-Type", formType}
-				}
-				status, text, _ := m.send(route.Method, strings.NewReplacer("{org}", "acme", "{env}", env, "{id}", "99", "{name}", "x", "{host}", "x", "{$}", "").Replace(route.Path), body, headers...)
-				got, want := map[int]string{401: "unknown", 403: "refused", 405: "no route", 500: "failed"}[status], ""
-				switch {
-				case strings.Contains(text, "Sign in to pravo"):
-					got = "unknown"
-				case status == 404 && strings.Contains(text, "no environment"):
-					got = "no environment"
-				}
-				switch {
-				case rank == 0:
-					want = "unknown"
-				case role == "analyst" && env != "prod":
-					want = "refused"
-				case env == "nowhere":
-					want = "no environment"
-				case rank < slices.Index(roles, leastRoles[name]):
-					want = "refused"
-				}
-				check.Equal(t, fmt.Sprintf("%s %s in %s as %s: %d %s", route.Method, route.Path, env, role, status, text), got, want)
-			}
-		}
-	}
-	check.Equal(t, "routes", slices.Sorted(maps.Keys(walked)), slices.Sorted(maps.Keys(leastRoles)))
-	check.Equal(t, "environments that an analyst sees", len(jsonBy[[]listedEnv](m, "analyst", 0, "env list")), 1)
 }
 
 func keepsRolesAndBindings(m *team) {
@@ -245,7 +190,8 @@ func keepsRolesAndBindings(m *team) {
 	check.Contains(t, m.as("bob", 1, "env delete staging"), "may not delete")
 
 	m.as("sam", 0, "env create sams")
-	check.Contains(t, m.as("sam", 1, "env push --env sams --dir model -m base"), "base/FirewallRule.a.yaml is outside your domains")
+	refusal := m.as("sam", 1, "env push --env sams --dir model -m base")
+	check.Contains(t, refusal, "base/FirewallRule.a.yaml is outside your domains")
 	m.rules("a=2")
 	m.Put("model/sites/north/layer.yaml", estate.Documents("type: Layer\nname: north"))
 	m.as("sam", 0, "env push --env sams --dir model -m north")
@@ -261,7 +207,8 @@ func protectsForms(m *team) {
 	m.join("bob", "developer")
 	m.rules("a=1")
 	const markup = "<script>alert(1)</script>"
-	m.Put("model/base/file.yaml", estate.Documents("type: File\nname: '"+markup+"'\ndesired: {path: /x, content: '"+markup+"'}"))
+	const file = "type: File\nname: '" + markup + "'\ndesired: {path: /x, content: '" + markup + "'}"
+	m.Put("model/base/file.yaml", estate.Documents(file))
 	m.do(2, "env push --dir model -m", markup)
 	cookie, csrf := m.signIn("bob")
 	_, page, header := m.send("GET", "/?done="+url.QueryEscape(markup), "", "Cookie", cookie)
@@ -274,12 +221,18 @@ func protectsForms(m *team) {
 		return status
 	}
 	const approve = "/requests/1/approve"
-	check.Equal(t, "statuses", []int{
-		post(approve, ""), post(approve, "csrf="+others), post(approve, "csrf="+csrf, "Sec-Fetch-Site", "cross-site"), post("/api/v1/orgs/acme"+approve, ""),
-		post("/sign-in", "token=acme.WRONG"), post("/sign-in", "token="+m.tokens["bob"], "Origin", "https://elsewhere.example"),
-	}, []int{403, 403, 403, 401, 401, 403})
+	form, signIn := "csrf="+csrf, "token="+m.tokens["bob"]
+	check.Equal(t, "an empty form", post(approve, ""), 403)
+	check.Equal(t, "another member's form", post(approve, "csrf="+others), 403)
+	check.Equal(t, "a form of another site", post(approve, form, "Sec-Fetch-Site", "cross-site"), 403)
+	check.Equal(t, "the cookie at the API", post(apiRoot+approve, ""), 401)
+	check.Equal(t, "a wrong token", post("/sign-in", "token=acme.WRONG"), 401)
+	check.Equal(t, "a sign-in from another site", post("/sign-in", signIn, "Origin", "https://elsewhere.example"), 403)
 	check.Equal(t, "prod", m.ports("prod"), "")
-	check.Equal(t, "statuses", []int{post(approve, "csrf="+csrf), post("/sign-out", "csrf="+csrf), post("/environments/prod/undo", "csrf="+csrf)}, []int{303, 303, 401})
+
+	check.Equal(t, "an approval", post(approve, form), 303)
+	check.Equal(t, "a sign-out", post("/sign-out", form), 303)
+	check.Equal(t, "an undo after it", post("/environments/prod/undo", form), 401)
 	check.Equal(t, "prod", m.ports("prod"), "a=1")
 }
 

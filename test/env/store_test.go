@@ -65,13 +65,18 @@ func keepsTheStoreContract(t *testing.T, s store.Store) {
 		check.Equal(t, "values after "+what, values, first)
 		read(long, "")
 	}
-	check.Equal(t, "a write in a view fails", s.View(ctx, func(tx store.Tx) error { tx.Space("a").Write("kind", first); return nil }) != nil, true)
+	err := s.View(ctx, func(tx store.Tx) error {
+		tx.Space("a").Write("kind", first)
+		return nil
+	})
+	check.Equal(t, "a write in a view fails", err != nil, true)
 
 	var all errgroup.Group
 	for range 20 {
 		all.Go(func() error {
 			return update(func(tx store.Tx) {
-				tx.Space("a").Write("kind", map[string][]byte{"b": append(tx.Space("a").Get("kind", "b")["b"], '+')})
+				was := tx.Space("a").Get("kind", "b")["b"]
+				tx.Space("a").Write("kind", map[string][]byte{"b": append(was, '+')})
 			})
 		})
 	}
@@ -105,11 +110,17 @@ func TestServeRefusesWhatWouldLoseOrExposeData(t *testing.T) {
 	check.Must(t, m.server.Wait())
 	check.Contains(t, serve("--listen", ":0"), "loopback only")
 	check.Contains(t, m.Pravo(1, "serve", "--data", "misspelt", loopback), "pravo serve init")
-	for org, cause := range map[string]string{"acme": "exists already", "a__b": "single _", "a_": "none at its end", strings.Repeat("a", 54): "53 at most"} {
+	for org, cause := range map[string]string{
+		"acme":                  "exists already",
+		"a__b":                  "single _",
+		"a_":                    "none at its end",
+		strings.Repeat("a", 54): "53 at most",
+	} {
 		check.Contains(t, serve("init", "--org", org, "--admin", "x"), cause)
 	}
 	long := strings.Repeat("a", 50)
-	m.tokens["other"] = strings.TrimSpace(m.Pravo(0, "serve", "init", "--data", m.data, "--org", long, "--admin", "ada"))
+	founded := m.Pravo(0, "serve", "init", "--data", m.data, "--org", long, "--admin", "ada")
+	m.tokens["other"] = strings.TrimSpace(founded)
 
 	key, err := os.ReadFile(m.data + "/secret.key")
 	check.Must(t, errors.Join(err, os.WriteFile(m.data+"/secret.key", make([]byte, 32), 0o600)))

@@ -22,7 +22,8 @@ import (
 // git runs the real program in a directory of the team's.
 func (m *team) git(dir string, args ...string) string {
 	m.T.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.net"}, args...)...)
+	identity := []string{"-c", "user.name=test", "-c", "user.email=test@example.net"}
+	cmd := exec.Command("git", append(identity, args...)...)
 	cmd.Dir, cmd.Env = filepath.Join(m.Dir, dir), append(cmd.Environ(), m.Env...)
 	return check.Exits(m.T, 0, cmd)
 }
@@ -60,7 +61,8 @@ func TestE2EAChangeGoesFromTheLabToProd(t *testing.T) {
 
 		m.git("", "clone", "-q", "remote.git", "clone")
 		m.git("clone", "fsck", "--strict")
-		check.Equal(t, "the last commit", m.git("clone", "log", "-1", "--format=%H %an %cn %s"), m.listed("prod").Head+" bob ada Deploy staging\n")
+		last := m.git("clone", "log", "-1", "--format=%H %an %cn %s")
+		check.Equal(t, "the last commit", last, m.listed("prod").Head+" bob ada Deploy staging\n")
 		check.Contains(t, m.Fleet(0, "resolve", "gw", "-C", "clone"), "8080")
 
 		m.as("bob", 0, "env approve "+m.change(2, "undo").Request)
@@ -100,9 +102,10 @@ func TestE2EEnvironmentsFollowTheirRemote(t *testing.T) {
 		// A tag is not the start of a commit's id, and the team's other files are not pushed over.
 		m.Put("clone/.ci.yml", "steps: []\n")
 		publish("prod", "a", "7")
-		m.git("clone", "push", "-q", "origin", "HEAD:refs/tags/"+m.listed("prod").Head[:1])
+		tag := m.listed("prod").Head[:1]
+		m.git("clone", "push", "-q", "origin", "HEAD:refs/tags/"+tag)
 		m.do(0, "env fetch")
-		check.Equal(t, "changed", m.change(0, "deploy --dry-run --ref "+m.listed("prod").Head[:1]).Report.Changed, ruleFiles("a"))
+		check.Equal(t, "changed", m.change(0, "deploy --dry-run --ref "+tag).Report.Changed, ruleFiles("a"))
 		check.Contains(t, m.do(0, "env pull"), "will not push over it")
 		publish("prod", "a", "8")
 		m.do(0, "env pull")
@@ -162,11 +165,18 @@ func TestE2EABrowserApprovesARequest(t *testing.T) {
 		m.join("bob", "developer")
 		m.as("bob", 0, "env create staging")
 		m.push("staging", "allow_ssh=22", "allow_web=8080", "allow_metrics=9100")
-		m.as("bob", 2, "env merge --from staging --delete -m", "Move the web port\n\nTelnet goes, and metrics come.")
+		const message = "Move the web port\n\nTelnet goes, and metrics come."
+		m.as("bob", 2, "env merge --from staging --delete -m", message)
 
-		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.WindowSize(1200, 900), chromedp.WSURLReadTimeout(time.Minute),
-			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+		options := append(chromedp.DefaultExecAllocatorOptions[:],
+			chromedp.ExecPath("chromium"),
+			chromedp.WindowSize(1200, 900),
+			chromedp.WSURLReadTimeout(time.Minute),
+			chromedp.Flag("disable-quic", true),
+			chromedp.Flag("disable-component-update", true),
+			chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		)
 		ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)
 		defer stop()
 		ctx, stop = chromedp.NewExecAllocator(ctx, options...)
@@ -179,7 +189,8 @@ func TestE2EABrowserApprovesARequest(t *testing.T) {
 			check.Must(t, err)
 			return text
 		}
-		check.Must(t, chromedp.Do(ctx, chromedp.Navigate(m.url), chromedp.SendKeys(chromedp.CSS("#token"), m.tokens["ada"])))
+		typeToken := chromedp.SendKeys(chromedp.CSS("#token"), m.tokens["ada"])
+		check.Must(t, chromedp.Do(ctx, chromedp.Navigate(m.url), typeToken))
 		click("button.primary")
 		folded := visible("#request-1")
 		click(".changed > summary")

@@ -28,7 +28,12 @@ type team struct {
 }
 
 func unfoundedTeam(t testing.TB, database string) *team {
-	m := &team{Squad: estate.NewSquad(t), data: filepath.Join(t.TempDir(), "data"), database: database, tokens: map[string]string{}}
+	m := &team{
+		Squad:    estate.NewSquad(t),
+		data:     filepath.Join(t.TempDir(), "data"),
+		database: database,
+		tokens:   map[string]string{},
+	}
 	m.Env = append(m.Env, "PRAVO_DATABASE_URL="+database)
 	return m
 }
@@ -54,7 +59,8 @@ func (m *team) start(args ...string) {
 	check.Must(m.T, err)
 	defer log.Close()
 	server := m.Command(append([]string{"serve", "-v", "--data", m.data, "--listen", "127.0.0.1:0"}, args...)...)
-	server.Stdout, server.Stderr, m.server, m.log = log, log, server, log.Name()
+	server.Stdout, server.Stderr = log, log
+	m.server, m.log = server, log.Name()
 	check.Must(m.T, server.Start())
 	m.T.Cleanup(func() {
 		_, _ = server.Process.Kill(), server.Wait()
@@ -172,9 +178,10 @@ func (m *team) push(env string, rules ...string) changeResult {
 // ports is what rules has said, as an environment has it.
 func (m *team) ports(env string) string {
 	m.T.Helper()
+	rule := regexp.MustCompile(`(?s)name: (\w+).*dest_port: \["(\d+)"\]`)
 	var rules []string
 	for _, text := range m.model(env) {
-		if found := regexp.MustCompile(`(?s)name: (\w+).*dest_port: \["(\d+)"\]`).FindStringSubmatch(text); found != nil {
+		if found := rule.FindStringSubmatch(text); found != nil {
 			rules = append(rules, found[1]+"="+found[2])
 		}
 	}
@@ -231,8 +238,17 @@ func (m *team) signIn(member string) (cookie, csrf string) {
 
 // teamScenarios need only Go. Each runs on both stores.
 var teamScenarios = map[string]func(*team){
-	"merges": mergesByIdentity, "undo": undoesAndRedoes, "drift": mendsDrift, "bad input": refusesBadInput, "equal trees": givesEqualTrees,
-	"requests": pinsRequests, "secrets": keepsSecrets, "routes": checksEveryRoute, "rights": keepsRolesAndBindings, "forms": protectsForms, "runs": governsRuns,
+	"merges":      mergesByIdentity,
+	"undo":        undoesAndRedoes,
+	"drift":       mendsDrift,
+	"bad input":   refusesBadInput,
+	"equal trees": givesEqualTrees,
+	"requests":    pinsRequests,
+	"secrets":     keepsSecrets,
+	"routes":      checksEveryRoute,
+	"rights":      keepsRolesAndBindings,
+	"forms":       protectsForms,
+	"runs":        governsRuns,
 }
 
 func runScenarios(t *testing.T, scenarios map[string]func(*team), database func(testing.TB) string) {
