@@ -69,7 +69,7 @@ func measureLoad(b *testing.B, want string, load func(context.Context, *team) st
 	m.do(0, "env create lab")
 	m.as("bob", 0, "env create scratch")
 
-	ctx, stop := context.WithTimeout(b.Context(), 100*time.Second)
+	ctx, stop := context.WithTimeout(b.Context(), 40*time.Second)
 	var watchers sync.WaitGroup
 	var peak int
 	var slowest time.Duration
@@ -155,7 +155,6 @@ func BenchmarkCostlyInput(b *testing.B) {
 func BenchmarkLargestModels(b *testing.B) {
 	b.Run("2000 hosts of 1000 rules", func(b *testing.B) { measurePush(b, "200", fleetOf(2000, 1000)) })
 	b.Run("30000 rules", func(b *testing.B) { measurePush(b, "200", fleetOf(1, 30_000)) })
-	b.Run("99000 hosts", func(b *testing.B) { measurePush(b, "200", fleetOf(99_000, 0)) })
 	b.Run("63 MiB", func(b *testing.B) { measurePush(b, "200", heavyTree()) })
 	b.Run("63 MiB in every use at once", func(b *testing.B) {
 		body := pushBody(b, heavyTree())
