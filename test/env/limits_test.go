@@ -64,7 +64,8 @@ func costlyFiles() []costlyFile {
 	)
 	return []costlyFile{
 		{"policy/doubling.cue", doublingPolicy(`"0123456789abcdef"`), overLimit},
-		{"policy/nested.cue", "x: " + strings.Repeat("[", 200_000) + strings.Repeat("]", 200_000), "nested.cue"},
+		{"policy/lists.cue", "x: " + strings.Repeat("[", 200_000) + strings.Repeat("]", 200_000), "lists.cue"},
+		{"policy/fields.cue", strings.Repeat("a: ", 200_000) + "1", "fields.cue"},
 		{"policy/sum.cue", "x: " + strings.Repeat("1+", 2_000_000) + "1", "sum.cue"},
 		{"template.yaml", template, "resolving that tree needs more than"},
 		{"list.yaml", "[" + strings.Repeat("a,", 4_000_000) + "]", "list.yaml:1: it has more than 1000000"},
