@@ -33,7 +33,7 @@ func (r Root) SSHListens() bool {
 	if tableErr != nil || configErr != nil {
 		return true // the service's word is all there is
 	}
-	listening := append(v4, v6...)
+	listening := slices.Concat(v4, v6)
 	for _, instance := range config.OfType("dropbear") {
 		port, _ := strconv.Atoi(cmp.Or(instance.Get("Port"), "22"))
 		if dropbearEnabled(instance) && slices.ContainsFunc(listening, func(s socket) bool { return s.port == port }) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func TestNoMalformedRequestIsAServerError(t *testing.T) {
 			}
 			probes, _ := probes(c)
 			for _, p := range probes {
-				bodies := append(oddValues, `{"operations":[null]}`, `{"id":[],".type":1}`, `{`)
+				bodies := slices.Concat(oddValues, []string{`{"operations":[null]}`, `{"id":[],".type":1}`, `{`})
 				if p.method == "GET" || p.method == "DELETE" {
 					bodies = []string{""}
 				}

@@ -15,6 +15,7 @@ import (
 	"github.com/uapi/uapi/test/internal/lab"
 )
 
+// The lab's addresses and files.
 const (
 	LANAddress   = "192.168.1.1:8443"
 	OperatorsMAC = "02:00:00:00:01:50"

@@ -37,13 +37,13 @@ func paginate[T any](req *request, items []T, id func(T) string, header http.Hea
 		return items, nil
 	}
 	cursor := "c_" + id(items[limit-1])
-	filter := ""
+	var filter strings.Builder
 	for _, name := range []string{"managed", "view"} {
 		if value := req.query.Get(name); value != "" {
-			filter += "&" + name + "=" + url.QueryEscape(value)
+			fmt.Fprintf(&filter, "&%s=%s", name, url.QueryEscape(value))
 		}
 	}
 	header.Set("X-Next-Cursor", cursor)
-	header.Set("Link", fmt.Sprintf(`<?cursor=%s&limit=%d%s>; rel="next"`, url.QueryEscape(cursor), limit, filter))
+	header.Set("Link", fmt.Sprintf(`<?cursor=%s&limit=%d%s>; rel="next"`, url.QueryEscape(cursor), limit, &filter))
 	return items[:limit], nil
 }
