@@ -207,7 +207,9 @@ func holdsOnlyCommands(file *ast.File) bool {
 		switch x := decl.(type) {
 		case *ast.LetClause:
 		case *ast.Field:
-			if name, _, _ := ast.LabelName(x.Label); name != "command" {
+			// Definitions and hidden fields hold no nodes.
+			name, isIdent, _ := ast.LabelName(x.Label)
+			if name != "command" && (!isIdent || !strings.ContainsAny(name[:1], "#_")) {
 				return false
 			}
 		default:

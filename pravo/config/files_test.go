@@ -62,6 +62,7 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 		"_draft.cue":    "@ignore()\n\n" + declaresR,
 		"lab_test.cue":  "@ignore()\n\n" + declaresR,
 		"dump_tool.cue": "package main\n\nimport \"tool/cli\"\n\ncommand: dump: cli.Print & {text: \"r\"}\n",
+		"say_tool.cue":  "package main\n\n#Say: text: string\n_text: \"r\"\ncommand: say: #Say & {text: _text}\n",
 		"_policy.cue":   "summary: destroy: 0\n",
 		"._r.cue":       "\x00\x05\x16\x07\xff",
 		"notes.txt":     "caf\xe9",

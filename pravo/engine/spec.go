@@ -104,6 +104,9 @@ type Instance struct {
 	Formerly string
 	// Guard, unless nil, makes the guard for a configuration.
 	Guard func(config cty.Value) (Guard, error)
+	// VersionsWriteOnly is true of a provider that sends a write-only value again only when another
+	// attribute changes. A plan then need not start it, or reach what it manages, to ask.
+	VersionsWriteOnly bool
 }
 
 // A Lifecycle tunes how a resource is changed.

@@ -12,7 +12,7 @@ const reasonWriteOnly = "it sets a write-only attribute, and its provider asks f
 // writeOnlyChanged asks the provider about a task that would be skipped. No record holds a trace of
 // a write-only value, so only the provider can tell that one is new. The object is not read for this.
 func (p *planner) writeOnlyChanged(t *Task, r *state.Record, config cty.Value) (bool, error) {
-	if t.Schema.Storable(config).RawEquals(config) {
+	if t.Instance.VersionsWriteOnly || t.Schema.Storable(config).RawEquals(config) {
 		return false, nil
 	}
 	prior, err := p.objectOf(p.calls, t, r, r.Object)

@@ -40,6 +40,7 @@ func (f *Fleet) translate(p *Pass, o observation, salt string, records map[strin
 	}
 	x.spec = &engine.Spec{Fingerprint: x.Digest, Evaluate: func() engine.Evaluation { return &evaluation{translation: x} }}
 	router := &engine.Instance{Provider: f.Provider, Key: "uapi", Guard: p.binding.Guard.Guard(f.host())}
+	router.VersionsWriteOnly = true
 	router.Task = &engine.Task{Addr: "router", Mode: engine.Provider, Schema: f.Provider.Schemas.Provider, Instance: router}
 	x.spec.Tasks, x.configs[router.Task] = []*engine.Task{router.Task}, p.binding.config(router.Task.Schema)
 	add := func(addr, name string, k *kind) *engine.Task {

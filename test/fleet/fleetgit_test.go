@@ -134,6 +134,10 @@ func TestE2EFleetInGit(t *testing.T) {
 			f.git("sparse-checkout", "set", "other")
 			f.wantRevision(true, "files/motd.yaml is missing from this sparse checkout")
 			f.reconcileSays("unbound")
+
+			f.git("sparse-checkout", "disable")
+			check.Must(t, os.RemoveAll(f.Dir+"/files"))
+			check.Lacks(t, f.Pravo(0, "fleet", "resolve", "a"), "sparse")
 		},
 		"SHA-256": func(t *testing.T) {
 			f := newGitFleet(t, "--object-format=sha256")

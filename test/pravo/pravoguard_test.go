@@ -48,6 +48,17 @@ motd: #R.uapi_file & {path: "/etc/motd", content: "hello"}`)
 	r.WantFiles(before)
 }
 
+func TestPravoPlansAnUntouchedWriteOnlySecretWithoutItsRouter(t *testing.T) {
+	r := rig.Started(t).WithSystemTools()
+	const password = `pw: #R.uapi_system_password & {user: "root", password_wo: "long enough", password_wo_version: %d}`
+	e := estate.Of(r, fmt.Sprintf(password, 1))
+	e.Apply(0)
+	e.Declare(fmt.Sprintf(password, 2))
+	check.Contains(t, e.Apply(0), "1 changed")
+	r.Stop()
+	check.Contains(t, e.Pravo(0, "plan"), "No changes")
+}
+
 func TestPravoRefusesABadValueAtItsLine(t *testing.T) {
 	t.Parallel()
 	e := estate.New(t)

@@ -3,6 +3,7 @@
 package checkout
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,8 +12,10 @@ import (
 	"strings"
 
 	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-billy/v5/util"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/storer"
 	"github.com/go-git/go-git/v5/storage/filesystem"
@@ -54,11 +57,24 @@ func Head(dir string) (*Commit, error) {
 	if err != nil {
 		return nil, fmt.Errorf("commit %s: %w", head.Hash(), err)
 	}
-	_, notSparse := os.Stat(filepath.Join(storage.Filesystem().Root(), "info", "sparse-checkout"))
 	return &Commit{
-		ID: commit.Hash.String(), Sparse: notSparse == nil,
+		ID: commit.Hash.String(), Sparse: isSparse(storage),
 		storage: storage, root: commit.TreeHash, within: filepath.ToSlash(within),
 	}, nil
+}
+
+// isSparse goes by the settings, because git keeps the patterns of a checkout that is no longer sparse.
+func isSparse(storage *filesystem.Storage) bool {
+	// A worktree's own file wins.
+	for _, name := range []string{"config.worktree", "config"} {
+		data, _ := util.ReadFile(storage.Filesystem(), name) // an absent file sets nothing
+		settings := config.New()
+		_ = config.NewDecoder(bytes.NewReader(data)).Decode(settings) // nor does a broken one
+		if core := settings.Section("core"); core.HasOption("sparseCheckout") {
+			return core.Option("sparseCheckout") != "false"
+		}
+	}
+	return false
 }
 
 // topOf returns the directory at or above dir that has .git.
@@ -107,11 +123,11 @@ func pathIn(file, prefix string) (string, bool) {
 
 // checkExtensions lets through those that do not change how a commit is found and read.
 func checkExtensions(storage *filesystem.Storage) error {
-	config, err := storage.Config()
+	settings, err := storage.Config()
 	if err != nil {
 		return err
 	}
-	for _, option := range config.Raw.Section("extensions").Options {
+	for _, option := range settings.Raw.Section("extensions").Options {
 		name, value := strings.ToLower(option.Key), strings.ToLower(option.Value)
 		switch name {
 		case "noop", "noop-v1", "partialclone", "preciousobjects", "relativeworktrees", "worktreeconfig":

@@ -49,6 +49,7 @@ func (p *program) load() (*config.Root, error) {
 		}
 		if t.Instance.Source == routers.Source {
 			t.Instance.Guard = guard.Guard(p.Host)
+			t.Instance.VersionsWriteOnly = true
 		}
 	}
 	p.logLoaded(root.Spec)
@@ -111,15 +112,18 @@ func (p *program) begin(ctx context.Context) (*session, error) {
 	if err != nil || parallel < 1 || parallel > 1000 {
 		return nil, errors.New("PRAVO_PARALLELISM must be a number from 1 to 1000")
 	}
+	catalog := p.catalog()
 	s := &session{root: root, progress: &render.Progress{Out: p.out, Err: p.err}}
 	s.Engine = &engine.Engine{
-		Spec:       root.Spec,
-		Origin:     p.origin,
-		Log:        p.log,
-		Parallel:   parallel,
-		Getenv:     p.lookupEnv,
-		Report:     s.progress.Report,
-		Undeclared: p.undeclaredProvider,
+		Spec:     root.Spec,
+		Origin:   p.origin,
+		Log:      p.log,
+		Parallel: parallel,
+		Getenv:   p.lookupEnv,
+		Report:   s.progress.Report,
+		Undeclared: func(source string) (*engine.Instance, error) {
+			return p.undeclaredProvider(catalog, source)
+		},
 		OpenState: func(ctx context.Context, where state.Settings) (*state.State, error) {
 			return where.Open(ctx, p.Dir)
 		},
@@ -130,8 +134,8 @@ func (p *program) begin(ctx context.Context) (*session, error) {
 }
 
 // undeclaredProvider has no configuration, and so the default guard.
-func (p *program) undeclaredProvider(source string) (*engine.Instance, error) {
-	provider, err := p.catalog().Resolve(config.Declaration{Source: source})
+func (p *program) undeclaredProvider(catalog *install.Catalog, source string) (*engine.Instance, error) {
+	provider, err := catalog.Resolve(config.Declaration{Source: source})
 	if err != nil {
 		return nil, fmt.Errorf(`%w; declare the provider again to delete this, or forget it with "pravo state rm"`, err)
 	}

@@ -107,5 +107,7 @@ func (s *server) failJSON(w http.ResponseWriter, r *http.Request, err error) {
 		answer(w, status, refusal)
 		return
 	}
+	// Policies may have taken longer than the previous line's deadline allowed for.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(stallWait))
 	_ = json.NewEncoder(w).Encode(env.Progress{Refusal: refusal}) // the client has gone
 }
