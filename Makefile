@@ -12,7 +12,11 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 APIDIFF := .tools/$(APIDIFF_VERSION)/apidiff
-SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
+SANDBOX := go run ./test/cmd/sandbox
+
+# The programs are static. With the same settings everywhere, a package is compiled once for all targets.
+export CGO_ENABLED := 0
+export GOFLAGS := $(GOFLAGS) -trimpath
 
 .PHONY: build feed dist size install install-provider demo demo-fleet sandbox sandbox-stop test race bench e2e lint docs stubs clean
 .PHONY: compat compat-freeze e2e-openwrt vm openwrt-image openwrt-feed
@@ -20,7 +24,7 @@ SANDBOX := CGO_ENABLED=0 go run -trimpath ./test/cmd/sandbox
 build: $(addprefix build-,$(PROGRAMS))
 
 build-%:
-	CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags='$(LDFLAGS)' $(FLAGS_$*) -o "$(BIN)/" ./cmd/$*
+	go build -buildvcs=false -ldflags='$(LDFLAGS)' $(FLAGS_$*) -o "$(BIN)/" ./cmd/$*
 
 # ARCHES defaults to all. Without KEY, one is kept in .keys/.
 feed:
@@ -55,25 +59,23 @@ sandbox-stop:
 	@$(SANDBOX) stop
 
 # -count=1: the test cache does not see the sources of programs that tests build.
-# Most tests wait on deadlines, not on the processor, so many can run at once.
-# With the flags of build-%, a package is compiled once for the tests and for the programs.
 # go vet is left to lint.
-TEST := go test -trimpath -vet=off -count=1 -p 6 -parallel 16
-SHIPPED := UAPI_TEST_BIN="$(abspath $(BIN))" CGO_ENABLED=0
+TEST := go test -vet=off -count=1
+SHIPPED := UAPI_TEST_BIN="$(abspath $(BIN))"
 
-# Thousands of short processes share the cores. One thread each and fewer collections save a third
-# of their time. The race target leaves both settings alone.
+# Many tests wait on deadlines, so many run at once. Thousands of short processes then share the cores,
+# and cost less with one thread each and fewer collections. The race target leaves both settings alone.
 test: build
-	$(SHIPPED) GOMAXPROCS=1 GOGC=400 $(TEST) -timeout 20m ./...
+	$(SHIPPED) GOMAXPROCS=1 GOGC=400 $(TEST) -p 6 -parallel 16 -timeout 20m ./...
 
 # Needs a C compiler. The programs under test are built with the detector too.
 race:
-	$(TEST) -p 2 -parallel 8 -race -timeout 20m ./...
+	CGO_ENABLED=1 $(TEST) -p 3 -parallel 8 -race -timeout 20m ./...
 
 # Each benchmark takes turns with its baseline, and reports their ratio. Some need OpenTofu.
 BENCH ?= .
 bench: build
-	$(SHIPPED) go test -trimpath -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
+	$(SHIPPED) go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
 
 # Needs root and the programs that .ci/run installs.
 e2e: build
@@ -100,7 +102,7 @@ RELEASES := $(notdir $(patsubst %/,%,$(wildcard test/compat/testdata/*/)))
 RUN ?= .
 COMPAT := PATH="$$PATH:$(CURDIR)/.tools/conda/bin" UAPI_TEST_RELEASE_PREFIX="$(RELEASE_PREFIX)" \
 	UAPI_TEST_BIN="$(abspath $(BIN))" UAPI_TEST_APIDIFF="$(abspath $(APIDIFF))" \
-	CGO_ENABLED=0 $(TEST) -tags compat ./test/compat
+	$(TEST) -parallel 8 -tags compat ./test/compat
 
 compat: $(RELEASES:%=$(RELEASE_PREFIX)%/.built) $(APIDIFF) build
 	$(COMPAT) -run '$(value RUN)'

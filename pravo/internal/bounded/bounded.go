@@ -103,7 +103,8 @@ func Call[In, Out any](ctx context.Context, command []string, limits Limits, in 
 }
 
 // noMemory is how Go's runtime dies when it cannot have more.
-var noMemory = regexp.MustCompile(`out of memory|cannot allocate memory|stack overflow|failed to allocate`)
+var noMemory = regexp.MustCompile(
+	`out of memory|cannot allocate memory|stack overflow|failed to allocate|too many address space collisions`)
 
 // ranOutOfMemory takes a kill that was not ours for the kernel's.
 func ranOutOfMemory(state *os.ProcessState, stderr []byte) bool {
