@@ -75,7 +75,7 @@ race:
 # Each benchmark takes turns with its baseline, and reports their ratio. Some need OpenTofu.
 BENCH ?= .
 bench: build
-	$(SHIPPED) go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
+	$(SHIPPED) go test -tags e2e -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
 
 # Needs root and the programs that .ci/run installs.
 e2e: build

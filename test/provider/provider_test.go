@@ -186,6 +186,10 @@ func TestE2EProviderRestartsAServiceWhenItsFileIsWritten(t *testing.T) {
 
 	r.Write("/etc/lldpd.conf", "by hand")
 	r.Write("/sandbox/lldpd.hook", "#!/bin/sh\n: >\"$1/sandbox/lldpd.stopped\"\n")
+	check.Contains(t, w.tofu(1, "apply", "-auto-approve"), "it stopped after the reload")
+
+	// The router sees nothing wrong with a service that has no process, but it was declared to run.
+	w = newWorkspace(r, block("uapi_service", `name = "firewall"; running = true`))
 	check.Contains(t, w.tofu(1, "apply", "-auto-approve"), "it was started, but does not run")
 }
 
