@@ -189,26 +189,34 @@ func TestWindowOfAnOlderReleaseSaysWhatIsNotWatched(t *testing.T) {
 	r.Ack(token).OK()
 }
 
-// On OpenWrt, dnsmasq was seen to lose the LAN's socket when its address moved to a VLAN.
+// On OpenWrt, dnsmasq was seen to fall silent on the LAN when its address changed, or moved to a VLAN.
 func TestGuardRestartsADnsmasqThatNoLongerListens(t *testing.T) {
+	const (
+		same, moved      = `{"metric":5}`, `{"ipaddrs":["192.168.2.1"]}`
+		plain, restarted = "network odhcpd", "network odhcpd dnsmasq"
+	)
+	socketOn := func(subnet byte) string {
+		return fmt.Sprintf("   0: %08X:0035 00000000:0000 07\n", binary.NativeEndian.Uint32([]byte{192, 168, subnet, 1}))
+	}
 	for name, c := range map[string]struct {
-		change, restart, says, reloads string
-		code                           int
+		change, afterReload, afterRestart, says, reloads string
+		code                                             int
 	}{
-		"which helps":                {`{"metric":5}`, "cp", "acked", "network odhcpd dnsmasq", 0},
-		"in vain":                    {`{"metric":5}`, ":", "no longer listens on 192.168.1.1", "network odhcpd dnsmasq network odhcpd dnsmasq", 70},
-		"unless the address is gone": {`{"ipaddrs":["192.168.2.1"]}`, "cp", "acked", "network odhcpd", 0},
+		"which helps":        {same, "", socketOn(1), "acked", restarted, 0},
+		"in vain":            {same, "", "", "no longer listens on 192.168.1.1", restarted + " " + restarted, 70},
+		"at a new address":   {moved, "", socketOn(2), "acked", restarted, 0},
+		"unless it followed": {moved, socketOn(2), "", "acked", plain, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rig.Started(t)
 			ubusd.WithNetifd(r)
-			address := binary.NativeEndian.Uint32([]byte{192, 168, 1, 1})
-			table := fmt.Sprintf("   0: %08X:0035 00000000:0000 07\n", address)
-			r.Write("/proc/net/udp", table)
-			r.Write("/sandbox/udp", table)
-			r.Write("/sandbox/odhcpd.hook", "#!/bin/sh\n: >\"$1/proc/net/udp\"\n")
-			r.Write("/sandbox/dnsmasq.hook", "#!/bin/sh\n"+c.restart+` "$1/sandbox/udp" "$1/proc/net/udp"`+"\n")
-			check.Contains(t, check.Exits(t, c.code, r.Guard("patch /network/interfaces/lan "+c.change, "--timeout", "15")), c.says)
+			r.Write("/proc/net/udp", socketOn(1))
+			for service, table := range map[string]string{"odhcpd": c.afterReload, "dnsmasq": c.afterRestart} {
+				r.Write("/sandbox/"+service+".udp", table)
+				r.Write("/sandbox/"+service+".hook", "#!/bin/sh\ncp \"${0%.hook}.udp\" \"$1/proc/net/udp\"\n")
+			}
+			guard := r.Guard("patch /network/interfaces/lan "+c.change, "--timeout", "15")
+			check.Contains(t, check.Exits(t, c.code, guard), c.says)
 			r.WantReloads(strings.Fields(c.reloads)...)
 		})
 	}
