@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -15,11 +14,11 @@ const checkWait = 10 * time.Second
 
 var errUnreadable = errors.New("not loaded, because fw4 would take it for empty and drop all traffic")
 
-func (r Root) checkBefore(s Service, written []string, p *progress) error {
+func (r Root) checkBefore(s Service, c Change, p *progress) error {
 	if s.Name() != "firewall" || !r.Installed(s) {
 		return nil
 	}
-	if len(written) == 0 { // or else the writer has just parsed it
+	if len(c.Written) == 0 && c.Blame == nil { // or else the writer has just parsed it
 		if _, err := r.LoadConfig("firewall"); err != nil {
 			return fmt.Errorf("%w: %w", err, errUnreadable)
 		}
@@ -28,20 +27,10 @@ func (r Root) checkBefore(s Service, written []string, p *progress) error {
 	if err != nil {
 		return err
 	}
-	for line := range strings.Lines(output) {
-		// fw4 passes a ruleset from which it has dropped sections, and only warns.
-		rest, warning := strings.CutPrefix(line, "[!] Section ")
-		section, _, _ := strings.Cut(rest, " ")
-		if warning && slices.Contains(written, section) && skipsSection(strings.TrimSpace(rest)) {
-			return &ProgramError{Command: "fw4 check", Output: output, Detail: "it skips section " + section}
-		}
+	if w := c.blamed(r.warningsIn(output)); w != nil {
+		return &ProgramError{Command: "fw4 check", Output: output, Detail: "it skips section " + w.Section.Name}
 	}
 	return nil
-}
-
-func skipsSection(warning string) bool {
-	return strings.HasSuffix(warning, "skipped due to invalid options") ||
-		strings.HasSuffix(warning, ", ignoring section") && !strings.HasSuffix(warning, "is disabled, ignoring section")
 }
 
 func (r Root) checkAfter(s Service, p *progress) error {

@@ -15,8 +15,10 @@ const ReloadBudget = 20 * time.Second
 // A Change is the work that new files need, with what is known of the router before them.
 type Change struct {
 	Work Reloads
-	// Written names the firewall sections that must not be skipped.
+	// Written names the firewall sections that fw4 must not warn of.
 	Written []string
+	// Blame, if set, takes the place of Written. It returns the warning that fails the change, or nil.
+	Blame func([]FirewallWarning) *FirewallWarning
 	// Before holds the packages as they were. It shows which services the change turns on.
 	Before map[string]*uci.Package
 	// Ran names services that ran at some earlier time, and must not be excused for failing now.
@@ -63,7 +65,7 @@ func (r Root) Apply(ctx context.Context, c Change) (Report, error) {
 		}
 		// Also for one that is left alone, which would meet the fault at the next boot.
 		for _, s := range c.Work.Services {
-			if err := r.checkBefore(s, c.Written, p); err != nil {
+			if err := r.checkBefore(s, c, p); err != nil {
 				return &ReloadError{s.Name(), err}
 			}
 		}

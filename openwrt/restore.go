@@ -59,7 +59,7 @@ func (r Root) restoreOne(s Service, c Change, p *progress) (*target, error) {
 	}
 	// An unreadable file is the one thing not to load. After any
 	// other complaint, the reload is still the best chance.
-	err := r.checkBefore(s, nil, p)
+	err := r.checkBefore(s, Change{}, p)
 	if errors.Is(err, errUnreadable) {
 		return t, err
 	}

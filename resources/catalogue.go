@@ -17,14 +17,22 @@ func OfPackage(pkg string) []*Resource {
 	return slices.DeleteFunc(All(), func(r *Resource) bool { return r.Package != pkg })
 }
 
+// lookUp returns the resource with a path, or nil.
+func lookUp(path string) *Resource {
+	if i := slices.IndexFunc(published, func(r *Resource) bool { return r.Path == path }); i >= 0 {
+		return published[i]
+	}
+	return nil
+}
+
 // Bystander reports whether a package has no say in who can connect to the API.
-func Bystander(pkg string) bool { return slices.Contains(catalogue.Bystanders, pkg) }
+func Bystander(pkg string) bool { return catalogue.Bystanders.Has(pkg) }
 
 // ScopeTree returns every scope path that a token can usefully hold, in order.
 // Any package may also follow "raw".
 func ScopeTree() []scopes.Path {
 	var tree []scopes.Path
-	for _, path := range catalogue.OtherScopes {
+	for _, path := range catalogue.OtherScopes.List() {
 		tree = append(tree, scopes.Path(path))
 	}
 	for _, r := range All() {

@@ -89,11 +89,14 @@ func (d *draft) decode(b body) {
 	}
 }
 
-// tolerates lets a read be sent straight back.
+// tolerates lets a read be sent straight back, in either view.
 func (r *Resource) tolerates(name string) bool {
-	if secret, ok := strings.CutPrefix(name, "has_"); ok {
-		f := r.field(secret)
-		return f != nil && f.Secret
+	secret := strings.TrimSuffix(strings.TrimPrefix(name, "has_"), "_digest")
+	if f := r.field(secret); f != nil {
+		return f.Secret
+	}
+	if name == extraMember || name == extraDigests || name == "etag" {
+		return r.hasExtra()
 	}
 	return name == "id" || name == "managed" || name == "runtime"
 }
@@ -133,6 +136,8 @@ func (d *draft) decodeField(f *Field, raw json.RawMessage) ([]string, bool) {
 			return scalar(on), true
 		}
 		return scalar(off), true
+	case f.Kind == Int && isString && f.quirks().Names != nil && !d.r.lenient:
+		return d.decodeName(f, raw)
 	case f.Kind == Int, f.Kind == IntOrString && !isString:
 		return d.decodeInt(f, string(raw))
 	case f.Kind == List && (!f.declared().Loose || !isString):
@@ -158,8 +163,18 @@ func (d *draft) decodeInt(f *Field, text string) ([]string, bool) {
 	return scalar(text), true
 }
 
+// decodeName takes a name for an integer, as the field that is its NameOf would.
+func (d *draft) decodeName(f *Field, raw json.RawMessage) ([]string, bool) {
+	at := slices.IndexFunc(d.r.Fields, func(twin Field) bool { return twin.NameOf() == f.Name })
+	if at < 0 || strings.Trim(string(raw), `"0123456789`) == "" {
+		return nil, d.refuse(f.Name, InvalidType, "must be an integer")
+	}
+	name, ok := d.decodeString(&d.r.Fields[at], f.Name, raw)
+	return scalar(name), ok
+}
+
 func (d *draft) decodeList(f *Field, raw json.RawMessage) (value []string, ok bool) {
-	if countItems(raw) > f.Items() {
+	if countItems(raw) > max(f.Items(), len(d.r.read(f, d.old))) {
 		return nil, d.refuse(f.Name, OutOfRange, "has too many items: the most is %d", f.Items())
 	}
 	var items []json.RawMessage
@@ -185,16 +200,18 @@ func (d *draft) decodeString(f *Field, path string, raw json.RawMessage) (string
 		return "", d.refuse(path, InvalidType, "must be a string")
 	}
 	code, message := f.checkText(text)
-	// What is already stored may be sent back, even if these rules would not let it
-	// in. An enum still holds: a proto that is not modelled cannot be PUT.
-	if code == "" || code != NotInEnum && d.stored(f, text) {
+	// What is already stored may be sent back, even if these rules would not let it in.
+	if code == "" || d.stored(f, text) {
 		return text, true
 	}
 	return "", d.refuse(path, code, "%s", message)
 }
 
 func (d *draft) stored(f *Field, text string) bool {
-	return len(d.faults) < maxFaults && slices.Contains(d.r.read(f, d.old), text)
+	if d.old == nil || len(d.faults) >= maxFaults {
+		return false
+	}
+	return slices.Contains(d.r.read(f, d.old), text) || slices.Contains(d.r.shown(f, d.old), text)
 }
 
 func (f *Field) checkText(text string) (Code, string) {

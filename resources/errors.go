@@ -12,6 +12,7 @@ var (
 	ErrNotFound     = errors.New("no such section")
 	ErrExists       = errors.New("it exists already")
 	ErrUnmanaged    = errors.New("the section is anonymous, so its id can come to mean another section; adopt it first")
+	ErrNeedsRaw     = errors.New("changing extra, or what runs as root, takes the scopes of a raw write")
 	ErrPrecondition = errors.New("the resource does not meet the request's condition; read it again")
 )
 

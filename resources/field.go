@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
@@ -54,16 +55,44 @@ type Field struct {
 	Protos []string
 	Doc    string
 
-	decl *catalogue.Field
+	later bool
+	decl  *catalogue.Field
 }
 
-var undeclared catalogue.Field
+var (
+	undeclared catalogue.Field
+	noQuirks   catalogue.Quirks
+)
+
+// LaterFor reports whether the field was added after its resource was released, or for an interface with this
+// proto. A client may not know of it then, and only one that has set the option may remove it.
+func (f *Field) LaterFor(proto string) bool { return f.later || f.quirks().MoreProtos.Has(proto) }
+
+// Implies reports whether a value is accepted and not stored, because the daemon only understands the option's
+// absence. The stored view then reads null.
+func (f *Field) Implies(value string) bool { return f.quirks().Implied.Has(value) }
+
+// NameOf returns the integer field that is stored in the same option, if this one gives that by its name.
+func (f *Field) NameOf() string { return f.quirks().NameOf }
+
+// NeedsRawScopes reports whether changing the field takes the scopes of a raw write, as its value runs as root.
+func (f *Field) NeedsRawScopes() bool { return f.declared().Root }
+
+func (f *Field) quirks() *catalogue.Quirks { return cmp.Or(f.declared().Quirks, &noQuirks) }
+
+// pathOf names the field in a fault, or one item if it is a list.
+func (f *Field) pathOf(item int) string {
+	if f.Kind == List {
+		return f.Name + "[" + strconv.Itoa(item) + "]"
+	}
+	return f.Name
+}
 
 // declared says how the field is read and stored. One that an outside program has made gets the zero value.
 func (f *Field) declared() *catalogue.Field { return cmp.Or(f.decl, &undeclared) }
 
 // derived reports whether the field has no option of its own.
-func (f *Field) derived() bool { return f.declared().Derive != nil }
+func (f *Field) derived() bool { return f.quirks().Derive != nil }
 
 // A Format is a syntax for strings.
 type Format struct {
@@ -103,7 +132,7 @@ func (f *Field) Bounds() Range {
 }
 
 // ReadOnly reports whether the field is computed. A write ignores it.
-func (f *Field) ReadOnly() bool { return f.derived() && !f.declared().Alias }
+func (f *Field) ReadOnly() bool { return f.derived() && !f.quirks().Alias }
 
 // Member splits the name into the object that holds it, if any, and its own key.
 func (f *Field) Member() (object, key string) {
@@ -137,21 +166,7 @@ type Reference struct {
 	// Noun completes "must name ...".
 	Noun string
 
-	// also admits further names.
-	also func(p *uci.Package, value string) bool
-}
-
-func (ref *Reference) resolves(p *uci.Package, value string) bool {
-	if ref.Wildcard && value == "*" || ref.also != nil && ref.also(p, value) {
-		return true
-	}
-	return slices.ContainsFunc(p.Sections(), func(s *uci.Section) bool {
-		if s.Type != ref.Type || ref.Where[0] != "" && s.Get(ref.Where[0]) != ref.Where[1] {
-			return false
-		}
-		if ref.By == "" {
-			return s.Name == value
-		}
-		return s.Get(ref.By) == value
-	})
+	// names picks the names out of a value, and also admits further ones.
+	names func(s *uci.Section, value string) []string
+	also  func(p *uci.Package, name string) bool
 }

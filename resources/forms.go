@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 
@@ -14,9 +15,7 @@ type Form struct {
 	Name   string
 	Fields []Field
 
-	// ignored are members of the answer, so that a read can be sent back.
-	ignored []string
-	rules   func(catalogue.Draft)
+	decl *catalogue.Form
 }
 
 // Values are the fields that a body sent, in uci's spelling. A null is not sent.
@@ -33,14 +32,17 @@ func (v Values) Has(name string) bool {
 
 // Decode checks a well-formed body. With lenient, unknown members are dropped.
 func (f *Form) Decode(data []byte, lenient bool) (Values, error) {
-	r := &Resource{Path: "this request", Fields: f.Fields, rules: f.rules, lenient: lenient}
+	declared := cmp.Or(f.decl, &catalogue.Form{})
+	r := &Resource{Path: "this request", Fields: f.Fields, lenient: lenient}
+	r.decl = &catalogue.Resource{Rules: declared.Rules}
 	d := r.draft(nil, nil)
 	if b, ok := parseObject(data, &d.faults); ok {
-		for _, name := range f.ignored {
+		for _, name := range declared.Ignored.List() {
 			delete(b, name)
 		}
 		maps.DeleteFunc(b, func(_ string, raw json.RawMessage) bool { return isNull(raw) })
 		d.fill(b, true)
+		d.judge()
 	}
 	return d.sent, d.result()
 }

@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/uapi/uapi/openwrt/uci"
@@ -10,18 +11,14 @@ import (
 // GivenID is the form of an id that a client chooses.
 var GivenID = publishFormat(catalogue.GivenID)
 
-// maxDeviceName is the kernel's limit. A WireGuard interface's id names its device.
-const maxDeviceName = 15
-
-func isWireGuard(s *uci.Section) bool { return s.Type == "interface" && s.Get("proto") == "wireguard" }
-
 // NewID returns the id that a section gets if it asks for none. proto is that of
 // an interface, and ulid a fresh one in lower case.
 func (r *Resource) NewID(proto, ulid string) string {
-	if r.Type == "interface" && proto == "wireguard" {
-		return "wg_" + ulid[max(0, len(ulid)-11):] // the random end
+	usual := r.Prefix + "_" + ulid
+	if r.declared().NewID == nil {
+		return usual
 	}
-	return r.Prefix + "_" + ulid
+	return cmp.Or(r.declared().NewID(proto, ulid), usual)
 }
 
 // name gives a new section the id that the body asks for, or a generated one.
@@ -32,6 +29,9 @@ func (d *draft) name(b body, ulid string, p *uci.Package) {
 		d.refuse("id", InvalidType, "must be a string")
 	case id == nil:
 		d.next.Name = d.r.NewID(d.next.Get("proto"), ulid)
+		if p.Section(d.next.Name) != nil { // some daemons read only one name
+			d.refuse("id", Conflict, "would be %s, which exists already; change that section instead", d.next.Name)
+		}
 	case !GivenID.Valid(*id):
 		d.refuse("id", InvalidFormat, "must be %s", GivenID.Noun)
 	case p.Section(*id) != nil:
@@ -40,13 +40,6 @@ func (d *draft) name(b body, ulid string, p *uci.Package) {
 		d.refuse("id", InvalidFormat, "must not look like the id of an anonymous section")
 	default:
 		d.next.Name = *id
-		d.CheckDeviceName()
-	}
-}
-
-func (d *draft) CheckDeviceName() {
-	if isWireGuard(d.next) && len(d.next.Name) > maxDeviceName {
-		d.refuse("id", InvalidFormat, "names the WireGuard device, so it has at most %d characters", maxDeviceName)
 	}
 }
 

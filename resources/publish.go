@@ -1,6 +1,11 @@
 package resources
 
-import "github.com/uapi/uapi/resources/internal/catalogue"
+import (
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/resources/internal/catalogue"
+)
 
 // This file turns the catalogue's declarations into the public types. They are not aliases of one another, so that
 // a declaration can gain members without promising them to outside programs.
@@ -8,57 +13,77 @@ import "github.com/uapi/uapi/resources/internal/catalogue"
 func publishAll(declared []*catalogue.Resource) []*Resource {
 	all := make([]*Resource, len(declared))
 	for i, r := range declared {
-		all[i] = &Resource{
-			Path:    r.Path,
-			Package: r.Package,
-			Type:    r.Type,
-			Prefix:  r.Prefix,
-			Reloads: r.Reloads,
-			Ordered: r.Ordered,
-			Doc:     r.Doc,
-			Fields:  publishFields(r.Fields),
-			creates: r.Creates,
-			rules:   r.Rules,
-		}
+		all[i] = publish(r)
+		all[i].Fields = publishFields(r.Fields, r.LaterFields)
 	}
 	return all
 }
 
-func publishForm(f *catalogue.Form) *Form {
-	return &Form{Name: f.Name, Fields: publishFields(f.Fields), ignored: f.Ignored, rules: f.Rules}
+// publish leaves the fields to its caller.
+func publish(r *catalogue.Resource) *Resource {
+	return &Resource{
+		Path:    r.Path,
+		Package: r.Package,
+		Type:    r.Type,
+		Prefix:  r.Prefix,
+		Reloads: r.Reloads.List(),
+		Ordered: r.Ordered,
+		Later:   r.Later,
+		Doc:     r.Doc,
+		decl:    r,
+	}
 }
 
-func publishFields(declared []catalogue.Field) []Field {
-	fields := make([]Field, len(declared))
-	for i := range declared {
-		f := &declared[i]
-		fields[i] = Field{
-			Name:     f.Name,
-			Kind:     Kind(f.Kind),
-			Option:   f.Option,
-			Required: f.Required,
-			Default:  f.Default,
-			Enum:     f.Enum,
-			Format:   publishFormat(f.Format),
-			Range:    (*Range)(f.Range),
-			MaxItems: f.MaxItems,
-			Refers:   publishReference(f.Refers),
-			Unique:   f.Unique,
-			Secret:   f.Secret,
-			Sticky:   f.Sticky,
-			Protos:   f.Protos,
-			Doc:      f.Doc,
-			decl:     f,
+func publishForm(f *catalogue.Form) *Form {
+	return &Form{Name: f.Name, Fields: publishFields(f.Fields, nil), decl: f}
+}
+
+// publishFields puts the nested fields last, so that the members of their object stand together.
+func publishFields(declared, later []catalogue.Field) []Field {
+	fields := make([]Field, 0, len(declared)+len(later))
+	for _, nested := range []bool{false, true} {
+		for i := range declared {
+			if strings.Contains(declared[i].Name, ".") == nested {
+				fields = append(fields, publishField(&declared[i], false))
+			}
+		}
+		for i := range later {
+			if strings.Contains(later[i].Name, ".") == nested {
+				fields = append(fields, publishField(&later[i], true))
+			}
 		}
 	}
 	return fields
+}
+
+func publishField(declared *catalogue.Field, later bool) Field {
+	f := Field{
+		Name:     declared.Name,
+		Kind:     Kind(declared.Kind),
+		Option:   declared.Option,
+		Required: declared.Required,
+		Default:  declared.Default,
+		Enum:     declared.Enum.List(),
+		Format:   publishFormat(declared.Format),
+		Range:    (*Range)(declared.Range),
+		Refers:   publishReference(declared.Refers),
+		Unique:   declared.Unique,
+		Secret:   declared.Secret,
+		Sticky:   declared.Sticky || later,
+		Doc:      declared.Doc,
+		later:    later,
+		decl:     declared,
+	}
+	f.MaxItems = f.quirks().MaxItems
+	f.Protos = slices.Concat(declared.Protos.List(), f.quirks().MoreProtos.List())
+	return f
 }
 
 func publishFormat(f *catalogue.Format) *Format {
 	if f == nil {
 		return nil
 	}
-	return &Format{Noun: f.Noun, Pattern: f.Pattern, valid: f.Valid}
+	return &Format{Noun: f.Noun, Pattern: f.Anchored(), valid: f.Valid}
 }
 
 func publishReference(ref *catalogue.Reference) *Reference {
@@ -72,6 +97,7 @@ func publishReference(ref *catalogue.Reference) *Reference {
 		Where:    ref.Where,
 		Wildcard: ref.Wildcard,
 		Noun:     ref.Noun,
+		names:    ref.Names,
 		also:     ref.Also,
 	}
 }

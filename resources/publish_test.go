@@ -12,8 +12,11 @@ func TestEveryPublicMemberComesFromItsDeclaration(t *testing.T) {
 	declared := catalogue.All()
 	for i, r := range All() {
 		sameMembersSet(t, r.Path, r, declared[i])
+		if len(r.Fields) != len(declared[i].Fields)+len(declared[i].LaterFields) {
+			t.Errorf("%s: not every field is published", r.Path)
+		}
 		for j := range r.Fields {
-			f, decl := &r.Fields[j], &declared[i].Fields[j]
+			f, decl := &r.Fields[j], r.Fields[j].decl
 			sameMembersSet(t, r.Path+" "+f.Name, f, decl)
 			if f.Format != nil {
 				sameMembersSet(t, r.Path+" "+f.Name, f.Format, decl.Format)
@@ -28,7 +31,8 @@ func TestEveryPublicMemberComesFromItsDeclaration(t *testing.T) {
 func sameMembersSet[Public, Declared any](t *testing.T, what string, public *Public, declared *Declared) {
 	t.Helper()
 	for member, value := range reflect.ValueOf(public).Elem().Fields() {
-		if !member.IsExported() {
+		// These two are also set by a field's Quirks, or by its being a later one.
+		if !member.IsExported() || member.Name == "MaxItems" || member.Name == "Sticky" {
 			continue
 		}
 		source := reflect.ValueOf(declared).Elem().FieldByName(member.Name)

@@ -6,6 +6,8 @@
 package resources
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
@@ -26,18 +28,27 @@ type Resource struct {
 	Reloads []string
 	// Ordered means that the daemon goes by the order of the sections.
 	Ordered bool
-	Doc     string
-	Fields  []Field
+	// Later means that the first release did not have the resource.
+	Later  bool
+	Doc    string
+	Fields []Field
 
-	// creates names the section that a PATCH makes when a singleton has none.
-	creates string
-	// rules checks what no single field can.
-	rules func(catalogue.Draft)
+	decl *catalogue.Resource
+	// unshown are the fields that API v2 keeps only for the rules to read.
+	unshown []Field
 	// lenient is API v2: what it cannot store is dropped, not refused, and an unset list reads [].
 	lenient bool
 	// adapt turns the members that only API v2 has into fields.
 	adapt func(*draft, body)
 }
+
+var undeclaredResource catalogue.Resource
+
+// declared has the resource's rules. One that an outside program has made gets the zero value.
+func (r *Resource) declared() *catalogue.Resource { return cmp.Or(r.decl, &undeclaredResource) }
+
+// NeedsRawScopes reports whether a write takes the scopes of a raw one, as the sections name what runs as root.
+func (r *Resource) NeedsRawScopes() bool { return r.declared().Root }
 
 // Singleton reports whether the resource is one section, not a collection.
 func (r *Resource) Singleton() bool { return r.Prefix == "" }
@@ -51,7 +62,7 @@ func (r *Resource) TypeName() string {
 	if r.Singleton() {
 		return name
 	}
-	for _, ending := range [...][2]string{{"ies", "y"}, {"sses", "ss"}, {"s", ""}} {
+	for _, ending := range [...][2]string{{"ies", "y"}, {"sses", "ss"}, {"ches", "ch"}, {"s6", "6"}, {"s", ""}} {
 		if stem, ok := strings.CutSuffix(name, ending[0]); ok {
 			return stem + ending[1]
 		}
@@ -99,6 +110,14 @@ func (r *Resource) field(name string) *Field {
 	return nil
 }
 
-// A Config returns a package as it stands, or as earlier writes have staged it.
-// An absent package is empty.
-type Config func(pkg string) (*uci.Package, error)
+// known returns a field that a rule names.
+func (r *Resource) known(name string) *Field {
+	if f := r.field(name); f != nil {
+		return f
+	}
+	at := slices.IndexFunc(r.unshown, func(f Field) bool { return f.Name == name })
+	if at < 0 {
+		panic("a rule of " + r.Path + " names " + name + ", which is no field")
+	}
+	return &r.unshown[at]
+}

@@ -10,10 +10,13 @@ import (
 // IsSecret reports whether an option holds a secret: a write-only field, or one
 // that the catalogue does not model and whose name says so.
 func IsSecret(pkg, typ, option string) bool {
-	for _, r := range OfPackage(pkg) {
+	for _, r := range published {
+		if r.Package != pkg || !r.Holds(typ) {
+			continue
+		}
 		for i := range r.Fields {
-			if f := &r.Fields[i]; r.Holds(typ) && f.StoredAs() == option {
-				return f.Secret
+			if f := &r.Fields[i]; f.StoredAs() == option {
+				return f.Secret || f.quirks().Sensitive
 			}
 		}
 	}

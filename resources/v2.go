@@ -9,8 +9,12 @@ import (
 
 // V2 returns the catalogue as API v2 shows it, in the shapes of release 2.3. It makes a fresh copy on each call.
 func V2() []*Resource {
-	all := publishAll(catalogue.V2())
-	for _, r := range all {
+	var all []*Resource
+	for _, declared := range catalogue.V2() {
+		r := publish(declared)
+		r.Fields = publishFields(declared.Fields, nil)
+		r.unshown = publishFields(nil, declared.LaterFields)
+		all = append(all, r)
 		r.lenient = true
 		switch r.Path {
 		case "dhcp/hosts":

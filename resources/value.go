@@ -1,12 +1,14 @@
 package resources
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/resources/internal/catalogue"
 )
 
 // Inside this package a field's value is a []string in uci's canonical spelling:
@@ -24,51 +26,61 @@ func (r *Resource) read(f *Field, s *uci.Section) []string {
 	case s == nil:
 		return nil
 	case f.derived():
-		return f.declared().Derive(func(name string) []string { return r.read(r.field(name), s) })
-	case f.declared().InType:
+		return f.quirks().Derive(func(name string) []string { return r.read(r.field(name), s) })
+	case f.quirks().InType:
 		return scalar(strings.TrimPrefix(s.Type, strings.TrimSuffix(r.Type, "*")))
 	}
 	o, ok := s.Option(f.StoredAs())
-	if !ok && f.declared().Formerly != "" {
-		o, ok = s.Option(f.declared().Formerly)
+	if !ok && f.quirks().Formerly != "" {
+		o, ok = s.Option(f.quirks().Formerly)
 	}
-	if !ok {
+	if !ok || f.declared().ListOnly && !o.List {
 		return nil
 	}
 	text := strings.Join(o.Values, " ")
 	switch f.Kind {
 	case Bool:
-		return scalar(f.readBool(text))
+		return scalar(f.readBool(text, cmp.Or(f.declared().Dialect, r.declared().Dialect)))
 	case Int:
 		return scalar(f.readInt(text))
 	case List:
-		if !o.List && !f.declared().Unsplit {
+		if f.declared().Joined || !o.List && !f.declared().Unsplit {
 			return asUnicode(strings.Fields(text))
 		}
 		return asUnicode(o.Values)
-	default:
-		return asUnicode(scalar(text))
+	case IntOrString:
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return scalar(strconv.FormatInt(n, 10))
+		}
+	case String:
+		if _, err := strconv.ParseInt(text, 0, 64); err == nil && f.NameOf() != "" {
+			return nil
+		}
 	}
+	return asUnicode(scalar(text))
 }
 
-func (r *Resource) readOrDefault(f *Field, s *uci.Section) []string {
-	if value := r.read(f, s); value != nil {
-		return value
+// shown returns what the daemon goes by, where that can be told from the section.
+func (r *Resource) shown(f *Field, s *uci.Section) []string {
+	value := r.read(f, s)
+	if inForce := f.quirks().InForce; inForce != nil {
+		value = scalar(inForce(s, first(value)))
 	}
-	return scalar(f.Default)
+	if value == nil {
+		return scalar(f.Default)
+	}
+	return value
 }
 
+// boolWords are in an order that lets a dialect know the first few.
 var boolWords = [...]struct{ yes, no string }{
 	{"1", "0"}, {"true", "false"}, {"on", "off"}, {"yes", "no"}, {"enabled", "disabled"},
 }
 
-func (f *Field) readBool(text string) string {
-	truthy := f.declared().Truthy
-	for _, word := range boolWords {
-		// A daemon that knows a word for true knows its opposite.
-		if truthy != nil && !slices.Contains(truthy, word.yes) {
-			continue
-		}
+var wordsKnown = [...]int{catalogue.DigitOnly: 1, catalogue.Blobmsg: 2, catalogue.Fw4: 4, catalogue.Shell: 5}
+
+func (f *Field) readBool(text string, dialect catalogue.Dialect) string {
+	for _, word := range boolWords[:wordsKnown[cmp.Or(dialect, catalogue.Shell)]] {
 		switch text {
 		case word.yes:
 			return on
@@ -76,7 +88,7 @@ func (f *Field) readBool(text string) string {
 			return off
 		}
 	}
-	if f.declared().AnyText {
+	if f.quirks().AnyText {
 		return on
 	}
 	return ""
@@ -84,7 +96,7 @@ func (f *Field) readBool(text string) string {
 
 // readInt takes hex and octal as strtol does, and the count of a rate such as "25/s".
 func (f *Field) readInt(text string) string {
-	if number, ok := f.declared().Names[text]; ok {
+	if number, ok := f.quirks().Names[text]; ok {
 		return number
 	}
 	text, _, _ = strings.Cut(strings.TrimSpace(text), "/")
@@ -113,30 +125,29 @@ func asUnicode(values []string) []string {
 
 // store sets a field in s. It leaves alone a spelling that already means value.
 func (r *Resource) store(f *Field, s *uci.Section, value []string) {
-	if f.declared().InType {
+	if f.quirks().InType {
 		s.Type = strings.TrimSuffix(r.Type, "*") + first(value)
 		return
 	}
 	o, stored := s.Option(f.StoredAs())
 	// fw4 drops a section that has a list where it expects an option.
-	misshapen := (f.Kind != List || f.MaxItems == 1) && o.List && len(o.Values) == 1
-	if f.declared().Formerly != "" {
-		s.Delete(f.declared().Formerly)
+	wantsOption := (f.Kind != List || f.MaxItems == 1 || f.declared().Joined) && !f.declared().ListOnly
+	misshapen := wantsOption && o.List && len(o.Values) == 1
+	if f.quirks().Formerly != "" {
+		s.Delete(f.quirks().Formerly)
 	}
 	switch {
 	case stored && value != nil && !misshapen && slices.Equal(r.read(f, s), value):
-	case value == nil && r.holdsOwnName(f, s):
-	case f.Kind == List && (!f.declared().Compact || len(value) > 1):
+	case value == nil && r.read(f, s) == nil && (f.quirks().Names != nil || f.NameOf() != ""):
+		// The option holds a table's name or its number, and this is the field for the other. Removing it
+		// would move the route into the main table.
+	case f.declared().Joined:
+		s.Set(f.StoredAs(), strings.Join(value, " "))
+	case f.declared().ListOnly || f.Kind == List && (!f.declared().Compact || len(value) > 1):
 		s.SetList(f.StoredAs(), value)
 	default:
 		s.Set(f.StoredAs(), first(value))
 	}
-}
-
-// holdsOwnName recognises a routing table named in the router's rt_tables. It reads
-// as null, so null must not remove it: the route would move into the main table.
-func (r *Resource) holdsOwnName(f *Field, s *uci.Section) bool {
-	return f.declared().Names != nil && s.Get(f.StoredAs()) != "" && r.read(f, s) == nil
 }
 
 func scalar(text string) []string {

@@ -33,11 +33,16 @@ func (r *Resource) View(s *uci.Section) View {
 type Digest func(parts ...string) string
 
 // StoredView is View for a client that keeps state. An unset option is null, not its
-// default; each secret has a <name>_digest; and the ETag of the View is a member.
+// default; each secret has a <name>_digest; extra has the options that no field shows;
+// and the ETag of the View is a member.
 func (r *Resource) StoredView(s *uci.Section, digest Digest) View {
 	v := r.render(s, digest)
 	v.ETag = r.View(s).ETag
-	v.JSON = append(append(append(v.JSON[:len(v.JSON)-1], `,"etag":`...), v.ETag...), '}')
+	b := v.JSON[:len(v.JSON)-1]
+	if r.hasExtra() {
+		b = r.appendExtra(b, s, digest)
+	}
+	v.JSON = append(append(append(b, `,"etag":`...), v.ETag...), '}')
 	return v
 }
 
@@ -53,7 +58,7 @@ func (digest Digest) ofOption(pkg string, s *uci.Section, option string, values 
 // render makes the stored view if it has a digest.
 func (r *Resource) render(s *uci.Section, digest Digest) View {
 	v := View{ID: s.Name, Managed: r.Singleton() || !s.Anonymous}
-	b := appendString(append(make([]byte, 0, 512), `{"id":`...), v.ID)
+	b := appendString(append(make([]byte, 0, 1024), `{"id":`...), v.ID)
 	b = strconv.AppendBool(append(b, `,"managed":`...), v.Managed)
 	proto := protoOf(s)
 	open := "" // the nested object that is being written
@@ -63,6 +68,10 @@ func (r *Resource) render(s *uci.Section, digest Digest) View {
 			continue
 		}
 		object, key := f.Member()
+		// The first release's provider knows an anonymous section by a sum of its members that are not null.
+		if digest != nil && (object != "" || f.Secret) && f.LaterFor(proto) && r.read(f, s) == nil {
+			continue
+		}
 		if object != open && open != "" {
 			b = append(b, '}')
 		}
@@ -82,7 +91,7 @@ func (r *Resource) render(s *uci.Section, digest Digest) View {
 		case digest != nil:
 			b = r.appendValue(appendKey(b, key), f, r.read(f, s))
 		default:
-			b = r.appendValue(appendKey(b, key), f, r.readOrDefault(f, s))
+			b = r.appendValue(appendKey(b, key), f, r.shown(f, s))
 		}
 	}
 	if open != "" {

@@ -37,36 +37,87 @@ type Write struct {
 	Clear []string
 	// Digest lets a raw write check IfMatch.
 	Digest Digest
+	// Stored means that the client reads the stored view, so a default that it sends is meant to be stored.
+	Stored bool
+	// Privileged means that the client has the scopes of a raw write to the section.
+	Privileged bool
+	// Replacing means that a Delete is the first half of a replacement, so that what names the section may stay.
+	Replacing bool
+	// Files, unless nil, lets the write be checked against the files that it names.
+	Files Files
+}
+
+// Staged is the result of a write that may be one of several.
+type Staged struct {
+	// Package is the one that config gave, if the write changes nothing. Section is nil after a Delete.
+	Package *uci.Package
+	Section *uci.Section
+	// Findings refuse the write, unless a further one mends them.
+	Findings Findings
 }
 
 // Apply returns the resource's package after w, and the section written, which is
 // nil after a Delete. If w changes nothing, the package is the one config gave.
 func (r *Resource) Apply(w Write, config Config) (*uci.Package, *uci.Section, error) {
+	staged, err := r.Stage(w, config)
+	if err := cmp.Or(err, staged.Findings.Err()); err != nil {
+		return nil, nil, err
+	}
+	return staged.Package, staged.Section, nil
+}
+
+// Stage is Apply, but fails only for what no further write could mend.
+func (r *Resource) Stage(w Write, config Config) (Staged, error) {
 	p, err := config(r.Package)
 	if err != nil {
-		return nil, nil, err
+		return Staged{}, err
 	}
-	old := r.Find(p, w.ID)
-	var next *uci.Section
+	var old *uci.Section
+	if w.Verb != Create {
+		old = r.Find(p, w.ID)
+	}
+	d := r.draft(newRouter(config, w.Files), old)
+	d.storedView = w.Stored
+	if err := cmp.Or(d.carryOut(w, p), d.router.err); err != nil {
+		return Staged{}, err
+	}
+	if d.faults != nil {
+		return Staged{}, d.result()
+	}
+	staged := Staged{Findings: d.findings}
+	if staged.Package, staged.Section, err = w.Place.apply(p, old, d.next, r.Holds); err != nil {
+		return Staged{}, err
+	}
+	if staged.Package == p {
+		return staged, nil
+	}
+	if (d.needsRaw || r.NeedsRawScopes()) && !w.Privileged {
+		return Staged{}, ErrNeedsRaw
+	}
+	if !r.lenient && !w.Replacing {
+		staged.Findings = append(staged.Findings, d.breaks(staged)...)
+	}
+	return staged, nil
+}
+
+// carryOut leaves in d the section to write, which is nil for a Delete, and its faults.
+func (d *draft) carryOut(w Write, p *uci.Package) error {
 	switch w.Verb {
 	case Create:
-		old = nil
-		next, err = r.create(w, p, config)
+		d.create(w, p)
+		return nil
 	case Replace:
-		next, err = r.replace(w, p, old, config)
+		return d.replace(w)
 	case Merge, Patch:
-		next, err = r.merge(w, p, old, config)
+		return d.change(w)
 	case Delete:
-		err = r.admit(w, old)
+		d.next = nil
+		return d.r.admit(w, d.old)
 	case Adopt:
-		next, err = r.adopt(w, p, old)
+		return d.adopt(w, p)
 	default:
-		err = fmt.Errorf("unknown verb %d", w.Verb)
+		return fmt.Errorf("unknown verb %d", w.Verb)
 	}
-	if err != nil {
-		return nil, nil, err
-	}
-	return w.Place.apply(p, old, next, r.Holds)
 }
 
 // edit adds, updates or removes a section; either of old and next may be nil.
@@ -90,79 +141,73 @@ func edit(p *uci.Package, old, next *uci.Section) (_ *uci.Package, _ *uci.Sectio
 	return p, p.Sections()[at], nil
 }
 
-func (r *Resource) create(w Write, p *uci.Package, config Config) (*uci.Section, error) {
-	d := r.draft(config, nil)
+func (d *draft) create(w Write, p *uci.Package) {
 	if b, ok := d.parseBody(w.Body); ok {
 		d.fill(b, true)
 		d.name(b, w.ULID, p)
-		d.checkUnique(p)
+		d.tidy()
+		d.judge()
 	}
-	return d.next, d.result()
 }
 
 // replace judges the body before the section, as the wire contract has it.
-func (r *Resource) replace(w Write, p *uci.Package, old *uci.Section, config Config) (*uci.Section, error) {
-	d := r.draft(config, old)
-	for i := range r.Fields {
+func (d *draft) replace(w Write) error {
+	for i := range d.r.Fields {
 		// Whether a missing section has its secrets cannot be said.
-		d.bad[r.Fields[i].Name] = old == nil && r.Fields[i].Secret
+		if f := &d.r.Fields[i]; d.old == nil && f.Secret {
+			d.bad[f.Name] = true
+		}
 	}
 	if b, ok := d.parseBody(w.Body); ok {
 		d.fill(b, true)
+		d.tidy()
+		d.judge()
 	}
-	if d.result() == nil {
-		if err := r.admit(w, old); err != nil {
-			return nil, err
-		}
+	if err := d.r.admit(w, d.old); err != nil {
+		// What the body would clash with means nothing if there is no section for it.
+		d.findings = slices.DeleteFunc(d.findings, func(f Finding) bool { return f.Relational })
+		return cmp.Or(d.result(), err)
 	}
-	d.checkUnique(p)
-	if err := d.result(); err != nil {
-		return nil, err
-	}
-	if d.onlySpellsOutDefaults() {
-		return old, nil
-	}
-	return d.next, nil
+	return nil
 }
 
-func (r *Resource) merge(w Write, p *uci.Package, old *uci.Section, config Config) (*uci.Section, error) {
-	d := r.draft(config, old)
-	if old == nil && r.creates != "" && w.IfMatch == "" {
-		d.next.Name = r.creates
-	} else if err := r.admit(w, old); err != nil {
-		return nil, err
+func (d *draft) change(w Write) error {
+	if creates := d.r.declared().Creates; d.old == nil && creates != "" && w.IfMatch == "" {
+		d.next.Name = creates
+	} else if err := d.r.admit(w, d.old); err != nil {
+		return err
 	}
 	for _, name := range w.Clear {
-		if f := r.field(name); f == nil || !f.Secret {
-			d.refuse("clear", InvalidFormat, "must name write-only fields of %s", r.Path)
+		if f := d.r.field(name); f == nil || !f.Secret {
+			d.refuse("clear", InvalidFormat, "must name write-only fields of %s", d.r.Path)
 		}
 		d.sent[name] = nil
 	}
 	if w.Verb == Patch {
 		b, err := d.patch(w.Body)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		d.fill(b, false)
 	} else if b, ok := d.parseBody(w.Body); ok {
 		d.fill(b, false)
 	}
-	d.forgiveStored()
-	d.checkUnique(p)
-	return d.next, d.result()
+	d.tidy()
+	d.judge()
+	return nil
 }
 
-func (r *Resource) adopt(w Write, p *uci.Package, old *uci.Section) (*uci.Section, error) {
-	if old == nil {
-		return nil, ErrNotFound
+func (d *draft) adopt(w Write, p *uci.Package) error {
+	if d.old == nil {
+		return ErrNotFound
 	}
-	if err := r.precondition(w, old); err != nil || !old.Anonymous {
-		return old, err
+	if err := d.r.precondition(w, d.old); err != nil || !d.old.Anonymous {
+		return err
 	}
-	d := r.draft(nil, old)
 	d.next.Anonymous = false
 	d.name(idIn(w.Body), w.ULID, p)
-	return d.next, d.result()
+	d.judge()
+	return nil
 }
 
 // idIn takes the id alone from the body of an adopt. Clients send none, or the
@@ -195,31 +240,4 @@ func (r *Resource) precondition(w Write, s *uci.Section) error {
 		return ErrPrecondition
 	}
 	return nil
-}
-
-// fill takes a body through every check but uniqueness.
-func (d *draft) fill(b body, replacing bool) {
-	d.replacing = replacing
-	if d.r.adapt != nil {
-		d.r.adapt(d, b)
-	}
-	d.keepID(b)
-	d.decode(b)
-	d.merge()
-	d.checkWhole()
-}
-
-func (d *draft) result() error { return cmp.Or(d.err, d.faults.Err()) }
-
-// onlySpellsOutDefaults recognises a read that was sent straight back. Writing the
-// defaults in it would reload a service for nothing.
-func (d *draft) onlySpellsOutDefaults() bool {
-	bare := d.next.Clone()
-	for i := range d.r.Fields {
-		f := &d.r.Fields[i]
-		if f.Default != "" && d.old.Get(f.StoredAs()) == "" && bare.Get(f.StoredAs()) == f.Default {
-			bare.Delete(f.StoredAs())
-		}
-	}
-	return bare.Type == d.old.Type && bare.SameOptions(d.old)
 }

@@ -20,7 +20,7 @@ func TestEveryResourceIsCreatedReadUpdatedAndDeleted(t *testing.T) {
 		// Most writes wait for a service to run steadily, so several routers share the catalogue.
 		for part := range slices.Chunk(catalogue, 16) {
 			t.Run(version+" from "+part[0].Path, func(t *testing.T) {
-				r := rig.Started(t)
+				r := lifecycle.Prepare(rig.Started(t))
 				c := r.Caller
 				if version == "v2" {
 					c = c.V2()

@@ -142,7 +142,7 @@ func (w *workspace) putBlocks(b blocks) {
 }
 
 func TestE2EProviderTakesEveryTypeThroughItsLife(t *testing.T) {
-	r, all := rig.Started(t).WithSystemTools(), specimens()
+	r, all := lifecycle.Prepare(rig.Started(t).WithSystemTools()), specimens()
 	for _, resource := range resources.All() {
 		if resource.Ordered {
 			r.Call("POST", "/"+resource.Path, `{"id":"other_`+resource.Type+`",`+lifecycle.All[resource.Path].Create+`}`).OK()

@@ -14,10 +14,10 @@ func All() []*Resource {
 }
 
 // Bystanders are the packages that have no say in who can connect to the API.
-var Bystanders = words(`dhcp dropbear lldpd luci prometheus-node-exporter-lua snmpd system uhttpd
+const Bystanders = Words(`dhcp dropbear lldpd luci prometheus-node-exporter-lua snmpd system uhttpd
 	unbound unbound_ext unbound_srv vnstat`)
 
 // OtherScopes are the scope paths of the routes that are not in All.
-var OtherScopes = words(`* raw files services dhcp:leases dhcp:leases6 network:wireguard_kernel_peers
+const OtherScopes = Words(`* raw files services dhcp:leases dhcp:leases6 network:wireguard_kernel_peers
 	system:password system:authorized_keys system:cron_jobs packages:installed packages:feeds
 	uapi:tokens uapi:metrics uapi:diagnostics uapi:confirm vnstat:interfaces`)

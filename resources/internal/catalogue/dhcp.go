@@ -74,7 +74,7 @@ var dhcpServers = &Resource{
 			Doc: "When to announce a default route: 0 if there is one, 1 with a public prefix, 2 always.",
 		},
 		{
-			Name: "ra_flags", Kind: List, Enum: words("managed-config other-config home-agent none"),
+			Name: "ra_flags", Kind: List, Enum: "managed-config other-config home-agent none",
 			Doc: "Flags to advertise.",
 		},
 		{Name: "ra_slaac", Kind: Bool, Default: on, Doc: "Allow stateless addresses."},
@@ -87,7 +87,7 @@ var dnsmasq = &Resource{
 	Path:    "dhcp/dnsmasq",
 	Package: "dhcp",
 	Type:    "dnsmasq",
-	Reloads: words("dnsmasq? unbound?"),
+	Reloads: "dnsmasq? unbound?",
 	Doc:     "The first dnsmasq instance.",
 	Fields: []Field{
 		{Name: "domain", Doc: "Domain of local names."},
@@ -114,7 +114,7 @@ var odhcpd = &Resource{
 	Path:    "dhcp/odhcpd",
 	Package: "dhcp",
 	Type:    "odhcpd",
-	Reloads: words("odhcpd? dnsmasq? unbound?"),
+	Reloads: "odhcpd? dnsmasq? unbound?",
 	Doc:     "The DHCPv6 and router advertisement daemon.",
 	Fields: []Field{
 		{Name: "maindhcp", Kind: Bool, Default: off, Doc: "Serve DHCPv4 too, in place of dnsmasq."},
@@ -124,10 +124,13 @@ var odhcpd = &Resource{
 	},
 }
 
+const (
+	reloadDHCP   Words = "dnsmasq? odhcpd? unbound?"
+	serviceModes Words = "disabled server relay hybrid"
+)
+
 var (
-	reloadDHCP   = words("dnsmasq? odhcpd? unbound?")
-	serviceModes = words("disabled server relay hybrid")
-	dnsmasqID    = &Reference{Package: "dhcp", Type: "dnsmasq", Noun: "a dnsmasq section"}
+	dnsmasqID = &Reference{Package: "dhcp", Type: "dnsmasq", Noun: "a dnsmasq section"}
 
 	leaseTime   = pattern("a time such as 12h, or infinite", `[0-9]+[smhdw]?|infinite`)
 	dnsmasqWord = pattern(`one word without a comma, " or #`, `[^\s,"#]+`)

@@ -7,7 +7,7 @@ var dropbearInstances = &Resource{
 	Package: "dropbear",
 	Type:    "dropbear",
 	Prefix:  "d",
-	Reloads: words("dropbear"),
+	Reloads: "dropbear",
 	Doc:     "SSH servers.",
 	Fields: []Field{
 		{Name: "enable", Kind: Bool, Default: on, Doc: "Whether the server runs."},

@@ -20,6 +20,7 @@ var firewallZones = &Resource{
 	Package: "firewall",
 	Type:    "zone",
 	Prefix:  "z",
+	Dialect: Fw4,
 	Reloads: reloadFirewall,
 	Doc:     "Groups of interfaces that share policies.",
 	Fields: []Field{
@@ -37,8 +38,8 @@ var firewallZones = &Resource{
 			Doc: "Policy for traffic between the zone's own interfaces.",
 		},
 		{Name: "network", Kind: List, Format: word, Doc: "Interfaces in the zone."},
-		firewallFlag("masq", off, "Masquerade traffic that leaves through the zone."),
-		firewallFlag("mtu_fix", off, "Clamp the TCP MSS to the path's MTU."),
+		{Name: "masq", Kind: Bool, Default: off, Doc: "Masquerade traffic that leaves through the zone."},
+		{Name: "mtu_fix", Kind: Bool, Default: off, Doc: "Clamp the TCP MSS to the path's MTU."},
 		{Name: "family", Enum: families, Default: "any", Doc: "Address family."},
 	},
 }
@@ -49,6 +50,7 @@ var firewallRules = &Resource{
 	Type:    "rule",
 	Prefix:  "r",
 	Ordered: true,
+	Dialect: Fw4,
 	Reloads: reloadFirewall,
 	Rules:   checkRule,
 	Doc: "Traffic rules, applied in order. " +
@@ -56,10 +58,10 @@ var firewallRules = &Resource{
 	Fields: []Field{
 		{Name: "name", Doc: "Label."},
 		{
-			Name: "target", Required: true, Enum: words("ACCEPT REJECT DROP NOTRACK MARK DSCP"),
+			Name: "target", Required: true, Enum: "ACCEPT REJECT DROP NOTRACK MARK DSCP",
 			Doc: "What to do with matching traffic.",
 		},
-		firewallFlag("enabled", on, "Whether the rule is active."),
+		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the rule is active."},
 		{Name: "set_mark", Format: markValue, Doc: "Mark that target MARK sets."},
 		{Name: "set_xmark", Format: markValue, Doc: "Mark that target MARK applies by exclusive or."},
 		{Name: "set_dscp", Format: dscpValue, Doc: "Class that target DSCP sets."},
@@ -111,13 +113,14 @@ var firewallRedirects = &Resource{
 	Type:    "redirect",
 	Prefix:  "r",
 	Ordered: true,
+	Dialect: Fw4,
 	Reloads: reloadFirewall,
 	Rules:   checkRedirect,
 	Doc:     "Port forwards. SNAT needs `match.src_dip` and `match.dest_zone`.",
 	Fields: []Field{
 		{Name: "name", Doc: "Label."},
-		{Name: "target", Enum: words("DNAT SNAT"), Default: "DNAT", Doc: "Which address is rewritten."},
-		firewallFlag("enabled", on, "Whether the redirect is active."),
+		{Name: "target", Enum: "DNAT SNAT", Default: "DNAT", Doc: "Which address is rewritten."},
+		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the redirect is active."},
 		{Name: "match.src_zone", Option: "src", Required: true, Refers: zoneName, Doc: "Zone that traffic comes from."},
 		{Name: "match.dest_zone", Option: "dest", Refers: zoneName, Doc: "Zone that traffic is sent to."},
 		{Name: "match.src_ip", Format: matchAddress, Doc: "Source address."},
@@ -132,8 +135,8 @@ var firewallRedirects = &Resource{
 		matchProto,
 		{Name: "match.family", Enum: families, Default: "any", Doc: "Address family."},
 		matchMark,
-		firewallFlag("reflection", "", "Also forward for clients on the inside."),
-		{Name: "reflection_src", Enum: words("internal external"), Doc: "Source address of reflected traffic."},
+		{Name: "reflection", Kind: Bool, Doc: "Also forward for clients on the inside."},
+		{Name: "reflection_src", Enum: "internal external", Doc: "Source address of reflected traffic."},
 		{Name: "reflection_zone", Kind: List, Format: zoneNameFormat, Doc: "Zones whose traffic is reflected."},
 	},
 }
@@ -152,16 +155,17 @@ var firewallNAT = &Resource{
 	Type:    "nat",
 	Prefix:  "n",
 	Ordered: true,
+	Dialect: Fw4,
 	Reloads: reloadFirewall,
 	Rules:   checkNAT,
 	Doc:     "Source NAT rules. SNAT needs `snat_ip` or `snat_port`; other targets take neither.",
 	Fields: []Field{
 		{Name: "name", Doc: "Label."},
 		{
-			Name: "target", Enum: words("SNAT MASQUERADE ACCEPT"), Default: "MASQUERADE",
+			Name: "target", Enum: "SNAT MASQUERADE ACCEPT", Default: "MASQUERADE",
 			Doc: "How the source is rewritten. ACCEPT leaves it.",
 		},
-		firewallFlag("enabled", on, "Whether the rule is active."),
+		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the rule is active."},
 		{Name: "snat_ip", Format: ipNetwork, Doc: "New source address."},
 		{Name: "snat_port", Format: portRange, Doc: "New source port."},
 		{Name: "match.src_zone", Option: "src", Refers: zoneOrAny, Doc: "Zone that traffic leaves through."},
@@ -194,13 +198,14 @@ var firewallForwardings = &Resource{
 	Package: "firewall",
 	Type:    "forwarding",
 	Prefix:  "f",
+	Dialect: Fw4,
 	Reloads: reloadFirewall,
 	Doc:     "Permissions for traffic from one zone to another.",
 	Fields: []Field{
 		{Name: "src", Required: true, Refers: zoneName, Doc: "Zone that traffic comes from."},
 		{Name: "dest", Required: true, Refers: zoneName, Doc: "Zone that traffic goes to."},
 		{Name: "family", Enum: families, Default: "any", Doc: "Address family."},
-		firewallFlag("enabled", on, "Whether the forwarding is active."),
+		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the forwarding is active."},
 	},
 }
 
@@ -209,6 +214,7 @@ var firewallIPSets = &Resource{
 	Package: "firewall",
 	Type:    "ipset",
 	Prefix:  "i",
+	Dialect: Fw4,
 	Reloads: reloadFirewall,
 	Doc:     "Sets of addresses or ports, for a rule's `match.ipset`.",
 	Fields: []Field{
@@ -222,9 +228,9 @@ var firewallIPSets = &Resource{
 		{Name: "loadfile", Format: filePath, Doc: "File of further entries, one to a line."},
 		{Name: "maxelem", Kind: Int, Range: atLeastOne, Doc: "Most entries that it holds."},
 		{Name: "timeout", Kind: Int, Doc: "Seconds until an entry expires."},
-		firewallFlag("counters", off, "Count each entry's packets."),
+		{Name: "counters", Kind: Bool, Default: off, Doc: "Count each entry's packets."},
 		{Name: "comment", Format: pattern(`text without " or \`, `[^"\\]{1,128}`), Doc: "Label."},
-		firewallFlag("enabled", on, "Whether the set exists."),
+		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the set exists."},
 	},
 }
 
@@ -232,30 +238,32 @@ var firewallDefaults = &Resource{
 	Path:    "firewall/defaults",
 	Package: "firewall",
 	Type:    "defaults",
+	Dialect: Fw4,
 	Reloads: reloadFirewall,
 	Doc:     "Policies for traffic outside any zone, and global switches.",
 	Fields: []Field{
 		{Name: "input", Enum: policies, Doc: "Policy for traffic to the router."},
 		{Name: "output_policy", Option: "output", Enum: policies, Doc: "Policy for traffic from the router."},
 		{Name: "forward", Enum: policies, Doc: "Policy for forwarded traffic."},
-		firewallFlag("syn_flood", off, "Limit the rate of new TCP connections."),
-		firewallFlag("drop_invalid", off, "Drop packets that fit no connection."),
+		{Name: "syn_flood", Kind: Bool, Default: off, Doc: "Limit the rate of new TCP connections."},
+		{Name: "drop_invalid", Kind: Bool, Default: off, Doc: "Drop packets that fit no connection."},
 		{Name: "synflood_burst", Kind: Int, Range: between(1, 1_000_000), Doc: "Burst allowed above the rate."},
 		{Name: "synflood_rate", Kind: Int, Range: between(1, 1_000_000), Doc: "New TCP connections a second."},
-		firewallFlag("tcp_syncookies", off, "Use SYN cookies."),
-		firewallFlag("flow_offloading", off, "Offload established flows in software."),
-		firewallFlag("flow_offloading_hw", off, "Offload established flows in hardware."),
+		{Name: "tcp_syncookies", Kind: Bool, Default: off, Doc: "Use SYN cookies."},
+		{Name: "flow_offloading", Kind: Bool, Default: off, Doc: "Offload established flows in software."},
+		{Name: "flow_offloading_hw", Kind: Bool, Default: off, Doc: "Offload established flows in hardware."},
 	},
 }
 
 const firewallName = `[A-Za-z_][A-Za-z0-9_.-]*`
 
-var (
-	reloadFirewall = words("firewall")
-	firewallTrue   = words("1 on true yes")
-	policies       = words("ACCEPT REJECT DROP")
-	families       = words("any ipv4 ipv6")
+const (
+	reloadFirewall Words = "firewall"
+	policies       Words = "ACCEPT REJECT DROP"
+	families       Words = "any ipv4 ipv6"
+)
 
+var (
 	zoneName  = &Reference{Package: "firewall", Type: "zone", By: "name", Noun: "a zone"}
 	zoneOrAny = &Reference{Package: "firewall", Type: "zone", By: "name", Wildcard: true, Noun: "a zone or be *"}
 
@@ -277,8 +285,8 @@ var (
 	matchMark  = Field{Name: "match.mark", Format: negatable(markValue), Doc: "Firewall mark."}
 	matchProto = Field{
 		Name: "match.proto", Kind: List, Format: protoNumber, Doc: "IP protocols.",
-		Enum: words(`tcp udp tcpudp icmp icmpv6 ipv6-icmp igmp esp ah gre sctp udplite dccp ipv6 ipencap ospf pim vrrp
-			l2tp all any *`),
+		Enum: `tcp udp tcpudp icmp icmpv6 ipv6-icmp igmp esp ah gre sctp udplite dccp ipv6 ipencap ospf pim vrrp
+			l2tp all any *`,
 	}
 )
 
@@ -290,14 +298,10 @@ func isAddressMatch(s string) bool {
 	return networkFamily(s) != 0 || pair && family(a) != 0 && family(a) == family(b)
 }
 
-func firewallFlag(name, unset, doc string) Field {
-	return Field{Name: name, Kind: Bool, Default: unset, Doc: doc, Truthy: firewallTrue}
-}
-
 // checkPortsHaveProto keeps a rule from matching far more than it says: fw4
 // ignores the ports of other protocols.
 func checkPortsHaveProto(d Draft, ports ...string) {
-	hasPorts := func(proto string) bool { return slices.Contains(words("tcp udp tcpudp 6 17"), proto) }
+	hasPorts := func(proto string) bool { return Words("tcp udp tcpudp 6 17").Has(proto) }
 	protos := d.Values("match.proto")
 	if protos != nil && d.Has(ports...) && !slices.ContainsFunc(protos, hasPorts) {
 		d.Conflict("match.proto", "must include tcp or udp when a port is given")

@@ -7,27 +7,42 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 )
 
 // A Format is a syntax for strings.
 type Format struct {
 	// Noun completes "must be ...".
 	Noun string
-	// Pattern is the syntax as a regular expression, if one can say it.
+	// Pattern is the syntax as a regular expression, if one can say it. Otherwise check says it.
 	Pattern string
-	// Valid reports whether a value has the syntax.
-	Valid func(string) bool
+	check   func(string) bool
+	// compiled is set on first use: most patterns are never needed, and routers are slow.
+	compiled atomic.Pointer[regexp.Regexp]
 }
 
-// pattern compiles on first use: most are never needed, and routers are slow.
-func pattern(noun, expr string) *Format {
-	expr = "^(?:" + expr + ")$"
-	re := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-	return &Format{Noun: noun, Pattern: expr, Valid: func(s string) bool { return re().MatchString(s) }}
+// Valid reports whether a value has the syntax.
+func (f *Format) Valid(value string) bool {
+	if f.check != nil {
+		return f.check(value)
+	}
+	if f.compiled.Load() == nil {
+		f.compiled.Store(regexp.MustCompile(f.Anchored()))
+	}
+	return f.compiled.Load().MatchString(value)
 }
 
-func syntax(noun string, valid func(string) bool) *Format { return &Format{Noun: noun, Valid: valid} }
+// Anchored returns an expression that matches only a whole value, or "" if there is no Pattern.
+func (f *Format) Anchored() string {
+	if f.Pattern == "" {
+		return ""
+	}
+	return "^(?:" + f.Pattern + ")$"
+}
+
+func pattern(noun, expr string) *Format { return &Format{Noun: noun, Pattern: expr} }
+
+func syntax(noun string, valid func(string) bool) *Format { return &Format{Noun: noun, check: valid} }
 
 // negatable lets a firewall match begin with "!".
 func negatable(f *Format) *Format {

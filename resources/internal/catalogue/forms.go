@@ -23,13 +23,13 @@ var TokenForm = &Form{
 			Name: "name", Format: pattern("1 to 63 letters, digits or _", `[A-Za-z0-9_]{1,63}`),
 			Doc: "Name of the token. Required.",
 		},
-		{Name: "scopes", Kind: List, Required: true, MaxItems: 100, Format: scopeFormat, Doc: "What it may do."},
+		{Name: "scopes", Kind: List, Required: true, Quirks: &Quirks{MaxItems: 100}, Format: scopeFormat, Doc: "What it may do."},
 		{
 			Name: "expires_in_seconds", Kind: Int, Range: between(1, math.MaxUint32),
 			Doc: "Lifetime. Unset means the minter's.",
 		},
 		{
-			Name: "allowed_cidrs", Kind: List, MaxItems: 100, Format: cidr,
+			Name: "allowed_cidrs", Kind: List, Quirks: &Quirks{MaxItems: 100}, Format: cidr,
 			Doc: "Sources that may use it. Unset means the minter's.",
 		},
 		{Name: "rate", Kind: Int, Range: atLeastOne, Doc: "Requests a second."},
@@ -46,7 +46,7 @@ func checkToken(d Draft) {
 // PackageForm installs a package.
 var PackageForm = &Form{
 	Name:    "PackageRequest",
-	Ignored: words("installed version"),
+	Ignored: "installed version",
 	Fields: []Field{
 		{Name: "name", Required: true, Format: PackageName, Doc: "Package to install."},
 	},
@@ -55,7 +55,7 @@ var PackageForm = &Form{
 // FeedForm adds a package feed.
 var FeedForm = &Form{
 	Name:    "FeedRequest",
-	Ignored: words("filename enabled update_status"),
+	Ignored: "filename enabled update_status",
 	Fields: []Field{
 		{Name: "name", Required: true, Format: FeedName, Doc: "Name of the feed's file."},
 		{Name: "url", Required: true, Format: feedURL, Doc: "Where the feed is."},
@@ -87,7 +87,7 @@ func checkPassword(d Draft) {
 // KeyForm adds an SSH key.
 var KeyForm = &Form{
 	Name:    "AuthorizedKeyRequest",
-	Ignored: words("type comment"),
+	Ignored: "type comment",
 	Fields: []Field{
 		{Name: "key", Required: true, Multiline: true, Format: keyLine, Doc: "A line of authorized_keys."},
 	},
@@ -99,7 +99,7 @@ var KeysForm = &Form{
 	Rules: checkKeys,
 	Fields: []Field{
 		{
-			Name: "keys", Kind: List, MaxItems: 500, Multiline: true, Format: keyLine,
+			Name: "keys", Kind: List, Quirks: &Quirks{MaxItems: 500}, Multiline: true, Format: keyLine,
 			Doc: "Every line of authorized_keys. Required; `[]` removes all.",
 		},
 	},
@@ -138,7 +138,7 @@ func checkCronJob(d Draft) {
 // FileForm writes a file.
 var FileForm = &Form{
 	Name:    "FileRequest",
-	Ignored: words("path size sha256 digest uid gid modified_at"),
+	Ignored: "path size sha256 digest uid gid modified_at",
 	Rules:   checkFile,
 	Fields: []Field{
 		{
@@ -167,7 +167,7 @@ func checkFile(d Draft) {
 // ServiceForm starts, stops, enables or disables a service.
 var ServiceForm = &Form{
 	Name:    "ServiceRequest",
-	Ignored: words("name"),
+	Ignored: "name",
 	Fields: []Field{
 		{Name: "running", Kind: Bool, Doc: "Start or stop it."},
 		{Name: "enabled", Kind: Bool, Doc: "Whether it starts at boot."},

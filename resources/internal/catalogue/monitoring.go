@@ -7,7 +7,7 @@ var lldpdConfig = &Resource{
 	Path:    "lldpd/config",
 	Package: "lldpd",
 	Type:    "lldpd",
-	Reloads: words("lldpd"),
+	Reloads: "lldpd",
 	Doc:     "Neighbour discovery.",
 	Fields: []Field{
 		{Name: "enable_cdp", Kind: Bool, Default: off, Doc: "Speak CDP."},
@@ -18,7 +18,7 @@ var lldpdConfig = &Resource{
 		{Name: "lldp_description", Doc: "System description to announce."},
 		{
 			Name: "lldp_capabilities", Kind: Bool, Option: "lldp_capability_advertisements",
-			Formerly: "lldp_capabilities", Default: on,
+			Quirks: &Quirks{Formerly: "lldp_capabilities"}, Default: on,
 			Doc: "Announce capabilities.",
 		},
 		{Name: "lldp_mgmt_ip", Format: word, Doc: "Management addresses to announce."},
@@ -30,7 +30,7 @@ var nodeExporterConfig = &Resource{
 	Path:    "prometheus_node_exporter_lua/config",
 	Package: nodeExporter,
 	Type:    nodeExporter,
-	Reloads: words(nodeExporter),
+	Reloads: nodeExporter,
 	Doc:     "The Prometheus node exporter.",
 	Fields: []Field{
 		{Name: "listen_interface", Format: word, Doc: "Interface to listen on, or *."},
@@ -42,7 +42,7 @@ var vnstatConfig = &Resource{
 	Path:    "vnstat/config",
 	Package: "vnstat",
 	Type:    "vnstat",
-	Reloads: words("vnstat"),
+	Reloads: "vnstat",
 	Doc:     "Traffic accounting.",
 	Fields: []Field{
 		{Name: "interfaces", Kind: List, Option: "interface", Format: deviceName, Doc: "Kernel devices to count."},

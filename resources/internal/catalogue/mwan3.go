@@ -15,7 +15,7 @@ var mwan3Globals = &Resource{
 		},
 		{Name: "logging", Kind: Bool, Default: off, Doc: "Log the rules that ask for it."},
 		{
-			Name: "loglevel", Enum: words("emerg alert crit error err warning warn notice info debug"),
+			Name: "loglevel", Enum: "emerg alert crit error err warning warn notice info debug",
 			Doc: "Syslog level.",
 		},
 	},
@@ -30,9 +30,9 @@ var mwan3Interfaces = &Resource{
 	Doc:     "Uplinks and how they are watched. The id must be that of the network interface.",
 	Fields: []Field{
 		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the uplink is used."},
-		{Name: "family", Required: true, Enum: words("ipv4 ipv6"), Doc: "Address family."},
+		{Name: "family", Required: true, Enum: "ipv4 ipv6", Doc: "Address family."},
 		{Name: "track_ip", Kind: List, Format: ipAddress, Doc: "Addresses to probe."},
-		{Name: "track_method", Enum: words("ping arping httping nping-tcp nping-udp"), Doc: "How to probe."},
+		{Name: "track_method", Enum: "ping arping httping nping-tcp nping-udp", Doc: "How to probe."},
 		{Name: "reliability", Kind: Int, Doc: "Addresses that must answer."},
 		{Name: "probe_count", Kind: Int, Option: "count", Range: between(1, 10), Doc: "Probes per address."},
 		{Name: "size", Kind: Int, Doc: "Bytes in a probe."},
@@ -50,7 +50,7 @@ var mwan3Interfaces = &Resource{
 		{Name: "down", Kind: Int, Doc: "Failures until it is down."},
 		{Name: "up", Kind: Int, Doc: "Successes until it is up."},
 		{
-			Name: "flush_conntrack", Kind: List, Enum: words("ifup ifdown connected disconnected never"),
+			Name: "flush_conntrack", Kind: List, Enum: "ifup ifdown connected disconnected never",
 			Doc: "Events that flush tracked connections.",
 		},
 	},
@@ -79,7 +79,7 @@ var mwan3Policies = &Resource{
 	Doc:     "Sets of members. mwan3 ignores a policy whose id is longer than 15 characters, so give one.",
 	Fields: []Field{
 		{Name: "use_members", Kind: List, Option: "use_member", Required: true, Refers: mwan3MemberID, Doc: "Members."},
-		{Name: "last_resort", Enum: words("default unreachable blackhole"), Doc: "What happens when all are down."},
+		{Name: "last_resort", Enum: "default unreachable blackhole", Doc: "What happens when all are down."},
 	},
 }
 
@@ -94,7 +94,7 @@ var mwan3Rules = &Resource{
 	Fields: []Field{
 		{Name: "use_policy", Required: true, Refers: mwan3PolicyID, Doc: "The policy."},
 		{Name: "family", Enum: families, Doc: "Address family."},
-		{Name: "proto", Enum: words("tcp udp icmp all"), Doc: "IP protocol."},
+		{Name: "proto", Enum: "tcp udp icmp all", Doc: "IP protocol."},
 		{Name: "src_ip", Format: ipNetwork, Doc: "Source network."},
 		{Name: "src_port", Format: mwan3Ports, Doc: "Source ports."},
 		{Name: "dest_ip", Format: ipNetwork, Doc: "Destination network."},
@@ -106,9 +106,12 @@ var mwan3Rules = &Resource{
 	},
 }
 
+const (
+	reloadMwan3 Words = "mwan3"
+)
+
 var (
-	reloadMwan3 = words("mwan3")
-	mwan3Ports  = pattern("ports such as 80,443 or 1024:65535", `[0-9]{1,5}([,:-][0-9]{1,5})*`)
+	mwan3Ports = pattern("ports such as 80,443 or 1024:65535", `[0-9]{1,5}([,:-][0-9]{1,5})*`)
 
 	mwan3InterfaceID = &Reference{Package: "mwan3", Type: "interface", Noun: "an mwan3 interface"}
 	mwan3MemberID    = &Reference{Package: "mwan3", Type: "member", Noun: "a member"}

@@ -21,6 +21,8 @@ var networkInterfaces = &Resource{
 	Package: "network",
 	Type:    "interface",
 	Prefix:  "i",
+	NewID:   newInterfaceID,
+	Dialect: Blobmsg,
 	Reloads: reloadNetwork,
 	Rules:   checkInterface,
 	Doc: "Logical interfaces. A static one needs `ipaddrs` or `ip6addrs`. " +
@@ -29,16 +31,16 @@ var networkInterfaces = &Resource{
 		{Name: "device", Format: deviceName, Doc: "Device that carries the interface."},
 		{
 			Name: "proto", Required: true, Default: "none",
-			Enum: words("static dhcp dhcpv6 pppoe ppp wwan wireguard none"),
+			Enum: "static dhcp dhcpv6 pppoe ppp wwan wireguard none",
 			Doc:  "How it gets its addresses.",
 		},
 		{Name: "dns", Kind: List, Format: ipAddress, Doc: "DNS servers."},
 		{Name: "mtu", Kind: Int, Range: mtuRange, Doc: "MTU in bytes."},
-		netifdFlag("auto", on, "Bring it up at boot."),
-		{Name: "disabled", Kind: Bool, Default: off, Truthy: words("1"), Doc: "Ignore the interface."},
+		{Name: "auto", Kind: Bool, Default: on, Doc: "Bring it up at boot."},
+		{Name: "disabled", Kind: Bool, Default: off, Dialect: DigitOnly, Doc: "Ignore the interface."},
 		{Name: "metric", Kind: Int, Range: unsigned32, Doc: "Metric of its routes."},
-		netifdFlag("defaultroute", "", "Install the default route that it learns."),
-		netifdFlag("delegate", "", "Delegate IPv6 prefixes."),
+		{Name: "defaultroute", Kind: Bool, Doc: "Install the default route that it learns."},
+		{Name: "delegate", Kind: Bool, Doc: "Delegate IPv6 prefixes."},
 		{Name: "ip4table", Format: tableName, Doc: "Routing table for its IPv4 routes."},
 		{Name: "ip6table", Format: tableName, Doc: "Routing table for its IPv6 routes."},
 		{Name: "ip6assign", Kind: Int, Range: between(0, 128), Doc: "Length of the prefix to assign to it."},
@@ -54,7 +56,7 @@ var networkInterfaces = &Resource{
 		{Name: "ip6weight", Kind: Int, Doc: "Priority when prefixes are assigned."},
 
 		{Name: "ipaddrs", Kind: List, Option: "ipaddr", Format: ipv4Network, Protos: static, Doc: "IPv4 addresses."},
-		{Name: "ipaddr", Protos: static, Derive: firstOf("ipaddrs"), Doc: "The first of `ipaddrs`."},
+		{Name: "ipaddr", Protos: static, Quirks: &Quirks{Derive: firstOf("ipaddrs")}, Doc: "The first of `ipaddrs`."},
 		{Name: "netmask", Format: netmask, Protos: static, Doc: "Netmask of addresses that have no prefix length."},
 		{Name: "gateway", Format: ipv4Address, Protos: static, Doc: "IPv4 default gateway."},
 		{Name: "broadcast", Format: ipv4Address, Protos: static, Doc: "Broadcast address."},
@@ -62,7 +64,7 @@ var networkInterfaces = &Resource{
 		{Name: "ip6gw", Format: ipv6Address, Protos: static, Doc: "IPv6 default gateway."},
 		{
 			Name: "ip6prefix", Kind: List, Loose: true, Format: ipv6Network,
-			Protos: words("static dhcpv6 wireguard"),
+			Protos: "static dhcpv6 wireguard",
 			Doc:    "Routed prefixes to delegate.",
 		},
 
@@ -76,21 +78,21 @@ var networkInterfaces = &Resource{
 		},
 		{Name: "listen_port", Kind: Int, Range: portOrZero, Protos: wireguard, Doc: "UDP port."},
 		{
-			Name: "nohostroute", Kind: Bool, Default: off, Protos: wireguard,
+			Name: "nohostroute", Kind: Bool, Dialect: Shell, Default: off, Protos: wireguard,
 			Doc: "Add no route to the peers' endpoints.",
 		},
 
 		{Name: "username", Sticky: true, Protos: dialling, Doc: "User name at the provider."},
 		{Name: "password", Secret: true, Protos: dialling, Doc: "Password at the provider."},
 
-		{Name: "hostname", Format: word, Protos: words("dhcp"), Doc: "Host name to send; * sends none."},
+		{Name: "hostname", Format: word, Protos: "dhcp", Doc: "Host name to send; * sends none."},
 		{
-			Name: "broadcast_flag", Kind: Bool, Option: "broadcast", Truthy: netifdTrue, Protos: words("dhcp"),
+			Name: "broadcast_flag", Kind: Bool, Option: "broadcast", Protos: "dhcp",
 			Doc: "Ask for broadcast replies.",
 		},
-		{Name: "clientid", Format: word, Protos: words("dhcp dhcpv6"), Doc: "Client id to send."},
+		{Name: "clientid", Format: word, Protos: "dhcp dhcpv6", Doc: "Client id to send."},
 		{
-			Name: "reqaddress", Enum: words("try force none"), Protos: words("dhcpv6"),
+			Name: "reqaddress", Enum: "try force none", Protos: "dhcpv6",
 			Doc: "Whether to ask for an address.",
 		},
 		{
@@ -99,14 +101,24 @@ var networkInterfaces = &Resource{
 			Doc:    "Prefix to ask for.",
 		},
 		{
-			Name: "sourcefilter", Kind: Bool, Truthy: netifdTrue, Protos: delegating,
+			Name: "sourcefilter", Kind: Bool, Protos: delegating,
 			Doc: "Restrict IPv6 routes to the delegated prefixes.",
 		},
 		{
-			Name: "peerdns", Kind: Bool, Truthy: netifdTrue, Protos: words("dhcp dhcpv6 pppoe ppp wwan"),
+			Name: "peerdns", Kind: Bool, Protos: "dhcp dhcpv6 pppoe ppp wwan",
 			Doc: "Use the DNS servers that it learns.",
 		},
 	},
+}
+
+// maxDeviceName is the kernel's limit.
+const maxDeviceName = 15
+
+func newInterfaceID(proto, ulid string) string {
+	if proto == "wireguard" {
+		return "wg_" + randomEnd(ulid, 11)
+	}
+	return ""
 }
 
 func checkInterface(d Draft) {
@@ -117,7 +129,9 @@ func checkInterface(d Draft) {
 		}
 		checkStatic(d)
 	case "wireguard":
-		d.CheckDeviceName()
+		if len(d.Section().Name) > maxDeviceName {
+			d.InvalidFormat("id", "names the WireGuard device, so it has at most %d characters", maxDeviceName)
+		}
 		d.CheckEnabling(wireguardPeers, "interface", d.Section().Name)
 	}
 }
@@ -127,13 +141,14 @@ var networkDevices = &Resource{
 	Package: "network",
 	Type:    "device",
 	Prefix:  "d",
+	Dialect: Blobmsg,
 	Reloads: reloadNetwork,
 	Rules:   checkDevice,
 	Doc:     "Bridges, VLANs and other devices.",
 	Fields: []Field{
 		{Name: "name", Required: true, Unique: true, Format: deviceName, Doc: "Kernel name."},
 		{
-			Name: "type", Enum: words("bridge 8021q 8021ad macvlan veth tun tap"),
+			Name: "type", Enum: "bridge 8021q 8021ad macvlan veth tun tap",
 			Doc: "Kind of device to create. Unset configures one that exists.",
 		},
 		{Name: "ports", Kind: List, Format: deviceName, Doc: "Members of a bridge."},
@@ -141,7 +156,7 @@ var networkDevices = &Resource{
 		{Name: "ifname", Format: deviceName, Doc: "Parent device."},
 		{Name: "mtu", Kind: Int, Range: mtuRange, Doc: "MTU in bytes."},
 		{Name: "macaddr", Format: macAddress, Doc: "MAC address."},
-		netifdFlag("ipv6", on, "Whether IPv6 is enabled."),
+		{Name: "ipv6", Kind: Bool, Default: on, Doc: "Whether IPv6 is enabled."},
 	},
 }
 
@@ -156,31 +171,39 @@ var networkRoutes = &Resource{
 	Package: "network",
 	Type:    "route",
 	Prefix:  "r",
+	Dialect: Blobmsg,
 	Reloads: reloadNetwork,
-	Rules:   checkRoute,
 	Doc:     "Static IPv4 routes.",
 	Fields: []Field{
-		{Name: "interface", Format: sectionID, Doc: "Outgoing interface. For a unicast route it must exist."},
+		{
+			Name: "interface", Format: sectionID, Refers: routeInterface,
+			Doc: "Outgoing interface. For a unicast route it must exist.",
+		},
 		{Name: "target", Required: true, Format: ipv4Network, Doc: "Destination."},
 		{Name: "netmask", Format: netmask, Doc: "Netmask, if the target has no prefix length."},
 		{Name: "gateway", Format: ipv4Address, Doc: "Next hop."},
-		{Name: "table", Kind: Int, Range: tableRange, Names: tableNames, Doc: "Routing table."},
+		{Name: "table", Kind: Int, Range: tableRange, Quirks: &Quirks{Names: tableNames}, Doc: "Routing table."},
 		{Name: "metric", Kind: Int, Range: unsigned32, Doc: "Metric."},
 		{Name: "mtu", Kind: Int, Range: mtuRange, Doc: "MTU in bytes."},
 		{Name: "source", Format: ipv4Network, Doc: "Preferred source address."},
 		{
 			Name: "type", Default: "unicast",
-			Enum: words("unicast blackhole unreachable prohibit throw anycast multicast local broadcast"),
+			Enum: "unicast blackhole unreachable prohibit throw anycast multicast local broadcast",
 			Doc:  "Kind of route.",
 		},
-		netifdFlag("disabled", off, "Ignore the route."),
+		{Name: "disabled", Kind: Bool, Default: off, Doc: "Ignore the route."},
 	},
 }
 
-func checkRoute(d Draft) {
-	if d.Value("type") == "unicast" {
-		d.Refer("interface", interfaceID)
-	}
+// routeInterface holds only for a unicast route.
+var routeInterface = &Reference{
+	Package: "network", Type: "interface", Noun: "an interface",
+	Names: func(route *uci.Section, name string) []string {
+		if typ := route.Get("type"); typ != "" && typ != "unicast" {
+			return nil
+		}
+		return []string{name}
+	},
 }
 
 var networkRules = &Resource{
@@ -188,6 +211,7 @@ var networkRules = &Resource{
 	Package: "network",
 	Type:    "rule",
 	Prefix:  "r",
+	Dialect: Blobmsg,
 	Reloads: reloadNetwork,
 	Rules:   checkPolicyRule,
 	Doc:     "IPv4 policy routing rules. Actions `lookup` and `goto` need the field of that name.",
@@ -198,14 +222,14 @@ var networkRules = &Resource{
 		{Name: "dest", Format: ipNetwork, Doc: "Destination network."},
 		{Name: "mark", Format: markValue, Doc: "Firewall mark."},
 		{Name: "priority", Kind: Int, Range: between(0, 32766), Doc: "Position among the rules; lower comes first."},
-		{Name: "lookup", Kind: Int, Range: tableRange, Names: tableNames, Doc: "Table to look up."},
+		{Name: "lookup", Kind: Int, Range: tableRange, Quirks: &Quirks{Names: tableNames}, Doc: "Table to look up."},
 		{Name: "goto", Kind: Int, Range: between(0, 32766), Doc: "Priority to continue at."},
 		{
-			Name: "action", Default: "lookup", Enum: words("lookup goto unreachable prohibit blackhole throw"),
+			Name: "action", Default: "lookup", Enum: "lookup goto unreachable prohibit blackhole throw",
 			Doc: "What to do with matching traffic.",
 		},
-		netifdFlag("invert", off, "Match the opposite."),
-		netifdFlag("disabled", off, "Ignore the rule."),
+		{Name: "invert", Kind: Bool, Default: off, Doc: "Match the opposite."},
+		{Name: "disabled", Kind: Bool, Default: off, Doc: "Ignore the rule."},
 		{
 			Name: "suppress_prefixlength", Kind: Int, Range: between(0, 128),
 			Doc: "Ignore routes with a prefix this short or shorter.",
@@ -241,6 +265,7 @@ var bridgeVLANs = &Resource{
 	Package: "network",
 	Type:    "bridge-vlan",
 	Prefix:  "b",
+	Dialect: Blobmsg,
 	Reloads: reloadNetwork,
 	Doc:     "VLANs of a bridge. The first one turns filtering on, and untagged traffic then needs a VLAN too.",
 	Fields: []Field{
@@ -259,7 +284,7 @@ var wireguardPeers = &Resource{
 	Doc:     "Peers of WireGuard interfaces.",
 	Fields: []Field{
 		{
-			Name: "interface", Required: true, InType: true, Refers: wireguardID,
+			Name: "interface", Required: true, Quirks: &Quirks{InType: true}, Refers: wireguardID,
 			Doc: "Interface that the peer belongs to.",
 		},
 		{Name: "description", Doc: "Label."},
@@ -274,14 +299,15 @@ var wireguardPeers = &Resource{
 	},
 }
 
-var (
-	netifdTrue    = words("1 true")
-	reloadNetwork = words("network odhcpd?")
-	static        = words("static")
-	wireguard     = words("wireguard")
-	dialling      = words("pppoe ppp wwan")
-	delegating    = words("dhcpv6 pppoe ppp")
+const (
+	reloadNetwork Words = "network odhcpd?"
+	static        Words = "static"
+	wireguard     Words = "wireguard"
+	dialling      Words = "pppoe ppp wwan"
+	delegating    Words = "dhcpv6 pppoe ppp"
+)
 
+var (
 	mtuRange   = between(68, math.MaxUint16)
 	vlanRange  = between(1, 4094)
 	tableRange = between(1, math.MaxUint32)
@@ -304,14 +330,10 @@ var (
 	}
 )
 
-func netifdFlag(name, unset, doc string) Field {
-	return Field{Name: name, Kind: Bool, Default: unset, Doc: doc, Truthy: netifdTrue}
-}
-
 // namesDevice also knows the devices that netifd makes for an interface, such as pppoe-wan.
 func namesDevice(network *uci.Package, name string) bool {
 	return slices.ContainsFunc(network.Sections(), func(s *uci.Section) bool {
 		return s.Type == "interface" && name == s.Get("proto")+"-"+s.Name ||
-			slices.Contains(words(s.Get("name")+" "+s.Get("device")+" "+s.Get("ifname")+" "+s.Get("ports")), name)
+			Words(s.Get("name")+" "+s.Get("device")+" "+s.Get("ifname")+" "+s.Get("ports")).Has(name)
 	})
 }

@@ -40,7 +40,7 @@ var snmpdGroups = &Resource{
 	Doc:     "Memberships of security names in groups.",
 	Fields: []Field{
 		{Name: "group", Required: true, Format: word, Doc: "Group."},
-		{Name: "version", Enum: words("v1 v2c usm"), Doc: "Security model."},
+		{Name: "version", Enum: "v1 v2c usm", Doc: "Security model."},
 		{Name: "secname", Format: word, Doc: "Security name."},
 	},
 }
@@ -55,9 +55,9 @@ var snmpdAccesses = &Resource{
 	Fields: []Field{
 		{Name: "group", Required: true, Refers: snmpGroup, Doc: "Group."},
 		{Name: "context", Format: word, Doc: "Context, or none."},
-		{Name: "version", Enum: words("any v1 v2c usm"), Doc: "Security model."},
-		{Name: "level", Enum: words("noauth auth priv"), Doc: "Least security level."},
-		{Name: "prefix", Enum: words("exact prefix"), Doc: "How the context is matched."},
+		{Name: "version", Enum: "any v1 v2c usm", Doc: "Security model."},
+		{Name: "level", Enum: "noauth auth priv", Doc: "Least security level."},
+		{Name: "prefix", Enum: "exact prefix", Doc: "How the context is matched."},
 		{Name: "read", Format: word, Doc: "View for reading."},
 		{Name: "write", Format: word, Doc: "View for writing."},
 		{Name: "notify", Format: word, Doc: "View for notifications."},
@@ -77,13 +77,16 @@ var snmpdSystem = &Resource{
 		{Name: "sys_descr", Option: "sysDescr", Doc: "Description."},
 		{Name: "sys_object_id", Option: "sysObjectID", Format: word, Doc: "Object id."},
 		{
-			Name: "sys_services", Kind: Int, Option: "sysService", Formerly: "sysServices", Range: between(0, 127),
+			Name: "sys_services", Kind: Int, Option: "sysService", Quirks: &Quirks{Formerly: "sysServices"}, Range: between(0, 127),
 			Doc: "Layers served, as bits.",
 		},
 	},
 }
 
+const (
+	reloadSnmpd Words = "snmpd"
+)
+
 var (
-	reloadSnmpd = words("snmpd")
-	snmpGroup   = &Reference{Package: "snmpd", Type: "group", By: "group", Noun: "a group"}
+	snmpGroup = &Reference{Package: "snmpd", Type: "group", By: "group", Noun: "a group"}
 )

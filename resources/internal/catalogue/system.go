@@ -6,7 +6,7 @@ var systemSettings = &Resource{
 	Path:    "system",
 	Package: "system",
 	Type:    "system",
-	Reloads: words("system log dnsmasq? odhcpd? unbound?"),
+	Reloads: "system log dnsmasq? odhcpd? unbound?",
 	Doc:     "The router's name, time zone and log.",
 	Fields: []Field{
 		{Name: "hostname", Format: hostName, Doc: "Host name."},
@@ -16,7 +16,7 @@ var systemSettings = &Resource{
 		{Name: "zonename", Doc: "Name of the time zone, such as Europe/Berlin."},
 		{Name: "log_size", Kind: Int, Doc: "Size of the log in KiB."},
 		{Name: "log_ip", Format: hostOrIP, Doc: "Remote log server."},
-		{Name: "log_proto", Enum: words("udp tcp"), Doc: "Protocol for the remote log."},
+		{Name: "log_proto", Enum: "udp tcp", Doc: "Protocol for the remote log."},
 		{Name: "log_remote", Kind: Bool, Default: off, Doc: "Send the log to `log_ip`."},
 		{
 			Name: "urandom_seed", Format: pattern("an absolute path, or 0", `/\S*|0`),
@@ -30,7 +30,7 @@ var timeservers = &Resource{
 	Package: "system",
 	Type:    "timeserver",
 	Prefix:  "t",
-	Reloads: words("sysntpd dnsmasq?"),
+	Reloads: "sysntpd dnsmasq?",
 	Rules:   checkTimeserver,
 	Doc:     "NTP settings. OpenWrt reads the section named ntp.",
 	Fields: []Field{

@@ -12,7 +12,7 @@ var uhttpdInstances = &Resource{
 	Package: "uhttpd",
 	Type:    "uhttpd",
 	Prefix:  "u",
-	Reloads: words("uhttpd"),
+	Reloads: "uhttpd",
 	Doc:     "Web servers, such as LuCI's. uapi does not run inside them.",
 	Fields: []Field{
 		{Name: "listen_http", Kind: List, Format: listenAddress, Doc: "Addresses for HTTP."},
@@ -42,7 +42,7 @@ var uhttpdCerts = &Resource{
 	Package: "uhttpd",
 	Type:    "cert",
 	Prefix:  "c",
-	Reloads: words("uhttpd"),
+	Reloads: "uhttpd",
 	Doc:     "How uhttpd generates its certificate.",
 	Fields: []Field{
 		{Name: "commonname", Required: true, Doc: "Common name."},

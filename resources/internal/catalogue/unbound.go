@@ -6,27 +6,27 @@ var unboundServer = &Resource{
 	Path:    "unbound/server",
 	Package: "unbound",
 	Type:    "unbound",
-	Reloads: words("unbound"),
+	Reloads: "unbound",
 	Doc:     "The unbound resolver.",
 	Fields: []Field{
 		{Name: "listen_port", Kind: Int, Range: portNumber, Doc: "DNS port."},
-		{Name: "dhcp_link", Enum: words("none odhcpd dnsmasq"), Doc: "Where names of DHCP clients come from."},
+		{Name: "dhcp_link", Enum: "none odhcpd dnsmasq", Doc: "Where names of DHCP clients come from."},
 		{
 			Name: "add_local_fqdn", Kind: Int, Range: between(0, 4),
 			Doc: "How many names the router's LAN addresses get.",
 		},
 		{Name: "add_wan_fqdn", Kind: Int, Range: between(0, 4), Doc: "How many names the router's WAN addresses get."},
 		{
-			Name: "dnssec_enabled", Kind: Bool, Option: "validator", Formerly: "dnssec_enabled", Default: off,
+			Name: "dnssec_enabled", Kind: Bool, Option: "validator", Quirks: &Quirks{Formerly: "dnssec_enabled"}, Default: off,
 			Doc: "Validate DNSSEC.",
 		},
-		{Name: "recursion", Enum: words("default passive aggressive"), Doc: "How eagerly to resolve."},
+		{Name: "recursion", Enum: "default passive aggressive", Doc: "How eagerly to resolve."},
 		{
-			Name: "resource_limits", Option: "resource", Enum: words("default tiny small medium large big huge"),
+			Name: "resource_limits", Option: "resource", Enum: "default tiny small medium large big huge",
 			Doc: "How much memory to use.",
 		},
 		{
-			Name: "protocol", Enum: words("default mixed ip4_only ip6_only ip6_local ip6_prefer"),
+			Name: "protocol", Enum: "default mixed ip4_only ip6_only ip6_local ip6_prefer",
 			Doc: "Address families to use.",
 		},
 		{Name: "query_minimize", Kind: Bool, Default: off, Doc: "Tell each upstream server only what it needs."},
@@ -36,7 +36,7 @@ var unboundServer = &Resource{
 		{Name: "localservice", Kind: Bool, Doc: "Answer local networks only."},
 		{Name: "hide_binddata", Kind: Bool, Doc: "Hide the version and identity."},
 		{
-			Name: "rebind_protection", Enum: words("0 1 2"),
+			Name: "rebind_protection", Enum: "0 1 2",
 			Doc: "Drop upstream answers with private (1) or also local IPv6 (2) addresses.",
 		},
 		{Name: "num_threads", Kind: Int, Range: atLeastOne, Doc: "Threads."},
@@ -44,7 +44,7 @@ var unboundServer = &Resource{
 		{Name: "domain", Format: word, Doc: "Domain of local names."},
 		{
 			Name: "domain_type",
-			Enum: words("deny refuse static transparent redirect nodefault typetransparent inform inform_deny"),
+			Enum: "deny refuse static transparent redirect nodefault typetransparent inform inform_deny",
 			Doc:  "How the local domain is answered.",
 		},
 	},
@@ -55,7 +55,7 @@ var unboundSrv = &Resource{
 	Package: "unbound_srv",
 	Type:    "unbound_srv",
 	Creates: "main",
-	Reloads: words("unbound-uci-ext"),
+	Reloads: "unbound-uci-ext",
 	Doc:     "Additions to unbound's server clause.",
 	Fields: []Field{
 		{Name: "enabled", Kind: Bool, Default: off, Doc: "Whether they apply."},
@@ -71,7 +71,7 @@ var unboundExt = &Resource{
 	Package: "unbound_ext",
 	Type:    "unbound_ext",
 	Creates: "main",
-	Reloads: words("unbound-uci-ext"),
+	Reloads: "unbound-uci-ext",
 	Doc:     "Further clauses for unbound.",
 	Fields: []Field{
 		{Name: "enabled", Kind: Bool, Default: off, Doc: "Whether they apply."},

@@ -6,7 +6,7 @@ var usteerConfig = &Resource{
 	Path:    "usteer/config",
 	Package: "usteer",
 	Type:    "usteer",
-	Reloads: words("usteer"),
+	Reloads: "usteer",
 	Doc: "Steering of Wi-Fi clients between bands and access points. " +
 		"Times are milliseconds, signals dBm or, if positive, dB above the noise.",
 	Fields: []Field{

@@ -1,6 +1,7 @@
 package catalogue
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -8,25 +9,59 @@ import (
 // V2 returns the resources as API v2 shows them, in the shapes of release 2.3. It is All with the differences
 // below, and makes a fresh copy on each call.
 func V2() []*Resource {
-	all := append(All(), vnstatInterfaces)
-	for i, r := range all {
-		all[i] = asV2(*r)
+	var all []*Resource
+	for _, r := range All() {
+		if !r.Later {
+			all = append(all, asV2(*r))
+		}
 	}
-	return all
+	return append(all, vnstatInterfaces)
 }
 
+// asV2 keeps LaterFields, because the rules read them. API v2 neither shows nor takes them.
 func asV2(r Resource) *Resource {
-	// Release 2 reloads one service for dhcp, and otherwise none that is conditional.
-	first := r.Reloads[0]
-	r.Reloads = slices.DeleteFunc(slices.Clone(r.Reloads), func(service string) bool {
+	r.Reloads = reloadsInV2(r.Reloads)
+	r.Across = nil
+	r.Fields = slices.Clone(r.Fields)
+	for i := range r.Fields {
+		r.Fields[i] = fieldInV2(r.Path, r.Fields[i])
+	}
+	r.Fields = append(r.Fields, droppedAfterV2[r.Path]...)
+	reshapeForV2(&r)
+	if r.V2 != nil {
+		r.V2(&r)
+	}
+	return &r
+}
+
+// reloadsInV2 follows release 2, which reloads one service for dhcp, and otherwise none that is conditional.
+func reloadsInV2(services Words) Words {
+	all := services.List()
+	first := all[0]
+	all = slices.DeleteFunc(all, func(service string) bool {
 		return strings.HasSuffix(service, "?") && service != first
 	})
-	r.Fields = slices.Concat(r.Fields, droppedAfterV2[r.Path])
-	for _, name := range words(newerThanV2[r.Path]) {
-		r.field(name).Sticky = true
+	return Words(strings.Join(all, " "))
+}
+
+// fieldInV2 returns a field with Quirks of its own, which may be changed.
+func fieldInV2(path string, f Field) Field {
+	f.Quirks = new(*cmp.Or(f.Quirks, &Quirks{}))
+	f.Quirks.InForce = nil
+	f.Quirks.MoreProtos = ""
+	f.ListOnly = false
+	f.Sticky = f.Sticky || newerThanV2[path].Has(f.Name)
+	f.Default = ""
+	for _, pair := range defaultsInV2[path].List() {
+		if value, ok := strings.CutPrefix(pair, f.Name+"="); ok {
+			f.Default = value
+		}
 	}
-	reshapeForV2(&r)
-	return &r
+	if !relationsInV2[path].Has(f.Name) {
+		f.Refers = nil
+		f.Unique = false
+	}
+	return f
 }
 
 // field returns one that the resource is known to have.
@@ -36,7 +71,7 @@ func (r *Resource) field(name string) *Field {
 
 // newerThanV2 lists the fields that a client of release 2.3 does not know. Its PUT
 // must not remove them.
-var newerThanV2 = map[string]string{
+var newerThanV2 = map[string]Words{
 	"firewall/rules":     "set_mark set_xmark set_dscp match.mark match.dscp",
 	"firewall/redirects": "match.src_dip match.mark",
 	"network/interfaces": "disabled ip6class ip6weight ip6addrs ip6gw ip6prefix broadcast broadcast_flag sourcefilter",
@@ -80,7 +115,7 @@ var vnstatInterfaces = &Resource{
 	Package: "vnstat",
 	Type:    "interface",
 	Prefix:  "i",
-	Reloads: words("vnstat"),
+	Reloads: "vnstat",
 	Doc:     "Sections that vnstat does not read. Use `interfaces` of vnstat/config.",
 	Fields: []Field{
 		{Name: "interface", Required: true, Refers: interfaceOrDevice, Doc: unread},
@@ -94,38 +129,38 @@ var InterfaceName = pattern("a letter, then up to 14 letters, digits or _", `[A-
 func reshapeForV2(r *Resource) {
 	switch r.Path {
 	case "dhcp/hosts":
-		r.field("macs").ReportAs = "mac"
+		r.field("macs").Quirks.ReportAs = "mac"
 		*r.field("tag") = Field{
 			Name: "tag", Loose: true, Format: pattern(`words without a comma, " or #`, `[^,"#]+`),
 			Doc: "Tags to set.",
 		}
 		r.Fields = append(r.Fields,
-			Field{Name: "mac", Alias: true, Derive: firstOf("macs"), Format: macPattern, Doc: "The first of `macs`."},
+			Field{Name: "mac", Quirks: &Quirks{Alias: true, Derive: firstOf("macs")}, Format: macPattern, Doc: "The first of `macs`."},
 			Field{
-				Name: "mac_aliases", Kind: List, Alias: true, Derive: restOf("macs"), Format: macPattern,
+				Name: "mac_aliases", Kind: List, Quirks: &Quirks{Alias: true, Derive: restOf("macs")}, Format: macPattern,
 				Doc: "The rest of `macs`.",
 			})
 	case "network/interfaces":
-		r.field("ipaddrs").ReportAs = "ipaddr"
-		r.field("ipaddr").Alias = true
+		r.field("ipaddrs").Quirks.ReportAs = "ipaddr"
+		r.field("ipaddr").Quirks.Alias = true
 		r.field("ipaddr").Format = ipv4Network
 	case "firewall/redirects":
 		// Each is a list of one in JSON, and a plain option in the file.
-		for _, name := range words("src_ip src_port src_dport src_dip dest_ip dest_port") {
+		for name := range strings.FieldsSeq("src_ip src_port src_dport src_dip dest_ip dest_port") {
 			f := r.field("match." + name)
 			f.Kind = List
-			f.MaxItems = 1
+			f.Quirks.MaxItems = 1
 			f.Compact = true
 			f.Unsplit = true
 		}
 	case "system":
 		*r.field("urandom_seed") = Field{
-			Name: "urandom_seed", Kind: Bool, Default: off, AnyText: true,
+			Name: "urandom_seed", Kind: Bool, Default: off, Quirks: &Quirks{AnyText: true},
 			Doc: "Whether a seed file is named.",
 		}
 	case "lldpd/config":
 		*r.field("lldp_description") = Field{
-			Name: "lldp_description", Kind: Bool, Default: on, AnyText: true,
+			Name: "lldp_description", Kind: Bool, Default: on, Quirks: &Quirks{AnyText: true},
 			Doc: "Text in API v3.",
 		}
 	case "openvpn/instances":

@@ -12,12 +12,13 @@ var wirelessDevices = &Resource{
 	Package: "wireless",
 	Type:    "wifi-device",
 	Prefix:  "w",
-	Reloads: words("network"),
+	Dialect: Blobmsg,
+	Reloads: "network",
 	Rules:   checkRadio,
 	Doc:     "Radios.",
 	Fields: []Field{
-		{Name: "type", Required: true, Enum: words("mac80211 broadcom"), Doc: "Driver."},
-		{Name: "band", Enum: words("2g 5g 6g 60g"), Doc: "Frequency band."},
+		{Name: "type", Required: true, Enum: "mac80211 broadcom", Doc: "Driver."},
+		{Name: "band", Enum: "2g 5g 6g 60g", Doc: "Frequency band."},
 		{
 			Name: "channel", Kind: IntOrString, Range: between(0, 196),
 			Format: pattern(`an integer or "auto"`, `auto`),
@@ -26,14 +27,14 @@ var wirelessDevices = &Resource{
 		{Name: "htmode", Format: word, Doc: "Standard and channel width, such as HE80."},
 		{Name: "country", Format: country, Doc: "Regulatory domain."},
 		{Name: "txpower", Kind: Int, Range: between(0, 30), Doc: "Transmit power in dBm."},
-		netifdFlag("disabled", off, "Turn the radio off."),
+		{Name: "disabled", Kind: Bool, Default: off, Doc: "Turn the radio off."},
 		// Without these the radio no longer finds its hardware.
 		{Name: "path", Sticky: true, Format: word, Doc: "The hardware, by its path in sysfs."},
 		{Name: "macaddr", Sticky: true, Format: macAddress, Doc: "The hardware, by its MAC address."},
 		{Name: "phy", Sticky: true, Format: word, Doc: "The hardware, by its name."},
 		{Name: "radio", Kind: Int, Sticky: true, Doc: "Index of the radio within the hardware."},
 		{Name: "cell_density", Kind: Int, Range: between(0, 3), Doc: "How many low rates to drop."},
-		{Name: "legacy_rates", Kind: Bool, Truthy: netifdTrue, Doc: "Allow 802.11b rates."},
+		{Name: "legacy_rates", Kind: Bool, Doc: "Allow 802.11b rates."},
 	},
 }
 
@@ -46,22 +47,23 @@ var wirelessInterfaces = &Resource{
 	Package: "wireless",
 	Type:    "wifi-iface",
 	Prefix:  "w",
-	Reloads: words("network"),
+	Dialect: Blobmsg,
+	Reloads: "network",
 	Rules:   checkSSID,
 	Doc:     "Wireless networks. The psk, sae and wpa modes need a key.",
 	Fields: []Field{
 		{Name: "device", Required: true, Doc: "The radio."},
 		{Name: "network", Doc: "Interface that the network is attached to."},
-		{Name: "mode", Default: "ap", Enum: words("ap sta adhoc monitor mesh"), Doc: "Role."},
+		{Name: "mode", Default: "ap", Enum: "ap sta adhoc monitor mesh", Doc: "Role."},
 		{Name: "ssid", Range: between(1, 32), Doc: "Network name."},
-		{Name: "encryption", Default: "none", Enum: words(encryptions), Format: withCiphers, Doc: "Security."},
+		{Name: "encryption", Default: "none", Enum: encryptions, Format: withCiphers, Doc: "Security."},
 		{Name: "key", Secret: true, Doc: "Passphrase or key."},
-		netifdFlag("disabled", off, "Turn the network off."),
-		netifdFlag("hidden", off, "Do not announce the name."),
-		netifdFlag("isolate", off, "Keep clients from reaching each other."),
-		netifdFlag("ieee80211r", "", "Fast roaming."),
-		netifdFlag("ft_over_ds", "", "Roam through the wired network."),
-		netifdFlag("ft_psk_generate_local", "", "Derive roaming keys locally."),
+		{Name: "disabled", Kind: Bool, Default: off, Doc: "Turn the network off."},
+		{Name: "hidden", Kind: Bool, Default: off, Doc: "Do not announce the name."},
+		{Name: "isolate", Kind: Bool, Default: off, Doc: "Keep clients from reaching each other."},
+		{Name: "ieee80211r", Kind: Bool, Doc: "Fast roaming."},
+		{Name: "ft_over_ds", Kind: Bool, Doc: "Roam through the wired network."},
+		{Name: "ft_psk_generate_local", Kind: Bool, Doc: "Derive roaming keys locally."},
 		{Name: "mobility_domain", Format: pattern("four hexadecimal digits", `[0-9A-Fa-f]{4}`), Doc: "Roaming domain."},
 		{Name: "nasid", Doc: "NAS identifier."},
 		{
@@ -73,7 +75,7 @@ var wirelessInterfaces = &Resource{
 			Name: "r1_key_holder", Format: pattern("twelve hexadecimal digits", `[0-9A-Fa-f]{12}`),
 			Doc: "This access point's key holder id.",
 		},
-		netifdFlag("pmk_r1_push", "", "Push roaming keys to the other access points."),
+		{Name: "pmk_r1_push", Kind: Bool, Doc: "Push roaming keys to the other access points."},
 		{Name: "r0kh", Kind: List, Secret: true, Doc: "R0 key holders. `[]` clears them."},
 		{Name: "r1kh", Kind: List, Secret: true, Doc: "R1 key holders. `[]` clears them."},
 	},
@@ -83,7 +85,7 @@ func checkSSID(d Draft) {
 	mode, _, _ := strings.Cut(d.Value("encryption"), "+")
 	needsKey := strings.HasPrefix(mode, "wpa") || strings.HasPrefix(mode, "psk") || strings.HasPrefix(mode, "sae")
 	// These options, which are not modelled, stand in for a key.
-	standIns := words("auth_secret eap_type wpa_psk_file sae_password")
+	standIns := []string{"auth_secret", "eap_type", "wpa_psk_file", "sae_password"}
 	isSet := func(option string) bool { return d.Section().Get(option) != "" }
 	if needsKey && !slices.ContainsFunc(standIns, isSet) {
 		d.Require("key", "for encryption "+mode)

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -65,6 +66,8 @@ type step struct {
 	section *uci.Section
 	listed  *uci.Package
 	changed bool
+	// findings stand against it unless a later step mends them.
+	findings resources.Findings
 }
 
 func (s *Server) batch(req *request) (*response, error) {
@@ -107,7 +110,10 @@ func batchWrite(req *request, steps []*step) writes.Write {
 		By:       req.asWriter(),
 		Stage: func(staging *writes.Staging) error {
 			defer staging.SortReloads()
-			return runSteps(steps, staging)
+			if err := runSteps(steps, staging); err != nil {
+				return err
+			}
+			return judgeSteps(steps, staging)
 		},
 	}
 }
@@ -186,11 +192,24 @@ func runSteps(steps []*step, staging *writes.Staging) error {
 		case st.op.verb == 0:
 			st.section, err = e.find(st.request, staging.Config)
 		default:
-			st.section, err = e.stage(st.request, st.write, staging)
-			after, _ := staging.Config(e.resource.Package)
-			st.changed = after != before
+			var staged resources.Staged
+			staged, err = e.stage(st.request, st.write, staging)
+			st.section = staged.Section
+			st.findings = staged.Findings
+			st.changed = staged.Package != before
 		}
 		if err != nil {
+			return problem.InBatch(i, st.id, err)
+		}
+	}
+	return nil
+}
+
+// judgeSteps fails the first step whose faults are still in the final result.
+func judgeSteps(steps []*step, staging *writes.Staging) error {
+	for i, st := range steps {
+		standing, err := st.findings.Standing(staging.Config, st.route.endpoint.root)
+		if err := cmp.Or(err, staging.Postpone(standing).Err()); err != nil {
 			return problem.InBatch(i, st.id, err)
 		}
 	}

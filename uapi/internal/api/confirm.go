@@ -133,7 +133,7 @@ func requestedWindow(req *request) (ask confirm.Request, err error) {
 	case body.Timeout != nil:
 		ask.Timeout = *body.Timeout
 	}
-	ask.Plan, err = confirm.PlanFor(body.Resources)
+	ask.Plan, err = confirm.PlanFor(body.Resources, req.token.Granted)
 	return ask, err
 }
 

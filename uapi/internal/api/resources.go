@@ -1,7 +1,9 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"reflect"
 	"slices"
@@ -66,7 +68,7 @@ func (s *Server) resourceRoutes(r *resources.Resource) []*route {
 			"GET":   get,
 			"PUT":   op("Replace", resources.Replace, e.write, "before", "after", "If-Match", "X-Confirm-Token"),
 			"PATCH": op("Change", resources.Merge, e.write, "before", "after", "clear", "If-Match", "X-Confirm-Token"),
-			"DELETE": op("Delete", resources.Delete, e.write, "If-Match", "X-Confirm-Token").
+			"DELETE": op("Delete", resources.Delete, e.write, "replacing", "If-Match", "X-Confirm-Token").
 				withStatus(http.StatusNoContent),
 		}),
 		at("/:id/adopt", methods{
@@ -151,9 +153,10 @@ func (e *endpoint) write(req *request) (*response, error) {
 		Packages: []string{e.resource.Package},
 		Services: e.services,
 		By:       req.asWriter(),
-		Stage: func(staging *writes.Staging) (err error) {
-			written, err = e.stage(req, w, staging)
-			return err
+		Stage: func(staging *writes.Staging) error {
+			staged, err := e.stage(req, w, staging)
+			written = staged.Section
+			return cmp.Or(err, staging.Postpone(staged.Findings).Err())
 		},
 	}
 	if req.dryRun {
@@ -169,16 +172,37 @@ func (e *endpoint) write(req *request) (*response, error) {
 	return e.show(req, written).withOutcome(outcome), nil
 }
 
-func (e *endpoint) stage(req *request, w resources.Write, staging *writes.Staging) (*uci.Section, error) {
-	p, s, err := e.resource.Apply(w, staging.Config)
-	if problem.NotFound.Is(err) {
-		return nil, e.notFound(req)
+// stage leaves the findings to its caller, except in API v2, which judges each write by itself.
+func (e *endpoint) stage(req *request, w resources.Write, staging *writes.Staging) (resources.Staged, error) {
+	unprivileged := req.requireScope(resources.Raw(e.resource.Package).Scopes(e.resource.Type)...)
+	w.Privileged = unprivileged == nil
+	w.Files = e.root
+	w.Stored = req.stored()
+	w.Replacing = w.Verb == resources.Delete && req.isReplacing() && !staging.Postpones()
+	staged, err := e.resource.Stage(w, staging.Config)
+	if err == nil && req.version.major == 2 {
+		err = staged.Findings.Err()
 	}
-	if err == nil {
-		staging.Put(e.resource.Package, p, e.services)
+	switch {
+	case errors.Is(err, resources.ErrNeedsRaw):
+		p := problem.From(unprivileged)
+		p.Message += ": " + err.Error()
+		return staged, p
+	case problem.NotFound.Is(err):
+		return staged, e.notFound(req)
+	case err != nil:
+		return staged, err
 	}
-	return s, err
+	if w.Replacing || req.version.major == 2 {
+		staging.AllowDangling()
+	}
+	staging.Put(e.resource.Package, staged.Package, e.services)
+	return staged, nil
 }
+
+// isReplacing reports whether a DELETE may be the first half of a replacement. The first release's provider
+// cannot say, and is the one client that asks for a view of what it deletes.
+func (req *request) isReplacing() bool { return req.query.Get("replacing") == "1" || req.stored() }
 
 // asWrite reads the request as the write that its operation names.
 func (req *request) asWrite() (resources.Write, error) {

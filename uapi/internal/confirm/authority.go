@@ -26,15 +26,15 @@ type Plan struct {
 // PlanOf returns the plan of an existing window.
 func PlanOf(w *applyconfirm.Window) Plan { return Plan{Resources: w.Resources, Packages: w.Packages()} }
 
-// PlanFor maps scope paths to the packages that store them.
-func PlanFor(paths []string) (Plan, error) {
+// PlanFor maps scope paths to the packages that store them, for a token that is granted some scopes.
+func PlanFor(paths []string, granted scopes.Set) (Plan, error) {
 	plan := Plan{Resources: paths}
 	if len(paths) == 0 || len(paths) > maxResources {
 		return plan, problem.BadRequest.New(`resources must list 1 to %d things to guard, such as "firewall" or "*"`,
 			maxResources)
 	}
 	for _, text := range paths {
-		packages := packagesOf(text)
+		packages := packagesOf(text, granted)
 		if slices.Contains(packages, applyconfirm.TokenPackage) {
 			return plan, problem.BadRequest.New(
 				"package uapi cannot be guarded: a rollback would revive revoked tokens")
@@ -49,7 +49,7 @@ func PlanFor(paths []string) (Plan, error) {
 	return plan, nil
 }
 
-func packagesOf(text string) []string {
+func packagesOf(text string, granted scopes.Set) []string {
 	if pkg, raw := strings.CutPrefix(text, "raw:"); raw && uci.ValidPackage(pkg) {
 		return []string{pkg}
 	}
@@ -57,9 +57,12 @@ func packagesOf(text string) []string {
 	if err != nil {
 		return nil
 	}
+	domain, _ := path.Split()
 	var packages []string
 	for _, r := range resources.All() {
-		if path.Covers(r.Scope()) {
+		// A token that could guard everything still can, after a release has added packages.
+		beyondToken := domain == "*" && r.Later && granted.Missing(authorityOver(r.Package), scopes.ReadWrite) != nil
+		if path.Covers(r.Scope()) && !beyondToken {
 			packages = append(packages, r.Package)
 		}
 	}
@@ -75,15 +78,27 @@ func servicesOf(pkg string) []string {
 	return services
 }
 
+// authorityOver returns the scopes of a package's resources. Those that came later do not count beside older
+// ones, or an upgrade would take the guard away from tokens that list their scopes one by one.
+func authorityOver(pkg string) []scopes.Path {
+	all := resources.OfPackage(pkg)
+	hasOlder := slices.ContainsFunc(all, func(r *resources.Resource) bool { return !r.Later })
+	var paths []scopes.Path
+	for _, r := range all {
+		if !r.Later || !hasOlder {
+			paths = append(paths, r.Scope())
+		}
+	}
+	return paths
+}
+
 // Authorize refuses a token that may not write everything that a rollback would
 // discard. The unit of a rollback is the package, so that is the unit of authority.
 func (plan Plan) Authorize(granted scopes.Set) error {
 	needed := []scopes.Path{Scope}
 	for _, pkg := range plan.Packages {
-		curated := resources.OfPackage(pkg)
-		for _, r := range curated {
-			needed = append(needed, r.Scope())
-		}
+		curated := authorityOver(pkg)
+		needed = append(needed, curated...)
 		if pkg == "dhcp" {
 			needed = append(needed, "dhcp:leases", "dhcp:leases6")
 		}

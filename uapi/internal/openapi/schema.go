@@ -24,6 +24,7 @@ type Schema struct {
 	ReadOnly    bool               `json:"readOnly,omitempty"`
 	WriteOnly   bool               `json:"writeOnly,omitempty"`
 	ClearOnOmit bool               `json:"x-uapi-clear-on-omit,omitempty"`
+	AnyOf       []*Schema          `json:"anyOf,omitempty"`
 	Items       *Schema            `json:"items,omitempty"`
 	Properties  map[string]*Schema `json:"properties,omitempty"`
 	Required    []string           `json:"required,omitempty"`
@@ -174,12 +175,17 @@ func constrain(s *Schema, f *resources.Field) {
 	case f.Range != nil:
 		s.MaxLength = bounds.Max
 	}
-	if f.Format == nil {
-		for i := range f.Enum {
-			s.Enum = append(s.Enum, &f.Enum[i])
-		}
-	} else if f.Enum == nil {
+	var enum []*string
+	for i := range f.Enum {
+		enum = append(enum, &f.Enum[i])
+	}
+	switch {
+	case f.Format == nil:
+		s.Enum = enum
+	case enum == nil:
 		s.Pattern = f.Format.Pattern
+	default:
+		s.AnyOf = []*Schema{{Enum: enum}, {Pattern: f.Format.Pattern, Description: f.Format.Noun}}
 	}
 }
 
@@ -190,6 +196,10 @@ func DefaultOf(f *resources.Field) json.RawMessage {
 		return nil
 	case f.Kind == resources.Bool:
 		return strconv.AppendBool(nil, f.Default == "1")
+	case f.Kind == resources.List:
+		return append(strconv.AppendQuote([]byte("["), f.Default), ']')
+	case f.Kind != resources.String && strings.Trim(f.Default, "-0123456789") == "":
+		return json.RawMessage(f.Default)
 	default:
 		return strconv.AppendQuote(nil, f.Default)
 	}

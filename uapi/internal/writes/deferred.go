@@ -15,7 +15,8 @@ import (
 type Vet func(armed, current map[string]*uci.Package) error
 
 // LoadWindow checks and reloads, once each, the services that are pending in a window. If
-// one fails, the window is rolled back. An error from vet only keeps them from running.
+// one fails, the window is rolled back. A reference that dangles, or an error from vet, only keeps
+// them from running.
 func (q *Queue) LoadWindow(w *applyconfirm.Window, by confirm.Caller, vet Vet) (Outcome, error) {
 	if ended, err := q.awaitSlowLoad(w.Token); !ended || err != nil {
 		return Outcome{Status: Unverified, Window: w.Token}, err
@@ -76,17 +77,20 @@ func (l *windowLoad) run(vet Vet) (Outcome, error) {
 	if err := l.read(w); err != nil {
 		return outcome, err
 	}
-
+	record := l.readPostponed(w.Token)
+	if err := record.refuseStanding(l.Queue); err != nil {
+		return outcome, err
+	}
 	if err := vet(l.armed, l.current); err != nil {
 		return outcome, err
 	}
 	budget, cancel := context.WithTimeout(context.Background(), l.settings().ReloadBudget)
 	defer cancel()
 	report, err := l.root.Apply(budget, openwrt.Change{
-		Work:    work,
-		Before:  l.armed,
-		Ran:     w.Running,
-		Written: writtenSections(l.armed["firewall"], l.current["firewall"]),
+		Work:   work,
+		Before: l.armed,
+		Ran:    w.Running,
+		Blame:  record.Warned.blame(l.armed["firewall"], l.current["firewall"]),
 	})
 	outcome.setReport(report, work)
 	if report.Late != nil {

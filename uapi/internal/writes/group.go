@@ -10,6 +10,7 @@ import (
 	"github.com/uapi/uapi/applyconfirm"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
 
@@ -29,6 +30,12 @@ type group struct {
 	now, later openwrt.Reloads
 	// inWindow is set if a rollback would undo a write, or its reloads wait for the window's.
 	inWindow bool
+
+	// staged is the configuration after all of the group's writes, and findings what they have postponed.
+	staged   *Staging
+	findings resources.Findings
+	// dangling is set if a write may leave other sections naming what it has removed.
+	dangling bool
 }
 
 // run takes jobs through one transaction, and releases hold. A job that is refused
@@ -51,12 +58,16 @@ func (q *Queue) run(hold *openwrt.Hold, packages []string, jobs []*job) (err err
 	if len(g.next) == 0 {
 		return nil
 	}
+	warned, err := g.prepareJudgement()
+	if err != nil {
+		return err
+	}
 	reveal := q.configs.Hide(g.old, g.next)
 	defer func() { reveal(err == nil) }()
 
 	budget, cancel := context.WithTimeout(context.Background(), q.settings().ReloadBudget)
 	defer cancel()
-	report, err := g.commitAndLoad(budget)
+	report, err := g.commitAndLoad(budget, warned)
 	if err != nil {
 		return g.undo(report, err)
 	}
@@ -92,6 +103,7 @@ func (g *group) stage(jobs []*job) {
 		j.outcome = Outcome{Status: NoReload}
 		admitted, err := g.admit(g.window, &j.Write)
 		own := staged.fork()
+		own.postpones = admitted.Joins && admitted.Deferred
 		if err == nil {
 			err = g.stageOne(j, own)
 		}
@@ -107,6 +119,8 @@ func (g *group) stage(jobs []*job) {
 			continue
 		}
 		staged = own
+		g.findings = append(g.findings, own.postponed...)
+		g.dangling = g.dangling || own.dangling
 		if admitted.Joins || admitted.Deferred {
 			g.inWindow = true
 		}
@@ -118,6 +132,7 @@ func (g *group) stage(jobs []*job) {
 			g.loaded[j] = own.reloads
 		}
 	}
+	g.staged = staged
 	g.next = maps.Clone(staged.packages)
 	maps.DeleteFunc(g.next, func(pkg string, p *uci.Package) bool { return p.Text() == g.old[pkg].Text() })
 }
@@ -134,7 +149,18 @@ func (g *group) stageOne(j *job, staging *Staging) (err error) {
 	return j.Stage(staging)
 }
 
-func (g *group) commitAndLoad(budget context.Context) (report openwrt.Report, err error) {
+// prepareJudgement notes what the check after the commit, or the window's reload, must know of the time before.
+func (g *group) prepareJudgement() (baseline, error) {
+	if g.inWindow && g.window.Mode == applyconfirm.ReloadDeferred {
+		return nil, g.postpone()
+	}
+	if next := g.next["firewall"]; next != nil && !g.dangling && g.needsBaseline(g.old["firewall"], next) {
+		return g.takeBaseline(), nil
+	}
+	return nil, nil
+}
+
+func (g *group) commitAndLoad(budget context.Context, warned baseline) (report openwrt.Report, err error) {
 	if g.inWindow {
 		if err := g.addPending(g.window.Token, slices.Collect(maps.Keys(g.next)), g.now.With(g.later)); err != nil {
 			return report, err
@@ -148,9 +174,9 @@ func (g *group) commitAndLoad(budget context.Context) (report openwrt.Report, er
 		return report, err
 	}
 	change := openwrt.Change{
-		Work:    g.now,
-		Before:  g.old,
-		Written: writtenSections(g.old["firewall"], g.next["firewall"]),
+		Work:   g.now,
+		Before: g.old,
+		Blame:  warned.blame(g.old["firewall"], g.next["firewall"]),
 	}
 	if report, err = g.reload(budget, change); err != nil {
 		return report, err
@@ -248,23 +274,4 @@ func (q *Queue) reloadAgain(work openwrt.Reloads, report openwrt.Report) (openwr
 	ctx, cancel := context.WithTimeout(context.Background(), q.settings().ReloadBudget)
 	defer cancel()
 	return q.reload(ctx, openwrt.Change{Work: work, Insist: report.WereHealthy, Ran: report.WereHealthy})
-}
-
-// writtenSections names the sections of next that say something new. Adopting a
-// section does not: it is not this write's doing if the daemon already skips it.
-func writtenSections(old, next *uci.Package) []string {
-	if next == nil {
-		return nil
-	}
-	var names []string
-	for i, s := range next.Sections() {
-		was := old.Section(s.Name)
-		if was == nil && i < len(old.Sections()) && old.Sections()[i].Anonymous {
-			was = old.Sections()[i]
-		}
-		if !s.Anonymous && (was == nil || was != s && !was.SameOptions(s)) {
-			names = append(names, s.Name)
-		}
-	}
-	return names
 }

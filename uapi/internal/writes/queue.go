@@ -59,6 +59,8 @@ type Queue struct {
 	// loading keeps a deferred reload apart from writes that add to what is pending
 	// from outside the window's packages. It comes after package locks.
 	loading sync.RWMutex
+	// postponing guards the record of what a deferred window has yet to judge.
+	postponing sync.Mutex
 	// slow is the last reload of a window that outlasted its budget.
 	slow atomic.Pointer[slowLoad]
 	// windowChanges counts the changes that windows have been left to load.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/resources"
 )
 
 // A Staging is the configuration as one write sees it: with the edits of those
@@ -14,6 +15,10 @@ type Staging struct {
 	packages map[string]*uci.Package
 	others   func(pkg string) (*uci.Package, error)
 	reloads  openwrt.Reloads
+	// postpones is set inside a deferred window.
+	postpones bool
+	postponed resources.Findings
+	dangling  bool
 }
 
 // Reading returns a staging for one who only reads. It sees one version of each package.
@@ -51,6 +56,22 @@ func (s *Staging) Put(pkg string, next *uci.Package, services []openwrt.Service)
 	s.packages[pkg] = next
 	s.reloads = s.reloads.With(work)
 }
+
+// Postpones reports whether the write is inside a deferred window.
+func (s *Staging) Postpones() bool { return s.postpones }
+
+// Postpone takes the findings that a deferred window judges at its reload. It returns all of them
+// if any must refuse the write now.
+func (s *Staging) Postpone(found resources.Findings) resources.Findings {
+	if !s.postpones || slices.ContainsFunc(found, func(f resources.Finding) bool { return !f.Relational }) {
+		return found
+	}
+	s.postponed = append(s.postponed, found...)
+	return nil
+}
+
+// AllowDangling excuses the write for the sections that name what it removes.
+func (s *Staging) AllowDangling() { s.dangling = true }
 
 // SortReloads puts the services in order of name.
 func (s *Staging) SortReloads() { slices.Sort(s.reloads.Services) }

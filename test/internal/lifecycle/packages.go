@@ -1,0 +1,3 @@
+package lifecycle
+
+var packages = map[string]Lifecycle{}
