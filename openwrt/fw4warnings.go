@@ -54,12 +54,21 @@ func (r Root) warningsIn(output string) []FirewallWarning {
 		if !isWarning || section == nil {
 			continue
 		}
-		text = strings.TrimPrefix(text, "("+section.Get("name")+") ")
+		text = withoutLabel(text, section.Get("name"))
 		if !isHarmless(text) {
 			warnings = append(warnings, FirewallWarning{section, text})
 		}
 	}
 	return warnings
+}
+
+// withoutLabel tries the name first, since that can hold brackets, and words that look harmless.
+func withoutLabel(text, name string) string {
+	if rest, ok := strings.CutPrefix(text, "("+name+") "); ok || !strings.HasPrefix(text, "(") {
+		return rest
+	}
+	_, rest, _ := strings.Cut(text, ") ")
+	return rest
 }
 
 func isHarmless(text string) bool {

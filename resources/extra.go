@@ -97,7 +97,7 @@ func (d *draft) setExtra(name string, raw json.RawMessage) {
 	}
 	f := d.r.storing(name, protoOf(d.next))
 	switch {
-	case isNull(raw) && (f == nil || wasExtra):
+	case (isNull(raw) || string(raw) == `""`) && (f == nil || wasExtra):
 		if !d.r.reads(name, d.next) { // or else the same write has set its field
 			d.next.Delete(name)
 		}

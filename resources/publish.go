@@ -38,20 +38,21 @@ func publishForm(f *catalogue.Form) *Form {
 	return &Form{Name: f.Name, Fields: publishFields(f.Fields, nil), decl: f}
 }
 
-// publishFields puts the nested fields last, so that the members of their object stand together.
+// publishFields keeps the members of a nested object together.
 func publishFields(declared, later []catalogue.Field) []Field {
-	fields := make([]Field, 0, len(declared)+len(later))
-	for _, nested := range []bool{false, true} {
-		for i := range declared {
-			if strings.Contains(declared[i].Name, ".") == nested {
-				fields = append(fields, publishField(&declared[i], false))
+	fields := make([]Field, len(declared), len(declared)+len(later))
+	for i := range declared {
+		fields[i] = publishField(&declared[i], false)
+	}
+	for i := range later {
+		f := publishField(&later[i], true)
+		at := len(fields)
+		if object, _ := f.Member(); object != "" {
+			for at > 0 && !strings.HasPrefix(fields[at-1].Name, object+".") {
+				at--
 			}
 		}
-		for i := range later {
-			if strings.Contains(later[i].Name, ".") == nested {
-				fields = append(fields, publishField(&later[i], true))
-			}
-		}
+		fields = slices.Insert(fields, at, f)
 	}
 	return fields
 }

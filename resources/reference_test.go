@@ -1,64 +1,125 @@
 package resources_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/uapi/uapi/resources"
 )
 
-const referencePage = "../docs/resources.md"
+const docs = "../docs/"
 
-var update = flag.Bool("update", false, "write "+referencePage)
+var update = flag.Bool("update", false, "write the reference in "+docs)
 
 func TestReferenceIsCurrent(t *testing.T) {
-	want := reference()
-	if *update {
-		if err := os.WriteFile(referencePage, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
+	pages := reference()
+	stale, _ := filepath.Glob(docs + "resources/*")
+	for _, path := range stale {
+		if pages[strings.TrimPrefix(path, docs)] == "" {
+			t.Errorf("remove %s, which is of no domain", path)
 		}
 	}
-	got, _ := os.ReadFile(referencePage)
-	if diff := cmp.Diff(want, string(got)); diff != "" {
-		t.Errorf("run make docs:\n%s", diff)
+	for name, want := range pages {
+		if *update {
+			err := errors.Join(os.MkdirAll(docs+"resources", 0o755), os.WriteFile(docs+name, []byte(want), 0o644))
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got, _ := os.ReadFile(docs + name); string(got) != want {
+			t.Errorf("docs/%s is out of date; run make docs", name)
+		}
 	}
 }
 
-func reference() string {
-	var b strings.Builder
-	b.WriteString("# Resources\n\n" +
-		"`make docs` generates this page from the catalogue. " +
-		"It shows v3; the [API manual](api.md) explains the methods.\n\n" +
-		"A default is what an unset field reads as, and is never written. " +
-		"A *sticky* field survives a PUT that leaves it out.\n" +
-		"A service marked `?` is reloaded only while it runs.\n\n")
+const indexHead = `# Resources
+
+Each resource is one type of uci section. Find it below, and follow the link for its fields. The pages show API v3, and ` +
+	"`make docs`" + `
+generates them from the catalogue. [Reading and changing a section](sections.md) explains defaults, later fields and references,
+and the [API manual](api.md) explains the methods.
+
+| Mark | Meaning |
+|---|---|
+| **required** | A new section needs the field. |
+| default | What OpenWrt does while the option is unset. A read shows it, and it is not written. |
+| unique | No two sections may have the same value. |
+| write-only | A secret. A read only says whether it is set. |
+| sticky | A PUT that leaves the field out keeps it. |
+| later | Sticky, and Terraform and fleets remove it only if they have set it. |
+| root | The value is run as root, so changing it takes the scopes of a raw write. |
+| ` + "`SERVICE?`" + ` | The service is reloaded only while it runs. |
+`
+
+// reference returns the index, and a page for each domain.
+func reference() map[string]string {
+	index := indexHead
+	pages := map[string]string{}
 	for _, r := range resources.All() {
-		fmt.Fprintf(&b, "[%s](#%s)\n", r.Path, strings.ReplaceAll(r.Path, "/", ""))
+		domain, _ := r.Scope().Split()
+		page := "resources/" + domain + ".md"
+		if pages[page] == "" {
+			pages[page] = "# " + domain + "\n\nThe [index](../resources.md) lists every resource, and explains the marks.\n"
+			index += "\n## " + domain + "\n\n| Resource | uci type | Holds |\n|---|---|---|\n"
+		}
+		summary, _, _ := strings.Cut(strings.TrimSuffix(r.Doc, "."), ". ")
+		link := fmt.Sprintf("[%s](%s#%s)", r.Path, page, strings.ReplaceAll(r.Path, "/", ""))
+		index += row(link, code(r.Type), summary+".")
+		pages[page] += chapter(r)
 	}
-	for _, r := range resources.All() {
-		shape := "Collection"
-		if r.Singleton() {
-			shape = "Singleton"
-		}
-		fmt.Fprintf(&b, "\n## %s\n\n%s\n\n", r.Path, r.Doc)
-		fmt.Fprintf(&b, "%s of `%s` sections in `/etc/config/%s`. ", shape, r.Type, r.Package)
-		fmt.Fprintf(&b, "Reloads %s.\n\n", code(r.Reloads...))
-		b.WriteString("| Field | Type | Values | Meaning |\n|---|---|---|---|\n")
-		for _, f := range r.Fields {
-			cells := []string{code(f.Name), typeOf(&f), valuesOf(&f), meaningOf(&f)}
-			for _, cell := range cells {
-				b.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
-			}
-			b.WriteString("|\n")
-		}
+	pages["resources.md"] = index
+	return pages
+}
+
+func chapter(r *resources.Resource) string {
+	var b strings.Builder
+	shape := "This is a collection of `%s` sections in `/etc/config/%s`. "
+	if r.Singleton() {
+		shape = "This is the first `%s` section in `/etc/config/%s`. "
+	}
+	fmt.Fprintf(&b, "\n## %s\n\n%s\n\n", r.Path, r.Doc)
+	fmt.Fprintf(&b, shape+"A write reloads %s. Its Terraform type is `%s`.\n", r.Type, r.Package, code(r.Reloads...), r.TypeName())
+	if r.NeedsRawScopes() {
+		b.WriteString("It names what runs as root, so a write takes the scopes of a raw one.\n")
+	}
+	b.WriteString(fieldsByProto(r))
+	b.WriteString("\n| Field | Type | Values | Meaning |\n|---|---|---|---|\n")
+	for _, f := range r.Fields {
+		b.WriteString(row(code(f.Name), typeOf(&f), valuesOf(&f), meaningOf(&f)))
 	}
 	return b.String()
+}
+
+// fieldsByProto is "" unless the resource's fields depend on its proto.
+func fieldsByProto(r *resources.Resource) string {
+	taken := map[string][]string{}
+	for _, f := range r.Fields {
+		for _, proto := range f.Protos {
+			taken[proto] = append(taken[proto], f.Name)
+		}
+	}
+	if len(taken) == 0 {
+		return ""
+	}
+	table := "\n| Proto | Fields beside those that every proto takes |\n|---|---|\n"
+	for _, proto := range slices.Sorted(maps.Keys(taken)) {
+		table += row(code(proto), code(taken[proto]...))
+	}
+	return table
+}
+
+func row(cells ...string) string {
+	for i, cell := range cells {
+		cells[i] = strings.ReplaceAll(cell, "|", `\|`)
+	}
+	return "| " + strings.Join(cells, " | ") + " |\n"
 }
 
 func code(names ...string) string { return "`" + strings.Join(names, "`, `") + "`" }
@@ -69,7 +130,9 @@ func typeOf(f *resources.Field) string {
 		"**required**": f.Required,
 		"unique":       f.Unique,
 		"write-only":   f.Secret,
-		"sticky":       f.Sticky,
+		"sticky":       f.Sticky && !f.LaterFor(""),
+		"later":        f.LaterFor(""),
+		"root":         f.NeedsRawScopes(),
 		"read-only":    f.ReadOnly(),
 	} {
 		if applies {

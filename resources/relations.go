@@ -2,6 +2,7 @@ package resources
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
@@ -85,7 +86,10 @@ func (r *Resource) dependents(kind string, router *router) Findings {
 		return nil
 	}
 	var all Findings
+	positions := map[string]int{}
 	for _, s := range r.Sections(router.load(r.Package)) {
+		position := positions[s.Type]
+		positions[s.Type]++
 		d := r.asStored(router, s)
 		d.relating = true
 		d.dependent = true
@@ -100,6 +104,9 @@ func (r *Resource) dependents(kind string, router *router) Findings {
 		}
 		for i, f := range d.findings {
 			f.Cause = &Cause{Kind: kind, Named: i < named}
+			if s.Anonymous { // its id has shifted if the write removes a section
+				f.Section = "@" + s.Type + "[" + strconv.Itoa(position) + "]"
+			}
 			all = append(all, f)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -136,12 +137,16 @@ func leafOf(path, value string) (*leaf, *yaml.Node) {
 
 func (w *layerWriter) addPackage(ctx context.Context, router *client.Client, pkg string) error {
 	var paths []string
+	seen := observation{}
 	for _, r := range resources.OfPackage(pkg) {
-		paths = append(paths, storedPath("/"+r.Path))
-	}
-	seen, err := observe(ctx, router, paths)
-	if err != nil {
-		return err
+		path := storedPath("/" + r.Path)
+		paths = append(paths, path)
+		listing, err := observe(ctx, router, []string{path})
+		// A token may be older than a later resource.
+		if err != nil && (!r.Later || client.Code(err) != "insufficient_scope") {
+			return err
+		}
+		maps.Copy(seen, listing)
 	}
 	// Raw goes last, as a token may lack it; but its names must be known first.
 	raw, rawErr := observe(ctx, router, []string{storedPath("/raw/" + pkg)})

@@ -37,7 +37,8 @@ func withoutOldValues(c *engine.Change) *engine.Change {
 	own := *c
 	own.Planned = hideAttributes(c.Planned, tellsOfOld)
 	own.Prior = hideAttributes(c.Prior, func(name string) bool {
-		isRaw := TypeName(c.Type) == "UciSection" && (name == "options" || name == "lists")
+		isRaw := slices.Contains([]string{"options", "lists", "extra", "extra_lists"}, name) &&
+			c.Prior.GetAttr(name).Type().IsMapType()
 		return isRaw || name == "content" || name == "content_base64" || tellsOfOld(name)
 	})
 	return &own

@@ -85,6 +85,7 @@ func (k *kind) adapt() {
 	if k.fields["on_destroy"] != nil {
 		k.fields["on_destroy"] = oneOf("delete", "keep")
 	}
+	drop("extra", "extra_lists", "extra_secrets")
 	switch k.name {
 	case "Package":
 		drop("name", "installed")
@@ -113,13 +114,41 @@ func (k *kind) orders() string {
 	return ""
 }
 
-func (k *kind) isOption(path string) bool {
-	name, ok := strings.CutPrefix(path, "options.")
-	return ok && k.name == "UciSection" && uci.ValidName(name) && !resources.Raw("").Hides(name)
+// optionMaps are the provider's attributes for uci options by name. A document has them all under the first.
+type optionMaps struct{ plain, lists, secrets string }
+
+// optionMaps is the zero value for a kind that is no uci section.
+func (k *kind) optionMaps() optionMaps {
+	switch {
+	case k.name == "UciSection":
+		return optionMaps{"options", "lists", "secret_options_wo"}
+	case k.resource != nil:
+		return optionMaps{"extra", "extra_lists", "extra_secrets_wo"}
+	default:
+		return optionMaps{}
+	}
 }
 
+// option returns the uci option that a path names directly, or "".
+func (k *kind) option(path string) string {
+	holder, name, _ := strings.Cut(path, ".")
+	if holder != k.optionMaps().plain || !uci.ValidName(name) || resources.Raw("").Hides(name) {
+		return ""
+	}
+	return name
+}
+
+func (k *kind) isOption(path string) bool { return k.option(path) != "" }
+
 func (k *kind) isHolder(path string) bool {
-	return path == "options" && k.name == "UciSection" || k.schema.Attributes[path] != nil && k.schema.Attributes[path].Nested != nil
+	a := k.schema.Attributes[path]
+	return path != "" && path == k.optionMaps().plain || a != nil && a.Nested != nil
+}
+
+// isLater reports whether a field is one that a document may have been written without knowing.
+func (k *kind) isLater(path string, s section) bool {
+	rules := k.fields[path].rules
+	return rules != nil && rules.LaterFor(s.text("proto"))
 }
 
 // check gives a leaf the form of its field.
@@ -131,7 +160,7 @@ func (k *kind) check(l *leaf, faults *faults) {
 		if l.form == scalar && l.text == "" {
 			l.form = null // uci cannot store it
 		}
-		l.masked = l.form == scalar && resources.Raw("").IsSecret("", strings.TrimPrefix(l.path, "options."), l.text)
+		l.masked = l.form == scalar && resources.Raw("").IsSecret("", k.option(l.path), l.text)
 	case k.isHolder(l.path) && l.form == null:
 	case k.isHolder(l.path):
 		fail("must be a map")

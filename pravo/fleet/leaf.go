@@ -42,7 +42,8 @@ type leaf struct {
 func (f *reader) flatten(leaves []*leaf, path string, key, n *yaml.Node) []*leaf {
 	l := &leaf{path: path, at: f.at(key)}
 	special := func(names ...string) bool {
-		return n.Kind == yaml.MappingNode && len(n.Content) > 0 && len(n.Content) <= 2*len(names) && path != "options" &&
+		holdsOptions := path == "options" || path == "extra"
+		return n.Kind == yaml.MappingNode && len(n.Content) > 0 && len(n.Content) <= 2*len(names) && !holdsOptions &&
 			slices.Contains(names, n.Content[0].Value) && slices.Contains(names, n.Content[len(n.Content)-2].Value)
 	}
 	switch {

@@ -72,7 +72,8 @@ func (r *Resource) says(s section) bool {
 		})
 	}
 	for path, f := range r.kind.fields {
-		if !f.secret && path != "on_destroy" && !same(path, path) {
+		unsaid := r.kind.isLater(path, s) && r.fields[path] == nil
+		if !f.secret && path != "on_destroy" && !unsaid && !same(path, path) {
 			return false
 		}
 	}
@@ -85,7 +86,10 @@ func (k *kind) fingerprint(pkg string, s section) string {
 	if k.resource == nil {
 		paths = slices.DeleteFunc(s.options(), func(name string) bool { return isSecretOption(pkg, s, name) })
 	} else {
-		paths = slices.DeleteFunc(slices.Sorted(maps.Keys(k.fields)), func(path string) bool { return k.fields[path].secret || s.member(path) == "null" })
+		paths = slices.DeleteFunc(slices.Sorted(maps.Keys(k.fields)), func(path string) bool {
+			// Without the later fields, an import's fingerprint still holds after an upgrade.
+			return k.fields[path].secret || k.isLater(path, s) || s.member(path) == "null"
+		})
 	}
 	sum := sha256.New()
 	for _, path := range paths {

@@ -142,7 +142,7 @@ func (x *translation) actions(plan *engine.Plan, hideOld bool) (all []Action) {
 	return append(actions, all...)
 }
 
-var optionPath = regexp.MustCompile(`^(options|lists|secret_options_digest)\["(\w+)"\]$`)
+var optionPath = regexp.MustCompile(`^(options|lists|secret_options_digest|extra|extra_lists|extra_secrets_digest)\["(\w+)"\]$`)
 
 func (x *translation) describe(a *Action, r *Resource, c *engine.Change, hideOld bool) {
 	if c.Action == engine.Create {
@@ -173,11 +173,13 @@ func (x *translation) describe(a *Action, r *Resource, c *engine.Change, hideOld
 
 // fieldChange is false for an attribute that no document sets.
 func fieldChange(r *Resource, c *engine.Change, d render.Difference) (FieldChange, bool) {
-	change := FieldChange{optionPath.ReplaceAllString(d.Path, "options.$2"), d.Before, d.After}
+	holders := r.kind.optionMaps()
+	secrets := strings.TrimSuffix(holders.secrets, "_wo")
+	change := FieldChange{optionPath.ReplaceAllString(d.Path, holders.plain+".$2"), d.Before, d.After}
 	switch name, isSecret := strings.CutSuffix(d.Path, "_digest"); {
-	case isSecret || strings.HasPrefix(d.Path, "secret_options_digest"):
-		if change.Field = strings.TrimSuffix(change.Field, "_digest"); name == "secret_options" {
-			change.Field = "options (secret)"
+	case isSecret || strings.HasPrefix(d.Path, secrets+"_digest"):
+		if change.Field = strings.TrimSuffix(change.Field, "_digest"); name == secrets {
+			change.Field = holders.plain + " (secret)"
 		}
 		change.Old, change.New = map[bool]string{true: "(sensitive)"}[c.Action != engine.Create], map[bool]string{true: "(sensitive)"}[d.After != ""]
 		return change, true

@@ -164,15 +164,21 @@ func (r *Resource) masked() (names []string) {
 // configOf sends every secret through a write-only attribute, so that none gets into a plan or a record.
 func (x *translation) configOf(r *Resource) cty.Value {
 	values, k := map[string]cty.Value{}, r.kind
-	options, hidden := map[string]map[string]cty.Value{"options": {}, "lists": {}, "secret_options_wo": {}}, []string{}
+	holders := k.optionMaps()
+	options := map[string]map[string]cty.Value{holders.plain: {}, holders.lists: {}, holders.secrets: {}}
+	var hidden []string
 	for _, path := range r.paths() {
 		s := r.fields[path]
-		option, isOption := strings.CutPrefix(path, "options.")
+		option := k.option(path)
+		isOption := option != ""
 		switch isSecret := s.form == secret || s.masked && s.form == scalar; {
 		case isOption && isSecret:
-			options["secret_options_wo"][option], hidden = cty.StringVal(x.binding.reveal(s.leaf)), append(hidden, x.binding.reveal(s.leaf))
-		case isOption && (s.form != list || len(s.items) > 0):
-			options[map[bool]string{false: "options", true: "lists"}[s.form == list]][option] = s.value()
+			options[holders.secrets][option] = cty.StringVal(x.binding.reveal(s.leaf))
+			hidden = append(hidden, x.binding.reveal(s.leaf))
+		case isOption && s.form != list:
+			options[holders.plain][option] = s.value()
+		case isOption && len(s.items) > 0:
+			options[holders.lists][option] = s.value()
 		case isOption:
 		case isSecret:
 			values[path+"_wo"], values[path+"_wo_version"] = cty.StringVal(x.binding.reveal(s.leaf)), x.version(x.binding.reveal(s.leaf))
@@ -192,7 +198,7 @@ func (x *translation) configOf(r *Resource) cty.Value {
 		}
 	}
 	if len(hidden) > 0 {
-		values["secret_options_wo_version"] = x.version(hidden...)
+		values[holders.secrets+"_version"] = x.version(hidden...)
 	}
 	switch {
 	case k.name == "Package" || k.name == "PackageFeed" || k.name == "Service":

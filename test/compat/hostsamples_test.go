@@ -36,7 +36,7 @@ var stateSample = sample{
 			w.write("work/dump.json", w.show("pravo state pull"))
 			w.remove("work/pravo.state")
 			w.run(0, "pravo state push dump.json")
-			w.noteValues("the state, stored again", w.run(0, "pravo state pull"), "created", "updated_at", "txn", "generation")
+			w.noteValues("the state, stored again", w.run(0, "pravo state pull"), "created", "updated_at", "txn", "generation", "etag")
 		},
 		"applied and destroyed": func(w *world) {
 			w.boot()
@@ -190,7 +190,7 @@ var terraformSample = sample{
 			w.boot()
 			w.configureTofu(terraformResources + importedHost)
 			w.run(0, "tofu apply -refresh-only -auto-approve")
-			w.noteValues("the state, stored again", w.read("work/terraform.tfstate"), "serial", "terraform_version", "version")
+			w.noteValues("the state, stored again", w.read("work/terraform.tfstate"), "serial", "terraform_version", "version", "etag")
 			w.run(0, "tofu plan -detailed-exitcode -exclude uapi_dhcp_host.found")
 
 			// The section's id shifts, and only what was stored can find it.

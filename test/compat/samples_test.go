@@ -26,16 +26,17 @@ type sample struct {
 }
 
 var samples = map[string]sample{
-	"tokens":       tokensSample,
-	"journal":      journalSample,
-	"window":       windowSample,
-	"outcomes":     outcomesSample,
-	"state":        stateSample,
-	"state-window": stateWindowSample,
-	"plan":         planSample,
-	"fleet":        fleetSample,
-	"terraform":    terraformSample,
-	"environments": environmentsSample,
+	"tokens":          tokensSample,
+	"journal":         journalSample,
+	"window":          windowSample,
+	"outcomes":        outcomesSample,
+	"state":           stateSample,
+	"state-window":    stateWindowSample,
+	"plan":            planSample,
+	"fleet":           fleetSample,
+	"terraform":       terraformSample,
+	"environments":    environmentsSample,
+	"unknown-options": unknownOptionsSample,
 }
 
 func samplePath(release build, name string) string {

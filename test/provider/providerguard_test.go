@@ -41,11 +41,11 @@ func TestE2EProviderAppliesTheExampleWithOneReloadEach(t *testing.T) {
 func TestE2EProviderAgreesWithTheRouterAfterAFailureHalfWay(t *testing.T) {
 	r := rig.Started(t)
 	w := newWorkspace(r, block("uapi_firewall_zone", `name = "guest"`)+block("uapi_file", `path = "/etc/motd"; content = "hello"`)+
-		block("uapi_firewall_forwarding", `src = uapi_firewall_zone.it.name; dest = "nowhere"`))
-	check.Contains(t, w.guardedApply(1), "must name a zone", "Not guarded", "acked")
+		block("uapi_firewall_rule", `target = "MARK"; match = { src_zone = uapi_firewall_zone.it.name }`))
+	check.Contains(t, w.guardedApply(1), "set_mark is required", "Not guarded", "acked")
 	check.Contains(t, r.File("firewall"), "'guest'")
 	r.WantReloads("firewall")
-	w.wantPlan("create uapi_firewall_forwarding.it")
+	w.wantPlan("create uapi_firewall_rule.it")
 }
 
 func TestE2ELabRollsBackAnApplyThatCutsAccess(t *testing.T) {

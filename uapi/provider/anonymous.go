@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -16,13 +15,10 @@ import (
 // The id of an anonymous section is its position, and passes to a neighbour when an
 // earlier section goes. So such a section is known by its content.
 
-// sumOf takes an option of a raw section by its keyed digest, as it may be a secret.
-func sumOf(d document) string {
-	content := maps.Clone(d)
-	maps.DeleteFunc(content, func(name string, value json.RawMessage) bool {
-		identifies := name == "id" || name == "etag" || name == ".etag"
-		rawOption := d[".digests"] != nil && name[0] != '.'
-		return identifies || rawOption || strings.HasSuffix(name, "_digest") || string(value) == "null"
+func (s section) sumOf(d document) string {
+	content := s.content(d)
+	maps.DeleteFunc(content, func(_ string, value json.RawMessage) bool {
+		return value == nil || string(value) == "null"
 	})
 	return fmt.Sprintf("%x", sha256.Sum256(content.encode()))[:24]
 }
@@ -57,7 +53,7 @@ func (s section) locate(x *exchange, prior values, list lister) (document, error
 func (s section) byIDOrContent(prior values, all []document) document {
 	id := string(toJSON(text(prior.text("id"))))
 	wasAnonymous := prior.has(anonymousSum)
-	sameContent := func(d document) bool { return !d.is("managed") && sumOf(d) == prior.text(anonymousSum) }
+	sameContent := func(d document) bool { return !d.is("managed") && s.sumOf(d) == prior.text(anonymousSum) }
 	idIsEnough := prior.is("managed") || !wasAnonymous
 	for _, d := range all {
 		if string(d["id"]) == id && (idIsEnough || sameContent(d)) && s.matchesType(prior, d) {
@@ -98,7 +94,7 @@ func (s section) adopt(x *exchange, c change) (document, error) {
 		if err != nil {
 			return nil, err
 		}
-		if d == nil || d.is("managed") || sumOf(d) != c.prior.text(anonymousSum) {
+		if d == nil || d.is("managed") || s.sumOf(d) != c.prior.text(anonymousSum) {
 			break
 		}
 		path := stored(s.path(c.prior, d.text("id")) + "/adopt")

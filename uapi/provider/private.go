@@ -12,11 +12,17 @@ const (
 	// anonymousSum is the sum of a section's content while it was anonymous. It is kept
 	// after the adoption, which a rollback can undo.
 	anonymousSum = "anonymous_sum_1"
-	// removedOptions are still watched in a section that was taken over, as a rollback can bring them back.
+	// removedOptions are still watched after they have left the configuration, as a rollback can bring them back.
 	removedOptions = "removed_options_1"
+	// destroying is set by the plan of a destroy. A delete without it is the first half of a replacement.
+	destroying = "destroying_1"
 )
 
-var privateTypes = map[string]tftypes.Type{anonymousSum: tftypes.String, removedOptions: stringList}
+var privateTypes = map[string]tftypes.Type{
+	anonymousSum:   tftypes.String,
+	removedOptions: stringList,
+	destroying:     tftypes.Bool,
+}
 
 type private interface {
 	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)

@@ -1,10 +1,7 @@
 package provider
 
 import (
-	"encoding/json"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
@@ -15,8 +12,10 @@ import (
 // rawShape is any uci section, with its options as text.
 type rawShape struct{}
 
-func secretOptions() secret {
-	return secret{input("secret_options", stringMap, sensitive, "Options that plans must not show.")}
+var rawOptions = optionMaps{
+	plain:   "options",
+	lists:   "lists",
+	secrets: secret{input("secret_options", stringMap, sensitive, "Options that plans must not show.")},
 }
 
 func (rawShape) describe() description {
@@ -26,12 +25,12 @@ func (rawShape) describe() description {
 		name:    "uapi_uci_section",
 		doc:     "Any uci section, for what has no resource of its own. The router does not check its options.",
 		keys:    []string{"package", "id"},
-		secrets: []secret{secretOptions()},
+		secrets: []secret{rawOptions.secrets},
 		attributes: append(attributes,
 			input("package", tftypes.String, required|replacing, "The file in /etc/config, which must exist."),
 			input("type", tftypes.String, required|replacing, "Type of the section."),
-			input("options", stringMap, optional, "Options with one value."),
-			input("lists", listMap, optional, "Options with a list of values."),
+			input(rawOptions.plain, stringMap, optional, "Options with one value."),
+			input(rawOptions.lists, listMap, optional, "Options with a list of values."),
 		),
 	}
 }
@@ -39,26 +38,17 @@ func (rawShape) describe() description {
 // raw adds to a section what only uapi_uci_section needs.
 type raw struct{ section }
 
-func (raw) validate(config values) (faults resources.Invalid) {
+func (raw) validate(config values) resources.Invalid {
+	faults := rawOptions.validate(config, func(option string) string {
+		if resources.Raw(config.text("package")).Hides(option) {
+			return "cannot be the name of an option"
+		}
+		return ""
+	})
 	checks := map[string]func(string) bool{"package": uci.ValidPackage, "type": uci.ValidType, "id": uci.ValidName}
 	for name, valid := range checks {
 		if config.known(name) && !valid(config.text(name)) {
 			faults.Add(name, resources.InvalidFormat, "is not a name that uci allows")
-		}
-	}
-	seen := map[string]bool{}
-	for _, holder := range []string{"options", "lists", "secret_options", "secret_options_wo"} {
-		for name, value := range config.entries(holder) {
-			switch {
-			case !uci.ValidName(name) || resources.Raw(config.text("package")).Hides(name):
-				faults.Add(holder, resources.InvalidFormat, "has %q, which cannot be the name of an option", name)
-			case seen[name]:
-				faults.Add(holder, resources.Conflict, "has %s, which is set twice", name)
-			case value.IsFullyKnown() && (empty(value) || strings.HasPrefix(string(toJSON(value)), `[""`)):
-				faults.Add(holder, resources.Required,
-					"has %s, which is empty or begins with an empty item; uci cannot store that", name)
-			}
-			seen[name] = true
 		}
 	}
 	return faults
@@ -71,85 +61,28 @@ func (rawShape) newID(_ values, ulid string) string { return "u_" + ulid }
 
 func (rawShape) matchesType(v values, d document) bool { return d.text(".type") == v.text("type") }
 
+// content takes each option by its keyed digest, as it may be a secret.
+func (rawShape) content(d document) document {
+	return document{".type": d[".type"], ".digests": d[".digests"]}
+}
+
 func (rawShape) refresh(state values, d document, whole bool) {
 	state["type"] = text(d.text(".type"))
 	pkg := resources.Raw(state.text("package"))
-	digests := d.object(".digests")
-	options := state.entries("options")
-	lists := state.entries("lists")
-	secrets := state.entries(secretOptions().digest())
-	for name := range secrets {
-		if secrets.text(name) != digests.text(name) {
-			secrets[name] = text(drifted)
-		}
-	}
-	names := slices.Collect(maps.Keys(digests))
-	names = slices.AppendSeq(names, maps.Keys(options))
-	names = slices.AppendSeq(names, maps.Keys(lists))
-	for _, name := range names {
-		if d.text(name) == resources.Mask {
-			continue
-		}
-		if declared := options.has(name) || lists.has(name); !declared {
-			watched := whole || slices.Contains(state.texts(removedOptions), name)
-			// No secret gets into the state by itself.
-			if !watched || secrets.has(name) || pkg.IsSecret(d.text(".type"), name, string(d[name])) {
-				continue
-			}
-		}
-		delete(options, name)
-		delete(lists, name)
-		if list := d.value(name, stringList); !list.IsNull() {
-			lists[name] = list
-		} else if d[name] != nil {
-			options[name] = text(d.text(name))
-		}
-	}
-	state.refresh("options", tftypes.NewValue(stringMap, map[string]tftypes.Value(options)))
-	state.refresh("lists", tftypes.NewValue(listMap, map[string]tftypes.Value(lists)))
-	state.refresh(secretOptions().digest(), tftypes.NewValue(stringMap, map[string]tftypes.Value(secrets)))
+	rawOptions.refresh(state, d, d.object(".digests"), func(option string) bool {
+		watched := whole || slices.Contains(state.texts(removedOptions), option)
+		return watched && !pkg.IsSecret(d.text(".type"), option, string(d[option]))
+	})
 }
 
 func (rawShape) edits(c change) (body document, cleared []string) {
-	body = document{".type": toJSON(c.config["type"])}
-	s := secretOptions()
-	was, now := c.prior.entries("options"), c.config.entries("options")
-	maps.Copy(was, c.prior.entries("lists"))
-	maps.Copy(now, c.config.entries("lists"))
-	if s.due(c) {
-		for name := range c.prior.entries(s.digest()) {
-			was[name] = unknown(tftypes.String)
-		}
-		maps.Copy(now, as[map[string]tftypes.Value](s.given(c.config)))
-	}
-	for name := range was {
-		if !now.has(name) {
-			body[name] = json.RawMessage(`""`)
-		}
-	}
-	for name, value := range now {
-		if string(toJSON(value)) != string(toJSON(was[name])) {
-			body[name] = toJSON(value)
-		}
-	}
+	body = rawOptions.edits(c)
+	body[".type"] = toJSON(c.config["type"])
 	return body, nil
 }
 
-func (r rawShape) dropped(c change) (names []string) {
-	body, _ := r.edits(c)
-	for name, value := range body {
-		if string(value) == `""` && !c.prior.entries(secretOptions().digest()).has(name) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
+func (rawShape) dropped(c change) []string { return rawOptions.dropped(c) }
 
 func (rawShape) results(c change, d document) values {
-	s := secretOptions()
-	digests := map[string]tftypes.Value{}
-	for name := range as[map[string]tftypes.Value](s.given(c.config)) {
-		digests[name] = text(d.object(".digests").text(name))
-	}
-	return values{s.digest(): tftypes.NewValue(stringMap, digests)}
+	return values{rawOptions.secrets.digest(): rawOptions.digests(c, d.object(".digests"))}
 }

@@ -68,12 +68,14 @@ func (m *managed) ValidateConfig(
 }
 
 // ModifyPlan makes the whole plan from the configuration and the state. It asks the router nothing.
-func (m *managed) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (m *managed) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	c := change{prior: flatten(req.State.Raw), config: flatten(req.Config.Raw)}
 	if req.Plan.Raw.IsNull() {
 		m.warnOfDestroy(&resp.Diagnostics, c.prior)
+		resp.Diagnostics.Append(storePrivate(ctx, resp.Private, values{destroying: flag(true)})...)
 		return
 	}
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, destroying, nil)...) // a destroy that failed has left it
 	planned, due := m.proposal(c)
 	for _, a := range m.allAttributes {
 		// An anonymous section can still be given any name.
@@ -170,7 +172,11 @@ func (m *managed) apply(ctx context.Context, diags *diag.Diagnostics, c change) 
 	if c.planned["write_id"].IsKnown() {
 		return c.planned
 	}
-	results, err := m.write(m.router.newExchange(ctx, diags), c)
+	var results values
+	err := m.router.patiently(ctx, func() (err error) {
+		results, err = m.write(m.router.newExchange(ctx, diags), c)
+		return err
+	})
 	if err != nil {
 		m.reportError(diags, "Cannot write", c.config, err)
 		return nil
@@ -204,12 +210,18 @@ func (m *managed) Read(ctx context.Context, req resource.ReadRequest, resp *reso
 
 func (m *managed) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	prior := loadPrivate(ctx, req.Private, flatten(req.State.Raw))
-	claim := m.router.claimOn(m.description, prior)
-	defer claim.Unlock()
-	if !m.deletes(prior) || claim.made {
+	if !m.deletes(prior) {
 		return
 	}
-	if err := m.remove(m.router.newExchange(ctx, &resp.Diagnostics), prior); err != nil && !isNotFound(err) {
+	err := m.router.patiently(ctx, func() error {
+		claim := m.router.claimOn(m.description, prior)
+		defer claim.Unlock()
+		if claim.made {
+			return nil
+		}
+		return m.remove(m.router.newExchange(ctx, &resp.Diagnostics), prior)
+	})
+	if err != nil && !isNotFound(err) {
 		m.reportError(&resp.Diagnostics, "Cannot delete", nil, err)
 	}
 }

@@ -33,7 +33,8 @@ type router struct {
 	// window is the token of the confirm window that writes join, or "".
 	window string
 
-	claims sync.Map
+	claims   sync.Map
+	progress progress
 
 	mu       sync.Mutex
 	listings map[string]*listing // by collection; any write empties it

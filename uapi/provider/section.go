@@ -20,7 +20,8 @@ import (
 // A section is the life of a uci section, whether the catalogue models it or not.
 //
 // One that was created or imported is managed whole: an option that the configuration
-// lacks is drift. Of one that was taken over, only the configured options are.
+// lacks is drift, unless it is a later field or extra. Of one that was taken over, only the
+// configured options are.
 type section struct{ shape }
 
 // A shape maps one type of section to attributes.
@@ -32,6 +33,8 @@ type shape interface {
 	newID(config values, ulid string) string
 	// matchesType is false of a listed section of another type.
 	matchesType(v values, d document) bool
+	// content returns the members by which an anonymous section is known.
+	content(d document) document
 	// refresh brings the options in state up to date. With whole, it adds those that state lacks.
 	refresh(state values, d document, whole bool)
 	// edits returns what to send, and the secrets to remove.
@@ -87,7 +90,7 @@ func (s section) stateFrom(prior values, d document, whole bool) values {
 	s.refresh(state, d, whole)
 	maps.Copy(state, identity(d))
 	if !d.is("managed") {
-		state[anonymousSum] = text(sumOf(d))
+		state[anonymousSum] = text(s.sumOf(d))
 	}
 	return state
 }
@@ -170,7 +173,7 @@ func (s section) update(x *exchange, c change) (d document, err error) {
 		d, err = s.patch(x, c, id, etag)
 		return err
 	})
-	if err == nil && c.prior.text("origin") == takenOver {
+	if err == nil && (c.prior.text("origin") == takenOver || x.window != "") {
 		removed := slices.Concat(c.prior.texts(removedOptions), s.dropped(c))
 		c.prior[removedOptions] = texts(slices.Compact(slices.Sorted(slices.Values(removed))))
 	}
@@ -183,10 +186,22 @@ func (s section) remove(x *exchange, prior values) error {
 		if s.singleton() { // its options go, and the section stays
 			_, err = s.patch(x, c, id, etag)
 		} else {
-			_, err = x.do(request{method: http.MethodDelete, path: stored(s.path(prior, id)), etag: etag})
+			_, err = x.do(request{method: http.MethodDelete, path: s.deletePath(prior, id), etag: etag})
 		}
 		return err
 	})
+}
+
+// deletePath lets a replacement, which begins with a delete, go ahead while other sections name this one.
+func (s section) deletePath(prior values, id string) string {
+	path := s.path(prior, id)
+	if _, raw := s.shape.(rawShape); raw {
+		return stored(path) // only that view has an ETag
+	}
+	if !prior.is(destroying) {
+		return path + "?replacing=1"
+	}
+	return path
 }
 
 var errChanged = errors.New("it has changed on the router since the plan; plan again")

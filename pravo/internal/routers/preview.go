@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -139,8 +140,16 @@ func (g *guard) foresee(ctx context.Context, changes []*engine.Change, p *engine
 
 // rehearse returns the operations that bear on the verdict, in the order of the apply.
 func rehearse(ctx context.Context, c *client.Client, changes []*engine.Change) (batch []operation, _ error) {
+	matters := func(c *engine.Change) bool {
+		return slices.ContainsFunc(targetsOf(c), func(t target) bool { return !resources.Bystander(t.pkg) })
+	}
+	// The router refuses to delete an interface unless the pools and queues that name it are mended too.
+	deletesInterface := slices.ContainsFunc(changes, func(c *engine.Change) bool {
+		return c.Type == "uapi_network_interface" && c.Action != engine.Update && Deletes(c.Prior.Value)
+	})
 	changes = slices.DeleteFunc(inApplyOrder(changes), func(c *engine.Change) bool {
-		return !slices.ContainsFunc(targetsOf(c), func(t target) bool { return !resources.Bystander(t.pkg) })
+		mayMend := deletesInterface && Resource(c.Type) != nil && c.Action != engine.Create
+		return !matters(c) && !mayMend
 	})
 	for _, change := range changes {
 		if len(changes) > maxBatch || len(batch) > maxBatch {
@@ -261,5 +270,29 @@ func bodyOf(r *resources.Resource, prior, config cty.Value) map[string]json.RawM
 		objects[object][key] = data
 		body[object], _ = json.Marshal(objects[object]) //nolint:errchkjson // Its members are JSON.
 	}
+	if extra := extraOf(prior, config); len(extra) > 0 {
+		body["extra"], _ = json.Marshal(extra) //nolint:errchkjson // Its members are JSON.
+	}
 	return body
+}
+
+// extraOf is the configured options of extra, and null for those that are no longer configured.
+func extraOf(prior, config cty.Value) map[string]json.RawMessage {
+	entries := func(of cty.Value, holders ...string) map[string]cty.Value {
+		all := map[string]cty.Value{}
+		for _, holder := range holders {
+			if options := member(of, holder); !options.IsNull() {
+				maps.Copy(all, options.AsValueMap())
+			}
+		}
+		return all
+	}
+	extra := map[string]json.RawMessage{}
+	for name := range entries(prior, "extra", "extra_lists", "extra_secrets_digest") {
+		extra[name] = json.RawMessage("null")
+	}
+	for name, value := range entries(config, "extra", "extra_lists", "extra_secrets", "extra_secrets_wo") {
+		extra[name] = engine.Value{Value: value}.JSON()
+	}
+	return extra
 }
