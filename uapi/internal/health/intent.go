@@ -57,9 +57,20 @@ func wirelessOff(before, after network, iface *uci.Section) bool {
 		return false
 	}
 	return !slices.ContainsFunc(after.ssids(iface.Name), func(ssid *uci.Section) bool {
-		radio := after.wireless.Section(ssid.Get("device"))
-		return !isTrue(ssid.Get("disabled")) && !isTrue(radio.Get("disabled"))
+		radios := after.radios(ssid)
+		isOn := func(s *uci.Section) bool { return !isTrue(s.Get("disabled")) }
+		return isOn(ssid) && (radios == nil || slices.ContainsFunc(radios, isOn))
 	})
+}
+
+// radios returns those of an SSID that exist. With MLO it has several.
+func (n network) radios(ssid *uci.Section) (found []*uci.Section) {
+	for name := range strings.FieldsSeq(ssid.Get("device")) {
+		if radio := n.wireless.Section(name); radio != nil {
+			found = append(found, radio)
+		}
+	}
+	return found
 }
 
 // hasWire reports whether an interface names a device, other than a bridge with no ports.

@@ -105,9 +105,7 @@ func (w *walk) visitInterface(name string) {
 	w.found = append(w.found, w.wired.OfType(openwrt.PeerTypePrefix+name)...)
 	for _, ssid := range w.ssids(name) {
 		w.found = append(w.found, ssid)
-		if radio := w.wireless.Section(ssid.Get("device")); radio != nil {
-			w.found = append(w.found, radio)
-		}
+		w.found = append(w.found, w.radios(ssid)...)
 	}
 	for device := range strings.FieldsSeq(deviceOf(iface)) {
 		w.visit(device)

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -103,5 +104,14 @@ func TestWhichInterfacesAChangeAffects(t *testing.T) {
 				t.Errorf("switched off: got %v, want [%s]", off, c.switchedOff)
 			}
 		})
+	}
+}
+
+func TestAnSSIDOnSeveralRadiosFollowsEach(t *testing.T) {
+	const second = "option ssid 'visitors'\n\tlist device 'radio1'\nconfig wifi-device 'radio1'\n\toption disabled '%d'"
+	before := edited(t, "option ssid 'visitors'", fmt.Sprintf(second, 0))
+	after := edited(t, "option ssid 'visitors'", fmt.Sprintf(second, 1))
+	if !slices.Contains(affected(before, after), "guest") || !meantUp(before, after, "guest") {
+		t.Error("guest is not watched after one of its two radios is switched off")
 	}
 }

@@ -99,7 +99,7 @@ func (r *route) mayUseRadio() bool {
 	if r.BridgePort != "" && bridge.find(r.BridgePort) != "" && r.direct() {
 		return false // it is on a cable
 	}
-	for _, ssid := range r.wireless.OfType("wifi-iface") {
+	for _, ssid := range slices.Concat(r.wireless.OfType("wifi-iface"), r.wireless.OfType("wifi-vlan")) {
 		if !r.direct() && cmp.Or(ssid.Get("mode"), "ap") != "ap" {
 			return true // it may be the uplink
 		}
