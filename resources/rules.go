@@ -78,7 +78,7 @@ func (d *draft) CheckEnabling(declared *catalogue.Resource, by, name string) {
 	dependent := lookUp(declared.Path)
 	for _, s := range dependent.Sections(d.Package(dependent.Package)) {
 		stored := func(field string) string { return first(dependent.read(dependent.field(field), s)) }
-		if stored(by) != name || stored("disabled") == on {
+		if !catalogue.Words(stored(by)).Has(name) || stored("disabled") == on {
 			continue
 		}
 		if faults := dependent.ownFaults(s, d.router); len(faults) > 0 {
