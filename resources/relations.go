@@ -125,7 +125,8 @@ func (d *draft) breaks(staged Staged) Findings {
 		had := dependent.dependents(d.r.kind(), newRouter(d.router.config, d.router.files)).count()
 		for _, f := range found {
 			own := dependent.Path == d.r.Path && staged.Section != nil && f.Section == staged.Section.Name
-			if had[f.subject()] > 0 || own {
+			// A new section takes no name away, even if it ends the time in which any name was admitted.
+			if had[f.subject()] > 0 || own || d.old == nil && f.Cause.Named {
 				had[f.subject()]--
 				continue
 			}
