@@ -16,7 +16,8 @@ func TestStoredViewShowsChangesOfASecretButNotTheSecret(t *testing.T) {
 		ETag   string  `json:"etag"`
 	}
 	create := func(id string) ssid {
-		a := r.Call("POST", "/wireless/interfaces?view=stored", `{"id":"`+id+`","device":"radio0","key":"long enough"}`).OK()
+		body := `{"id":"` + id + `","device":"radio0","encryption":"none","key":"long enough"}`
+		a := r.Call("POST", "/wireless/interfaces?view=stored", body).OK()
 		check.Lacks(t, a.Body, "long enough")
 		return rig.Decode[ssid](a)
 	}
@@ -35,7 +36,7 @@ func TestStoredViewShowsChangesOfASecretButNotTheSecret(t *testing.T) {
 	r.Call("PATCH", "/wireless/interfaces/one?clear=ssid", "{}").Invalid("clear:invalid_format")
 	r.Call("PATCH", "/wireless/interfaces/default_radio0?clear=key", "{}").Invalid("key:required")
 	r.Call("PATCH", "/wireless/interfaces/one?clear=key", "{}").OK()
-	check.Equal(t, "options", r.Options("wireless", "one"), []string{"device=radio0"})
+	check.Equal(t, "options", r.Options("wireless", "one"), []string{"device=radio0", "encryption=none"})
 	r.Get("/wireless/interfaces?view=other").Refused(400, "bad_request")
 }
 

@@ -11,4 +11,14 @@ var wireless = map[string]Lifecycle{
 		Created: "device=radio0 ssid=guest encryption=psk2 key=long enough",
 		Patch:   `"mode":"ap"`, Patched: "mode=ap",
 	},
+	"wireless/vlans": {
+		Create:  `"iface":["default_radio0"],"name":"iot","vid":20,"network":["lan"]`,
+		Created: "iface=default_radio0 name=iot vid=20 network=lan",
+		Patch:   `"bridge_isolate":true`, Patched: "bridge_isolate=1",
+	},
+	"wireless/stations": {
+		Create:  `"iface":["default_radio0"],"mac":["02:00:00:00:00:01"],"key":"long enough"`,
+		Created: "iface=default_radio0 mac=02:00:00:00:00:01 key=long enough",
+		Patch:   `"vid":20`, Patched: "vid=20",
+	},
 }
