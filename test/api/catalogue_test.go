@@ -44,20 +44,24 @@ func TestEveryResourceIsCreatedReadUpdatedAndDeleted(t *testing.T) {
 
 func live(l lifecycle.Lifecycle, c *rig.Caller, resource *resources.Resource) {
 	r, before, path := c.Router, c.Router.Files(), "/"+resource.Path
-	stored := func() string { return strings.Join(r.Options(resource.Package, "made"), " ") }
+	id := "made"
+	if l.ID != "" {
+		id = l.ID
+	}
+	stored := func() string { return strings.Join(r.Options(resource.Package, id), " ") }
 
-	made := c.Call("POST", path, `{"id":"made",`+l.Create+`}`).OK()
+	made := c.Call("POST", path, `{"id":"`+id+`",`+l.Create+`}`).OK()
 	check.Equal(r.T, path+" created", stored(), l.Created)
-	check.Equal(r.T, path+" read", c.Get(path+"/made").OK().Has("ETag", made.Header.Get("ETag")).Body, made.Body)
+	check.Equal(r.T, path+" read", c.Get(path+"/"+id).OK().Has("ETag", made.Header.Get("ETag")).Body, made.Body)
 	shows(made, resource, l.Create)
-	check.Contains(r.T, strings.Join(c.Get(path).IDs(), " "), "made")
+	check.Contains(r.T, strings.Join(c.Get(path).IDs(), " "), id)
 
-	update(l, c, resource, "made")
-	c.Call("PUT", path+"/made", "{"+l.Create+"}").OK()
+	update(l, c, resource, id)
+	c.Call("PUT", path+"/"+id, "{"+l.Create+"}").OK()
 	check.Equal(r.T, path+" replaced", stored(), l.Created)
 
-	c.Call("DELETE", path+"/made", "").Want(204)
-	c.Get(path+"/made").Refused(404, "not_found")
+	c.Call("DELETE", path+"/"+id, "").Want(204)
+	c.Get(path+"/"+id).Refused(404, "not_found")
 	r.WantFiles(before)
 }
 

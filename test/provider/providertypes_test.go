@@ -88,7 +88,7 @@ func specimens() map[string]specimen {
 }
 
 func madeID(resource *resources.Resource) string {
-	return fmt.Sprint("made_", slices.Index(resources.All(), resource), "_")
+	return cmp.Or(lifecycle.All[resource.Path].ID, fmt.Sprint("made_", slices.Index(resources.All(), resource), "_"))
 }
 
 func sectionSpecimen(resource *resources.Resource) specimen {

@@ -13,6 +13,8 @@ import (
 type Lifecycle struct {
 	Create, Created string
 	Patch, Patched  string
+	// ID is for a section that cannot have any id that the test likes.
+	ID string
 	// Needs is text that the sandbox lacks, by the path of the file to add it to.
 	Needs map[string]string
 }
