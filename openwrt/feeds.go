@@ -54,6 +54,15 @@ func firstSource(text string) string {
 	return ""
 }
 
+// FeedHint returns a likely reason why a feed cannot be fetched, or "". Such a URL cannot be refused, as it is right
+// for a feed in Alpine's layout.
+func (m PackageManager) FeedHint(url string) string {
+	if m.opkg || strings.HasSuffix(url, ".adb") || strings.HasSuffix(url, ".tar.gz") {
+		return ""
+	}
+	return "apk looks for ARCH/APKINDEX.tar.gz under this URL; that of an OpenWrt feed must end in /packages.adb"
+}
+
 // WriteFeed stores a feed. Its name and URL must be free of white space.
 func (m PackageManager) WriteFeed(name, url string) error {
 	if err := m.root.MkdirAll(path.Dir(m.FeedPath(name)), 0o755); err != nil {

@@ -20,6 +20,8 @@ func TestPackagesAndFeeds(t *testing.T) {
 			check.Contains(t, c.Call("POST", "/packages/installed", `{"name":"luci-app-x"}`).OK().Body, `"version": "1.2.3-r4"`)
 			check.Contains(t, r.Read("/packages.log"), m.calls)
 			check.Equal(t, "packages", c.Get("/packages/installed").IDs(), []string{"base-files", "luci-app-x"})
+			check.Contains(t, c.Get("/packages/installed").Body, `"version": "1.2.3-r4"`)
+			check.Lacks(t, r.V2().Get("/packages/installed").OK().Body, "1.2.3-r4")
 			c.Call("DELETE", "/packages/installed/luci-app-x", "").Want(204)
 			c.Get("/packages/installed/luci-app-x").Refused(404, "not_found")
 			c.Call("DELETE", "/packages/installed/base-files", "").Refused(409, "conflict")
@@ -41,6 +43,16 @@ func TestPackagesAndFeeds(t *testing.T) {
 			check.Equal(t, "feeds", c.Get("/packages/feeds").IDs(), nil)
 		})
 	}
+}
+
+func TestFeedThatCannotBeFetchedSaysWhatApkWants(t *testing.T) {
+	r := rig.Started(t)
+	r.Write("/usr/bin/apk", "#!/bin/sh\nexit 1\n")
+	const hint = "must end in /packages.adb"
+	directory := r.Call("POST", "/packages/feeds", `{"name":"a","url":"https://feed.example/base"}`).OK()
+	check.Contains(t, directory.Body, hint)
+	index := r.Call("POST", "/packages/feeds", `{"name":"b","url":"https://feed.example/base/packages.adb"}`).OK()
+	check.Lacks(t, index.Body, hint)
 }
 
 func TestRollbackKeepsTheFileOfAPackageInstalledMeanwhile(t *testing.T) {

@@ -58,7 +58,12 @@ var FeedForm = &Form{
 	Ignored: "filename enabled update_status",
 	Fields: []Field{
 		{Name: "name", Required: true, Format: FeedName, Doc: "Name of the feed's file."},
-		{Name: "url", Required: true, Format: feedURL, Doc: "Where the feed is."},
+		{
+			Name: "url", Required: true, Format: feedURL,
+			Doc: "Where the feed is. For apk, give the index, which in OpenWrt's feeds is packages.adb: a URL that " +
+				"ends in neither .adb nor .tar.gz is taken for a directory with ARCH/APKINDEX.tar.gz. " +
+				"For opkg, give the directory.",
+		},
 	},
 }
 

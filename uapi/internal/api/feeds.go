@@ -68,10 +68,14 @@ func (s *Server) addFeed(req *request) (feed packageFeed, err error) {
 		feed, err = s.findFeed(name)
 		return err
 	})
-	if err == nil {
-		feed.UpdateStatus = s.updateIndexes(req)
+	if err != nil {
+		return feed, err
 	}
-	return feed, err
+	feed.UpdateStatus = s.updateIndexes(req)
+	if hint := s.feedManager().FeedHint(feed.URL); hint != "" && feed.UpdateStatus != "ok" {
+		feed.UpdateStatus += ". " + hint
+	}
+	return feed, nil
 }
 
 func (s *Server) removeFeed(req *request) (noContent, error) {

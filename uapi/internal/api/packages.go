@@ -50,7 +50,10 @@ func (s *Server) listPackages(req *request) ([]installedPackage, error) {
 	all, err := s.installed(req)
 	views := make([]installedPackage, len(all))
 	for i, p := range all {
-		views[i] = describePackage(p.Name, "")
+		if req.version.major == 2 {
+			p.Version = "" // its list has always had null
+		}
+		views[i] = describePackage(p.Name, p.Version)
 	}
 	return views, err
 }
