@@ -20,7 +20,14 @@ func IsSecret(pkg, typ, option string) bool {
 			}
 		}
 	}
-	return namesSecret(option)
+	return namesSecret(option) || slices.Contains(secretsOfPackage[pkg], option)
+}
+
+// secretsOfPackage have names that mean a secret only there. trapsess is a command line with passwords.
+var secretsOfPackage = map[string][]string{
+	"snmpd": {"community", "Community", "CommunityName", "trapsess"},
+	"frpc":  {"sk"},
+	"frps":  {"sk"},
 }
 
 var (
