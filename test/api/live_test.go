@@ -79,5 +79,5 @@ func TestMetricsAndDiagnostics(t *testing.T) {
 	check.Equal(t, "invalid sections", all.Invalid, []struct{ Resource, ID string }{{"firewall/forwardings", "broken"}})
 	check.Equal(t, "errors", all.Errors, []struct{ Code string }{{"not_found"}, {"not_found"}, {"validation_failed"}})
 	narrow := rig.Decode[report](r.Token("narrow", "uapi:diagnostics:ro").Get("/diagnostics?validate=1").OK())
-	check.Equal(t, "invalid and skipped", [2]int{len(narrow.Invalid), len(narrow.Skipped)}, [2]int{0, 44})
+	check.Equal(t, "invalid and skipped", [2]int{len(narrow.Invalid), len(narrow.Skipped)}, [2]int{0, 45})
 }

@@ -57,7 +57,7 @@ func TestWriteThatLeavesItsServiceUnstartedIsUndone(t *testing.T) {
 				r.Call("PATCH", "/dropbear/instances/main", first).OK().Has("X-Reload-Warning", "")
 			}
 			before := r.Files()
-			a := r.Call("PATCH", "/dropbear/instances/main", `{"enable":true,"banner_file":"/etc/nosuch"}`)
+			a := r.Call("PATCH", "/raw/dropbear/main", `{"enable":"1","BannerFile":"/etc/nosuch"}`)
 			check.Contains(t, a.Refused(500, "reload_failed_restored").ReloadError, "/etc/nosuch", "validation failed")
 			check.Lacks(t, a.Body, "is unset")
 			r.WantFiles(before)

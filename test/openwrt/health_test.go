@@ -10,8 +10,8 @@ import (
 var (
 	// dnsmasq passes its configuration test with this, and then finds that SSH has the port.
 	dnsOnSSHPort = patch("/dhcp/dnsmasq", `{"port": 22}`)
-	// dropbear exits at once with this.
-	missingBanner = patch("/dropbear/instances/main", `{"banner_file": "/etc/nosuch"}`)
+	// dropbear stops with this, which only a raw write lets through.
+	missingBanner = patch("/raw/dropbear/main", `{"BannerFile": "/etc/nosuch"}`)
 	// netifd takes this without complaint.
 	missingWANDevice = patch("/network/interfaces/wan", `{"device": "eth9"}`)
 )

@@ -1,5 +1,7 @@
 package catalogue
 
+import "strings"
+
 var snmpd = []*Resource{snmpdAgents, snmpdCom2secs, snmpdGroups, snmpdAccesses, snmpdSystem}
 
 var snmpdAgents = &Resource{
@@ -8,10 +10,22 @@ var snmpdAgents = &Resource{
 	Type:    "agent",
 	Prefix:  "a",
 	Reloads: reloadSnmpd,
+	Rules:   snmpdCheckAgent,
+	V2:      snmpdAgentsInV2,
 	Doc:     "Where snmpd listens.",
 	Fields: []Field{
-		{Name: "agentaddress", Kind: List, Format: word, Doc: "Addresses such as UDP:161."},
+		{
+			Name: "agentaddress", Kind: List, Format: word,
+			Doc: "One item, with commas between addresses: UDP:161,UDP6:161.",
+		},
 	},
+}
+
+func snmpdCheckAgent(d Draft) {
+	if all := d.Values("agentaddress"); len(all) > 1 {
+		d.InvalidFormat("agentaddress", "must be one item, or snmpd takes all for one address and exits; send [%.200q]",
+			strings.Join(all, ","))
+	}
 }
 
 var snmpdCom2secs = &Resource{
@@ -25,7 +39,7 @@ var snmpdCom2secs = &Resource{
 		{Name: "secname", Required: true, Format: word, Doc: "Security name."},
 		{Name: "source", Required: true, Format: word, Doc: "Network that may use the community, or default."},
 		{
-			Name: "community", Required: true, Format: word,
+			Name: "community", Required: true, Format: word, Quirks: &Quirks{Sensitive: true},
 			Doc: "Community. Any token that may read this resource sees it.",
 		},
 	},
@@ -37,7 +51,7 @@ var snmpdGroups = &Resource{
 	Type:    "group",
 	Prefix:  "g",
 	Reloads: reloadSnmpd,
-	Doc:     "Memberships of security names in groups.",
+	Doc:     "Memberships of security names in groups. snmpd ignores one that lacks any of the three fields.",
 	Fields: []Field{
 		{Name: "group", Required: true, Format: word, Doc: "Group."},
 		{Name: "version", Enum: "v1 v2c usm", Doc: "Security model."},
@@ -73,12 +87,13 @@ var snmpdSystem = &Resource{
 	Fields: []Field{
 		{Name: "sys_location", Option: "sysLocation", Doc: "Location."},
 		{Name: "sys_contact", Option: "sysContact", Doc: "Contact."},
-		{Name: "sys_name", Option: "sysName", Doc: "Name."},
+		{Name: "sys_name", Option: "sysName", Doc: "Name. Unset means the host name."},
 		{Name: "sys_descr", Option: "sysDescr", Doc: "Description."},
 		{Name: "sys_object_id", Option: "sysObjectID", Format: word, Doc: "Object id."},
 		{
-			Name: "sys_services", Kind: Int, Option: "sysService", Quirks: &Quirks{Formerly: "sysServices"}, Range: between(0, 127),
-			Doc: "Layers served, as bits.",
+			Name: "sys_services", Kind: Int, Option: "sysService", Range: between(0, 127),
+			Quirks: &Quirks{Formerly: "sysServices"},
+			Doc:    "Layers served, as bits.",
 		},
 	},
 }

@@ -23,8 +23,13 @@ var services = map[string]Lifecycle{
 		Patch:   `"days":90`, Patched: "days=90",
 	},
 	"unbound/server": {Patch: `"dnssec_enabled":true`, Patched: "validator=1"},
-	"unbound/srv":    {Patch: `"srv_line":["verbosity: 2"]`, Patched: "srv_line=[verbosity: 2]"},
-	"unbound/ext":    {Patch: `"ext_line":["forward-zone:"]`, Patched: "ext_line=[forward-zone:]"},
+	"unbound/zones": {
+		Create:  `"enabled":true,"zone_type":"forward_zone","zone_name":["."],"server":["192.0.2.53"]`,
+		Created: "enabled=1 zone_type=forward_zone zone_name=[.] server=[192.0.2.53]",
+		Patch:   `"tls_upstream":true`, Patched: "tls_upstream=1",
+	},
+	"unbound/srv": {Patch: `"srv_line":["verbosity: 2"]`, Patched: "srv_line=[verbosity: 2]"},
+	"unbound/ext": {Patch: `"ext_line":["forward-zone:"]`, Patched: "ext_line=[forward-zone:]"},
 	"sqm/queues": {
 		Create:  `"interface":"eth0","download":5000`,
 		Created: "interface=eth0 download=5000",
@@ -61,6 +66,7 @@ var services = map[string]Lifecycle{
 	},
 	"mwan3/globals": {Patch: `"logging":true`, Patched: "logging=1"},
 	"mwan3/interfaces": {
+		ID:      "wan6",
 		Create:  `"family":"ipv4"`,
 		Created: "family=ipv4",
 		Patch:   `"probe_count":3`, Patched: "count=3",
