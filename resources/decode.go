@@ -78,6 +78,9 @@ func (d *draft) decode(b body) {
 		if f == nil && !d.r.tolerates(name) {
 			d.unknown(name)
 		}
+		if f != nil && f.derived() && !isNull(b[name]) {
+			d.sent[name] = nil // it is not stored, but a rule may ask whether it was sent
+		}
 		if f == nil || f.derived() || f.Secret && (isNull(b[name]) || string(b[name]) == `""`) {
 			continue
 		}
