@@ -54,7 +54,7 @@ func TestRawAndBatchWritesObeyWindows(t *testing.T) {
 	before, other := r.Files(), r.Token("other", "*:rw")
 	const raw, operations = `{".type":"rule","id":"r","target":"DROP"}`, `{"operations":[
 		{"method":"POST","path":"/firewall/rules","body":{"target":"DROP"}},
-		{"method":"POST","path":"/network/routes","body":{"target":"10.9.0.0/16"}}]}`
+		{"method":"POST","path":"/network/routes","body":{"target":"10.9.0.0/16","interface":"lan"}}]}`
 	token := r.Arm(`"resources":["firewall","network"],"reload":"deferred"`)
 	other.Call("POST", "/raw/firewall", raw).Refused(423, "locked")
 	other.Call("POST", "/batch", operations).Refused(423, "locked")

@@ -44,7 +44,7 @@ func runSteps(spec string) int {
 		case "rule":
 			err = send("POST", "/firewall/rules", Rule(arg))
 		case "route":
-			err = send("POST", "/network/routes", `{"id":"`+arg+`","target":"10.9.0.0/16"}`)
+			err = send("POST", "/network/routes", `{"id":"`+arg+`","target":"10.9.0.0/16","interface":"lan"}`)
 		case "patch":
 			path, body, _ := strings.Cut(arg, " ")
 			err = send("PATCH", path, body)
