@@ -30,7 +30,7 @@ func TestAWriteCannotBreakAStaticInterface(t *testing.T) {
 
 		// A write can make netifd read a value that it had overlooked.
 		{sound + "\noption ip6gw far", resources.Merge, `{"ip6addrs":["fd00::1/64"]}`, "ip6gw:invalid_format"},
-		{"option proto dhcp\noption ptpaddr far", resources.Merge, `{` + whole + `}`, "proto:conflict"},
+		{"option proto dhcp\noption ptpaddr far", resources.Merge, `{` + whole + `}`, "ptpaddr:invalid_format"},
 	} {
 		w := resources.Write{Verb: c.verb, ID: "s", Body: []byte(c.body), ULID: "0"}
 		_, _, err := find(t, "network/interfaces").Apply(w, everywhere(t, "config interface s\n"+c.stored+"\n"))

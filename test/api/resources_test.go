@@ -9,6 +9,7 @@ import (
 
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/lifecycle"
 	"github.com/uapi/uapi/test/internal/rig"
 )
 
@@ -61,7 +62,7 @@ func TestAdoptThenPutKeepsWhatIsNotModelled(t *testing.T) {
 }
 
 func TestSendingAReadBackChangesNothing(t *testing.T) {
-	r := rig.Started(t)
+	r := lifecycle.Prepare(rig.Started(t))
 	r.AppendTo("firewall", "config rule odd\n\toption target ACCEPT\n\toption enabled yes\n\toption proto 'tcp udp'\n\toption src_ip lan\n\toption name 'caf\xe9'\n")
 	r.AppendTo("network", "config route own\n\toption target 0.0.0.0/0\n\toption table vpn\nconfig rule to_own\n\toption src 10.0.0.0/8\n\toption lookup vpn\n")
 	before, sent := r.Files(), 0

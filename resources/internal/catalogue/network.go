@@ -1,9 +1,12 @@
 package catalogue
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/uapi/uapi/internal/netconfig"
 	"github.com/uapi/uapi/openwrt/uci"
 )
 
@@ -11,329 +14,152 @@ var network = []*Resource{
 	networkInterfaces,
 	networkDevices,
 	networkRoutes,
+	networkRoutes6,
 	networkRules,
+	networkRules6,
 	bridgeVLANs,
 	wireguardPeers,
+	networkGlobals,
+	networkSwitches,
+	networkSwitchVLANs,
+	networkSwitchPorts,
+	networkDSL,
+	networkATMBridges,
 }
 
-var networkInterfaces = &Resource{
-	Path:    "network/interfaces",
+var networkGlobals = &Resource{
+	Path:    "network/globals",
 	Package: "network",
-	Type:    "interface",
-	Prefix:  "i",
-	NewID:   newInterfaceID,
-	Dialect: Blobmsg,
+	Type:    "globals",
+	Later:   true,
+	Dialect: DigitOnly,
 	Reloads: reloadNetwork,
-	Rules:   checkInterface,
-	Doc: "Logical interfaces. A static one needs `ipaddrs` or `ip6addrs`. " +
-		"Changing `proto` removes the old proto's options.",
+	Creates: "globals",
+	Rules:   checkNetworkGlobals,
+	Doc:     "Settings of the whole network. Steering follows when an interface next goes up or down.",
 	Fields: []Field{
-		{Name: "device", Format: deviceName, Doc: "Device that carries the interface."},
+		{Name: "ula_prefix", Format: ipv6Network, Doc: "Private IPv6 prefix to assign from."},
+		{Name: "dhcp_default_duid", Format: networkHex, Doc: "DUID of the DHCP clients, in hexadecimal. Since 25.12."},
 		{
-			Name: "proto", Required: true, Default: "none",
-			Enum: "static dhcp dhcpv6 pppoe ppp wwan wireguard none",
-			Doc:  "How it gets its addresses.",
-		},
-		{Name: "dns", Kind: List, Format: ipAddress, Doc: "DNS servers."},
-		{Name: "mtu", Kind: Int, Range: mtuRange, Doc: "MTU in bytes."},
-		{Name: "auto", Kind: Bool, Default: on, Doc: "Bring it up at boot."},
-		{Name: "disabled", Kind: Bool, Default: off, Dialect: DigitOnly, Doc: "Ignore the interface."},
-		{Name: "metric", Kind: Int, Range: unsigned32, Doc: "Metric of its routes."},
-		{Name: "defaultroute", Kind: Bool, Doc: "Install the default route that it learns."},
-		{Name: "delegate", Kind: Bool, Doc: "Delegate IPv6 prefixes."},
-		{Name: "ip4table", Format: tableName, Doc: "Routing table for its IPv4 routes."},
-		{Name: "ip6table", Format: tableName, Doc: "Routing table for its IPv6 routes."},
-		{Name: "ip6assign", Kind: Int, Range: between(0, 128), Doc: "Length of the prefix to assign to it."},
-		{
-			Name: "ip6hint", Format: pattern("hexadecimal digits", `(0x)?[0-9A-Fa-f]{1,16}`),
-			Doc: "Preferred subprefix id.",
+			Name: "packet_steering", Kind: Int, Range: between(0, 2),
+			Doc: "Spread packets over CPUs: 0 no, 1 yes, 2 over all. Unset is the platform's choice.",
 		},
 		{
-			Name: "ip6ifaceid", Format: word,
-			Doc: "Suffix of its IPv6 addresses: eui64, random or an address such as ::1.",
+			Name: "steering_flows", Kind: Int, Default: "0",
+			Doc: "Flows for each queue that are steered to their program.",
 		},
-		{Name: "ip6class", Kind: List, Format: word, Doc: "Prefix classes that it accepts."},
-		{Name: "ip6weight", Kind: Int, Doc: "Priority when prefixes are assigned."},
-
-		{Name: "ipaddrs", Kind: List, Option: "ipaddr", Format: ipv4Network, Protos: static, Doc: "IPv4 addresses."},
-		{Name: "ipaddr", Protos: static, Quirks: &Quirks{Derive: firstOf("ipaddrs")}, Doc: "The first of `ipaddrs`."},
-		{Name: "netmask", Format: netmask, Protos: static, Doc: "Netmask of addresses that have no prefix length."},
-		{Name: "gateway", Format: ipv4Address, Protos: static, Doc: "IPv4 default gateway."},
-		{Name: "broadcast", Format: ipv4Address, Protos: static, Doc: "Broadcast address."},
-		{Name: "ip6addrs", Kind: List, Option: "ip6addr", Format: ipv6Network, Protos: static, Doc: "IPv6 addresses."},
-		{Name: "ip6gw", Format: ipv6Address, Protos: static, Doc: "IPv6 default gateway."},
-		{
-			Name: "ip6prefix", Kind: List, Loose: true, Format: ipv6Network,
-			Protos: "static dhcpv6 wireguard",
-			Doc:    "Routed prefixes to delegate.",
-		},
-
-		{
-			Name: "private_key", Required: true, Secret: true, Format: wireguardKey, Protos: wireguard,
-			Doc: "Private key.",
-		},
-		{
-			Name: "addresses", Kind: List, Required: true, Format: ipNetwork, Protos: wireguard,
-			Doc: "Addresses inside the tunnel.",
-		},
-		{Name: "listen_port", Kind: Int, Range: portOrZero, Protos: wireguard, Doc: "UDP port."},
-		{
-			Name: "nohostroute", Kind: Bool, Dialect: Shell, Default: off, Protos: wireguard,
-			Doc: "Add no route to the peers' endpoints.",
-		},
-
-		{Name: "username", Sticky: true, Protos: dialling, Doc: "User name at the provider."},
-		{Name: "password", Secret: true, Protos: dialling, Doc: "Password at the provider."},
-
-		{Name: "hostname", Format: word, Protos: "dhcp", Doc: "Host name to send; * sends none."},
-		{
-			Name: "broadcast_flag", Kind: Bool, Option: "broadcast", Protos: "dhcp",
-			Doc: "Ask for broadcast replies.",
-		},
-		{Name: "clientid", Format: word, Protos: "dhcp dhcpv6", Doc: "Client id to send."},
-		{
-			Name: "reqaddress", Enum: "try force none", Protos: "dhcpv6",
-			Doc: "Whether to ask for an address.",
-		},
-		{
-			Name: "reqprefix", Format: pattern("auto, no or a prefix length", `auto|no|[0-9]{1,3}`),
-			Protos: delegating,
-			Doc:    "Prefix to ask for.",
-		},
-		{
-			Name: "sourcefilter", Kind: Bool, Protos: delegating,
-			Doc: "Restrict IPv6 routes to the delegated prefixes.",
-		},
-		{
-			Name: "peerdns", Kind: Bool, Protos: "dhcp dhcpv6 pppoe ppp wwan",
-			Doc: "Use the DNS servers that it learns.",
-		},
+		{Name: "tcp_l3mdev", Kind: Bool, Doc: "Let TCP services answer in every VRF."},
+		{Name: "udp_l3mdev", Kind: Bool, Doc: "Let UDP services answer in every VRF."},
 	},
 }
 
-// maxDeviceName is the kernel's limit.
-const maxDeviceName = 15
-
-func newInterfaceID(proto, ulid string) string {
-	if proto == "wireguard" {
-		return "wg_" + randomEnd(ulid, 11)
+func checkNetworkGlobals(d Draft) {
+	prefix := d.Value("ula_prefix")
+	if _, ok := netconfig.RoutedPrefix(prefix); prefix != "" && !ok {
+		d.InvalidFormat("ula_prefix", "must have a length from 1 to 64, such as /48, or netifd assigns nothing from it")
 	}
-	return ""
-}
-
-func checkInterface(d Draft) {
-	switch d.Value("proto") {
-	case "static":
-		if !d.Has("ip6addrs") {
-			d.Require("ipaddrs", "for proto static, unless ip6addrs is given; ipaddr is read-only")
+	for _, field := range [...]string{"ula_prefix", "tcp_l3mdev", "udp_l3mdev"} {
+		if d.Has(field) && d.Section().Name != "globals" {
+			d.Conflict(field, "is read by netifd only from a section named globals; rename this one in uci")
 		}
-		checkStatic(d)
-	case "wireguard":
-		if len(d.Section().Name) > maxDeviceName {
-			d.InvalidFormat("id", "names the WireGuard device, so it has at most %d characters", maxDeviceName)
-		}
-		d.CheckEnabling(wireguardPeers, "interface", d.Section().Name)
 	}
-}
-
-var networkDevices = &Resource{
-	Path:    "network/devices",
-	Package: "network",
-	Type:    "device",
-	Prefix:  "d",
-	Dialect: Blobmsg,
-	Reloads: reloadNetwork,
-	Rules:   checkDevice,
-	Doc:     "Bridges, VLANs and other devices.",
-	Fields: []Field{
-		{Name: "name", Required: true, Unique: true, Format: deviceName, Doc: "Kernel name."},
-		{
-			Name: "type", Enum: "bridge 8021q 8021ad macvlan veth tun tap",
-			Doc: "Kind of device to create. Unset configures one that exists.",
-		},
-		{Name: "ports", Kind: List, Format: deviceName, Doc: "Members of a bridge."},
-		{Name: "vid", Kind: Int, Range: vlanRange, Doc: "VLAN id. Required for 8021q."},
-		{Name: "ifname", Format: deviceName, Doc: "Parent device."},
-		{Name: "mtu", Kind: Int, Range: mtuRange, Doc: "MTU in bytes."},
-		{Name: "macaddr", Format: macAddress, Doc: "MAC address."},
-		{Name: "ipv6", Kind: Bool, Default: on, Doc: "Whether IPv6 is enabled."},
-	},
-}
-
-func checkDevice(d Draft) {
-	if d.Value("type") == "8021q" {
-		d.Require("vid", "for type 8021q")
-	}
-}
-
-var networkRoutes = &Resource{
-	Path:    "network/routes",
-	Package: "network",
-	Type:    "route",
-	Prefix:  "r",
-	Dialect: Blobmsg,
-	Reloads: reloadNetwork,
-	Doc:     "Static IPv4 routes.",
-	Fields: []Field{
-		{
-			Name: "interface", Format: sectionID, Refers: routeInterface,
-			Doc: "Outgoing interface. For a unicast route it must exist.",
-		},
-		{Name: "target", Required: true, Format: ipv4Network, Doc: "Destination."},
-		{Name: "netmask", Format: netmask, Doc: "Netmask, if the target has no prefix length."},
-		{Name: "gateway", Format: ipv4Address, Doc: "Next hop."},
-		{Name: "table", Kind: Int, Range: tableRange, Quirks: &Quirks{Names: tableNames}, Doc: "Routing table."},
-		{Name: "metric", Kind: Int, Range: unsigned32, Doc: "Metric."},
-		{Name: "mtu", Kind: Int, Range: mtuRange, Doc: "MTU in bytes."},
-		{Name: "source", Format: ipv4Network, Doc: "Preferred source address."},
-		{
-			Name: "type", Default: "unicast",
-			Enum: "unicast blackhole unreachable prohibit throw anycast multicast local broadcast",
-			Doc:  "Kind of route.",
-		},
-		{Name: "disabled", Kind: Bool, Default: off, Doc: "Ignore the route."},
-	},
-}
-
-// routeInterface holds only for a unicast route.
-var routeInterface = &Reference{
-	Package: "network", Type: "interface", Noun: "an interface",
-	Names: func(route *uci.Section, name string) []string {
-		if typ := route.Get("type"); typ != "" && typ != "unicast" {
-			return nil
-		}
-		return []string{name}
-	},
-}
-
-var networkRules = &Resource{
-	Path:    "network/rules",
-	Package: "network",
-	Type:    "rule",
-	Prefix:  "r",
-	Dialect: Blobmsg,
-	Reloads: reloadNetwork,
-	Rules:   checkPolicyRule,
-	Doc:     "IPv4 policy routing rules. Actions `lookup` and `goto` need the field of that name.",
-	Fields: []Field{
-		{Name: "in", Format: sectionID, Doc: "Incoming interface."},
-		{Name: "out", Format: sectionID, Doc: "Outgoing interface."},
-		{Name: "src", Format: ipNetwork, Doc: "Source network."},
-		{Name: "dest", Format: ipNetwork, Doc: "Destination network."},
-		{Name: "mark", Format: markValue, Doc: "Firewall mark."},
-		{Name: "priority", Kind: Int, Range: between(0, 32766), Doc: "Position among the rules; lower comes first."},
-		{Name: "lookup", Kind: Int, Range: tableRange, Quirks: &Quirks{Names: tableNames}, Doc: "Table to look up."},
-		{Name: "goto", Kind: Int, Range: between(0, 32766), Doc: "Priority to continue at."},
-		{
-			Name: "action", Default: "lookup", Enum: "lookup goto unreachable prohibit blackhole throw",
-			Doc: "What to do with matching traffic.",
-		},
-		{Name: "invert", Kind: Bool, Default: off, Doc: "Match the opposite."},
-		{Name: "disabled", Kind: Bool, Default: off, Doc: "Ignore the rule."},
-		{
-			Name: "suppress_prefixlength", Kind: Int, Range: between(0, 128),
-			Doc: "Ignore routes with a prefix this short or shorter.",
-		},
-		{Name: "tos", Kind: Int, Range: between(0, 255), Doc: "Type of service."},
-		{
-			Name: "ipproto", Kind: IntOrString, Range: between(0, 255),
-			Format: pattern("a protocol's name", `[A-Za-z][A-Za-z0-9.-]*`),
-			Doc:    "IP protocol.",
-		},
-		{
-			Name:   "uidrange",
-			Format: pattern("a user id or a range such as 1000-1999", `[0-9]{1,10}(-[0-9]{1,10})?`),
-			Doc:    "Local users.",
-		},
-		{Name: "sport", Format: portRange, Doc: "Source port."},
-		{Name: "dport", Format: portRange, Doc: "Destination port."},
-	},
-}
-
-func checkPolicyRule(d Draft) {
-	// With no action stored, netifd goes by whichever of the two fields is there.
-	if !d.Has("action") && d.Has("goto") {
-		return
-	}
-	if action := d.Value("action"); action == "lookup" || action == "goto" {
-		d.Require(action, "for action "+action)
-	}
-}
-
-var bridgeVLANs = &Resource{
-	Path:    "network/bridge_vlans",
-	Package: "network",
-	Type:    "bridge-vlan",
-	Prefix:  "b",
-	Dialect: Blobmsg,
-	Reloads: reloadNetwork,
-	Doc:     "VLANs of a bridge. The first one turns filtering on, and untagged traffic then needs a VLAN too.",
-	Fields: []Field{
-		{Name: "device", Required: true, Refers: bridgeName, Doc: "The bridge."},
-		{Name: "vlan", Kind: Int, Required: true, Range: vlanRange, Doc: "VLAN id."},
-		{Name: "ports", Kind: List, Format: bridgePort, Doc: "Ports: t is tagged, u untagged, * the primary VLAN."},
-	},
-}
-
-var wireguardPeers = &Resource{
-	Path:    "network/wireguard_peers",
-	Package: "network",
-	Type:    "wireguard_*",
-	Prefix:  "g",
-	Reloads: reloadNetwork,
-	Doc:     "Peers of WireGuard interfaces.",
-	Fields: []Field{
-		{
-			Name: "interface", Required: true, Quirks: &Quirks{InType: true}, Refers: wireguardID,
-			Doc: "Interface that the peer belongs to.",
-		},
-		{Name: "description", Doc: "Label."},
-		{Name: "public_key", Required: true, Format: wireguardKey, Doc: "The peer's public key."},
-		{Name: "preshared_key", Secret: true, Format: wireguardKey, Doc: "Preshared key."},
-		{Name: "allowed_ips", Kind: List, Format: ipNetwork, Doc: "Addresses reached through the peer."},
-		{Name: "endpoint_host", Format: hostOrIP, Doc: "Where the peer is."},
-		{Name: "endpoint_port", Kind: Int, Range: portNumber, Doc: "The peer's UDP port."},
-		{Name: "persistent_keepalive", Kind: Int, Range: portOrZero, Doc: "Seconds between keepalives; 0 sends none."},
-		{Name: "route_allowed_ips", Kind: Bool, Default: off, Doc: "Add routes for `allowed_ips`."},
-		{Name: "disabled", Kind: Bool, Default: off, Doc: "Ignore the peer."},
-	},
 }
 
 const (
 	reloadNetwork Words = "network odhcpd?"
-	static        Words = "static"
-	wireguard     Words = "wireguard"
-	dialling      Words = "pppoe ppp wwan"
-	delegating    Words = "dhcpv6 pppoe ppp"
+	// maxDeviceName is the kernel's limit.
+	maxDeviceName = 15
+
+	networkPathPattern = `/[A-Za-z0-9_./:@+-]+`
 )
 
 var (
-	mtuRange   = between(68, math.MaxUint16)
-	vlanRange  = between(1, 4094)
-	tableRange = between(1, math.MaxUint32)
+	mtuRange    = between(68, math.MaxUint16)
+	vlanRange   = between(1, 4094)
+	tableRange  = between(1, math.MaxUint32)
+	networkByte = between(0, math.MaxUint8)
+
 	tableName  = pattern("a routing table's name, or its number from 1", `[1-9][0-9]{0,9}|[A-Za-z][A-Za-z0-9_-]*`)
-	bridgePort = pattern("a port such as lan1, lan1:t or lan1:u*", `[A-Za-z0-9_.@-]+(:[tu*]+)?`)
 	tableNames = map[string]string{"prelocal": "128", "default": "253", "main": "254", "local": "255"}
+
+	networkHex        = pattern("pairs of hexadecimal digits", `(`+hexByte+`)+`)
+	networkKernelName = pattern("a device name of at most 15 characters", `[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}`)
+	networkPath       = pattern("an absolute path of letters, digits and _ . : @ + -", networkPathPattern)
+	networkTableWord  = pattern("a routing table's name", `[A-Za-z_][A-Za-z0-9_.-]*`)
+	networkTOS        = pattern("inherit, or a byte in hexadecimal", `inherit|(0x)?[0-9A-Fa-f]{1,2}`)
+
+	networkMask       = syntax("a netmask such as 255.255.255.0, or its length", isNetworkMask)
+	networkMaskedIPv4 = syntax("an IPv4 address or CIDR", func(s string) bool {
+		address, mask, masked := strings.Cut(s, "/")
+		return family(address) == 4 && (!masked || isNetworkMask(mask))
+	})
+
+	// networkQuerier follows igmp_snooping unless it is set.
+	networkQuerier = &Quirks{InForce: func(bridge *uci.Section, stored string) string {
+		if Words("1 true").Has(bridge.Get("igmp_snooping")) {
+			return cmp.Or(stored, on)
+		}
+		return cmp.Or(stored, off)
+	}}
 
 	interfaceID       = &Reference{Package: "network", Type: "interface", Noun: "an interface"}
 	interfaceOrDevice = &Reference{
 		Package: "network", Type: "interface", Also: namesDevice,
 		Noun: "an interface, or a device that the network configuration has",
 	}
-	wireguardID = &Reference{
-		Package: "network", Type: "interface", Where: [2]string{"proto", "wireguard"},
-		Noun: "a WireGuard interface",
-	}
-	bridgeName = &Reference{
-		Package: "network", Type: "device", By: "name", Where: [2]string{"type", "bridge"},
-		Noun: "a bridge",
-	}
+	// networkLogical is for options that netifd resolves once the interface is there.
+	networkLogical = &Reference{Package: "network", Type: "interface", Also: namesSpawned, Noun: "an interface"}
 )
+
+// isNetworkMask refuses a length with a leading zero, which netifd would read as octal.
+func isNetworkMask(s string) bool { return isNetmask(s) || networkFamily("0.0.0.0/"+s) == 4 }
 
 // namesDevice also knows the devices that netifd makes for an interface, such as pppoe-wan.
 func namesDevice(network *uci.Package, name string) bool {
 	return slices.ContainsFunc(network.Sections(), func(s *uci.Section) bool {
-		return s.Type == "interface" && name == s.Get("proto")+"-"+s.Name ||
-			Words(s.Get("name")+" "+s.Get("device")+" "+s.Get("ifname")+" "+s.Get("ports")).Has(name)
+		if s.Type == "interface" && (name == s.Get("proto")+"-"+s.Name || name == networkDeviceOfID(s)) {
+			return true
+		}
+		named := s.Get("name") + " " + s.Get("device") + " " + s.Get("ifname") + " " + s.Get("ports")
+		return Words(named + " " + s.Get("pppname")).Has(name)
 	})
+}
+
+// namesSpawned knows the interfaces that protos start beside their own, such as wan_6 and wan6_4.
+func namesSpawned(network *uci.Package, name string) bool {
+	parent := strings.TrimSuffix(strings.TrimSuffix(name, "_6"), "_4")
+	return slices.ContainsFunc(network.OfType("interface"), func(s *uci.Section) bool {
+		chosen := []string{s.Get("iface6rd"), s.Get("iface_dslite"), s.Get("iface_map"), s.Get("iface_464xlat")}
+		return s.Name == parent || slices.Contains(chosen, name)
+	})
+}
+
+// checkDeviceName lets a name be long if netifd replaces it: that of an interface after @, or of a VLAN after a dot.
+func checkDeviceName(d Draft, field, name string) {
+	if parent, vlan, _ := strings.Cut(name, "."); strings.Trim(vlan, "0123456789.") != "" {
+		name = parent
+	}
+	if len(name) > maxDeviceName && name[0] != '@' {
+		d.OutOfRange(field, "must be at most %d bytes long, or the kernel can have no such device", maxDeviceName)
+	}
+}
+
+// checkRoutingTable refuses a table's name that netifd cannot resolve. The outcome says what netifd then does.
+func checkRoutingTable(d Draft, field, outcome string) {
+	const path = "/etc/iproute2/rt_tables"
+	name := d.Value(field)
+	if !networkTableWord.Valid(name) || Words("default main local").Has(name) {
+		return
+	}
+	tables := d.ReadFile(path)
+	for line := range strings.Lines(tables) {
+		words := strings.Fields(line)
+		// The number is decimal, and 0 is no table.
+		if len(words) > 1 && words[1] == name && strings.IndexAny(strings.TrimLeft(words[0], "0"), "123456789") == 0 {
+			return
+		}
+	}
+	if tables != "" {
+		d.Conflict(field, "must name a table in %s, or netifd %s; add it there, or give its number", path, outcome)
+	}
 }

@@ -56,6 +56,10 @@ func New(dir, bin string) (*Router, error) {
 	for script := range scripts {
 		err = errors.Join(err, os.Link(r.Path("/sandbox/init"), r.Path(script)))
 	}
+	// Most routers have no DSL modem.
+	for _, service := range []string{"dsl_control", "br2684ctl"} {
+		err = errors.Join(err, r.WriteFile("/sandbox/"+service+".stopped", "", 0o644))
+	}
 	// As on most routers, dnsmasq is the resolver.
 	return r, errors.Join(err, r.WriteFile("/sandbox/unbound.stopped", "", 0o644))
 }
