@@ -63,8 +63,16 @@ func (r Root) missing(s Service, status procd.Status, config map[string]*uci.Pac
 // status takes one look at a service. procd answers in a millisecond, where an init
 // script takes a shell and several programs, and is silent while an earlier call of it hangs.
 func (r Root) status(ctx context.Context, s Service) procd.Status {
+	status := r.look(ctx, s)
+	if s.runsJobs() && status.Standing == procd.Started {
+		return procd.Status{Standing: procd.Unmanaged}
+	}
+	return status
+}
+
+func (r Root) look(ctx context.Context, s Service) procd.Status {
 	// These have no process, so all there is to learn is whether someone stopped the firewall.
-	if s == "system" || s == "firewall" && r.firewallLoaded() {
+	if s == "system" || s.oneShot() || s == "firewall" && r.firewallLoaded() {
 		return procd.Status{Standing: procd.Unmanaged}
 	}
 	if conn, err := bus.Dial(r.Path("/")); err == nil {

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/uapi/uapi/internal/procd"
 	"github.com/uapi/uapi/openwrt/uci"
 )
 
@@ -97,8 +98,14 @@ func (r Root) reloadOne(t *target, p *progress) error {
 		}
 	})
 	t.began = time.Now()
+	// In 24.10, only a reload ends the updater of a ddns section that is gone, and only a restart starts any.
+	if t.service.needsRestart() && t.before.Standing == procd.Unmanaged {
+		_, _ = r.run(context.Background(), "", t.service.Script(), "reload") // the restart tells
+	}
 	var err error
-	if t.output, err = r.run(context.Background(), "", t.service.Script(), t.action); err == nil {
+	t.output, err = r.run(context.Background(), "", t.service.Script(), t.action)
+	// led exits as its last test did, which is 1 for a sound LED that leaves an option unset.
+	if err == nil || t.service.Name() == "led" {
 		err = r.checkAfter(t.service, p)
 	}
 	// The write may be one of several that mend it, or have nothing to do with it.

@@ -52,7 +52,7 @@ func (r Root) target(s Service, c Change, p *progress) *target {
 	// Some reloads only send a signal, which brings no process back.
 	crashed := before.Live == 0 && before.Dead > 0
 	stoppedSince := ran && before.Standing == procd.Stopped
-	if restart || crashed || stoppedSince {
+	if restart || crashed || stoppedSince || s.needsRestart() {
 		t.action = "restart"
 	}
 	return t
@@ -62,8 +62,10 @@ func (r Root) target(s Service, c Change, p *progress) *target {
 // One that runs is in service, even if it would not start at boot.
 func (r Root) inService(ctx context.Context, s Service, status procd.Status) bool {
 	_, isResident := residents[s.Name()]
+	// procd cannot say whether these are wanted, and their scripts would put them to work.
+	goesByBoot := s.oneShot() || s.needsRestart()
 	switch {
-	case status.Live > 0 || status.Standing == procd.Unmanaged:
+	case status.Live > 0 || status.Standing == procd.Unmanaged && !goesByBoot:
 		return true
 	case status.Standing == procd.Stopped:
 		return false
