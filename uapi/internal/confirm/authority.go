@@ -69,25 +69,31 @@ func packagesOf(text string, granted scopes.Set) []string {
 	return packages
 }
 
-// servicesOf is nil for a package outside the catalogue.
+// servicesOf is nil for a package outside the catalogue. A write notes its own services in the window, so a
+// rollback of system sets LEDs and pins again only if one was written.
 func servicesOf(pkg string) []string {
 	var services []string
-	for _, r := range resources.OfPackage(pkg) {
+	for _, r := range Founders(resources.OfPackage(pkg)) {
 		services = append(services, r.Reloads...)
 	}
 	return services
 }
 
+// Founders narrows a package's resources to those that it came into the catalogue with.
+func Founders(all []*resources.Resource) []*resources.Resource {
+	older := slices.DeleteFunc(slices.Clone(all), func(r *resources.Resource) bool { return r.Later })
+	if len(older) == 0 {
+		return all
+	}
+	return older
+}
+
 // authorityOver returns the scopes of a package's resources. Those that came later do not count beside older
 // ones, or an upgrade would take the guard away from tokens that list their scopes one by one.
 func authorityOver(pkg string) []scopes.Path {
-	all := resources.OfPackage(pkg)
-	hasOlder := slices.ContainsFunc(all, func(r *resources.Resource) bool { return !r.Later })
 	var paths []scopes.Path
-	for _, r := range all {
-		if !r.Later || !hasOlder {
-			paths = append(paths, r.Scope())
-		}
+	for _, r := range Founders(resources.OfPackage(pkg)) {
+		paths = append(paths, r.Scope())
 	}
 	return paths
 }

@@ -6,23 +6,29 @@ import (
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/internal/confirm"
 )
 
 // RawServices returns what a raw write to a section type reloads: what OpenWrt's
 // conventions say of its package, and the conditional services of the catalogue.
 func (q *Queue) RawServices(pkg resources.Raw, typ string, catalogue []*resources.Resource) []openwrt.Service {
-	var own, ofPackage []string
-	for _, r := range catalogue {
-		if r.Package != string(pkg) {
-			continue
-		}
+	all := slices.DeleteFunc(slices.Clone(catalogue), func(r *resources.Resource) bool {
+		return r.Package != string(pkg)
+	})
+	var ofPackage []string
+	founders := confirm.Founders(all)
+	for _, r := range founders {
 		ofPackage = append(ofPackage, r.Reloads...)
+	}
+	own := ofPackage
+	for _, r := range all {
 		if r.Holds(typ) {
 			own = r.Reloads
 		}
 	}
-	if own == nil {
-		own = ofPackage
+	// Before its package had resources, a file that had outlived its program could be written.
+	if len(founders) > 0 && founders[0].Later && !q.root.Installed(openwrt.Service(own[0])) {
+		own = nil
 	}
 	usual := q.usualServices(string(pkg))
 	var names []string
