@@ -43,11 +43,11 @@ func TestEveryResourceIsCreatedReadUpdatedAndDeleted(t *testing.T) {
 }
 
 func live(l lifecycle.Lifecycle, c *rig.Caller, resource *resources.Resource) {
-	r, before, path := c.Router, c.Router.Files(), "/"+resource.Path
-	id := "made"
-	if l.ID != "" {
-		id = l.ID
+	r, path, id := c.Router, "/"+resource.Path, lifecycle.IDOf(resource, "made")
+	if r.Parsed(resource.Package).Section(id) != nil {
+		c.Call("DELETE", path+"/"+id, "").Want(204)
 	}
+	before := r.Files()
 	stored := func() string { return strings.Join(r.Options(resource.Package, id), " ") }
 
 	made := c.Call("POST", path, `{"id":"`+id+`",`+l.Create+`}`).OK()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/lifecycle"
 	"github.com/uapi/uapi/test/internal/rig"
 )
 
@@ -27,7 +28,7 @@ func TestNoMalformedRequestIsAServerError(t *testing.T) {
 	t.Parallel()
 	for version, catalogue := range map[string][]*resources.Resource{"v3": resources.All(), "v2": resources.V2()} {
 		t.Run(version, func(t *testing.T) {
-			r := rig.Started(t)
+			r := lifecycle.Prepare(rig.Started(t))
 			r.WithPackages("apk", rig.ApkListFormat)
 			c := r.KeptAlive()
 			if version == "v2" {

@@ -98,7 +98,7 @@ func TestAuthorityMatchesTheBlastRadius(t *testing.T) {
 		{"firewall:zones", []string{"*:rw", "firewall:rules:ro"}, []string{"firewall:rules:rw"}},
 		{"dhcp:hosts", []string{"*:rw", "dhcp:leases:ro"}, []string{"dhcp:leases:rw"}},
 		{"raw:network", []string{"uapi:rw", "network:*:rw"}, []string{"raw:network:rw", "network:rw"}},
-		{"raw:ddns", []string{"uapi:rw", "raw:rw"}, []string{"ddns:rw"}},
+		{"raw:ttyd", []string{"uapi:rw", "raw:rw"}, []string{"ttyd:rw"}},
 	} {
 		a := r.Token(fmt.Sprint("t", i), c.held...).Call("POST", "/confirm", `{"resources":["`+c.resource+`"]}`)
 		check.Equal(t, c.resource, a.Refused(403, "insufficient_scope").MissingScopes, c.missing)

@@ -144,6 +144,9 @@ func (w *workspace) putBlocks(b blocks) {
 func TestE2EProviderTakesEveryTypeThroughItsLife(t *testing.T) {
 	r, all := lifecycle.Prepare(rig.Started(t).WithSystemTools()), specimens()
 	for _, resource := range resources.All() {
+		if id := lifecycle.All[resource.Path].ID; id != "" {
+			r.Call("DELETE", "/"+resource.Path+"/"+id, "").Want(204)
+		}
 		if resource.Ordered {
 			r.Call("POST", "/"+resource.Path, `{"id":"other_`+resource.Type+`",`+lifecycle.All[resource.Path].Create+`}`).OK()
 		}

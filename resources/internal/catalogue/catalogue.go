@@ -10,11 +10,12 @@ import "slices"
 // All returns the resources of the current API, in the order of the reference.
 func All() []*Resource {
 	return slices.Concat(firewall, network, wireless, dhcp, system,
-		dropbear, uhttpd, unbound, sqm, snmpd, monitoring, mwan3, usteer, openvpn)
+		dropbear, uhttpd, unbound, sqm, snmpd, monitoring, mwan3, usteer, openvpn,
+		fstab, rpcd, ddns, upnpd, acme, multicast, watchcat)
 }
 
 // Bystanders are the packages that have no say in who can connect to the API.
-const Bystanders = Words(`dhcp dropbear lldpd luci prometheus-node-exporter-lua snmpd system uhttpd
+const Bystanders = Words(`acme dhcp dropbear lldpd luci prometheus-node-exporter-lua rpcd snmpd system uhttpd
 	unbound unbound_ext unbound_srv vnstat`)
 
 // OtherScopes are the scope paths of the routes that are not in All.

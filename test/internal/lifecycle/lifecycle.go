@@ -2,6 +2,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/uapi/uapi/resources"
@@ -13,7 +14,7 @@ import (
 type Lifecycle struct {
 	Create, Created string
 	Patch, Patched  string
-	// ID is for a section that cannot have any id that the test likes.
+	// ID is for a section that cannot have any id that a test likes. One that has it must make way.
 	ID string
 	// Needs is text that the sandbox lacks, by the path of the file to add it to.
 	Needs map[string]string
@@ -29,6 +30,9 @@ func join(domains ...map[string]Lifecycle) map[string]Lifecycle {
 	}
 	return all
 }
+
+// IDOf returns the id to create a section with, which is the usual one unless the resource insists on another.
+func IDOf(r *resources.Resource, usual string) string { return cmp.Or(All[r.Path].ID, usual) }
 
 // Prepare gives a router what every lifecycle needs.
 func Prepare(r *rig.Router) *rig.Router {

@@ -3,6 +3,7 @@ package lifecycle
 var services = map[string]Lifecycle{
 	"system": {Patch: `"hostname":"edge"`, Patched: "hostname=edge"},
 	"system/timeservers": {
+		ID:      "ntp",
 		Create:  `"server":["ntp.example.org"]`,
 		Created: "server=[ntp.example.org]",
 		Patch:   `"enable_server":true`, Patched: "enable_server=1",
