@@ -42,6 +42,7 @@ func TestFstabAndRpcdWrites(t *testing.T) {
 		{"fstab/swaps", "", `{}`, "uuid:required"},
 		{"rpcd/config", "rpcd s", `{"timeout":601,"socket":"/gone"}`, "socket:conflict timeout:out_of_range"},
 		{"rpcd/config", "rpcd s", `{"socket":"/run/ubus.sock"}`, "rpcd socket=/run/ubus.sock"},
+		{"rpcd/logins", "", `{"username":"a"}`, "password:required"},
 		{"rpcd/logins", "", `{"username":"a","password":"sesame"}`, "password:invalid_format"},
 		{"rpcd/logins", "", `{"username":"a","password":"$1$$abc"}`, "login username=a password=$1$$abc"},
 	})

@@ -31,11 +31,12 @@ var rpcdLogins = &Resource{
 	Prefix:  "l",
 	Later:   true,
 	Reloads: "rpcd",
+	Rules:   checkRpcdLogin,
 	Doc:     "An account for LuCI, and for ubus over HTTP.",
 	Fields: []Field{
 		{Name: "username", Required: true, Doc: "Name to log in with."},
 		{
-			Name: "password", Required: true, Secret: true,
+			Name: "password", Secret: true,
 			Format: pattern("a hash from `uhttpd -m`, or $p$USER, as plain text never matches", `\$[0-9a-z]+\$\S+`),
 			Doc:    "A crypt hash, or $p$USER for the password of a system user.",
 		},
@@ -43,3 +44,6 @@ var rpcdLogins = &Resource{
 		{Name: "write", Kind: List, ListOnly: true, Doc: "Access groups to read and write, likewise."},
 	},
 }
+
+// checkRpcdLogin stands in for Required, which would keep a login from being imported without its secret.
+func checkRpcdLogin(d Draft) { d.Require("password", "or nobody can log in with it") }
