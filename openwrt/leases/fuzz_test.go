@@ -1,6 +1,7 @@
 package leases_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"reflect"
@@ -23,6 +24,10 @@ func FuzzLeases(f *testing.F) {
 				t.Errorf("%q is no IPv4 address", l.IP)
 			}
 			return fmt.Sprintln(l.ExpiresAt, l.MAC, l.IP, or(l.Hostname, "*"), or(l.DUID, "*"))
+		})
+		readsLineByLine(t, text, leases.ParseOdhcpdV4, func(l leases.V4) string {
+			expiry := cmp.Or(l.ExpiresAt, -1)
+			return fmt.Sprintln("# br-lan", l.MAC, "ipv4", or(l.Hostname, "-"), expiry, "0 32", l.IP+"/32")
 		})
 		readsLineByLine(t, text, leases.ParseV6, func(l leases.V6) string {
 			addr, err := netip.ParseAddr(l.IP)

@@ -5,12 +5,14 @@
 package leases
 
 import (
+	"encoding/hex"
+	"net"
 	"net/netip"
 	"strconv"
 	"strings"
 )
 
-// A V4 is one of dnsmasq's leases.
+// A V4 is an IPv4 lease of either daemon.
 type V4 struct {
 	// ExpiresAt is epoch seconds, or 0 for never.
 	ExpiresAt int64   `json:"expires_at"`
@@ -20,7 +22,7 @@ type V4 struct {
 	DUID      *string `json:"duid"`
 }
 
-// ParseV4 reads lines of: expiry, MAC, address, name, client id.
+// ParseV4 reads dnsmasq's lines of: expiry, MAC, address, name, client id.
 func ParseV4(text string) []V4 {
 	var all []V4
 	for line := range strings.Lines(text) {
@@ -32,6 +34,33 @@ func ParseV4(text string) []V4 {
 		if addr, _ := netip.ParseAddr(f[2]); err == nil && addr.Is4() {
 			all = append(all, V4{expiry, f[1], f[2], unless(f[3], "*"), unless(f[4], "*")})
 		}
+	}
+	return all
+}
+
+// ParseOdhcpdV4 reads the lines that odhcpd writes when it serves IPv4 too:
+// #, device, MAC, "ipv4", name, expiry, id, 32, address/32.
+func ParseOdhcpdV4(text string) []V4 {
+	var all []V4
+	for line := range strings.Lines(text) {
+		f := strings.Fields(line)
+		if len(f) < 9 || f[0] != "#" || f[3] != "ipv4" {
+			continue
+		}
+		// The MAC has colons since OpenWrt 25.12.
+		mac, macErr := hex.DecodeString(strings.ReplaceAll(f[2], ":", ""))
+		expiry, expiryErr := strconv.ParseInt(f[5], 10, 64)
+		prefix, _ := netip.ParsePrefix(f[8])
+		// Here 0 means that the lease has ended, and -1 that it never will.
+		if macErr != nil || len(mac) != 6 || expiryErr != nil || expiry == 0 || !prefix.Addr().Is4() {
+			continue
+		}
+		all = append(all, V4{
+			ExpiresAt: max(expiry, 0),
+			MAC:       net.HardwareAddr(mac).String(),
+			IP:        prefix.Addr().String(),
+			Hostname:  unless(f[4], "-"),
+		})
 	}
 	return all
 }

@@ -45,6 +45,16 @@ func TestLeases(t *testing.T) {
 	check.Contains(t, c.Get("/dhcp/servers/lan").OK().Body, `"active_leases_v4_box_total": 2, "active_leases_v6_iface": 2`)
 }
 
+func TestLeasesWhereOdhcpdServesIPv4(t *testing.T) {
+	r := rig.Started(t)
+	r.Write("/tmp/dhcp.leases", "1800000000 02:00:00:00:00:01 192.168.1.10 stale *\n")
+	r.Write(r.Parsed("dhcp").First("odhcpd").Get("leasefile"),
+		"# br-lan 02:00:00:00:00:0A ipv4 nas 1900000000 c0a8010a 32 192.168.1.10/32\n")
+	check.Equal(t, "leases", documented(r.Caller).Get("/dhcp/leases").OK().Body,
+		`[ { "expires_at": 1900000000, "mac": "02:00:00:00:00:0a", "ip": "192.168.1.10", `+
+			`"hostname": "nas", "duid": null } ]`+"\n")
+}
+
 func TestKernelPeersAreShownWithoutKeys(t *testing.T) {
 	r := rig.Started(t)
 	known := r.Parsed("network").First("wireguard_wg0")

@@ -22,14 +22,21 @@ func (s *State) Leases() ([]leases.V4, []leases.V6, error) {
 }
 
 func (s *State) readLeases() leaseFiles {
-	v4, v4Err := s.readLeaseFiles("dnsmasq", "/tmp/dhcp.leases")
-	v6, v6Err := s.readLeaseFiles("odhcpd", "/tmp/odhcpd.leases")
-	all := leaseFiles{err: errors.Join(v4Err, v6Err)}
-	for _, text := range v4 {
-		all.v4 = append(all.v4, leases.ParseV4(text)...)
-	}
-	for _, text := range v6 {
+	dnsmasq, dnsmasqErr := s.readLeaseFiles("dnsmasq", "/tmp/dhcp.leases")
+	odhcpd, odhcpdErr := s.readLeaseFiles("odhcpd", "/tmp/odhcpd.leases")
+	all := leaseFiles{err: errors.Join(dnsmasqErr, odhcpdErr)}
+	for _, text := range odhcpd {
+		all.v4 = append(all.v4, leases.ParseOdhcpdV4(text)...)
 		all.v6 = append(all.v6, leases.ParseV6(text)...)
+	}
+
+	// dnsmasq's file stays behind when odhcpd takes over.
+	taken := map[string]bool{}
+	for _, lease := range all.v4 {
+		taken[lease.IP] = true
+	}
+	for _, text := range dnsmasq {
+		all.v4 = append(all.v4, slices.DeleteFunc(leases.ParseV4(text), func(l leases.V4) bool { return taken[l.IP] })...)
 	}
 	return all
 }
