@@ -122,10 +122,10 @@ func TestGuardTellsWhatTheServiceSaid(t *testing.T) {
 	r := rig.Started(t)
 	r.Remove("/etc/init.d/unbound")
 	r.Write("/usr/sbin/dnsmasq", "#!/bin/sh\n"+
-		`! grep -q 8.8.8.8:53 "${0%/usr/sbin/dnsmasq}/etc/config/dhcp" || { echo "bad address at line 9"; exit 1; }`+"\n")
+		`! grep -q fe80::1%nosuch0 "${0%/usr/sbin/dnsmasq}/etc/config/dhcp" || { echo "bad address at line 9"; exit 1; }`+"\n")
 	// The guard sees its window closing well before the reload is answered.
 	r.Write("/sandbox/dnsmasq.delay", "3\n")
-	out := check.Exits(t, 70, r.Guard(`patch /dhcp/dnsmasq {"server":["8.8.8.8:53"]}`))
+	out := check.Exits(t, 70, r.Guard(`patch /dhcp/dnsmasq {"server":["fe80::1%nosuch0"]}`))
 	check.Contains(t, out, "reloading dnsmasq\n", "bad address at line 9", "cause: reload_failed")
 	check.Lacks(t, out, "unbound")
 	check.Lacks(t, out, "ran out")

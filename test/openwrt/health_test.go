@@ -77,8 +77,8 @@ func TestGuardPrintsTheComplaintOfAServiceThatRefusesItsConfiguration(t *testing
 	r := start(t)
 	before := r.config()
 
-	// dnsmasq wants a # before the port.
-	said := r.guard(rolledBack, "", patch("/dhcp/dnsmasq", `{"server": ["8.8.8.8:53"]}`))
+	// Only the router can tell that it has no such device.
+	said := r.guard(rolledBack, "", patch("/dhcp/dnsmasq", `{"server": ["fe80::1%nosuch0"]}`))
 	contains(t, said, "at line")
 	r.wantConfig(before)
 	eventually(t, r.resolves)
