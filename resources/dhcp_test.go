@@ -139,7 +139,8 @@ func TestDnsmasqSyntax(t *testing.T) {
 			if isList {
 				text, value = "["+text+"]", "["+value+"]"
 			}
-			return writeCase{"dhcp/dnsmasq", "dnsmasq s", `{"` + name + `":` + text + `}`, "dnsmasq " + name + "=" + value}
+			body := `{"` + name + `":` + text + `}`
+			return writeCase{"dhcp/dnsmasq", "dnsmasq s", body, "dnsmasq " + name + "=" + value}
 		}
 		var cases []writeCase
 		for _, value := range c.good {

@@ -26,9 +26,9 @@ const (
 	dhcpDomainOptions Words = "119 domain-search"
 	dhcpOtherOptions  Words = "time-offset boot-file-size ip-forward-enable non-local-source-routing " +
 		"max-datagram-reassembly default-ttl mtu all-subnets-local router-discovery trailer-encapsulation " +
-		"arp-timeout ethernet-encap tcp-ttl tcp-keepalive netbios-nodetype netbios-scope t1 t2 vendor-class user-class " +
-		"rapid-commit last-transaction client-arch client-interface-id client-machine-id ipv6-only sip-server " +
-		"classless-static-route vendor-id-encap"
+		"arp-timeout ethernet-encap tcp-ttl tcp-keepalive netbios-nodetype netbios-scope t1 t2 vendor-class " +
+		"user-class rapid-commit last-transaction client-arch client-interface-id client-machine-id ipv6-only " +
+		"sip-server classless-static-route vendor-id-encap"
 	// dhcpOpaqueOptions have no size that dnsmasq could give a plain number.
 	dhcpOpaqueOptions Words = "43 52 53 55 56 57 61 81 82 118"
 	// dhcpClientOptions can be matched by name, but not sent.

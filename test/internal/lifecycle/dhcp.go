@@ -36,7 +36,7 @@ var dhcp = map[string]Lifecycle{
 	"dhcp/hostrecords": {
 		Create:  `"name":["tv.lan"],"ip":["192.168.1.8"]`,
 		Created: "name=tv.lan ip=192.168.1.8",
-		Patch:   `"ip":["192.168.1.8","fd00::8"]`, Patched: "ip=[192.168.1.8 fd00::8]",
+		Patch:   `"ip":["192.168.1.8","fd00::8"]`, Patched: "ip=[192.168.1.8,fd00::8]",
 	},
 	"dhcp/dnsrrs": {
 		Create:  `"rrname":"nas.lan","rrnumber":16`,

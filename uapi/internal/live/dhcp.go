@@ -36,7 +36,8 @@ func (s *State) readLeases() leaseFiles {
 		taken[lease.IP] = true
 	}
 	for _, text := range dnsmasq {
-		all.v4 = append(all.v4, slices.DeleteFunc(leases.ParseV4(text), func(l leases.V4) bool { return taken[l.IP] })...)
+		current := slices.DeleteFunc(leases.ParseV4(text), func(l leases.V4) bool { return taken[l.IP] })
+		all.v4 = append(all.v4, current...)
 	}
 	return all
 }
