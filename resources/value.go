@@ -94,14 +94,15 @@ func (f *Field) readBool(text string, dialect catalogue.Dialect) string {
 	return ""
 }
 
-// readInt takes hex and octal as strtol does, and the count of a rate such as "25/s".
+// readInt takes hex and octal as strtol does, and the count of a rate such as "25/s". A rate in another unit
+// is no number of events a second.
 func (f *Field) readInt(text string) string {
 	if number, ok := f.quirks().Names[text]; ok {
 		return number
 	}
-	text, _, _ = strings.Cut(strings.TrimSpace(text), "/")
+	text, unit, _ := strings.Cut(strings.TrimSpace(text), "/")
 	n, err := strconv.ParseInt(text, 0, 64)
-	if err != nil || strings.ContainsAny(text, "_oO") {
+	if err != nil || strings.ContainsAny(text, "_oO") || !strings.HasPrefix("second", unit) {
 		return ""
 	}
 	return strconv.FormatInt(n, 10)
