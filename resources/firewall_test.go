@@ -8,6 +8,21 @@ func TestFirewallReads(t *testing.T) {
 		{"firewall/zones", "zone\noption masq enabled", `"masq":false`},
 		{"firewall/zones", "zone\noption network 'wan  wan6'", `"network":["wan","wan6"]`},
 		{"firewall/defaults", "defaults\noption synflood_rate 25/s", `"synflood_rate":25`},
+		{"firewall/defaults", "defaults", `"synflood_burst":50,"synflood_rate":25,"tcp_syncookies":true`},
+		{"firewall/defaults", "defaults", `"input":"DROP","output_policy":"DROP","forward":"DROP","syn_flood":false`},
+		{"firewall/defaults", "defaults\noption synflood_rate 100/minute", `"synflood_rate":null`},
+		{"firewall/defaults", "defaults\noption synflood_rate 100/minute", `"synflood_limit":"100/minute"`},
+		{"firewall/defaults", "defaults\noption synflood_protect 1", `"syn_flood":true`},
+		{"firewall/defaults", "defaults\noption syn_flood 1\noption synflood_protect 0", `"syn_flood":false`},
+		{"firewall/zones", "zone", `"input":null,"output_policy":null,"forward":null`},
+		{"firewall/rules", "rule", `"proto":["tcpudp"],"family":"any"`},
+		{"firewall/rules", "rule\noption icmp_type no-route", `"family":null`},
+		{"firewall/rules", "rule\noption src_mac 02:00:00:00:00:01", `"src_mac":["02:00:00:00:00:01"]`},
+		{"firewall/redirects", "redirect", `"family":null`},
+		{"firewall/redirects", "redirect", `"reflection":true,"reflection_src":"internal"`},
+		{"firewall/nat", "nat", `"proto":["all"]`},
+		{"firewall/ipsets", "ipset\noption entry '80 443'", `"family":"ipv4","entry":["80","443"]`},
+		{"firewall/includes", "include\noption path /etc/firewall.user", `"fw4_compatible":false`},
 	})
 }
 
@@ -55,5 +70,41 @@ func TestFirewallWrites(t *testing.T) {
 		},
 		{"firewall/nat", "", `{"target":"SNAT"}`, "snat_ip:required"},
 		{"firewall/nat", "", `{"snat_port":"80"}`, "snat_port:conflict"},
+	})
+}
+
+func TestSynFloodSettings(t *testing.T) {
+	checkWrites(t, "", []writeCase{
+		{
+			"firewall/defaults", "defaults s\noption synflood_protect 1",
+			`{"syn_flood":false}`,
+			"defaults synflood_protect=0 syn_flood=0",
+		},
+		{
+			"firewall/defaults", "defaults s\noption synflood_protect 1",
+			`{"syn_flood":null}`,
+			"defaults synflood_protect=1",
+		},
+		{
+			"firewall/defaults", "defaults s\noption syn_flood 1",
+			`{"managed":true,"syn_flood":false,"synflood_protect":true}`,
+			"defaults syn_flood=0 synflood_protect=0",
+		},
+		{
+			"firewall/defaults", "defaults s\noption syn_flood 1",
+			`{"managed":true,"syn_flood":true,"synflood_protect":false}`,
+			"defaults syn_flood=1 synflood_protect=0",
+		},
+		{
+			"firewall/defaults", "defaults s\noption synflood_rate 9/m",
+			`{"managed":true,"synflood_rate":null,"synflood_limit":"9/m"}`,
+			"defaults synflood_rate=9/m",
+		},
+		{
+			"firewall/defaults", "defaults s\noption synflood_rate 9/m",
+			`{"synflood_rate":9}`,
+			"defaults synflood_rate=9",
+		},
+		{"firewall/defaults", "defaults s", `{"synflood_limit":"100/minute"}`, "defaults synflood_rate=100/minute"},
 	})
 }

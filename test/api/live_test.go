@@ -74,7 +74,7 @@ func TestMetricsAndDiagnostics(t *testing.T) {
 	r.AddRule("a").OK()
 	r.Get("/firewall/rules/nothing").Want(404)
 	r.Get("/made/up").Want(404)
-	r.Call("POST", "/firewall/rules", `{}`).Want(422)
+	r.Call("POST", "/firewall/rules", `{"target":"MARK"}`).Want(422)
 	text := r.Get("/metrics").OK().Body
 	check.Contains(t, text, `method="POST",path="/firewall/rules",status="200"`, `method="GET",path="/firewall/rules/:id",status="404"`, `code="required"`)
 	check.Lacks(t, text, "made")

@@ -21,8 +21,12 @@ func TestRuleLifecycle(t *testing.T) {
 
 	created := r.AddRule("ssh").OK().Has("X-Reload-Status", "ok").Has("X-Reload-Services", "firewall")
 	check.Equal(t, "body", created.Body, `{ "id": "ssh", "managed": true, "name": null, "target": "ACCEPT", "enabled": true, `+
-		`"set_mark": null, "set_xmark": null, "set_dscp": null, "limit": null, "match": { "src_zone": "wan", "dest_zone": null, "src_ip": null, "dest_ip": null, `+
-		`"src_port": null, "dest_port": [ "22" ], "proto": [ "tcp" ], "family": "any", "mark": null, "dscp": null, "icmp_type": null, "ipset": null }, `+
+		`"set_mark": null, "set_xmark": null, "set_dscp": null, "limit": null, `+
+		`"set_helper": null, "limit_burst": null, "log": null, "log_limit": null, "counter": true, `+
+		`"match": { "src_zone": "wan", "dest_zone": null, "src_ip": null, "dest_ip": null, `+
+		`"src_port": null, "dest_port": [ "22" ], "proto": [ "tcp" ], "family": "any", "mark": null, "dscp": null, "icmp_type": null, "ipset": null, `+
+		`"device": null, "direction": "in", "helper": null, "src_mac": null, "start_date": null, "stop_date": null, `+
+		`"start_time": null, "stop_time": null, "weekdays": null, "utc_time": null }, `+
 		`"runtime": { } }`+"\n")
 	tag := created.Header.Get("ETag")
 	check.Equal(t, "read", r.Get("/firewall//rules/@rule[-1]/").OK().Has("ETag", tag).Body, created.Body)
@@ -54,8 +58,9 @@ func TestAdoptThenPutKeepsWhatIsNotModelled(t *testing.T) {
 	}
 	check.Equal(t, "position", r.Parsed("firewall").Section("@rule[1]").Name, id)
 	r.Call("POST", "/firewall/rules/"+id+"/adopt", "").OK().Has("X-Reload-Status", "")
-	r.Call("PUT", "/firewall/rules/"+id, `{"target":"DROP"}`).OK()
-	check.Equal(t, "options", r.Options("firewall", id), []string{"icmp_type=echo-request", "target=DROP"})
+	r.Call("PUT", "/firewall/rules/"+id, `{"target":"DROP"}`).Invalid("match.icmp_type:conflict")
+	r.Call("PUT", "/firewall/rules/"+id, `{"target":"DROP","match":{"proto":["icmp"]}}`).OK()
+	check.Equal(t, "options", r.Options("firewall", id), []string{"proto=icmp", "icmp_type=echo-request", "target=DROP"})
 
 	r.Call("PUT", "/wireless/devices/radio0", `{"type":"mac80211","channel":"auto"}`).OK()
 	check.Equal(t, "options", r.Options("wireless", "radio0"), []string{"type=mac80211", "path=platform/soc/18000000.wifi", "channel=auto"})
@@ -108,9 +113,9 @@ func TestSecretsAreWriteOnly(t *testing.T) {
 func TestAllFaultsComeAtOnce(t *testing.T) {
 	r := rig.Started(t)
 	before := r.Files()
-	r.Call("POST", "/firewall/rules", `{"id":"1st","enabled":"yes","colour":"red","src":"wan",
+	r.Call("POST", "/firewall/rules", `{"id":"1st","target":"MARK","enabled":"yes","colour":"red","src":"wan",
 		"match":{"src_zone":"nowhere","family":"ipx","dest_port":["22",22,"99999"],"proto":["icmp"],"deep":1}}`).
-		Invalid("id:invalid_format", "target:required", "enabled:invalid_type", "colour:unknown_field", "src:unknown_field",
+		Invalid("id:invalid_format", "set_mark:required", "enabled:invalid_type", "colour:unknown_field", "src:unknown_field",
 			"match.src_zone:conflict", "match.family:not_in_enum", "match.dest_port[1]:invalid_type", "match.dest_port[2]:invalid_format",
 			"match.proto:conflict", "match.deep:unknown_field")
 	r.Call("POST", "/dhcp/hosts", `{"id":"lan","ip":"192.168.1.20"}`).Invalid("id:conflict", "macs:required", "ip:conflict")

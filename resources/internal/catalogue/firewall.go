@@ -1,8 +1,10 @@
 package catalogue
 
 import (
-	"slices"
+	"cmp"
 	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
 )
 
 var firewall = []*Resource{
@@ -12,6 +14,7 @@ var firewall = []*Resource{
 	firewallNAT,
 	firewallForwardings,
 	firewallIPSets,
+	firewallIncludes,
 	firewallDefaults,
 }
 
@@ -22,175 +25,83 @@ var firewallZones = &Resource{
 	Prefix:  "z",
 	Dialect: Fw4,
 	Reloads: reloadFirewall,
-	Doc:     "Groups of interfaces that share policies.",
+	Rules:   checkFirewallZone,
+	Across:  relateFirewallZone,
+	Sees:    "firewall.defaults network.interface",
+	V2:      firewallInV2,
+	Doc:     "Groups of interfaces that share policies. An unset policy is that of firewall/defaults.",
 	Fields: []Field{
 		{
 			Name: "name", Required: true, Unique: true, Format: zoneNameFormat,
-			Doc: "Name by which rules refer to the zone.",
+			Doc: "Name by which rules refer to the zone, of up to 47 bytes.",
 		},
-		{Name: "input", Enum: policies, Default: "REJECT", Doc: "Policy for traffic to the router."},
+		{Name: "input", Enum: policies, Format: fw4Policy, Doc: "Policy for traffic to the router."},
 		{
-			Name: "output_policy", Option: "output", Enum: policies, Default: "REJECT",
+			Name: "output_policy", Option: "output", Enum: policies, Format: fw4Policy,
 			Doc: "Policy for traffic from the router.",
 		},
 		{
-			Name: "forward", Enum: policies, Default: "REJECT",
+			Name: "forward", Enum: policies, Format: fw4Policy,
 			Doc: "Policy for traffic between the zone's own interfaces.",
 		},
-		{Name: "network", Kind: List, Format: word, Doc: "Interfaces in the zone."},
-		{Name: "masq", Kind: Bool, Default: off, Doc: "Masquerade traffic that leaves through the zone."},
+		{Name: "network", Kind: List, Format: word, Refers: fw4Member, Doc: "Interfaces in the zone."},
+		{Name: "masq", Kind: Bool, Default: off, Doc: "Masquerade IPv4 traffic that leaves through the zone."},
 		{Name: "mtu_fix", Kind: Bool, Default: off, Doc: "Clamp the TCP MSS to the path's MTU."},
-		{Name: "family", Enum: families, Default: "any", Doc: "Address family."},
+		fw4FamilyField,
+	},
+	LaterFields: []Field{
+		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the zone exists."},
+		{Name: "device", Kind: List, Format: fw4ZoneDevice, Doc: "Devices in the zone."},
+		{Name: "subnet", Kind: List, Format: matchAddress, Refers: fw4Lookup, Doc: "Addresses in the zone."},
+		{Name: "masq6", Kind: Bool, Default: off, Doc: "Masquerade IPv6 traffic."},
+		{Name: "masq_src", Kind: List, Format: matchAddress, Refers: fw4Lookup, Doc: "Masquerade only these sources."},
+		{Name: "masq_dest", Kind: List, Format: matchAddress, Refers: fw4Lookup, Doc: "Masquerade only towards these."},
+		{Name: "masq_allow_invalid", Kind: Bool, Default: off, Doc: "Let packets that fit no connection leave."},
+		{Name: "log", Kind: Int, Default: "0", Doc: "What to log: 1 refused traffic, 2 MSS clamping, 3 both."},
+		fw4LogLimit,
+		{Name: "auto_helper", Kind: Bool, Default: on, Doc: "Use all connection helpers, unless masquerading."},
+		{Name: "helper", Kind: List, Enum: fw4Helpers, Doc: "Connection helpers to use."},
+		fw4Counter,
+		{Name: "conntrack", Kind: Bool, Doc: fw3Only},
 	},
 }
 
-var firewallRules = &Resource{
-	Path:    "firewall/rules",
-	Package: "firewall",
-	Type:    "rule",
-	Prefix:  "r",
-	Ordered: true,
-	Dialect: Fw4,
-	Reloads: reloadFirewall,
-	Rules:   checkRule,
-	Doc: "Traffic rules, applied in order. " +
-		"MARK and DSCP need their value, NOTRACK a source zone, and ports tcp or udp.",
-	Fields: []Field{
-		{Name: "name", Doc: "Label."},
-		{
-			Name: "target", Required: true, Enum: "ACCEPT REJECT DROP NOTRACK MARK DSCP",
-			Doc: "What to do with matching traffic.",
-		},
-		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the rule is active."},
-		{Name: "set_mark", Format: markValue, Doc: "Mark that target MARK sets."},
-		{Name: "set_xmark", Format: markValue, Doc: "Mark that target MARK applies by exclusive or."},
-		{Name: "set_dscp", Format: dscpValue, Doc: "Class that target DSCP sets."},
-		{Name: "limit", Sticky: true, Format: negatable(rateLimit), Doc: "Match only up to this rate."},
-		{
-			Name: "match.src_zone", Option: "src", Refers: zoneOrAny,
-			Doc: "Zone that traffic comes from. Unset means the router itself.",
-		},
-		{
-			Name: "match.dest_zone", Option: "dest", Refers: zoneOrAny,
-			Doc: "Zone that traffic goes to. Unset means the router itself.",
-		},
-		{Name: "match.src_ip", Kind: List, Format: matchAddress, Doc: "Source addresses."},
-		{Name: "match.dest_ip", Kind: List, Format: matchAddress, Doc: "Destination addresses."},
-		{Name: "match.src_port", Kind: List, Format: matchPort, Doc: "Source ports."},
-		{Name: "match.dest_port", Kind: List, Format: matchPort, Doc: "Destination ports."},
-		matchProto,
-		{Name: "match.family", Enum: families, Default: "any", Doc: "Address family."},
-		matchMark,
-		{Name: "match.dscp", Format: negatable(dscpValue), Doc: "DSCP class."},
-		{
-			Name: "match.icmp_type", Kind: List, Sticky: true, Format: icmpType,
-			Doc: "ICMP types, for protocols icmp and icmpv6.",
-		},
-		{
-			Name: "match.ipset", Sticky: true, Format: negatable(setMatch),
-			Doc: "Name of a set to match, with optional directions.",
-		},
-	},
-}
+// fw4MaxZoneName lets two names fit into the comment that fw4 gives a forwarding.
+const fw4MaxZoneName = 47
 
-func checkRule(d Draft) {
-	switch d.Value("target") {
-	case "NOTRACK":
-		d.Require("match.src_zone", "for target NOTRACK")
-	case "DSCP":
-		d.Require("set_dscp", "for target DSCP")
-	case "MARK":
-		if !d.Has("set_xmark") {
-			d.Require("set_mark", "for target MARK, unless set_xmark is given")
+func checkFirewallZone(d Draft) {
+	fw4CheckLength(d, "name", fw4MaxZoneName)
+	fw4CheckRanges(d, "subnet masq_src masq_dest")
+	fw4Agree(d, fw4OwnFamilies(d, "family", "subnet"), 0)
+
+	masq4, masq6 := d.Value("masq") == on, d.Value("masq6") == on
+	for _, field := range []string{"masq_src", "masq_dest"} {
+		only := fw4AddressFamily(d.Values(field))
+		if only == 6 && masq4 && !masq6 || only == 4 && masq6 && !masq4 {
+			d.Conflict(field, "has only IPv%d addresses, so fw4 ignores it and masquerades everything", only)
 		}
 	}
-	checkPortsHaveProto(d, "match.src_port", "match.dest_port")
 }
 
-var firewallRedirects = &Resource{
-	Path:    "firewall/redirects",
-	Package: "firewall",
-	Type:    "redirect",
-	Prefix:  "r",
-	Ordered: true,
-	Dialect: Fw4,
-	Reloads: reloadFirewall,
-	Rules:   checkRedirect,
-	Doc:     "Port forwards. SNAT needs `match.src_dip` and `match.dest_zone`.",
-	Fields: []Field{
-		{Name: "name", Doc: "Label."},
-		{Name: "target", Enum: "DNAT SNAT", Default: "DNAT", Doc: "Which address is rewritten."},
-		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the redirect is active."},
-		{Name: "match.src_zone", Option: "src", Required: true, Refers: zoneName, Doc: "Zone that traffic comes from."},
-		{Name: "match.dest_zone", Option: "dest", Refers: zoneName, Doc: "Zone that traffic is sent to."},
-		{Name: "match.src_ip", Format: matchAddress, Doc: "Source address."},
-		{Name: "match.src_port", Format: matchPort, Doc: "Source port."},
-		{Name: "match.src_dport", Format: matchPort, Doc: "Port that traffic arrives on."},
-		{
-			Name: "match.src_dip", Format: matchAddress,
-			Doc: "Address that traffic arrives on, or for SNAT the new source.",
-		},
-		{Name: "match.dest_ip", Format: matchAddress, Doc: "Address to forward to."},
-		{Name: "match.dest_port", Format: matchPort, Doc: "Port to forward to."},
-		matchProto,
-		{Name: "match.family", Enum: families, Default: "any", Doc: "Address family."},
-		matchMark,
-		{Name: "reflection", Kind: Bool, Doc: "Also forward for clients on the inside."},
-		{Name: "reflection_src", Enum: "internal external", Doc: "Source address of reflected traffic."},
-		{Name: "reflection_zone", Kind: List, Format: zoneNameFormat, Doc: "Zones whose traffic is reflected."},
-	},
-}
-
-func checkRedirect(d Draft) {
-	if d.Value("target") == "SNAT" {
-		d.Require("match.src_dip", "for target SNAT")
-		d.Require("match.dest_zone", "for target SNAT")
+func relateFirewallZone(d Draft) {
+	if d.Value("enabled") == off {
+		return
 	}
-	checkPortsHaveProto(d, "match.src_port", "match.src_dport", "match.dest_port")
-}
+	fw4CheckIgnored(d, "extra extra_src extra_dest")
+	fw4CheckLookups(d, "subnet masq_src masq_dest")
+	own := fw4OwnFamilies(d, "family", "subnet")
+	fw4Agree(d, append(own, fw4LookupFamilies(d, "subnet")...), len(own))
 
-var firewallNAT = &Resource{
-	Path:    "firewall/nat",
-	Package: "firewall",
-	Type:    "nat",
-	Prefix:  "n",
-	Ordered: true,
-	Dialect: Fw4,
-	Reloads: reloadFirewall,
-	Rules:   checkNAT,
-	Doc:     "Source NAT rules. SNAT needs `snat_ip` or `snat_port`; other targets take neither.",
-	Fields: []Field{
-		{Name: "name", Doc: "Label."},
-		{
-			Name: "target", Enum: "SNAT MASQUERADE ACCEPT", Default: "MASQUERADE",
-			Doc: "How the source is rewritten. ACCEPT leaves it.",
-		},
-		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the rule is active."},
-		{Name: "snat_ip", Format: ipNetwork, Doc: "New source address."},
-		{Name: "snat_port", Format: portRange, Doc: "New source port."},
-		{Name: "match.src_zone", Option: "src", Refers: zoneOrAny, Doc: "Zone that traffic leaves through."},
-		{Name: "match.device", Format: negatable(deviceName), Doc: "Device that traffic leaves through."},
-		{Name: "match.src_ip", Format: matchAddress, Doc: "Source address."},
-		{Name: "match.src_port", Format: matchPort, Doc: "Source port."},
-		{Name: "match.dest_ip", Format: matchAddress, Doc: "Destination address."},
-		{Name: "match.dest_port", Format: matchPort, Doc: "Destination port."},
-		matchProto,
-		matchMark,
-		{Name: "match.family", Enum: families, Doc: "Address family. Unset means IPv4."},
-	},
-}
-
-func checkNAT(d Draft) {
-	target := d.Value("target")
-	if target == "SNAT" && !d.Has("snat_port") {
-		d.Require("snat_ip", "for target SNAT, unless snat_port is given")
+	// Against leaks past the NAT, fw4 writes a rule that joins the masqueraded family to each subnet of the zone.
+	masqueraded := fw4OnlyFamily(d.Value("masq") == on, d.Value("masq6") == on)
+	has4, has6 := fw4Resolve(d, d.Values("subnet"))
+	limited := fw4Family(d.Value("family"))
+	clashes := masqueraded == 4 && has6 && limited != 4 || masqueraded == 6 && has4 && limited != 6
+	if clashes && d.Value("masq_allow_invalid") != on &&
+		fw4Bool(d.Package("firewall").First("defaults").Get("drop_invalid")) != on {
+		d.Conflict("subnet", "must be IPv%d only, like the masquerading, %s; or set drop_invalid in firewall/defaults",
+			masqueraded, fw4OrNftFails)
 	}
-	for _, name := range []string{"snat_ip", "snat_port"} {
-		if target != "SNAT" && target != "" && d.Values(name) != nil {
-			d.Conflict(name, "is only for target SNAT")
-		}
-	}
-	checkPortsHaveProto(d, "match.src_port", "match.dest_port", "snat_port")
 }
 
 var firewallForwardings = &Resource{
@@ -200,38 +111,25 @@ var firewallForwardings = &Resource{
 	Prefix:  "f",
 	Dialect: Fw4,
 	Reloads: reloadFirewall,
+	Across:  relateFirewallForwarding,
+	Sees:    "firewall.zone network.interface",
+	V2:      firewallInV2,
 	Doc:     "Permissions for traffic from one zone to another.",
 	Fields: []Field{
-		{Name: "src", Required: true, Refers: zoneName, Doc: "Zone that traffic comes from."},
-		{Name: "dest", Required: true, Refers: zoneName, Doc: "Zone that traffic goes to."},
-		{Name: "family", Enum: families, Default: "any", Doc: "Address family."},
+		{Name: "src", Required: true, Refers: zoneOrAny, Doc: "Zone that traffic comes from."},
+		{Name: "dest", Required: true, Refers: zoneOrAny, Doc: "Zone that traffic goes to."},
+		fw4FamilyField,
 		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the forwarding is active."},
+	},
+	LaterFields: []Field{
+		{Name: "name", Range: between(0, fw4MaxLabel), Doc: "Label."},
 	},
 }
 
-var firewallIPSets = &Resource{
-	Path:    "firewall/ipsets",
-	Package: "firewall",
-	Type:    "ipset",
-	Prefix:  "i",
-	Dialect: Fw4,
-	Reloads: reloadFirewall,
-	Doc:     "Sets of addresses or ports, for a rule's `match.ipset`.",
-	Fields: []Field{
-		{
-			Name: "name", Required: true, Unique: true, Format: zoneNameFormat,
-			Doc: "Name by which rules refer to the set.",
-		},
-		{Name: "match", Kind: List, Required: true, Format: setType, Doc: "What each part of an entry is."},
-		{Name: "family", Enum: families, Doc: "Address family. Unset means IPv4."},
-		{Name: "entry", Kind: List, Unsplit: true, Format: setEntry, Doc: "Entries, with a space between their parts."},
-		{Name: "loadfile", Format: filePath, Doc: "File of further entries, one to a line."},
-		{Name: "maxelem", Kind: Int, Range: atLeastOne, Doc: "Most entries that it holds."},
-		{Name: "timeout", Kind: Int, Doc: "Seconds until an entry expires."},
-		{Name: "counters", Kind: Bool, Default: off, Doc: "Count each entry's packets."},
-		{Name: "comment", Format: pattern(`text without " or \`, `[^"\\]{1,128}`), Doc: "Label."},
-		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the set exists."},
-	},
+func relateFirewallForwarding(d Draft) {
+	if d.Value("enabled") != off {
+		fw4Agree(d, append(fw4OwnFamilies(d, "family", ""), fw4ZoneFamilies(d, "src dest")...), 0)
+	}
 }
 
 var firewallDefaults = &Resource{
@@ -240,70 +138,192 @@ var firewallDefaults = &Resource{
 	Type:    "defaults",
 	Dialect: Fw4,
 	Reloads: reloadFirewall,
+	Tidy:    tidyFirewallDefaults,
+	V2:      firewallInV2,
 	Doc:     "Policies for traffic outside any zone, and global switches.",
 	Fields: []Field{
-		{Name: "input", Enum: policies, Doc: "Policy for traffic to the router."},
-		{Name: "output_policy", Option: "output", Enum: policies, Doc: "Policy for traffic from the router."},
-		{Name: "forward", Enum: policies, Doc: "Policy for forwarded traffic."},
-		{Name: "syn_flood", Kind: Bool, Default: off, Doc: "Limit the rate of new TCP connections."},
+		{Name: "input", Enum: policies, Format: fw4Policy, Default: "DROP", Doc: "Policy for traffic to the router."},
+		{
+			Name: "output_policy", Option: "output", Enum: policies, Format: fw4Policy, Default: "DROP",
+			Doc: "Policy for traffic from the router.",
+		},
+		{Name: "forward", Enum: policies, Format: fw4Policy, Default: "DROP", Doc: "Policy for forwarded traffic."},
+		{
+			Name: "syn_flood", Kind: Bool, Default: off, Quirks: &Quirks{InForce: fw4FloodProtection},
+			Doc: "Limit the rate of new TCP connections.",
+		},
 		{Name: "drop_invalid", Kind: Bool, Default: off, Doc: "Drop packets that fit no connection."},
-		{Name: "synflood_burst", Kind: Int, Range: between(1, 1_000_000), Doc: "Burst allowed above the rate."},
-		{Name: "synflood_rate", Kind: Int, Range: between(1, 1_000_000), Doc: "New TCP connections a second."},
-		{Name: "tcp_syncookies", Kind: Bool, Default: off, Doc: "Use SYN cookies."},
+		{
+			Name: "synflood_burst", Kind: Int, Range: between(1, 1_000_000), Default: "50",
+			Doc: "Burst allowed above the rate.",
+		},
+		{
+			Name: "synflood_rate", Kind: Int, Range: between(1, 1_000_000), Quirks: &Quirks{InForce: fw4FloodRate},
+			Doc: "New TCP connections a second. Null where `synflood_limit` has another unit.",
+		},
+		{Name: "tcp_syncookies", Kind: Bool, Default: on, Doc: fw4LeavesToSysctl},
 		{Name: "flow_offloading", Kind: Bool, Default: off, Doc: "Offload established flows in software."},
 		{Name: "flow_offloading_hw", Kind: Bool, Default: off, Doc: "Offload established flows in hardware."},
 	},
+	LaterFields: []Field{
+		{
+			Name: "synflood_protect", Kind: Bool, Default: off, Quirks: &Quirks{InForce: fw4FloodProtection},
+			Doc: "Newer name of `syn_flood`. It wins, and follows a change to that.",
+		},
+		{
+			Name: "synflood_limit", Option: "synflood_rate", Quirks: &Quirks{NameOf: "synflood_rate"},
+			Format: pattern("a rate by minute, hour or day, such as 100/minute", `[1-9][0-9]{0,8}/(`+fw4SlowUnits+`)`),
+			Doc:    "`synflood_rate` with a unit.",
+		},
+		{
+			Name: "tcp_reject_code", Enum: fw4RejectCodes, Format: fw4RejectCode, Default: "tcp-reset",
+			Doc: "How REJECT answers TCP.",
+		},
+		{
+			Name: "any_reject_code", Enum: fw4RejectCodes, Format: fw4RejectCode, Default: "port-unreachable",
+			Doc: "How REJECT answers other protocols.",
+		},
+		{Name: "auto_helper", Kind: Bool, Default: on, Doc: "Let zones use connection helpers unasked."},
+		{Name: "auto_includes", Kind: Bool, Default: on, Doc: "Include the files in /usr/share/nftables.d."},
+		{Name: "tcp_ecn", Kind: Int, Doc: fw4LeavesToSysctl},
+		{Name: "tcp_window_scaling", Kind: Bool, Default: on, Doc: fw4LeavesToSysctl},
+		{Name: "accept_redirects", Kind: Bool, Doc: fw4LeavesToSysctl},
+		{Name: "accept_source_route", Kind: Bool, Doc: fw4LeavesToSysctl},
+		{Name: "custom_chains", Kind: Bool, Doc: fw3Only},
+		{Name: "fullcone", Kind: Bool, Doc: "Full-cone NAT. Only forks such as ImmortalWrt read it."},
+		{Name: "fullcone6", Kind: Bool, Doc: "`fullcone` for IPv6."},
+	},
 }
 
-const firewallName = `[A-Za-z_][A-Za-z0-9_.-]*`
+func fw4FloodProtection(s *uci.Section, _ string) string {
+	return cmp.Or(fw4Bool(s.Get("synflood_protect")), fw4Bool(s.Get("syn_flood")))
+}
+
+// fw4FloodRate stands in for a Default, which would also be shown for a rate in another unit.
+func fw4FloodRate(s *uci.Section, stored string) string {
+	if s.Get("synflood_rate") == "" {
+		return "25"
+	}
+	return stored
+}
+
+// tidyFirewallDefaults keeps a stored synflood_protect from overriding a change to syn_flood.
+func tidyFirewallDefaults(d Draft) {
+	s := d.Section()
+	wanted, overriding := fw4Bool(s.Get("syn_flood")), fw4Bool(s.Get("synflood_protect"))
+	switch {
+	case !d.Changed("syn_flood") || wanted == "" || overriding == "" || wanted == overriding:
+	case d.Changed("synflood_protect"):
+		d.Conflict("syn_flood", "differs from synflood_protect, which fw4 goes by; send only one of them")
+	default:
+		s.Set("synflood_protect", wanted)
+	}
+}
+
+var firewallIncludes = &Resource{
+	Path:    "firewall/includes",
+	Package: "firewall",
+	Type:    "include",
+	Prefix:  "i",
+	Ordered: true,
+	Later:   true,
+	Root:    true,
+	Dialect: Fw4,
+	Reloads: reloadFirewall,
+	Rules:   checkFirewallInclude,
+	Across:  relateFirewallInclude,
+	Doc:     "Scripts that run as root after each reload, and files of nftables rules.",
+	Fields: []Field{
+		{
+			Name: "path", Required: true, Format: pattern(`an absolute path without "`, `/[^"]*`),
+			Doc: "The file, which must exist.",
+		},
+		{
+			Name: "type", Enum: fw4IncludeTypes, Format: fw4IncludeType, Default: "script",
+			Doc: "What the file holds.",
+		},
+		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the file is used."},
+		{
+			Name: "position", Enum: fw4Positions, Format: fw4Position,
+			Doc: "Where nftables rules go. Unset means table-append.",
+		},
+		{
+			Name: "chain", Refers: fw4ChainZone, Doc: "Chain for chain-prepend and chain-append.",
+			Format: pattern("one of fw4's chains, such as input, forward_lan, srcnat or mangle_forward",
+				`(input|output|forward|dstnat|srcnat)(_`+firewallName+`)?|raw_(prerouting|output)|`+
+					`mangle_(prerouting|postrouting|input|output|forward)`),
+		},
+		{
+			Name: "fw4_compatible", Kind: Bool, Quirks: &Quirks{InForce: fw4Compatible},
+			Doc: "Whether fw4 runs the script. Unset means yes, but for /etc/firewall.user.",
+		},
+		{Name: "reload", Kind: Bool, Doc: fw3Only},
+		{Name: "family", Enum: families, Format: fw4FamilyName, Doc: fw3Only},
+	},
+}
+
+func fw4Compatible(s *uci.Section, stored string) string {
+	if s.Get("path") == "/etc/firewall.user" {
+		return cmp.Or(stored, off)
+	}
+	return cmp.Or(stored, on)
+}
+
+func checkFirewallInclude(d Draft) {
+	switch fw4Enum(d.Value("type"), fw4IncludeTypes) {
+	case "script":
+		for _, field := range []string{"position", "chain"} {
+			if d.Has(field) {
+				d.Conflict(field, "needs type nftables, or fw4 skips the include")
+			}
+		}
+		if d.Value("enabled") != off && d.Value("fw4_compatible") == off {
+			d.Conflict("fw4_compatible", "must be true, or fw4 never runs the script; to keep it unused, disable it")
+		}
+	case "nftables":
+		position := fw4Enum(d.Value("position"), fw4Positions)
+		switch {
+		case d.Refused("position"):
+		case position == "chain-prepend" && d.Value("chain") == "raw_prerouting":
+			d.Conflict("position", "must be chain-append for raw_prerouting, or fw4 leaves the file out")
+		case strings.HasPrefix(position, "chain-"):
+			d.Require("chain", "for position "+position)
+		case d.Has("chain"):
+			d.Conflict("chain", "needs position chain-prepend or chain-append, or fw4 ignores it")
+		}
+	}
+}
+
+func relateFirewallInclude(d Draft) {
+	if path := d.Value("path"); path != "" && d.Value("enabled") != off && d.Lacks(path) {
+		d.Conflict("path", "is not on the router, so fw4 would skip the include; create the file first")
+	}
+}
+
+var fw4ChainZone = &Reference{
+	Package: "firewall", Type: "zone", By: "name", Noun: "the chain of a zone",
+	Names: func(_ *uci.Section, chain string) []string {
+		hook, zone, _ := strings.Cut(chain, "_")
+		if zone == "" || hook == "raw" || hook == "mangle" {
+			return nil
+		}
+		return []string{zone}
+	},
+}
 
 const (
 	reloadFirewall Words = "firewall"
-	policies       Words = "ACCEPT REJECT DROP"
-	families       Words = "any ipv4 ipv6"
+
+	fw3Only           = "Only fw3 read it. fw4 ignores it."
+	fw4Unused         = "fw4 accepts it, but it has no effect."
+	fw4LeavesToSysctl = "fw4 accepts it, but only sysctl sets it."
 )
 
 var (
 	zoneName  = &Reference{Package: "firewall", Type: "zone", By: "name", Noun: "a zone"}
 	zoneOrAny = &Reference{Package: "firewall", Type: "zone", By: "name", Wildcard: true, Noun: "a zone or be *"}
 
-	zoneNameFormat = pattern("a letter or _, then letters, digits, _, . or -", firewallName)
-	protoNumber    = pattern("a protocol number", `[0-9]|[1-9][0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5]`)
-	rateLimit      = pattern("a rate such as 10/second", `[0-9]{1,9}(/(s|sec|second|m|min|minute|h|hour|d|day))?`)
-	dscpValue      = pattern("a DSCP class such as AF11, or 0 to 63",
-		`CS[0-7]|AF[1-4][1-3]|BE|LE|EF|[0-9]|[1-5][0-9]|6[0-3]|0x[0-3]?[0-9A-Fa-f]`)
-	icmpType = pattern("a name such as echo-request, or TYPE or TYPE/CODE",
-		`[A-Za-z][A-Za-z0-9-]*|[0-9]{1,3}(/[0-9]{1,3})?`)
-
-	setType  = pattern("ip, net, mac or port, after an optional src_ or dest_", `((src|dst|dest)_)?(ip|net|mac|port)`)
-	setMatch = pattern("a set's name, then optional directions such as src,dest", firewallName+`([ ,]+(src|dst|dest))*`)
-	setEntry = pattern("addresses or ports", `[0-9A-Za-z:./-]+( +[0-9A-Za-z:./-]+)*`)
-
-	matchPort    = negatable(portRange)
-	matchAddress = negatable(syntax("an IP address, CIDR, address/mask or range", isAddressMatch))
-
-	matchMark  = Field{Name: "match.mark", Format: negatable(markValue), Doc: "Firewall mark."}
-	matchProto = Field{
-		Name: "match.proto", Kind: List, Format: protoNumber, Doc: "IP protocols.",
-		Enum: `tcp udp tcpudp icmp icmpv6 ipv6-icmp igmp esp ah gre sctp udplite dccp ipv6 ipencap ospf pim vrrp
-			l2tp all any *`,
+	fw4FamilyField = Field{
+		Name: "family", Enum: families, Format: fw4FamilyName, Default: "any", Doc: "Address family.",
 	}
 )
-
-func isAddressMatch(s string) bool {
-	if suffix, bits, ok := strings.Cut(s, "/-"); ok { // the low bits of an IPv6 address
-		return networkFamily(suffix+"/"+bits) == 6
-	}
-	a, b, pair := strings.Cut(strings.Replace(s, "-", "/", 1), "/")
-	return networkFamily(s) != 0 || pair && family(a) != 0 && family(a) == family(b)
-}
-
-// checkPortsHaveProto keeps a rule from matching far more than it says: fw4
-// ignores the ports of other protocols.
-func checkPortsHaveProto(d Draft, ports ...string) {
-	hasPorts := func(proto string) bool { return Words("tcp udp tcpudp 6 17").Has(proto) }
-	protos := d.Values("match.proto")
-	if protos != nil && d.Has(ports...) && !slices.ContainsFunc(protos, hasPorts) {
-		d.Conflict("match.proto", "must include tcp or udp when a port is given")
-	}
-}

@@ -31,5 +31,11 @@ var firewall = map[string]Lifecycle{
 		Created: "name=blocked match=[src_net] entry=[192.0.2.0/24]",
 		Patch:   `"maxelem":64`, Patched: "maxelem=64",
 	},
+	"firewall/includes": {
+		Create:  `"path":"/etc/made.nft","type":"nftables"`,
+		Created: "path=/etc/made.nft type=nftables",
+		Patch:   `"position":"table-prepend"`, Patched: "position=table-prepend",
+		Needs: map[string]string{"/etc/made.nft": "# No rules yet.\n"},
+	},
 	"firewall/defaults": {Patch: `"drop_invalid":true`, Patched: "drop_invalid=1"},
 }
