@@ -1,0 +1,2 @@
+// Package catalogue tests that what a router holds reads truly, and can be sent back.
+package catalogue
