@@ -6,8 +6,8 @@ DIST ?= dist
 # The linker pads for pages of 64 KiB, which no 32-bit MIPS router has.
 LDFLAGS := -s -w $(if $(filter mips mipsle,$(GOARCH)),-R 16384)
 # On a router, inlining is worth its size only in the daemon's runtime.
-FLAGS_apply-confirm := -gcflags=all=-l
-FLAGS_uapi := -gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...= -tags nethttpomithttp2
+FLAGS_apply-confirm := -gcflags="all=-l -d=noopendefer"
+FLAGS_uapi := -gcflags="all=-l -d=noopendefer" -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...= -tags nethttpomithttp2
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f

@@ -2,6 +2,7 @@ package resources_test
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -53,6 +54,11 @@ func checkDeclaration(t *testing.T, r *resources.Resource, i int) {
 	}
 	if f.Secret && (f.Default != "" || strings.Contains(f.Name, ".")) {
 		fail("is a secret that has a default, or is nested")
+	}
+	if f.Format != nil {
+		if _, err := regexp.Compile(f.Format.Pattern); err != nil || f.Format.Noun == "" {
+			fail("has a broken format")
+		}
 	}
 	if f.Default != "" && f.Check(spell(f, f.Default)) != nil {
 		fail("does not take its own default")

@@ -46,7 +46,7 @@ func TestFirewallTakesFw4sSpellings(t *testing.T) {
 	checkWrites(t, firewallRouter, []writeCase{
 		{"firewall/rules", "", `{"target":"acc","match":{"family":"4"}}`, "rule target=acc family=4"},
 		{"firewall/rules", "", `{"target":"dn"}`, "target:not_in_enum"},
-		{"firewall/rules", "", `{"log":"1","match":{"proto":["TCP","ipip"]}}`, "rule log=1 proto=[TCP ipip]"},
+		{"firewall/rules", "", `{"log":"1","match":{"proto":["TCP","ipip"]}}`, "rule proto=[TCP ipip] log=1"},
 		{"firewall/rules", "", `{"match":{"src_ip":["!lan","wan_6"]}}`, "rule src_ip=[!lan wan_6]"},
 		{
 			"firewall/rules", "",
@@ -313,7 +313,7 @@ func TestFirewallFiles(t *testing.T) {
 		{
 			"firewall/rules", "",
 			`{"target":"HELPER","set_helper":"ftp","match":{"src_zone":"lan"}}`,
-			"rule target=HELPER set_helper=ftp src=lan",
+			"rule target=HELPER src=lan set_helper=ftp",
 		},
 	})
 }
@@ -328,7 +328,7 @@ func TestFirewallNamesFitIntoComments(t *testing.T) {
 		{"firewall/redirects", "", `{"name":"` + long[:110] + forward + `}`, "name:out_of_range"},
 		{
 			"firewall/redirects", "", `{"name":"` + long + forward + `,"reflection":false}`,
-			"redirect name=" + long + " reflection=0 src=wan dest_ip=10.0.0.2",
+			"redirect name=" + long + " src=wan dest_ip=10.0.0.2 reflection=0",
 		},
 	})
 }

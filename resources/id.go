@@ -30,7 +30,7 @@ func (d *draft) name(b body, ulid string, p *uci.Package) {
 	case id == nil:
 		d.next.Name = d.r.NewID(d.next.Get("proto"), ulid)
 		if p.Section(d.next.Name) != nil { // some daemons read only one name
-			d.refuse("id", Conflict, "would be %s, which exists already; change that section instead", d.next.Name)
+			d.next.Name = d.r.Prefix + "_" + ulid
 		}
 	case !GivenID.Valid(*id):
 		d.refuse("id", InvalidFormat, "must be %s", GivenID.Noun)

@@ -71,6 +71,8 @@ func TestRouteWrites(t *testing.T) {
 		{"network/routes6", "", `{"target":"fd00::/8"}`, "interface:required"},
 		{"network/routes6", "", `{"target":"fd00::/8","type":"throw"}`, "route6 target=fd00::/8 type=throw"},
 		{"network/routes", "", `{"target":"10.0.0.0/8","type":"throw","gateway":"10.0.0.1"}`, "gateway:conflict"},
+		{"network/routes", "", `{"target":"10.0.0.0/8"}`, "route target=10.0.0.0/8"},
+		{"network/routes", "", `{"target":"10.0.0.0/8","gateway":"192.0.2.1"}`, "interface:required"},
 		{"network/routes", "route s\noption target 10.0.0.0/8", `{"metric":1}`, "route target=10.0.0.0/8 metric=1"},
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
+	// Versions after 5.7 bring their own copy of encoding/json, which the daemon has no room for.
 	jsonpatch "github.com/evanphx/json-patch/v5"
 )
 
@@ -64,9 +64,18 @@ func applyOperation(document []byte, operation json.RawMessage) (patched []byte,
 			err = jsonpatch.ErrInvalid
 		}
 	}()
-	patch, err := jsonpatch.DecodePatch(slices.Concat([]byte("["), operation, []byte("]")))
+	// A test compares bytes, so the operation must spell its strings as the view does.
+	var parsed any
+	if err := json.Unmarshal(operation, &parsed); err != nil {
+		return nil, err
+	}
+	respelled, err := json.Marshal([]any{parsed})
 	if err != nil {
 		return nil, err
 	}
-	return patch.ApplyWithOptions(document, &jsonpatch.ApplyOptions{EscapeHTML: true})
+	patch, err := jsonpatch.DecodePatch(respelled)
+	if err != nil {
+		return nil, err
+	}
+	return patch.ApplyWithOptions(document, &jsonpatch.ApplyOptions{})
 }

@@ -84,7 +84,7 @@ func publishFormat(f *catalogue.Format) *Format {
 	if f == nil {
 		return nil
 	}
-	return &Format{Noun: f.Noun, Pattern: f.Anchored(), valid: f.Valid}
+	return &Format{Noun: f.Describe(), Pattern: f.Anchored(), valid: f.Valid}
 }
 
 func publishReference(ref *catalogue.Reference) *Reference {

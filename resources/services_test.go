@@ -136,7 +136,7 @@ func TestSqmWantsAKernelDevice(t *testing.T) {
 		{path, "queue s\noption interface lan", `{"upload":1}`, "queue interface=lan upload=1"},
 		{path, "", `{"interface":"eth8"}`, "queue interface=eth8"},
 		{path, "", `{"interface":"eth8","enabled":true,"script":"simple.qos"}`, "interface:conflict"},
-		{path, "", `{"interface":"eth0","enabled":true}`, "script:required"},
+		{path, "", `{"interface":"eth0","enabled":true}`, "queue interface=eth0 enabled=1"},
 		{path, "", `{"interface":"eth0","qdisc":"htb"}`, "qdisc:invalid_format"},
 		{
 			path, "", `{"interface":"eth0","qdisc":"sfq","script":"own.qos"}`,
@@ -179,7 +179,7 @@ func TestOpenvpnWrites(t *testing.T) {
 	const path = "openvpn/instances"
 	checkWritesWith(t, "", files{"/a.ovpn": ""}, []writeCase{
 		{path, "", `{"ping":0}`, "openvpn ping=0"},
-		{path, "", `{"enabled":true}`, "dev:required"},
+		{path, "", `{"enabled":true}`, "openvpn enabled=1"},
 		{path, "", `{"enabled":true,"config":"/a.ovpn"}`, "openvpn enabled=1 config=/a.ovpn"},
 		{path, "", `{"enabled":true,"config":"/b.ovpn"}`, "config:conflict"},
 		{path, "openvpn s\noption enable 1", `{"enabled":false}`, "openvpn enabled=0"},

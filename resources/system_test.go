@@ -33,9 +33,9 @@ func TestSystemWrites(t *testing.T) {
 		{"system", buffered + "\noption log_file /l", `{"log_size":8}`, "system log_size=8 log_buffer_size=256 log_file=/l"},
 		{"system", "system s\noption log_size 64", `{"log_buffer_size":8}`, "system log_size=64 log_buffer_size=8"},
 
-		{"system/timeservers", "", `{"id":"backup"}`, "id:conflict"},
+		{"system/timeservers", "", `{"id":"backup","server":["a"]}`, "id:conflict"},
 		{"system/timeservers", "", `{"id":"ntp"}`, "timeserver"},
-		{"system/timeservers", "timeserver s", `{"server":["a"]}`, "timeserver server=[a]"},
+		{"system/timeservers", "timeserver s\noption server b", `{"server":["a"]}`, "timeserver server=[a]"},
 		{"system/timeservers", "", `{"use_dhcp":false,"enable_server":true}`, "timeserver enable_server=1 use_dhcp=0"},
 		{"system/timeservers", "", `{"use_dhcp":false,"enabled":false}`, "timeserver enabled=0 use_dhcp=0"},
 		{"system/timeservers", "", `{"dhcp_interface":["lan_6","gone"]}`, "dhcp_interface[1]:conflict"},
@@ -59,5 +59,8 @@ func TestNewTimeserverIsTheOneThatIsRead(t *testing.T) {
 			t.Errorf("got %v, %v, want the id %s", s, err, want)
 		}
 	}
-	checkWrites(t, "config timeserver ntp\n", []writeCase{{"system/timeservers", "", `{}`, "id:conflict"}})
+	checkWrites(t, "config timeserver ntp\n", []writeCase{
+		{"system/timeservers", "", `{"server":["a"]}`, "id:conflict"},
+		{"system/timeservers", "", `{}`, "timeserver"},
+	})
 }

@@ -64,7 +64,11 @@ func (r *Resource) read(f *Field, s *uci.Section) []string {
 func (r *Resource) shown(f *Field, s *uci.Section) []string {
 	value := r.read(f, s)
 	if inForce := f.quirks().InForce; inForce != nil {
-		value = scalar(inForce(s, first(value)))
+		text := inForce(s, first(value))
+		if f.Kind == Int { // it may have taken another option as that is spelled
+			text = f.readInt(text)
+		}
+		value = scalar(text)
 	}
 	if value == nil {
 		return scalar(f.Default)

@@ -6,7 +6,7 @@ package leases
 
 import (
 	"encoding/hex"
-	"net"
+	"fmt"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -57,7 +57,7 @@ func ParseOdhcpdV4(text string) []V4 {
 		}
 		all = append(all, V4{
 			ExpiresAt: max(expiry, 0),
-			MAC:       net.HardwareAddr(mac).String(),
+			MAC:       strings.ReplaceAll(fmt.Sprintf("% x", mac), " ", ":"),
 			IP:        prefix.Addr().String(),
 			Hostname:  unless(f[4], "-"),
 		})

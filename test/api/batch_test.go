@@ -49,6 +49,10 @@ func TestJSONPatch(t *testing.T) {
 	want := []string{"target=ACCEPT", "dest_port=[22,80]", "proto=[tcp]", "name=ACCEPT"}
 	check.Equal(t, "options", r.Options("firewall", "a"), want)
 
+	patch(`[{"op":"replace","path":"/name","value":"é <"},{"op":"test","path":"/name","value":"\u00e9 <"},
+		{"op":"replace","path":"/name","value":"ACCEPT"}]`).OK()
+	patch(`[{"op":"add","path":"/name"}]`).Invalid("[0]:invalid_format")
+
 	const drop = `{"op":"replace","path":"/target","value":"DROP"}`
 	patch(`[`+drop+`,{"op":"test","path":"/name","value":"other"}]`).Refused(412, "precondition_failed")
 	patch(`[`+drop+`,{"op":"test","path":"/name","value":null}]`).Refused(412, "precondition_failed")

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/test/internal/check"
 	"github.com/uapi/uapi/test/internal/rig"
 	"github.com/uapi/uapi/test/internal/ubusd"
@@ -89,5 +90,5 @@ func TestMetricsAndDiagnostics(t *testing.T) {
 	check.Equal(t, "invalid sections", all.Invalid, []struct{ Resource, ID string }{{"firewall/forwardings", "broken"}})
 	check.Equal(t, "errors", all.Errors, []struct{ Code string }{{"not_found"}, {"not_found"}, {"validation_failed"}})
 	narrow := rig.Decode[report](r.Token("narrow", "uapi:diagnostics:ro").Get("/diagnostics?validate=1").OK())
-	check.Equal(t, "invalid and skipped", [2]int{len(narrow.Invalid), len(narrow.Skipped)}, [2]int{0, 45})
+	check.Equal(t, "invalid and skipped", [2]int{len(narrow.Invalid), len(narrow.Skipped)}, [2]int{0, len(resources.All())})
 }

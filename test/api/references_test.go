@@ -120,6 +120,7 @@ echo "[!] Section @rule[0] (Allow-DHCP-Renew) references unknown set 'old'" >&2
 if grep -q "rule 'block'" "$config" && { ! grep -q "zone 'guest'" "$config" || grep -q "option log_limit" "$config"; }; then
 	echo "[!] Section block option 'src' specifies invalid value 'guest'" >&2
 fi
+echo "[!] Skipping invalid entry 'root:hash' in file '/etc/shadow' for set 'nosy'" >&2
 if grep -q "'noisy'" "$config"; then echo "[!] Section noisy $(cat "$root/sandbox/warning")" >&2; fi
 `
 
@@ -138,6 +139,7 @@ func TestAWarningOfFw4FailsTheWriteThatCausedIt(t *testing.T) {
 		r.Write("/sandbox/warning", label+warning)
 		refusal := r.Call("POST", "/raw/firewall", noisy).Refused(500, "reload_failed_restored")
 		check.Contains(t, refusal.ReloadError, "section noisy", warning)
+		check.Lacks(t, refusal.ReloadError, "root:hash")
 	}
 	for _, broken := range [][2]string{{"DELETE", ""}, {"PATCH", `{"log_limit":"5/minute"}`}} {
 		refusal := r.Call(broken[0], "/raw/firewall/guest", broken[1]).Refused(500, "reload_failed_restored")

@@ -22,11 +22,11 @@ func TestRuleLifecycle(t *testing.T) {
 	created := r.AddRule("ssh").OK().Has("X-Reload-Status", "ok").Has("X-Reload-Services", "firewall")
 	check.Equal(t, "body", created.Body, `{ "id": "ssh", "managed": true, "name": null, "target": "ACCEPT", "enabled": true, `+
 		`"set_mark": null, "set_xmark": null, "set_dscp": null, "limit": null, `+
-		`"set_helper": null, "limit_burst": null, "log": null, "log_limit": null, "counter": true, `+
 		`"match": { "src_zone": "wan", "dest_zone": null, "src_ip": null, "dest_ip": null, `+
 		`"src_port": null, "dest_port": [ "22" ], "proto": [ "tcp" ], "family": "any", "mark": null, "dscp": null, "icmp_type": null, "ipset": null, `+
 		`"device": null, "direction": "in", "helper": null, "src_mac": null, "start_date": null, "stop_date": null, `+
 		`"start_time": null, "stop_time": null, "weekdays": null, "utc_time": null }, `+
+		`"set_helper": null, "limit_burst": null, "log": null, "log_limit": null, "counter": true, `+
 		`"runtime": { } }`+"\n")
 	tag := created.Header.Get("ETag")
 	check.Equal(t, "read", r.Get("/firewall//rules/@rule[-1]/").OK().Has("ETag", tag).Body, created.Body)

@@ -98,7 +98,7 @@ func TestFilesStayOutOfWhatIsProtected(t *testing.T) {
 func TestServices(t *testing.T) {
 	r := rig.Started(t)
 	c := documented(r.Caller)
-	check.Contains(t, strings.Join(c.Get("/services").IDs(), " "), "cron dnsmasq dropbear firewall")
+	check.Contains(t, strings.Join(c.Get("/services").IDs(), " "), "cron ddns dnsmasq dropbear")
 	check.Contains(t, c.Call("PATCH", "/services/unbound", `{"running":true,"enabled":false}`).OK().Body, `"running": true, "enabled": false`)
 	check.Contains(t, c.Call("PUT", "/services/unbound", `{"running":false,"enabled":true}`).OK().Body, `"running": false, "enabled": true`)
 	c.Call("POST", "/services/dnsmasq/restart", "").OK()

@@ -32,9 +32,14 @@ func TestAReadOfAnyValidSectionSentBackWritesNothing(t *testing.T) {
 	}
 	for i, r := range resources.All() {
 		random := rand.New(rand.NewPCG(15, uint64(i)))
-		g := &generate.Generator{Rand: random, Config: configOf(packages, "", nil)}
+		id := lifecycle.IDOf(r, "made")
+		own, _ := configOf(packages, "", nil)(r.Package)
+		if taken := own.Section(id); taken != nil {
+			own, _ = own.Remove(taken)
+		}
+		g := &generate.Generator{Rand: random, Config: configOf(packages, r.Package, own)}
 		for range sectionsOfEach + len(r.Fields)/4 {
-			w, ok := g.Write(r, lifecycle.IDOf(r, "made"), random.IntN(12))
+			w, ok := g.Write(r, id, random.IntN(12))
 			if !ok {
 				t.Errorf("%s: no valid section was found", r.Path)
 				break

@@ -279,6 +279,26 @@ desired: {device: radio0, ssid: Guest, encryption: psk2, key: {secret: wifi}}`)
 	check.Contains(t, r.File("wireless"), "second-marker")
 }
 
+func TestFleetManagesExtraAndLaterFieldsOneByOne(t *testing.T) {
+	t.Parallel()
+	s := estate.NewSquad(t, "gw")
+	r := s.Routers["gw"]
+	s.Bind("secrets: {knob: hunter22}")
+	const zone = "type: FirewallZone\nname: iot\ndesired: {name: iot"
+	s.Layer("base", 10, zone+", masq6: true, extra: {knob: 1, knobs: [a, b], knob_key: {secret: knob}}}")
+	plan := s.Fleet(0, "apply", "--auto-approve")
+	check.Contains(t, plan, "extra.knob", "extra.knobs")
+	check.Lacks(t, plan, "hunter22")
+	check.Equal(t, "zone", r.Options("firewall", "iot"),
+		[]string{"name=iot", "masq6=1", "knob=1", "knob_key=hunter22", "knobs=[a,b]"})
+
+	r.Call("PATCH", "/raw/firewall/iot", `{"log":"1","theirs":"x"}`).OK()
+	s.WantIdle()
+	s.Layer("base", 10, zone+"}")
+	s.Fleet(0, "apply", "--auto-approve")
+	check.Equal(t, "zone", r.Options("firewall", "iot"), []string{"name=iot", "log=1", "theirs=x"})
+}
+
 func TestFleetPageWorksAsShown(t *testing.T) {
 	r := rig.Started(t)
 	estate.FollowPage(estate.New(t, r.Env(r.Bearer)...), "../../docs/pravo/fleet.md")

@@ -100,9 +100,27 @@ func TestPravoKeepsThePartThatSucceeded(t *testing.T) {
 	r := rig.Started(t)
 	e := estate.Of(r, `
 zone: #R.uapi_firewall_zone & {name: "guest"}
-bad: #R.uapi_firewall_forwarding & {src: zone.name, dest: "nowhere"}`)
-	check.Contains(t, e.Apply(1), "the router refused a dry run", "must name a zone", "acked", "1 added")
+bad: #R.uapi_firewall_rule & {target: "MARK", match: src_zone: zone.name}`)
+	check.Contains(t, e.Apply(1), "the router refused a dry run", "set_mark is required", "acked", "1 added")
 	check.Contains(t, e.Pravo(0, "plan", "--refresh"), "Plan: 1 to add")
+}
+
+func TestPravoJudgesReferencesOnTheResult(t *testing.T) {
+	r := rig.Started(t)
+	const out = `out: #R.uapi_firewall_forwarding & {src: "guest", dest: "wan"}`
+	e := estate.Of(r, out+`
+zone: #R.uapi_firewall_zone & {id: "first", name: "guest", extra: knob: "1", extra_lists: knobs: ["a", "b"]}`)
+	e.Apply(0)
+	check.Equal(t, "zone", r.Options("firewall", "first"), []string{"name=guest", "knob=1", "knobs=[a,b]"})
+	e.Declare(out + `
+zone: #R.uapi_firewall_zone & {id: "second", name: "guest"}`)
+	check.Contains(t, e.Apply(0), "verdict:     safe")
+	e.WantConverged()
+
+	before := r.Files()
+	e.Declare(out)
+	check.Contains(t, e.Apply(1), "the router refused a dry run", "would break firewall/forwardings/", "rolled back")
+	r.WantFiles(before)
 }
 
 func TestPravoRollsBackWhatDoesNotReadBack(t *testing.T) {

@@ -19,7 +19,7 @@ var acmeConfig = &Resource{
 	Doc:     "The account for ACME certificates. The nightly renewal reads it.",
 	Fields: []Field{
 		{
-			Name: "account_email", Required: true, Format: pattern("an email address", `[^\s@]+@\S+`),
+			Name: "account_email", Required: true, Format: &Format{Noun: "an email address", Pattern: `[^\s@]+@\S+`},
 			Doc: "Address of the account.",
 		},
 		{Name: "debug", Kind: Bool, Default: off, Doc: "Log in detail."},
@@ -40,7 +40,7 @@ var acmeCerts = &Resource{
 		{Name: "enabled", Kind: Bool, Default: on, Doc: "Issue and renew it."},
 		{
 			Name: "domains", Kind: List, Doc: "Its names. The first also names its files.",
-			Format: pattern("a name such as example.org or *.example.org", `(\*\.)?[^\s*?\[/,]+`),
+			Format: &Format{Noun: "a name such as example.org or *.example.org", Pattern: `(\*\.)?[^\s*?\[/,]+`},
 		},
 		{
 			Name: "staging", Kind: Bool, Dialect: DigitOnly, Default: off, Quirks: &Quirks{Formerly: "use_staging"},
@@ -53,7 +53,10 @@ var acmeCerts = &Resource{
 		},
 		{Name: "listen_port", Kind: Int, Range: portNumber, Doc: "Port to prove them on. Since 25.12."},
 		{Name: "webroot", Format: filePath, Doc: "Directory for challenges. Deprecated."},
-		{Name: "dns", Format: pattern("a name such as dns_cf", `\w+`), Doc: "DNS API of acme.sh, such as dns_cf."},
+		{
+			Name: "dns", Format: &Format{Noun: "a name such as dns_cf", Pattern: `\w+`},
+			Doc: "DNS API of acme.sh, such as dns_cf.",
+		},
 		{
 			Name: "credentials", Kind: List, ListOnly: true, Secret: true, Format: acmeCredential,
 			Doc: "Variables for the DNS API, as NAME='value'.",
@@ -77,8 +80,10 @@ var acmeCerts = &Resource{
 }
 
 // acmeCredential admits only a plain assignment, because the init script evaluates it.
-var acmeCredential = pattern("NAME='value', with no ' in the value",
-	`[A-Za-z_]\w*=('[^']*'|"[^"$\\\x60]*"|[\w@%+=:,./-]*)`)
+var acmeCredential = &Format{
+	Noun:    "NAME='value', with no ' in the value",
+	Pattern: `[A-Za-z_]\w*=('[^']*'|"[^"$\\\x60]*"|[\w@%+=:,./-]*)`,
+}
 
 func acmeMethodInForce(s *uci.Section, stored string) string {
 	switch {

@@ -3,6 +3,9 @@
 //
 // It knows what OpenWrt's programs read. It must not know JSON, or how a write is carried out: package resources
 // does that, and publishes these declarations.
+//
+// No package-level variable may be set by a call. After the first one the compiler sets all the rest with code,
+// which takes 100 KB of the daemon on MIPS.
 package catalogue
 
 import "slices"

@@ -22,7 +22,10 @@ var ddnsGlobal = &Resource{
 	Fields: []Field{
 		{Name: "upd_privateip", Kind: Bool, Default: off, Doc: "Also publish private addresses."},
 		{Name: "use_curl", Kind: Bool, Default: off, Doc: "Prefer curl to wget."},
-		{Name: "ddns_dateformat", Format: pattern("text without '", `[^']+`), Default: "%F %R", Doc: "Form of dates."},
+		{
+			Name: "ddns_dateformat", Format: &Format{Noun: "text without '", Pattern: `[^']+`}, Default: "%F %R",
+			Doc: "Form of dates.",
+		},
 		{Name: "ddns_loglines", Kind: Int, Range: atLeastOne, Default: "250", Doc: "Lines kept in each log."},
 		{Name: "ddns_logdir", Format: ddnsPath, Default: "/var/log/ddns", Doc: "Directory of the logs."},
 		{Name: "ddns_rundir", Format: ddnsPath, Default: "/var/run/ddns", Doc: "Directory of the state."},
@@ -46,13 +49,18 @@ var ddnsServices = &Resource{
 		{Name: "update_url", Secret: true, Format: ddnsURL, Doc: "URL of another provider, with [IP] and its kin."},
 		{Name: "update_script", Format: ddnsPath, Doc: "Script for another provider, run as root."},
 		{Name: "lookup_host", Format: ddnsHost, Doc: "Name to look up, to see whether an update is due."},
-		{Name: "domain", Format: pattern("a name of letters, digits and @._*-", `[\w@.*-]+`), Doc: "Fills [DOMAIN]."},
+		{
+			Name: "domain", Format: &Format{Noun: "a name of letters, digits and @._*-", Pattern: `[\w@.*-]+`},
+			Doc: "Fills [DOMAIN].",
+		},
 		{Name: "username", Doc: "Fills [USERNAME]."},
 		{Name: "password", Secret: true, Doc: "Fills [PASSWORD]."},
 		{Name: "param_enc", Secret: true, Doc: "Fills [PARAMENC], URL-encoded."},
 		{
 			Name: "param_opt", Secret: true, Doc: "Fills [PARAMOPT], as it is.",
-			Format: pattern("text without quotes, brackets or any of $!;?|*\\", "[^\"'`$!();<>{}?|\\[\\]*\\\\]+"),
+			Format: &Format{
+				Noun: "text without quotes, brackets or any of $!;?|*\\", Pattern: "[^\"'`$!();<>{}?|\\[\\]*\\\\]+",
+			},
 		},
 		{Name: "use_ipv6", Kind: Bool, Default: off, Doc: "Publish an IPv6 address, not an IPv4 one."},
 		{Name: "use_https", Kind: Bool, Default: off, Doc: "Send updates by HTTPS."},
@@ -76,7 +84,7 @@ var ddnsServices = &Resource{
 		{Name: "is_glue", Kind: Bool, Default: off, Doc: "It is a glue record."},
 		{Name: "use_api_check", Kind: Bool, Default: off, Doc: "Ask the provider, not DNS. Since 25.12."},
 		{
-			Name: "proxy", Secret: true, Format: pattern("[USER:PASSWORD@]HOST:PORT", `[^\s']+:[0-9]+`),
+			Name: "proxy", Secret: true, Format: &Format{Noun: "[USER:PASSWORD@]HOST:PORT", Pattern: `[^\s']+:[0-9]+`},
 			Doc: "HTTP proxy, as [USER:PASSWORD@]HOST:PORT.",
 		},
 		{Name: "check_interval", Kind: Int, Default: "10", Doc: "Time between checks, of 5 minutes or more."},
@@ -87,7 +95,7 @@ var ddnsServices = &Resource{
 		{Name: "retry_unit", Enum: ddnsUnits, Default: "seconds", Doc: "Unit of `retry_interval`."},
 		{Name: "retry_max_count", Kind: Int, Default: "0", Doc: "Tries before giving up; 0 is no limit."},
 		{
-			Name: "use_syslog", Kind: Int, Range: between(0, 4), Default: "2",
+			Name: "use_syslog", Kind: Int, Range: &Range{0, 4}, Default: "2",
 			Doc: "Least that is logged: 1 info, 2 notices, 3 warnings, 4 errors; 0 is off.",
 		},
 		{Name: "use_logfile", Kind: Bool, Default: on, Doc: "Keep a log in `ddns_logdir`."},
@@ -98,9 +106,9 @@ const ddnsUnits = "seconds minutes hours days"
 
 // The updater pastes these into commands that it evaluates.
 var (
-	ddnsPath = pattern("an absolute path of letters, digits and _./+-", `/[\w./+-]*`)
-	ddnsHost = pattern("a host name or IP address", `[\w@.:-]+`)
-	ddnsURL  = pattern("a URL without white space or '", `[^\s']+`)
+	ddnsPath = &Format{Noun: "an absolute path of letters, digits and _./+-", Pattern: `/[\w./+-]*`}
+	ddnsHost = &Format{Noun: "a host name or IP address", Pattern: `[\w@.:-]+`}
+	ddnsURL  = &Format{Noun: "a URL without white space or '", Pattern: `[^\s']+`}
 )
 
 var ddnsNetwork = &Reference{

@@ -74,6 +74,8 @@ const (
 // A Field declares one member of a resource's JSON, stored as one uci option. The daemon holds some two thousand,
 // so what few of them need is in Quirks.
 type Field struct {
+	_ [0]func() // spares the daemon the code that would compare arrays of them
+
 	// These are published as the members of resources.Field, which explains them.
 
 	Name     string
@@ -147,28 +149,15 @@ const (
 // A Derivation computes a value from what read gives for other fields.
 type Derivation func(read func(field string) []string) []string
 
-func firstOf(list string) Derivation {
-	return func(read func(string) []string) []string {
-		if all := read(list); len(all) > 0 && all[0] != "" {
-			return []string{all[0]}
-		}
+func firstOf(list []string) []string {
+	if len(list) == 0 || list[0] == "" {
 		return nil
 	}
-}
-
-func restOf(list string) Derivation {
-	return func(read func(string) []string) []string {
-		if all := read(list); len(all) > 1 {
-			return all[1:]
-		}
-		return nil
-	}
+	return list[:1]
 }
 
 // A Range is inclusive.
 type Range struct{ Min, Max int64 }
-
-func between(low, high int64) *Range { return &Range{low, high} }
 
 // A Reference says that a value must name another section. resources.Reference explains its members.
 type Reference struct {
@@ -190,11 +179,11 @@ const (
 )
 
 var (
-	portNumber = between(1, math.MaxUint16)
-	portOrZero = between(0, math.MaxUint16)
-	unsigned32 = between(0, math.MaxUint32)
-	signed32   = between(math.MinInt32, math.MaxInt32)
-	atLeastOne = between(1, math.MaxInt32)
+	portNumber = &Range{1, math.MaxUint16}
+	portOrZero = &Range{0, math.MaxUint16}
+	unsigned32 = &Range{0, math.MaxUint32}
+	signed32   = &Range{math.MinInt32, math.MaxInt32}
+	atLeastOne = &Range{1, math.MaxInt32}
 )
 
 // randomEnd returns the last n characters of a ULID, of which 16 are random.

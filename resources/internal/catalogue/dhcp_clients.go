@@ -167,12 +167,16 @@ var dhcpBoots = &Resource{
 	Across:  checkDHCP6Options,
 	Doc:     "Files to boot from over IPv4. The last that matches is sent.",
 	Fields: []Field{
-		{Name: "filename", Required: true, Format: dhcpClass, Range: between(1, 127), Doc: "Boot file."},
-		{Name: "servername", Format: dnsmasqName, Range: between(1, 63), Doc: "Name of its server."},
-		{Name: "serveraddress", Format: syntax("an IPv4 address or host name", isDHCPBootServer), Doc: "That server."},
+		{Name: "filename", Required: true, Format: dhcpClass, Range: &Range{1, 127}, Doc: "Boot file."},
+		{Name: "servername", Format: dnsmasqName, Range: &Range{1, 63}, Doc: "Name of its server."},
 		{
-			Name: "networkid", Format: pattern("a tag, with ! before it to negate", `!?`+dnsmasqTagPattern),
-			Doc: "Tag that clients need. Unset means all.",
+			Name: "serveraddress", Format: &Format{Noun: "an IPv4 address or host name", Check: isDHCPBootServer},
+			Doc: "That server.",
+		},
+		{
+			Name:   "networkid",
+			Format: &Format{Noun: "a tag, with ! before it to negate", Pattern: `!?` + dnsmasqTagPattern},
+			Doc:    "Tag that clients need. Unset means all.",
 		},
 		dhcpOptions,
 		dhcpForce,
@@ -198,6 +202,6 @@ var dhcpBoots6 = &Resource{
 	Doc:     "Files to boot from over IPv6, which odhcpd announces.",
 	Fields: []Field{
 		{Name: "url", Required: true, Format: dhcpURI, Doc: "Boot file."},
-		{Name: "arch", Kind: Int, Range: between(0, 65535), Doc: "Client architecture. Unset means any other."},
+		{Name: "arch", Kind: Int, Range: &Range{0, 65535}, Doc: "Client architecture. Unset means any other."},
 	},
 }

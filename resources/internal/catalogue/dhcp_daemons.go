@@ -47,7 +47,7 @@ var dnsmasq = &Resource{
 		{Name: "allservers", Kind: Bool, Default: off, Doc: "Ask all servers at once."},
 		{Name: "dnsforwardmax", Kind: Int, Default: "150", Range: atLeastOne, Doc: "Most queries under way."},
 		{
-			Name: "ednspacket_max", Kind: Int, Default: "1232", Range: between(512, 65535),
+			Name: "ednspacket_max", Kind: Int, Default: "1232", Range: &Range{512, 65535},
 			Doc: "Largest UDP packet in bytes.",
 		},
 		{Name: "queryport", Kind: Int, Range: portOrZero, Doc: "Source port of queries. Unset means random."},
@@ -78,13 +78,15 @@ var dnsmasq = &Resource{
 		},
 		{
 			Name: "connmark_allowlist", Kind: List, ListOnly: true, Doc: "Names that marked connections may look up.",
-			Format: pattern("a mark, then names: 1,a.example/*.b.example", `[0-9]+(/[0-9]+)?(,[A-Za-z0-9*./-]+)?`),
+			Format: &Format{
+				Noun: "a mark, then names: 1,a.example/*.b.example", Pattern: `[0-9]+(/[0-9]+)?(,[A-Za-z0-9*./-]+)?`,
+			},
 		},
 
 		// The cache.
 		{Name: "nonegcache", Kind: Bool, Default: off, Doc: "Do not cache that a name is unknown."},
 		{Name: "cache_rr", Kind: List, ListOnly: true, Format: dnsmasqTypes, Doc: "Further record types to cache."},
-		{Name: "min_cache_ttl", Kind: Int, Range: between(0, 3600), Doc: "Fewest seconds to cache an answer."},
+		{Name: "min_cache_ttl", Kind: Int, Range: &Range{0, 3600}, Doc: "Fewest seconds to cache an answer."},
 		{Name: "max_cache_ttl", Kind: Int, Doc: "Most seconds to cache an answer."},
 		{Name: "max_ttl", Kind: Int, Doc: "Most seconds that clients may cache one."},
 		{Name: "local_ttl", Kind: Int, Default: "0", Doc: "Seconds that clients may cache local names."},
@@ -98,10 +100,10 @@ var dnsmasq = &Resource{
 		{Name: "add_local_domain", Kind: Bool, Default: on, Doc: "Make `domain` the router's search domain."},
 		{Name: "add_local_hostname", Kind: Bool, Default: on, Doc: "Resolve the router's own name."},
 		{
-			Name: "add_local_fqdn", Kind: Int, Range: between(0, 4),
+			Name: "add_local_fqdn", Kind: Int, Range: &Range{0, 4},
 			Doc: "Overrides `add_local_hostname`: 0 no, 1 main address, 2 all, 3 with domain, 4 with device.",
 		},
-		{Name: "add_wan_fqdn", Kind: Int, Default: "0", Range: between(0, 4), Doc: "The same, on ignored interfaces."},
+		{Name: "add_wan_fqdn", Kind: Int, Default: "0", Range: &Range{0, 4}, Doc: "The same, on ignored interfaces."},
 		{Name: "cachelocal", Kind: Bool, Default: on, Doc: "If false, the router asks upstream directly."},
 
 		// DHCP.
@@ -196,7 +198,7 @@ var odhcpd = &Resource{
 		{Name: "maindhcp", Kind: Bool, Default: off, Doc: "Serve DHCPv4 too, in place of dnsmasq."},
 		{Name: "leasefile", Format: plainPath, Doc: "Where leases are kept."},
 		{Name: "leasetrigger", Format: plainPath, Doc: "Program that runs, as root, when leases change."},
-		{Name: "loglevel", Kind: Int, Default: "4", Range: between(0, 7), Doc: "Syslog level."},
+		{Name: "loglevel", Kind: Int, Default: "4", Range: &Range{0, 7}, Doc: "Syslog level."},
 	},
 	LaterFields: []Field{
 		{Name: "hostsdir", Format: plainPath, Doc: "Directory for hosts files. Since 25.12."},

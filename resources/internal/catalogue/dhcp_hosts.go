@@ -25,15 +25,16 @@ var dhcpHosts = &Resource{
 			Doc: "MAC addresses. Hosts may share one only across subnets, instances or `match_tag`.",
 		},
 		{
-			Name: "duid", Format: pattern("a DUID in hexadecimal", dhcpDUID+`( `+dhcpDUID+`)*`),
+			Name: "duid", Format: &Format{Noun: "a DUID in hexadecimal", Pattern: dhcpDUID + `( ` + dhcpDUID + `)*`},
 			Doc: "DHCPv6 client id, without colons for odhcpd. Since 25.12 with %IAID, or several with spaces between.",
 		},
 		{
-			Name: "hostid", Format: pattern("hexadecimal digits, or ignore", `(0x)?[0-9A-Fa-f:]{1,39}|ignore`),
-			Doc: "Suffix of the IPv6 address, in up to 16 hex digits. Since 25.12, ignore denies DHCPv6.",
+			Name:   "hostid",
+			Format: &Format{Noun: "hexadecimal digits, or ignore", Pattern: `(0x)?[0-9A-Fa-f:]{1,39}|ignore`},
+			Doc:    "Suffix of the IPv6 address, in up to 16 hex digits. Since 25.12, ignore denies DHCPv6.",
 		},
 		{
-			Name: "ip", Format: syntax("an IPv4 address, or ignore", isDHCPHostIP),
+			Name: "ip", Format: &Format{Noun: "an IPv4 address, or ignore", Check: isDHCPHostIP},
 			Doc: "IPv4 address that no other host has, or ignore to deny it one.",
 		},
 		{Name: "leasetime", Format: leaseTime, Doc: "Length of the lease."},
@@ -57,10 +58,10 @@ const (
 )
 
 var (
-	dhcpHostName = pattern("", dhcpLabel+`(\.`+dhcpLabel+`)*\.?`)
+	dhcpHostName = &Format{Noun: "", Pattern: dhcpLabel + `(\.` + dhcpLabel + `)*\.?`}
 	// dnsmasq tells the parts of a host's line by their looks.
-	dhcpNotAName = pattern("", `[0-9]+[smhdwSMHDW]?|infinite|ignore|[0-9]+(\.[0-9]+){3}`)
-	dhcpHostID   = pattern("", `(0x)?0*[0-9A-Fa-f]{1,16}|ignore`)
+	dhcpNotAName = &Format{Noun: "", Pattern: `[0-9]+[smhdwSMHDW]?|infinite|ignore|[0-9]+(\.[0-9]+){3}`}
+	dhcpHostID   = &Format{Noun: "", Pattern: `(0x)?0*[0-9A-Fa-f]{1,16}|ignore`}
 )
 
 func isDHCPHostIP(s string) bool { return s == "ignore" || family(s) == 4 }

@@ -8,11 +8,17 @@ import (
 // This file reads DHCP options as dnsmasq does: any tags, then the option, then its values.
 
 var (
-	dhcpOption = syntax("an option's number or option:NAME, then values that suit it: 6,192.0.2.53", isDHCPOption)
-	dhcpMatch  = syntax("an option's number or option:NAME, then any value, such as 60,PXEClient", isDHCPMatch)
+	dhcpOption = &Format{
+		Noun: "an option's number or option:NAME, then values that suit it: 6,192.0.2.53", Check: isDHCPOption,
+	}
+	dhcpMatch = &Format{
+		Noun: "an option's number or option:NAME, then any value, such as 60,PXEClient", Check: isDHCPMatch,
+	}
 
-	dhcpClass       = syntax("text with any comma, or # after a space, inside double quotes", isDHCPClass)
-	dhcpVendorClass = syntax("text with any comma, or # after a space, inside double quotes", isDHCPVendorClass)
+	dhcpClass       = &Format{Noun: "text with any comma, or # after a space, inside double quotes", Check: isDHCPClass}
+	dhcpVendorClass = &Format{
+		Noun: "text with any comma, or # after a space, inside double quotes", Check: isDHCPVendorClass,
+	}
 )
 
 // The options that dnsmasq has names for. Where it checks the values, the number is here too.

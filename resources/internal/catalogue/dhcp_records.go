@@ -16,8 +16,9 @@ var dhcpDomains = &Resource{
 	Doc:     "Static DNS records.",
 	Fields: []Field{
 		{
-			Name: "name", Required: true, Format: pattern("a host name", dhcpDomainName+`( `+dhcpDomainName+`)*`),
-			Doc: "Host name, or several with spaces between them.",
+			Name: "name", Required: true,
+			Format: &Format{Noun: "a host name", Pattern: dhcpDomainName + `( ` + dhcpDomainName + `)*`},
+			Doc:    "Host name, or several with spaces between them.",
 		},
 		{Name: "ip", Required: true, Format: ipAddress, Doc: "Address that it resolves to."},
 		dhcpInstance,
@@ -95,8 +96,8 @@ var dhcpSRVHosts = &Resource{
 		{Name: "srv", Required: true, Format: dnsmasqName, Doc: "Service, such as _sip._udp.example.org."},
 		{Name: "target", Required: true, Format: dnsmasqName, Doc: "Host that offers it."},
 		{Name: "port", Kind: Int, Required: true, Range: portOrZero, Doc: "Its port."},
-		{Name: "class", Kind: Int, Range: between(0, 65535), Doc: "Priority, lowest first. Unset means 0."},
-		{Name: "weight", Kind: Int, Default: "0", Range: between(0, 65535), Doc: "Share among equal priorities."},
+		{Name: "class", Kind: Int, Range: &Range{0, 65535}, Doc: "Priority, lowest first. Unset means 0."},
+		{Name: "weight", Kind: Int, Default: "0", Range: &Range{0, 65535}, Doc: "Share among equal priorities."},
 		dhcpInstance,
 	},
 }
@@ -118,7 +119,7 @@ var dhcpMXHosts = &Resource{
 	Fields: []Field{
 		{Name: "domain", Required: true, Format: dnsmasqName, Doc: "Domain that gets mail."},
 		{Name: "relay", Required: true, Format: dnsmasqName, Doc: "Its mail server."},
-		{Name: "pref", Kind: Int, Default: "0", Range: between(0, 65535), Doc: "Preference, lowest first."},
+		{Name: "pref", Kind: Int, Default: "0", Range: &Range{0, 65535}, Doc: "Preference, lowest first."},
 		dhcpInstance,
 	},
 }
@@ -162,7 +163,7 @@ var dhcpDNSRRs = &Resource{
 	Doc:     "DNS records of any type.",
 	Fields: []Field{
 		{Name: "rrname", Required: true, Format: dnsmasqName, Doc: "Name of the record."},
-		{Name: "rrnumber", Kind: Int, Required: true, Range: between(1, 65535), Doc: "Its type, such as 16 for TXT."},
+		{Name: "rrnumber", Kind: Int, Required: true, Range: &Range{1, 65535}, Doc: "Its type, such as 16 for TXT."},
 		{Name: "hexdata", Format: dhcpHex, Doc: "Its data, in hexadecimal."},
 		dhcpInstance,
 	},
@@ -191,7 +192,7 @@ var dhcpIPSets = &Resource{
 	},
 }
 
-var dhcpNftName = pattern("a name of letters, digits, _, . and -", `[A-Za-z0-9_.-]+`)
+var dhcpNftName = &Format{Noun: "a name of letters, digits, _, . and -", Pattern: `[A-Za-z0-9_.-]+`}
 
 // checkDHCPIPSet measures the line exactly, because real lists of domains do reach its end.
 func checkDHCPIPSet(d Draft) {

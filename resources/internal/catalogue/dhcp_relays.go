@@ -14,8 +14,9 @@ var dhcpRelays = &Resource{
 	Fields: []Field{
 		{Name: "local_addr", Required: true, Format: ipAddress, Doc: "The router's address on the clients' side."},
 		{
-			Name: "server_addr", Required: true, Format: syntax("an address, ADDRESS#PORT or a device", isDHCPRelayTo),
-			Doc: "The server, or a device to broadcast on.",
+			Name: "server_addr", Required: true,
+			Format: &Format{Noun: "an address, ADDRESS#PORT or a device", Check: isDHCPRelayTo},
+			Doc:    "The server, or a device to broadcast on.",
 		},
 		{Name: "interface", Refers: interfaceID, Doc: "The only interface to take replies from."},
 		dhcpInstance,

@@ -35,7 +35,7 @@ var dhcpServers = &Resource{
 		{Name: "dhcpv6", Enum: dhcpModes, Doc: "DHCPv6. odhcpd takes unset for disabled."},
 		{Name: "dhcpv4", Enum: dhcpModes, Doc: "DHCPv4. Unset is server for dnsmasq, and disabled for odhcpd."},
 		{
-			Name: "ra_default", Kind: Int, Default: "0", Range: between(0, 2),
+			Name: "ra_default", Kind: Int, Default: "0", Range: &Range{0, 2},
 			Doc: "When to announce a default route: 0 if there is one, 1 with a public prefix, 2 always.",
 		},
 		{
@@ -59,7 +59,7 @@ var dhcpServers = &Resource{
 		{Name: "networkid", Format: dnsmasqTag, Doc: "Tag to set on clients. Unset means the interface's name."},
 		{Name: "tag", Kind: List, ListOnly: true, Format: dnsmasqWord, Doc: "Tags that a client needs for this pool."},
 		{
-			Name: "netmask", Format: syntax("a netmask or its length", isDHCPMask),
+			Name: "netmask", Format: &Format{Noun: "a netmask or its length", Check: isDHCPMask},
 			Doc: "Replaces the interface's netmask.",
 		},
 		// These two read null when unset. Sent back, a value would override a change to dynamicdhcp.
@@ -75,13 +75,13 @@ var dhcpServers = &Resource{
 		{Name: "ifname", Format: deviceName, Doc: "Device, for an odhcpd without ubus."},
 		{Name: "router", Kind: List, Format: ipv4Address, Doc: "Gateways in odhcpd's DHCPv4."},
 		{
-			Name: "dns", Kind: List, Format: syntax("a server's IP address", isDHCPServerIP),
+			Name: "dns", Kind: List, Format: &Format{Noun: "a server's IP address", Check: isDHCPServerIP},
 			Doc: "DNS servers to announce.",
 		},
 		{Name: "dns_service", Kind: Bool, Default: on, Doc: "Announce the router if `dns` is unset."},
 		{Name: "dnr", Kind: List, Format: dhcpResolver, Doc: "Encrypted DNS resolvers to announce."},
 		{
-			Name: "ntp", Kind: List, Format: syntax("a server's name or IP address", isDHCPTimeServer),
+			Name: "ntp", Kind: List, Format: &Format{Noun: "a server's name or IP address", Check: isDHCPTimeServer},
 			Doc: "Time servers that odhcpd announces.",
 		},
 		{Name: "captive_portal_uri", Format: dhcpURI, Doc: "Captive portal to announce. Since 25.12."},
@@ -94,45 +94,46 @@ var dhcpServers = &Resource{
 		{Name: "dhcpv6_na", Kind: Bool, Default: on, Doc: "Lease IPv6 addresses."},
 		{Name: "dhcpv6_assignall", Kind: Bool, Default: on, Doc: "Lease an address in every prefix."},
 		{
-			Name: "dhcpv6_hostidlength", Kind: Int, Default: "12", Range: between(12, 64),
+			Name: "dhcpv6_hostidlength", Kind: Int, Default: "12", Range: &Range{12, 64},
 			Doc: "Bits in a dynamic suffix.",
 		},
 		{Name: "dhcpv6_pd", Kind: Bool, Default: on, Doc: "Delegate prefixes."},
 		{Name: "dhcpv6_pd_preferred", Kind: Bool, Default: off, Doc: "Ask clients to take a prefix. Since 25.12."},
 		{
-			Name: "dhcpv6_pd_min_len", Kind: Int, Range: between(0, 64),
+			Name: "dhcpv6_pd_min_len", Kind: Int, Range: &Range{0, 64},
 			Doc: "Shortest prefix to delegate. Unset is 62 since 25.12; before, any, and 62 was the most.",
 		},
 		{Name: "dhcpv6_raw", Format: dhcpHex, Doc: "Further DHCPv6 options, in hexadecimal."},
 		{Name: "pd_manager", Format: word, Doc: "Socket of a prefix manager. Until 24.10."},
 		{Name: "pd_cer", Format: ipv6Address, Doc: "Customer edge router to announce. Until 24.10."},
 		{
-			Name: "ra_management", Kind: Int, Range: between(0, 3),
+			Name: "ra_management", Kind: Int, Range: &Range{0, 3},
 			Doc: "0 SLAAC, 1 with DHCPv6, 2 DHCPv6 only. Until 24.10, without `ra_flags` and `ra_slaac`.",
 		},
 		{Name: "ra_preference", Default: "medium", Enum: "low medium high default", Doc: "Priority as a router."},
 		{Name: "ra_offlink", Kind: Bool, Default: off, Doc: "Announce prefixes as not on the link."},
 		{Name: "ra_advrouter", Kind: Bool, Default: off, Doc: "Announce the router's address with prefixes."},
 		{Name: "ra_dns", Kind: Bool, Default: on, Doc: "Put DNS servers in advertisements."},
-		{Name: "ra_mininterval", Kind: Int, Range: between(3, 49151), Doc: "Fewest seconds between advertisements."},
+		{Name: "ra_mininterval", Kind: Int, Range: &Range{3, 49151}, Doc: "Fewest seconds between advertisements."},
 		{
-			Name: "ra_maxinterval", Kind: Int, Default: "600", Range: between(4, 65535),
+			Name: "ra_maxinterval", Kind: Int, Default: "600", Range: &Range{4, 65535},
 			Doc: "Most seconds between advertisements; up to 1800 until 24.10.",
 		},
 		{
-			Name: "ra_lifetime", Kind: Int, Range: between(0, 65535),
+			Name: "ra_lifetime", Kind: Int, Range: &Range{0, 65535},
 			Doc: "Seconds that the default route lasts; up to 9000 until 24.10.",
 		},
-		{Name: "ra_reachabletime", Kind: Int, Default: "0", Range: between(0, 3600000), Doc: "Reachable time in ms."},
-		{Name: "ra_retranstime", Kind: Int, Default: "0", Range: between(0, 60000), Doc: "Retransmission time in ms."},
-		{Name: "ra_hoplimit", Kind: Int, Range: between(0, 255), Doc: "Hop limit to announce."},
-		{Name: "ra_mtu", Kind: Int, Range: between(1280, 65535), Doc: "MTU to announce. Unset means the device's."},
+		{Name: "ra_reachabletime", Kind: Int, Default: "0", Range: &Range{0, 3600000}, Doc: "Reachable time in ms."},
+		{Name: "ra_retranstime", Kind: Int, Default: "0", Range: &Range{0, 60000}, Doc: "Retransmission time in ms."},
+		{Name: "ra_hoplimit", Kind: Int, Range: &Range{0, 255}, Doc: "Hop limit to announce."},
+		{Name: "ra_mtu", Kind: Int, Range: &Range{1280, 65535}, Doc: "MTU to announce. Unset means the device's."},
 		{
-			Name: "ra_pref64", Format: syntax("an IPv6 prefix of length 32, 40, 48, 56, 64 or 96", isDHCPNAT64Prefix),
-			Doc: "NAT64 prefix to announce.",
+			Name:   "ra_pref64",
+			Format: &Format{Noun: "an IPv6 prefix of length 32, 40, 48, 56, 64 or 96", Check: isDHCPNAT64Prefix},
+			Doc:    "NAT64 prefix to announce.",
 		},
 		{
-			Name: "prefix_filter", Format: syntax("an IPv6 prefix", isDHCPPrefix),
+			Name: "prefix_filter", Format: &Format{Noun: "an IPv6 prefix", Check: isDHCPPrefix},
 			Doc: "Announce only prefixes within it.",
 		},
 		{
@@ -148,9 +149,11 @@ var dhcpServers = &Resource{
 
 const dhcpModes Words = "disabled server relay hybrid"
 
-var dhcpResolver = pattern("a priority, a name, then addresses and parameters: 1 dns.example 192.0.2.53 alpn=dot",
-	`[1-9][0-9]{0,4} +[A-Za-z0-9_.-]+( +[0-9A-Fa-f.:,]+`+
-		`( +((mandatory|alpn|dohpath)=\S+|(port|_lifetime)=[0-9]+|no-default-alpn|ohttp))*)?`)
+var dhcpResolver = &Format{
+	Noun: "a priority, a name, then addresses and parameters: 1 dns.example 192.0.2.53 alpn=dot",
+	Pattern: `[1-9][0-9]{0,4} +[A-Za-z0-9_.-]+( +[0-9A-Fa-f.:,]+` +
+		`( +((mandatory|alpn|dohpath)=\S+|(port|_lifetime)=[0-9]+|no-default-alpn|ohttp))*)?`,
+}
 
 // dhcpSLAACInForce cannot tell where ra_management decides, which it does in only one of the releases.
 func dhcpSLAACInForce(s *uci.Section, stored string) string {

@@ -21,31 +21,45 @@ const (
 )
 
 var (
-	leaseTime   = pattern("a time such as 12h, or infinite", `[0-9]+[smhdw]?|infinite`)
-	dnsmasqWord = pattern(`one word without a comma, " or #`, `[^\s,"#]+`)
-	macPattern  = pattern("a MAC address such as 02:00:00:00:00:01, with * for any byte",
-		`(`+hexByte+`|\*)(:(`+hexByte+`|\*)){5}`)
+	leaseTime   = &Format{Noun: "a time such as 12h, or infinite", Pattern: `[0-9]+[smhdw]?|infinite`}
+	dnsmasqWord = &Format{Noun: `one word without a comma, " or #`, Pattern: `[^\s,"#]+`}
+	macPattern  = &Format{
+		Noun:    "a MAC address such as 02:00:00:00:00:01, with * for any byte",
+		Pattern: `(` + hexByte + `|\*)(:(` + hexByte + `|\*)){5}`,
+	}
 
-	dhcpHex    = pattern("bytes in hexadecimal", hexByte+`([: ]?`+hexByte+`)*`)
-	dhcpURI    = pattern("a URI such as https://example.org/", `[A-Za-z][A-Za-z0-9+.-]*:\S+`)
-	dnsmasqTag = pattern("a tag of letters, digits, _, . and - that is no number", dnsmasqTagPattern)
+	dhcpHex    = &Format{Noun: "bytes in hexadecimal", Pattern: hexByte + `([: ]?` + hexByte + `)*`}
+	dhcpURI    = &Format{Noun: "a URI such as https://example.org/", Pattern: `[A-Za-z][A-Za-z0-9+.-]*:\S+`}
+	dnsmasqTag = &Format{Noun: "a tag of letters, digits, _, . and - that is no number", Pattern: dnsmasqTagPattern}
 
-	dnsmasqText      = syntax("at most 927 bytes, with quotes in pairs and no # after a space", isDnsmasqText)
-	dnsmasqPath      = syntax(`an absolute path without white space, a comma, ", *, ? or [`, isDnsmasqPath)
-	dnsmasqConfDir   = syntax("an absolute path, then any endings: /etc/dnsmasq.d,*.conf", isDnsmasqConfDir)
-	dnsmasqName      = syntax("a DNS name in ASCII", isDnsmasqName)
-	dnsmasqNames     = syntax("DNS names in ASCII, with commas between them", isDnsmasqNames)
-	dnsmasqDomains   = syntax("a domain in ASCII, or several between slashes", isDnsmasqDomains)
-	dnsmasqOwnDomain = syntax("a domain such as lan", isDnsmasqOwnDomain)
-	dnsmasqAddresses = syntax("an IP address", isDnsmasqAddresses)
-	dnsmasqSubnets   = syntax("prefixes or their lengths, such as 24,96", isDnsmasqSubnets)
-	dnsmasqLocal     = syntax("domains between slashes, such as /lan/", isDnsmasqLocal)
-	dnsmasqServer    = syntax("a server such as 192.0.2.53, 192.0.2.53#5353 or /corp/192.0.2.53", isDnsmasqServer)
-	dnsmasqAnswer    = syntax("domains between slashes, then an address, # or nothing: /ads.example/#", isDnsmasqAnswer)
-	dnsmasqReverse   = syntax("a subnet and its server, such as 10.0.0.0/8,10.0.0.53", isDnsmasqReverse)
-	dnsmasqTypes     = syntax("a common record type such as HTTPS, or a type's number", isDnsmasqTypes)
-	dnsmasqLog       = syntax("a syslog facility, an absolute path, or -", isDnsmasqLog)
-	dnsmasqMenuItem  = syntax(`an architecture, a text and a file, such as x86PC,"Install",pxelinux`, isDnsmasqMenuItem)
+	dnsmasqText = &Format{
+		Noun: "at most 927 bytes, with quotes in pairs and no # after a space", Check: isDnsmasqText,
+	}
+	dnsmasqPath = &Format{
+		Noun: `an absolute path without white space, a comma, ", *, ? or [`, Check: isDnsmasqPath,
+	}
+	dnsmasqConfDir = &Format{
+		Noun: "an absolute path, then any endings: /etc/dnsmasq.d,*.conf", Check: isDnsmasqConfDir,
+	}
+	dnsmasqName      = &Format{Noun: "a DNS name in ASCII", Check: isDnsmasqName}
+	dnsmasqNames     = &Format{Noun: "DNS names in ASCII, with commas between them", Check: isDnsmasqNames}
+	dnsmasqDomains   = &Format{Noun: "a domain in ASCII, or several between slashes", Check: isDnsmasqDomains}
+	dnsmasqOwnDomain = &Format{Noun: "a domain such as lan", Check: isDnsmasqOwnDomain}
+	dnsmasqAddresses = &Format{Noun: "an IP address", Check: isDnsmasqAddresses}
+	dnsmasqSubnets   = &Format{Noun: "prefixes or their lengths, such as 24,96", Check: isDnsmasqSubnets}
+	dnsmasqLocal     = &Format{Noun: "domains between slashes, such as /lan/", Check: isDnsmasqLocal}
+	dnsmasqServer    = &Format{
+		Noun: "a server such as 192.0.2.53, 192.0.2.53#5353 or /corp/192.0.2.53", Check: isDnsmasqServer,
+	}
+	dnsmasqAnswer = &Format{
+		Noun: "domains between slashes, then an address, # or nothing: /ads.example/#", Check: isDnsmasqAnswer,
+	}
+	dnsmasqReverse  = &Format{Noun: "a subnet and its server, such as 10.0.0.0/8,10.0.0.53", Check: isDnsmasqReverse}
+	dnsmasqTypes    = &Format{Noun: "a common record type such as HTTPS, or a type's number", Check: isDnsmasqTypes}
+	dnsmasqLog      = &Format{Noun: "a syslog facility, an absolute path, or -", Check: isDnsmasqLog}
+	dnsmasqMenuItem = &Format{
+		Noun: `an architecture, a text and a file, such as x86PC,"Install",pxelinux`, Check: isDnsmasqMenuItem,
+	}
 )
 
 // checkDnsmasqValues narrows a field whose own Format admits more than dnsmasq does.

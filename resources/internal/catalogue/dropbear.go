@@ -22,7 +22,7 @@ var dropbearInstances = &Resource{
 		{Name: "banner_file", Option: "BannerFile", Format: filePath, Doc: "File shown before login. It must exist."},
 		{
 			Name: "interface", Option: "Interface", Refers: servicesInterfaces,
-			Format: pattern("interface ids with spaces between them", `[A-Za-z0-9_]+( [A-Za-z0-9_]+)*`),
+			Format: &Format{Noun: "interface ids with spaces between them", Pattern: `[A-Za-z0-9_]+( [A-Za-z0-9_]+)*`},
 			Doc:    "Interface on whose addresses to listen. Unset, or without an address, means all.",
 		},
 		{
@@ -50,7 +50,7 @@ var dropbearInstances = &Resource{
 		},
 		{Name: "maxauthtries", Kind: Int, Option: "MaxAuthTries", Default: "3", Doc: "Attempts to log in; 0 means 10."},
 		{
-			Name: "recvwindowsize", Kind: Int, Option: "RecvWindowSize", Range: between(0, 10485760),
+			Name: "recvwindowsize", Kind: Int, Option: "RecvWindowSize", Range: &Range{0, 10485760},
 			Doc: "Receive window in bytes. Unset is 24576 in 25.12, and 262144 in 24.10.",
 		},
 		{Name: "mdns", Kind: Bool, Default: on, Doc: "Announce the server by mDNS."},

@@ -122,7 +122,7 @@ var firewallForwardings = &Resource{
 		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the forwarding is active."},
 	},
 	LaterFields: []Field{
-		{Name: "name", Range: between(0, fw4MaxLabel), Doc: "Label."},
+		{Name: "name", Range: &Range{0, fw4MaxLabel}, Doc: "Label."},
 	},
 }
 
@@ -154,11 +154,11 @@ var firewallDefaults = &Resource{
 		},
 		{Name: "drop_invalid", Kind: Bool, Default: off, Doc: "Drop packets that fit no connection."},
 		{
-			Name: "synflood_burst", Kind: Int, Range: between(1, 1_000_000), Default: "50",
+			Name: "synflood_burst", Kind: Int, Range: &Range{1, 1_000_000}, Default: "50",
 			Doc: "Burst allowed above the rate.",
 		},
 		{
-			Name: "synflood_rate", Kind: Int, Range: between(1, 1_000_000), Quirks: &Quirks{InForce: fw4FloodRate},
+			Name: "synflood_rate", Kind: Int, Range: &Range{1, 1_000_000}, Quirks: &Quirks{InForce: fw4FloodRate},
 			Doc: "New TCP connections a second. Null where `synflood_limit` has another unit.",
 		},
 		{Name: "tcp_syncookies", Kind: Bool, Default: on, Doc: fw4LeavesToSysctl},
@@ -172,8 +172,11 @@ var firewallDefaults = &Resource{
 		},
 		{
 			Name: "synflood_limit", Option: "synflood_rate", Quirks: &Quirks{NameOf: "synflood_rate"},
-			Format: pattern("a rate by minute, hour or day, such as 100/minute", `[1-9][0-9]{0,8}/(`+fw4SlowUnits+`)`),
-			Doc:    "`synflood_rate` with a unit.",
+			Format: &Format{
+				Noun:    "a rate by minute, hour or day, such as 100/minute",
+				Pattern: `[1-9][0-9]{0,8}/(` + fw4SlowUnits + `)`,
+			},
+			Doc: "`synflood_rate` with a unit.",
 		},
 		{
 			Name: "tcp_reject_code", Enum: fw4RejectCodes, Format: fw4RejectCode, Default: "tcp-reset",
@@ -235,7 +238,7 @@ var firewallIncludes = &Resource{
 	Doc:     "Scripts that run as root after each reload, and files of nftables rules.",
 	Fields: []Field{
 		{
-			Name: "path", Required: true, Format: pattern(`an absolute path without "`, `/[^"]*`),
+			Name: "path", Required: true, Format: &Format{Noun: `an absolute path without "`, Pattern: `/[^"]*`},
 			Doc: "The file, which must exist.",
 		},
 		{
@@ -249,9 +252,11 @@ var firewallIncludes = &Resource{
 		},
 		{
 			Name: "chain", Refers: fw4ChainZone, Doc: "Chain for chain-prepend and chain-append.",
-			Format: pattern("one of fw4's chains, such as input, forward_lan, srcnat or mangle_forward",
-				`(input|output|forward|dstnat|srcnat)(_`+firewallName+`)?|raw_(prerouting|output)|`+
-					`mangle_(prerouting|postrouting|input|output|forward)`),
+			Format: &Format{
+				Noun: "one of fw4's chains, such as input, forward_lan, srcnat or mangle_forward",
+				Pattern: `(input|output|forward|dstnat|srcnat)(_` + firewallName + `)?|raw_(prerouting|output)|` +
+					`mangle_(prerouting|postrouting|input|output|forward)`,
+			},
 		},
 		{
 			Name: "fw4_compatible", Kind: Bool, Quirks: &Quirks{InForce: fw4Compatible},

@@ -38,11 +38,14 @@ var firewallIPSets = &Resource{
 		{Name: "loadfile", Format: filePath, Doc: "File of further entries, one to a line. It must exist."},
 		{Name: "maxelem", Kind: Int, Range: atLeastOne, Doc: "Most entries that it holds."},
 		{
-			Name: "timeout", Kind: Int, Range: between(-1, math.MaxInt32),
+			Name: "timeout", Kind: Int, Range: &Range{-1, math.MaxInt32},
 			Doc: "Seconds until an entry expires, up to 99999999. With 0, only entries that have their own do.",
 		},
 		{Name: "counters", Kind: Bool, Default: off, Doc: fw4Unused},
-		{Name: "comment", Format: pattern(`text without " or \`, `[^"\\]{1,128}`), Doc: "Label, of up to 128 bytes."},
+		{
+			Name: "comment", Format: &Format{Noun: `text without " or \`, Pattern: `[^"\\]{1,128}`},
+			Doc: "Label, of up to 128 bytes.",
+		},
 		{Name: "enabled", Kind: Bool, Default: on, Doc: "Whether the set exists."},
 	},
 	LaterFields: []Field{
@@ -213,12 +216,19 @@ func fw4SetFamily(d Draft) []fw4Restriction {
 const fw4Directions Words = "src dst dest"
 
 var (
-	setType = syntax("ip, net, mac or port, after an optional src_ or dest_", func(s string) bool {
-		return fw4ParseSetPart(s).kind != ""
-	})
-	setEntry    = pattern("addresses or ports", `[0-9A-Za-z_:./-]+( +[0-9A-Za-z_:./-]+)*`)
-	fw4SetMatch = negatable(pattern("a set's name, then optional directions such as src,dest",
-		firewallName+`([ ,]+(src|dst|dest))*`))
+	setType = &Format{
+		Noun: "ip, net, mac or port, after an optional src_ or dest_",
+		// Only Check knows the abbreviations.
+		Pattern: `([A-Za-z]+_)?([Ii][Pp]?|[Nn]([Ee][Tt]?)?|[Mm]([Aa][Cc]?)?|[Pp]([Oo]([Rr][Tt]?)?)?)`,
+		Check: func(s string) bool {
+			return fw4ParseSetPart(s).kind != ""
+		},
+	}
+	setEntry    = &Format{Noun: "addresses or ports", Pattern: `[0-9A-Za-z_:./-]+( +[0-9A-Za-z_:./-]+)*`}
+	fw4SetMatch = &Format{Negatable: &Format{
+		Noun:    "a set's name, then optional directions such as src,dest",
+		Pattern: firewallName + `([ ,]+(src|dst|dest))*`,
+	}}
 
 	fw4Set = &Reference{
 		Package: "firewall", Type: "ipset", By: "name", Noun: "a set",

@@ -38,6 +38,7 @@ const (
 		iso-tp4 pup rdp rspf rsvp skip st vmtp xns-idp xtp`
 
 	firewallName = `[A-Za-z_][A-Za-z0-9_.-]*`
+	upTo255      = `[0-9]|[1-9][0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5]`
 	fw4SlowUnits = `m|mi|min|minu|minut|minute|h|ho|hou|hour|d|da|day`
 	fw4Unit      = `(/(s|se|sec|seco|secon|second|` + fw4SlowUnits + `))?`
 	fw4Clock     = `([01]?[0-9]|2[0-3])(:[0-5]?[0-9]){0,2}`
@@ -45,60 +46,89 @@ const (
 )
 
 var (
-	fw4Policy         = syntax(fw4Shortened, func(s string) bool { return fw4Enum(s, policies) != "" })
-	fw4RejectCode     = syntax(fw4Shortened, func(s string) bool { return fw4Enum(s, fw4RejectCodes) != "" })
-	fw4Reflection     = syntax(fw4Shortened, func(s string) bool { return fw4Enum(s, fw4Reflections) != "" })
-	fw4IncludeType    = syntax(fw4Shortened, func(s string) bool { return fw4Enum(s, fw4IncludeTypes) != "" })
-	fw4Position       = syntax(fw4Shortened, func(s string) bool { return fw4Enum(s, fw4Positions) != "" })
-	fw4RuleTarget     = syntax(fw4Shortened, func(s string) bool { return fw4RuleTargets.Has(fw4Enum(s, fw4Targets)) })
-	fw4RedirectTarget = syntax(fw4Shortened, func(s string) bool {
-		return fw4RedirectTargets.Has(fw4Enum(s, fw4Targets))
-	})
-	fw4NATTarget = syntax(fw4Shortened, func(s string) bool { return fw4NATTargets.Has(fw4Enum(s, fw4Targets)) })
+	fw4Policy      = &Format{Noun: fw4Shortened, Shortened: policies}
+	fw4RejectCode  = &Format{Noun: fw4Shortened, Shortened: fw4RejectCodes}
+	fw4Reflection  = &Format{Noun: fw4Shortened, Shortened: fw4Reflections}
+	fw4IncludeType = &Format{Noun: fw4Shortened, Shortened: fw4IncludeTypes}
+	fw4Position    = &Format{Noun: fw4Shortened, Shortened: fw4Positions}
 
-	fw4FamilyName  = pattern("a spelling such as 4, 6, inet or all", `all|\*|inet[46]?|([Ii][Pp][Vv]?)?[46]`)
-	zoneNameFormat = pattern("a letter or _, then letters, digits, _, . or -", firewallName)
+	// A short target may stand for one of another kind of section.
+	fw4RuleTarget = &Format{
+		Noun: fw4Shortened, Shortened: fw4RuleTargets,
+		Check: func(s string) bool { return fw4RuleTargets.Has(fw4Enum(s, fw4Targets)) },
+	}
+	fw4RedirectTarget = &Format{
+		Noun: fw4Shortened, Shortened: fw4RedirectTargets,
+		Check: func(s string) bool { return fw4RedirectTargets.Has(fw4Enum(s, fw4Targets)) },
+	}
+	fw4NATTarget = &Format{
+		Noun: fw4Shortened, Shortened: fw4NATTargets,
+		Check: func(s string) bool { return fw4NATTargets.Has(fw4Enum(s, fw4Targets)) },
+	}
 
-	fw4DeviceName = pattern("a device name", `[A-Za-z0-9_][A-Za-z0-9_.-]*\*?`)
-	fw4Device     = syntax("a device name of up to 15 bytes, which may end in *", fw4IsDevice)
-	fw4ZoneDevice = negatable(syntax("a device name of up to 15 bytes, which may end in +", func(s string) bool {
-		return s == "+" || fw4IsDevice(strings.Replace(s, "+", "*", 1))
-	}))
-	fw4MAC = pattern("a MAC address such as 02:00:00:00:00:01", `[0-9A-Fa-f]{1,2}([:-][0-9A-Fa-f]{1,2}){5}`)
+	fw4FamilyName = &Format{
+		Noun: "a spelling such as 4, 6, inet or all", Pattern: `all|\*|inet[46]?|([Ii][Pp][Vv]?)?[46]`,
+	}
+	zoneNameFormat = &Format{Noun: "a letter or _, then letters, digits, _, . or -", Pattern: firewallName}
 
-	protoNumber = pattern("a protocol number", `[0-9]|[1-9][0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5]`)
-	fw4Proto    = syntax("a protocol's number, or another name that nft knows", func(s string) bool {
-		s = strings.ToLower(s)
-		return fw4ProtoNames.Has(s) || fw4RareProtos.Has(s) || protoNumber.Valid(s)
-	})
+	fw4DeviceName = &Format{Noun: "a device name", Pattern: `[A-Za-z0-9_][A-Za-z0-9_.-]*\*?`}
+	fw4Device     = &Format{Noun: "a device name of up to 15 bytes, which may end in *", Check: fw4IsDevice}
+	fw4ZoneDevice = &Format{Negatable: &Format{
+		Noun: "a device name of up to 15 bytes, which may end in +",
+		Check: func(s string) bool {
+			return s == "+" || fw4IsDevice(strings.Replace(s, "+", "*", 1))
+		},
+	}}
+	fw4MAC = &Format{
+		Noun: "a MAC address such as 02:00:00:00:00:01", Pattern: `[0-9A-Fa-f]{1,2}([:-][0-9A-Fa-f]{1,2}){5}`,
+	}
+
+	protoNumber = &Format{Noun: "a protocol number", Pattern: upTo255}
+	fw4Proto    = &Format{
+		Noun:    "a protocol's number, or another name that nft knows",
+		Pattern: upTo255, AnyCase: fw4ProtoNames + " " + fw4RareProtos,
+	}
 
 	// rateLimit was released, and admits 0.
-	rateLimit = pattern("a rate such as 10/second", `[0-9]{1,9}`+fw4Unit)
-	fw4Rate   = pattern("a rate such as 10/second", `0*[1-9][0-9]{0,8}`+fw4Unit)
+	rateLimit = &Format{Noun: "a rate such as 10/second", Pattern: `[0-9]{1,9}` + fw4Unit}
+	fw4Rate   = &Format{Noun: "a rate such as 10/second", Pattern: `0*[1-9][0-9]{0,8}` + fw4Unit}
 
-	dscpValue = pattern("a DSCP class such as AF11, or 0 to 63",
-		`[Cc][Ss][0-7]|[Aa][Ff][1-4][1-3]|[BbLl][Ee]|[Ee][Ff]|[0-9]|[1-5][0-9]|6[0-3]|0[xX][0-3]?[0-9A-Fa-f]`)
-	icmpType = pattern("a name such as echo-request, or TYPE or TYPE/CODE",
-		`[A-Za-z][A-Za-z0-9-]*|[0-9]{1,3}(/[0-9]{1,3})?`)
+	dscpValue = &Format{
+		Noun:    "a DSCP class such as AF11, or 0 to 63",
+		Pattern: `[Cc][Ss][0-7]|[Aa][Ff][1-4][1-3]|[BbLl][Ee]|[Ee][Ff]|[0-9]|[1-5][0-9]|6[0-3]|0[xX][0-3]?[0-9A-Fa-f]`,
+	}
+	icmpType = &Format{
+		Noun:    "a name such as echo-request, or TYPE or TYPE/CODE",
+		Pattern: `[A-Za-z][A-Za-z0-9-]*|[0-9]{1,3}(/[0-9]{1,3})?`,
+	}
 
-	fw4Time = pattern("a time such as 18:30 or 18:30:00", fw4Clock)
-	fw4Date = syntax("a date from 1970 to 2038, such as 2030-12-31 or 2030-12-31T18:30:00", func(s string) bool {
-		_, ok := fw4ParseDate(s)
-		return ok
-	})
-	fw4Days = negatable(syntax(`days such as "Sat Sun"`, func(s string) bool {
-		isUnknown := func(day string) bool {
-			return fw4Enum(day, "Monday Tuesday Wednesday Thursday Friday Saturday Sunday") == ""
-		}
-		days := strings.FieldsFunc(s, func(c rune) bool { return c == ' ' })
-		return len(days) > 0 && !slices.ContainsFunc(days, isUnknown)
-	}))
+	fw4Time = &Format{Noun: "a time such as 18:30 or 18:30:00", Pattern: fw4Clock}
+	fw4Date = &Format{
+		Noun: "a date from 1970 to 2038, such as 2030-12-31 or 2030-12-31T18:30:00",
+		Check: func(s string) bool {
+			_, ok := fw4ParseDate(s)
+			return ok
+		},
+	}
+	fw4Days = &Format{Negatable: &Format{
+		Noun: `days such as "Sat Sun"`,
+		Check: func(s string) bool {
+			isUnknown := func(day string) bool {
+				return fw4Enum(day, "Monday Tuesday Wednesday Thursday Friday Saturday Sunday") == ""
+			}
+			days := strings.FieldsFunc(s, func(c rune) bool { return c == ' ' })
+			return len(days) > 0 && !slices.ContainsFunc(days, isUnknown)
+		},
+	}}
 
-	fw4Address = syntax("an IP address, CIDR, address/mask, range or interface", func(s string) bool {
-		return isAddressMatch(s) || uci.ValidName(s)
-	})
-	matchAddress = negatable(fw4Address)
-	matchPort    = negatable(portRange)
+	fw4Address = &Format{
+		Noun: "an IP address, CIDR, address/mask, range or interface",
+		Check: func(s string) bool {
+			return isAddressMatch(s) || uci.ValidName(s)
+		},
+	}
+	matchAddress = &Format{Negatable: fw4Address}
+	matchPort    = &Format{Negatable: portRange}
 )
 
 // fw4Enum returns the first choice that begins with s, whatever its case, or "".

@@ -33,7 +33,10 @@ var firewallRules = &Resource{
 		{Name: "set_mark", Format: markValue, Doc: "Mark that target MARK sets."},
 		{Name: "set_xmark", Format: markValue, Doc: "Mark that target MARK applies by exclusive or."},
 		{Name: "set_dscp", Format: dscpValue, Doc: "Class that target DSCP sets."},
-		{Name: "limit", Sticky: true, Format: negatable(rateLimit), Doc: "Match up to this rate; not 0 or negated."},
+		{
+			Name: "limit", Sticky: true, Format: &Format{Negatable: rateLimit},
+			Doc: "Match up to this rate; not 0 or negated.",
+		},
 		{
 			Name: "match.src_zone", Option: "src", Refers: zoneOrAny,
 			Doc: "Zone that traffic comes from. Unset means the router itself.",
@@ -52,7 +55,7 @@ var firewallRules = &Resource{
 			Doc: "Address family. Unset means any, or that of the ICMP types.",
 		},
 		matchMark,
-		{Name: "match.dscp", Format: negatable(dscpValue), Doc: "DSCP class."},
+		{Name: "match.dscp", Format: &Format{Negatable: dscpValue}, Doc: "DSCP class."},
 		{
 			Name: "match.icmp_type", Kind: List, Sticky: true, Format: icmpType,
 			Doc: "ICMP types, by number or by fw4's names, for protocols icmp and icmpv6.",
@@ -68,8 +71,9 @@ var firewallRules = &Resource{
 			Doc: "Which way traffic passes `match.device`.",
 		},
 		{
-			Name: "match.helper", Format: negatable(syntax("one of "+string(fw4Helpers), fw4IsHelper)),
-			Doc: fw4HelperMatchDoc,
+			Name:   "match.helper",
+			Format: &Format{Negatable: &Format{Noun: "one of " + string(fw4Helpers), Check: fw4IsHelper}},
+			Doc:    fw4HelperMatchDoc,
 		},
 		fw4SourceMAC, fw4StartDate, fw4StopDate, fw4StartTime, fw4StopTime, fw4Weekdays, fw4UTC,
 	},
@@ -323,7 +327,7 @@ var firewallNAT = &Resource{
 		{Name: "snat_port", Format: portRange, Doc: "New source port."},
 		{Name: "match.src_zone", Option: "src", Refers: zoneOrAny, Doc: "Zone that traffic leaves through."},
 		{
-			Name: "match.device", Format: negatable(deviceName),
+			Name: "match.device", Format: &Format{Negatable: deviceName},
 			Doc: "Device that traffic leaves through. It may end in *, but takes no ! or +.",
 		},
 		{Name: "match.src_ip", Format: matchAddress, Refers: fw4Lookup, Doc: "Source address."},
@@ -393,15 +397,15 @@ const (
 var (
 	fw4Label      = Field{Name: "name", Doc: "Label, of up to 122 bytes."}
 	fw4Limit      = Field{Name: "limit", Format: fw4Rate, Doc: "Match only up to this rate."}
-	fw4LimitBurst = Field{Name: "limit_burst", Kind: Int, Range: between(0, 200_000), Doc: "Packets above `limit`."}
+	fw4LimitBurst = Field{Name: "limit_burst", Kind: Int, Range: &Range{0, 200_000}, Doc: "Packets above `limit`."}
 	fw4LogLimit   = Field{Name: "log_limit", Format: fw4Rate, Doc: "Log only up to this rate."}
 	fw4Counter    = Field{Name: "counter", Kind: Bool, Default: on, Doc: "Count packets and bytes."}
 	fw4Log        = Field{
-		Name: "log", Range: between(0, 127), Format: pattern("text without $", `[^$]+`),
+		Name: "log", Range: &Range{0, 127}, Format: &Format{Noun: "text without $", Pattern: `[^$]+`},
 		Doc: "Log matches with this prefix, or with the name if it is 1.",
 	}
 
-	matchMark  = Field{Name: "match.mark", Format: negatable(markValue), Doc: "Firewall mark."}
+	matchMark  = Field{Name: "match.mark", Format: &Format{Negatable: markValue}, Doc: "Firewall mark."}
 	matchProto = Field{
 		Name: "match.proto", Kind: List, Enum: fw4ProtoNames, Format: fw4Proto, Default: "tcpudp", Doc: fw4ProtoDoc,
 	}
@@ -409,7 +413,9 @@ var (
 		Name: "match.family", Enum: families, Format: fw4FamilyName,
 		Doc: "Address family. Unset means that of the addresses and zones, or else IPv4.",
 	}
-	fw4SourceMAC = Field{Name: "match.src_mac", Kind: List, Format: negatable(fw4MAC), Doc: "Source MAC addresses."}
+	fw4SourceMAC = Field{
+		Name: "match.src_mac", Kind: List, Format: &Format{Negatable: fw4MAC}, Doc: "Source MAC addresses.",
+	}
 	fw4StartDate = Field{Name: "match.start_date", Format: fw4Date, Doc: "Match from this moment on."}
 	fw4StopDate  = Field{Name: "match.stop_date", Format: fw4Date, Doc: "Match until this moment."}
 	fw4StartTime = Field{Name: "match.start_time", Format: fw4Time, Doc: "Match from this time of day."}

@@ -25,4 +25,6 @@ func firewallInV2(r *Resource) {
 	}
 }
 
-var fw4AddressInV2 = negatable(syntax("an IP address, CIDR, address/mask or range", isAddressMatch))
+var fw4AddressInV2 = &Format{
+	Negatable: &Format{Noun: "an IP address, CIDR, address/mask or range", Check: isAddressMatch},
+}

@@ -14,17 +14,25 @@ import (
 type Format struct {
 	// Noun completes "must be ...".
 	Noun string
-	// Pattern is the syntax as a regular expression, if one can say it. Otherwise check says it.
-	Pattern string
-	check   func(string) bool
+	// Pattern is the syntax as a regular expression, if one can say it. AnyCase are further words that it admits
+	// in any case, and Shortened are such words that may also be cut short.
+	Pattern            string
+	AnyCase, Shortened Words
+	// Check, if set, decides in their place.
+	Check func(string) bool
+	// Negatable, in place of all the above, is a firewall match that may begin with "!".
+	Negatable *Format
 	// compiled is set on first use: most patterns are never needed, and routers are slow.
 	compiled atomic.Pointer[regexp.Regexp]
 }
 
 // Valid reports whether a value has the syntax.
 func (f *Format) Valid(value string) bool {
-	if f.check != nil {
-		return f.check(value)
+	if f.Negatable != nil {
+		return f.Negatable.Valid(strings.TrimLeft(strings.TrimPrefix(value, "!"), " "))
+	}
+	if f.Check != nil {
+		return f.Check(value)
 	}
 	if f.compiled.Load() == nil {
 		f.compiled.Store(regexp.MustCompile(f.Anchored()))
@@ -32,23 +40,42 @@ func (f *Format) Valid(value string) bool {
 	return f.compiled.Load().MatchString(value)
 }
 
-// Anchored returns an expression that matches only a whole value, or "" if there is no Pattern.
-func (f *Format) Anchored() string {
-	if f.Pattern == "" {
-		return ""
+// Describe completes "must be ..." for any format.
+func (f *Format) Describe() string {
+	if f.Negatable != nil {
+		return f.Negatable.Noun + `, with "!" before it to negate`
 	}
-	return "^(?:" + f.Pattern + ")$"
+	return f.Noun
 }
 
-func pattern(noun, expr string) *Format { return &Format{Noun: noun, Pattern: expr} }
+// Anchored returns an expression that matches only a whole value, or "" if only Check knows the syntax.
+func (f *Format) Anchored() string {
+	var choices []string
+	if f.Pattern != "" {
+		choices = append(choices, f.Pattern)
+	}
+	for _, word := range f.AnyCase.List() {
+		choices = append(choices, strings.Join(inAnyCase(word), ""))
+	}
+	for _, word := range f.Shortened.List() {
+		choices = append(choices, strings.Join(inAnyCase(word), "(")+strings.Repeat(")?", len(word)-1))
+	}
+	if choices == nil {
+		return ""
+	}
+	return "^(?:" + strings.Join(choices, "|") + ")$"
+}
 
-func syntax(noun string, valid func(string) bool) *Format { return &Format{Noun: noun, check: valid} }
-
-// negatable lets a firewall match begin with "!".
-func negatable(f *Format) *Format {
-	return syntax(f.Noun+`, with "!" before it to negate`, func(s string) bool {
-		return f.Valid(strings.TrimLeft(strings.TrimPrefix(s, "!"), " "))
-	})
+// inAnyCase returns an expression for each letter. OpenAPI's dialect has no flag for this.
+func inAnyCase(word string) []string {
+	letters := strings.Split(word, "")
+	for i, letter := range letters {
+		letters[i] = regexp.QuoteMeta(letter)
+		if upper, lower := strings.ToUpper(letter), strings.ToLower(letter); upper != lower {
+			letters[i] = "[" + upper + lower + "]"
+		}
+	}
+	return letters
 }
 
 const (
@@ -59,37 +86,40 @@ const (
 // Formats that belong to no field.
 var (
 	// GivenID is the form of an id that a client chooses.
-	GivenID = pattern("a letter, then up to 31 letters, digits or _", `[A-Za-z][A-Za-z0-9_]{0,31}`)
+	GivenID = &Format{Noun: "a letter, then up to 31 letters, digits or _", Pattern: `[A-Za-z][A-Za-z0-9_]{0,31}`}
 	// PasswordInURL marks a value as a secret, whatever its option is called.
-	PasswordInURL = pattern("a URL with a password", `(?s).*://[^/\s:]*:[^/\s]*@.*`)
+	PasswordInURL = &Format{Noun: "a URL with a password", Pattern: `(?s).*://[^/\s:]*:[^/\s]*@.*`}
 )
 
 var (
-	word       = pattern("one word, without white space", `\S+`)
-	sectionID  = pattern("a section name of letters, digits and _", `[A-Za-z0-9_]+`)
-	deviceName = pattern("a device name", `[A-Za-z0-9_@][A-Za-z0-9_.:@+*-]*`)
-	macAddress = pattern("a MAC address such as 02:00:00:00:00:01", hexByte+`(:`+hexByte+`){5}`)
-	hostName   = pattern("a host name", `[A-Za-z0-9_]([A-Za-z0-9_.-]{0,251}[A-Za-z0-9_])?`)
-	country    = pattern("a two-letter country code", `[A-Za-z]{2}|00`)
-	filePath   = pattern("an absolute path", `/.*`)
+	word       = &Format{Noun: "one word, without white space", Pattern: `\S+`}
+	sectionID  = &Format{Noun: "a section name of letters, digits and _", Pattern: `[A-Za-z0-9_]+`}
+	deviceName = &Format{Noun: "a device name", Pattern: `[A-Za-z0-9_@][A-Za-z0-9_.:@+*-]*`}
+	macAddress = &Format{Noun: "a MAC address such as 02:00:00:00:00:01", Pattern: hexByte + `(:` + hexByte + `){5}`}
+	hostName   = &Format{Noun: "a host name", Pattern: `[A-Za-z0-9_]([A-Za-z0-9_.-]{0,251}[A-Za-z0-9_])?`}
+	country    = &Format{Noun: "a two-letter country code", Pattern: `[A-Za-z]{2}|00`}
+	filePath   = &Format{Noun: "an absolute path", Pattern: `/.*`}
 	// plainPath is for paths that an init script leaves unquoted.
-	plainPath = pattern("an absolute path without white space, *, ? or [", `/[^\s*?\[\]]*`)
-	markValue = pattern("a mark such as 0x10 or 0x10/0xff", number32+`(/`+number32+`)?`)
+	plainPath = &Format{Noun: "an absolute path without white space, *, ? or [", Pattern: `/[^\s*?\[\]]*`}
+	markValue = &Format{Noun: "a mark such as 0x10 or 0x10/0xff", Pattern: number32 + `(/` + number32 + `)?`}
 
-	ipAddress   = syntax("an IP address", func(s string) bool { return family(s) != 0 })
-	ipv4Address = syntax("an IPv4 address", func(s string) bool { return family(s) == 4 })
-	ipv6Address = syntax("an IPv6 address", func(s string) bool { return family(s) == 6 })
-	ipNetwork   = syntax("an IP address or CIDR", func(s string) bool { return networkFamily(s) != 0 })
-	ipv4Network = syntax("an IPv4 address or CIDR", func(s string) bool { return networkFamily(s) == 4 })
-	ipv6Network = syntax("an IPv6 address or CIDR", func(s string) bool { return networkFamily(s) == 6 })
-	netmask     = syntax("a netmask such as 255.255.255.0", isNetmask)
-	hostOrIP    = syntax("a host name or IP address", isHostOrIP)
-	portRange   = syntax("a port, or a range such as 1024-65535", isPortRange)
+	ipAddress   = &Format{Noun: "an IP address", Check: func(s string) bool { return family(s) != 0 }}
+	ipv4Address = &Format{Noun: "an IPv4 address", Check: func(s string) bool { return family(s) == 4 }}
+	ipv6Address = &Format{Noun: "an IPv6 address", Check: func(s string) bool { return family(s) == 6 }}
+	ipNetwork   = &Format{Noun: "an IP address or CIDR", Check: func(s string) bool { return networkFamily(s) != 0 }}
+	ipv4Network = &Format{Noun: "an IPv4 address or CIDR", Check: func(s string) bool { return networkFamily(s) == 4 }}
+	ipv6Network = &Format{Noun: "an IPv6 address or CIDR", Check: func(s string) bool { return networkFamily(s) == 6 }}
+	netmask     = &Format{Noun: "a netmask such as 255.255.255.0", Check: isNetmask}
+	hostOrIP    = &Format{Noun: "a host name or IP address", Check: isHostOrIP}
+	portRange   = &Format{Noun: "a port, or a range such as 1024-65535", Check: isPortRange}
 
-	wireguardKey = syntax("a WireGuard key of 44 base64 characters", func(s string) bool {
-		key, err := base64.StdEncoding.DecodeString(s)
-		return err == nil && len(s) == 44 && len(key) == 32
-	})
+	wireguardKey = &Format{
+		Noun: "a WireGuard key of 44 base64 characters",
+		Check: func(s string) bool {
+			key, err := base64.StdEncoding.DecodeString(s)
+			return err == nil && len(s) == 44 && len(key) == 32
+		},
+	}
 )
 
 // family is 4 or 6 for an address, and otherwise 0.

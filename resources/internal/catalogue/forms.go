@@ -20,12 +20,15 @@ var TokenForm = &Form{
 	Rules: checkToken,
 	Fields: []Field{
 		{
-			Name: "name", Format: pattern("1 to 63 letters, digits or _", `[A-Za-z0-9_]{1,63}`),
+			Name: "name", Format: &Format{Noun: "1 to 63 letters, digits or _", Pattern: `[A-Za-z0-9_]{1,63}`},
 			Doc: "Name of the token. Required.",
 		},
-		{Name: "scopes", Kind: List, Required: true, Quirks: &Quirks{MaxItems: 100}, Format: scopeFormat, Doc: "What it may do."},
 		{
-			Name: "expires_in_seconds", Kind: Int, Range: between(1, math.MaxUint32),
+			Name: "scopes", Kind: List, Required: true, Quirks: &Quirks{MaxItems: 100}, Format: scopeFormat,
+			Doc: "What it may do.",
+		},
+		{
+			Name: "expires_in_seconds", Kind: Int, Range: &Range{1, math.MaxUint32},
 			Doc: "Lifetime. Unset means the minter's.",
 		},
 		{
@@ -73,11 +76,12 @@ var PasswordForm = &Form{
 	Rules: checkPassword,
 	Fields: []Field{
 		{
-			Name: "user", Required: true, Format: pattern("a user's name in lower case", `[a-z][a-z0-9_-]{0,63}`),
-			Doc: "An existing user.",
+			Name: "user", Required: true,
+			Format: &Format{Noun: "a user's name in lower case", Pattern: `[a-z][a-z0-9_-]{0,63}`},
+			Doc:    "An existing user.",
 		},
 		{
-			Name: "password", Required: true, Secret: true, Range: between(8, 255), Format: printable,
+			Name: "password", Required: true, Secret: true, Range: &Range{8, 255}, Format: printable,
 			Doc: "At least 8 characters.",
 		},
 	},
@@ -121,8 +125,8 @@ var CronForm = &Form{
 	Name:  "CronJobRequest",
 	Rules: checkCronJob,
 	Fields: []Field{
-		{Name: "schedule", Required: true, Range: between(1, 200), Doc: "Five fields, such as 0 4 * * mon."},
-		{Name: "command", Required: true, Range: between(1, 4000), Doc: "What the shell runs, as root."},
+		{Name: "schedule", Required: true, Range: &Range{1, 200}, Doc: "Five fields, such as 0 4 * * mon."},
+		{Name: "command", Required: true, Range: &Range{1, 4000}, Doc: "What the shell runs, as root."},
 	},
 }
 
@@ -147,15 +151,15 @@ var FileForm = &Form{
 	Rules:   checkFile,
 	Fields: []Field{
 		{
-			Name: "content", Multiline: true, Range: between(0, maxContent),
+			Name: "content", Multiline: true, Range: &Range{0, maxContent},
 			Doc: "Text to write. With no content, an existing file keeps its own.",
 		},
 		{
-			Name: "content_base64", Multiline: true, Range: between(0, maxContent), Format: base64Text,
+			Name: "content_base64", Multiline: true, Range: &Range{0, maxContent}, Format: base64Text,
 			Doc: "Bytes to write, in place of `content`.",
 		},
 		{
-			Name: "mode", Format: pattern("three or four octal digits", `[0-7]{3,4}`),
+			Name: "mode", Format: &Format{Noun: "three or four octal digits", Pattern: `[0-7]{3,4}`},
 			Doc: "Permissions. Unset keeps them, or is 0644 for a new file.",
 		},
 		{Name: "owner", Format: accountName, Doc: "User, by name or number."},
@@ -183,38 +187,58 @@ const maxContent = 256 << 10
 
 // Names that also come in a path.
 var (
-	PackageName = pattern("a package's name", `[A-Za-z0-9_+][A-Za-z0-9_+.-]{0,127}`)
-	FeedName    = pattern("letters, digits, _, . or -, beginning with neither . nor -",
-		`[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}`)
+	PackageName = &Format{Noun: "a package's name", Pattern: `[A-Za-z0-9_+][A-Za-z0-9_+.-]{0,127}`}
+	FeedName    = &Format{
+		Noun:    "letters, digits, _, . or -, beginning with neither . nor -",
+		Pattern: `[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}`,
+	}
 )
 
 var (
-	accountName = pattern("a name or a number", `[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}`)
-	printable   = syntax("free of control characters", func(s string) bool {
-		return !strings.ContainsFunc(s, unicode.IsControl)
-	})
+	accountName = &Format{Noun: "a name or a number", Pattern: `[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}`}
+	printable   = &Format{
+		Noun: "free of control characters",
+		Check: func(s string) bool {
+			return !strings.ContainsFunc(s, unicode.IsControl)
+		},
+	}
 
-	scopeFormat = syntax("a scope such as firewall:rules:rw", func(s string) bool {
-		_, err := scopes.Parse(s)
-		return err == nil && len(s) <= 200
-	})
-	cidr = syntax("a CIDR such as 192.0.2.0/24", func(s string) bool {
-		_, err := netip.ParsePrefix(s)
-		return err == nil
-	})
-	feedURL = syntax("an http or https URL without white space", func(s string) bool {
-		u, err := url.Parse(s)
-		if err != nil || strings.ContainsFunc(s, unicode.IsSpace) {
-			return false
-		}
-		return (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
-	})
-	keyLine = syntax("one public key, as ssh-keygen writes it: TYPE BASE64 [COMMENT]", func(s string) bool {
-		k, ok := sshkeys.ParseKey(s)
-		return ok && k.Usable()
-	})
-	base64Text = syntax("base64", func(s string) bool {
-		_, err := base64.StdEncoding.DecodeString(s)
-		return err == nil
-	})
+	scopeFormat = &Format{
+		Noun: "a scope such as firewall:rules:rw",
+		Check: func(s string) bool {
+			_, err := scopes.Parse(s)
+			return err == nil && len(s) <= 200
+		},
+	}
+	cidr = &Format{
+		Noun: "a CIDR such as 192.0.2.0/24",
+		Check: func(s string) bool {
+			_, err := netip.ParsePrefix(s)
+			return err == nil
+		},
+	}
+	feedURL = &Format{
+		Noun: "an http or https URL without white space",
+		Check: func(s string) bool {
+			u, err := url.Parse(s)
+			if err != nil || strings.ContainsFunc(s, unicode.IsSpace) {
+				return false
+			}
+			return (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
+		},
+	}
+	keyLine = &Format{
+		Noun: "one public key, as ssh-keygen writes it: TYPE BASE64 [COMMENT]",
+		Check: func(s string) bool {
+			k, ok := sshkeys.ParseKey(s)
+			return ok && k.Usable()
+		},
+	}
+	base64Text = &Format{
+		Noun: "base64",
+		Check: func(s string) bool {
+			_, err := base64.StdEncoding.DecodeString(s)
+			return err == nil
+		},
+	}
 )

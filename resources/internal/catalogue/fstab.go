@@ -73,7 +73,7 @@ var fstabSwaps = &Resource{
 	},
 }
 
-var swapPriority = between(0, 32767)
+var swapPriority = &Range{0, 32767}
 
 func checkFstabDisk(d Draft) {
 	if !d.Has("label", "device") {

@@ -21,7 +21,7 @@ var lldpdConfig = &Resource{
 		{Name: "enable_fdp", Kind: Bool, Default: off, Doc: "Speak FDP."},
 		{Name: "enable_sonmp", Kind: Bool, Default: off, Doc: "Speak SONMP."},
 		{Name: "enable_edp", Kind: Bool, Default: off, Doc: "Speak EDP."},
-		{Name: "lldp_class", Kind: Int, Range: between(1, 4), Doc: "LLDP-MED device class."},
+		{Name: "lldp_class", Kind: Int, Range: &Range{1, 4}, Doc: "LLDP-MED device class."},
 		{Name: "lldp_description", Doc: "Description to announce, without double quotes."},
 		{
 			Name: "lldp_capabilities", Kind: Bool, Option: "lldp_capability_advertisements", Default: on,

@@ -14,7 +14,7 @@ var igmpproxyConfig = &Resource{
 	Doc:     "The proxy for IPv4 multicast, such as IPTV.",
 	Fields: []Field{
 		{Name: "quickleave", Kind: Bool, Default: off, Doc: "Leave a group upstream as soon as a host does."},
-		{Name: "verbose", Kind: Int, Range: between(0, 3), Default: "1", Doc: "How much it logs."},
+		{Name: "verbose", Kind: Int, Range: &Range{0, 3}, Default: "1", Doc: "How much it logs."},
 	},
 }
 

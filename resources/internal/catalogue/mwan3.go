@@ -20,8 +20,9 @@ var mwan3Globals = &Resource{
 	Doc:     "Multi-WAN settings.",
 	Fields: []Field{
 		{
-			Name: "mmx_mask", Format: pattern("a mask such as 0x3F00", `0x[0-9A-Fa-f]{1,8}`), Default: "0x3F00",
-			Doc: "Bits of the firewall mark that mwan3 uses, at least 3.",
+			Name: "mmx_mask", Format: &Format{Noun: "a mask such as 0x3F00", Pattern: `0x[0-9A-Fa-f]{1,8}`},
+			Default: "0x3F00",
+			Doc:     "Bits of the firewall mark that mwan3 uses, at least 3.",
 		},
 		{Name: "logging", Kind: Bool, Dialect: DigitOnly, Default: off, Doc: "Log the rules that ask for it."},
 		{
@@ -33,7 +34,7 @@ var mwan3Globals = &Resource{
 		{Name: "source_routing", Kind: Bool, Default: off, Doc: "Keep the sources of default routes."},
 		{
 			Name: "rt_table_lookup", Kind: List, ListOnly: true,
-			Format: pattern("a routing table's number or name", `[A-Za-z0-9_][A-Za-z0-9_.-]*`),
+			Format: &Format{Noun: "a routing table's number or name", Pattern: `[A-Za-z0-9_][A-Za-z0-9_.-]*`},
 			Doc:    "Further tables whose networks count as connected.",
 		},
 	},
@@ -99,8 +100,8 @@ var mwan3Members = &Resource{
 	Doc:     "An uplink with a priority and a share.",
 	Fields: []Field{
 		{Name: "interface", Required: true, Refers: mwan3InterfaceID, Doc: "The uplink."},
-		{Name: "metric", Kind: Int, Range: between(1, 1000), Default: "1", Doc: "Priority, at most 256; lower wins."},
-		{Name: "weight", Kind: Int, Range: between(1, 1000), Default: "1", Doc: "Share among equals."},
+		{Name: "metric", Kind: Int, Range: &Range{1, 1000}, Default: "1", Doc: "Priority, at most 256; lower wins."},
+		{Name: "weight", Kind: Int, Range: &Range{1, 1000}, Default: "1", Doc: "Share among equals."},
 	},
 }
 
@@ -182,13 +183,18 @@ var mwan3LikeInterval = &Quirks{InForce: func(s *uci.Section, stored string) str
 }}
 
 var (
-	mwan3Ports = pattern("ports such as 80,443 or 1024:65535", `[0-9]{1,5}([,:-][0-9]{1,5})*`)
-	mwan3Proto = pattern("another protocol such as esp, or its number",
-		`esp|ah|gre|sctp|dccp|udplite|icmpv6|ipv6-icmp|igmp|ipv6|ipip|ipencap|l2tp|ospf|pim|vrrp|`+
-			`1?[0-9]?[0-9]|2[0-4][0-9]|25[0-5]`)
-	mwan3Networks = syntax("an IP address or CIDR, or several with commas between them", func(s string) bool {
-		return !slices.ContainsFunc(strings.Split(s, ","), func(one string) bool { return networkFamily(one) == 0 })
-	})
+	mwan3Ports = &Format{Noun: "ports such as 80,443 or 1024:65535", Pattern: `[0-9]{1,5}([,:-][0-9]{1,5})*`}
+	mwan3Proto = &Format{
+		Noun: "another protocol such as esp, or its number",
+		Pattern: `esp|ah|gre|sctp|dccp|udplite|icmpv6|ipv6-icmp|igmp|ipv6|ipip|ipencap|l2tp|ospf|pim|vrrp|` +
+			`1?[0-9]?[0-9]|2[0-4][0-9]|25[0-5]`,
+	}
+	mwan3Networks = &Format{
+		Noun: "an IP address or CIDR, or several with commas between them",
+		Check: func(s string) bool {
+			return !slices.ContainsFunc(strings.Split(s, ","), func(one string) bool { return networkFamily(one) == 0 })
+		},
+	}
 
 	mwan3InterfaceID = &Reference{Package: "mwan3", Type: "interface", Noun: "an mwan3 interface"}
 	mwan3MemberID    = &Reference{Package: "mwan3", Type: "member", Noun: "a member"}

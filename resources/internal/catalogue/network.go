@@ -41,7 +41,7 @@ var networkGlobals = &Resource{
 		{Name: "ula_prefix", Format: ipv6Network, Doc: "Private IPv6 prefix to assign from."},
 		{Name: "dhcp_default_duid", Format: networkHex, Doc: "DUID of the DHCP clients, in hexadecimal. Since 25.12."},
 		{
-			Name: "packet_steering", Kind: Int, Range: between(0, 2),
+			Name: "packet_steering", Kind: Int, Range: &Range{0, 2},
 			Doc: "Spread packets over CPUs: 0 no, 1 yes, 2 over all. Unset is the platform's choice.",
 		},
 		{
@@ -74,25 +74,32 @@ const (
 )
 
 var (
-	mtuRange    = between(68, math.MaxUint16)
-	vlanRange   = between(1, 4094)
-	tableRange  = between(1, math.MaxUint32)
-	networkByte = between(0, math.MaxUint8)
+	mtuRange    = &Range{68, math.MaxUint16}
+	vlanRange   = &Range{1, 4094}
+	tableRange  = &Range{1, math.MaxUint32}
+	networkByte = &Range{0, math.MaxUint8}
 
-	tableName  = pattern("a routing table's name, or its number from 1", `[1-9][0-9]{0,9}|[A-Za-z][A-Za-z0-9_-]*`)
+	tableName = &Format{
+		Noun: "a routing table's name, or its number from 1", Pattern: `[1-9][0-9]{0,9}|[A-Za-z][A-Za-z0-9_-]*`,
+	}
 	tableNames = map[string]string{"prelocal": "128", "default": "253", "main": "254", "local": "255"}
 
-	networkHex        = pattern("pairs of hexadecimal digits", `(`+hexByte+`)+`)
-	networkKernelName = pattern("a device name of at most 15 characters", `[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}`)
-	networkPath       = pattern("an absolute path of letters, digits and _ . : @ + -", networkPathPattern)
-	networkTableWord  = pattern("a routing table's name", `[A-Za-z_][A-Za-z0-9_.-]*`)
-	networkTOS        = pattern("inherit, or a byte in hexadecimal", `inherit|(0x)?[0-9A-Fa-f]{1,2}`)
+	networkHex        = &Format{Noun: "pairs of hexadecimal digits", Pattern: `(` + hexByte + `)+`}
+	networkKernelName = &Format{
+		Noun: "a device name of at most 15 characters", Pattern: `[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}`,
+	}
+	networkPath      = &Format{Noun: "an absolute path of letters, digits and _ . : @ + -", Pattern: networkPathPattern}
+	networkTableWord = &Format{Noun: "a routing table's name", Pattern: `[A-Za-z_][A-Za-z0-9_.-]*`}
+	networkTOS       = &Format{Noun: "inherit, or a byte in hexadecimal", Pattern: `inherit|(0x)?[0-9A-Fa-f]{1,2}`}
 
-	networkMask       = syntax("a netmask such as 255.255.255.0, or its length", isNetworkMask)
-	networkMaskedIPv4 = syntax("an IPv4 address or CIDR", func(s string) bool {
-		address, mask, masked := strings.Cut(s, "/")
-		return family(address) == 4 && (!masked || isNetworkMask(mask))
-	})
+	networkMask       = &Format{Noun: "a netmask such as 255.255.255.0, or its length", Check: isNetworkMask}
+	networkMaskedIPv4 = &Format{
+		Noun: "an IPv4 address or CIDR",
+		Check: func(s string) bool {
+			address, mask, masked := strings.Cut(s, "/")
+			return family(address) == 4 && (!masked || isNetworkMask(mask))
+		},
+	}
 
 	// networkQuerier follows igmp_snooping unless it is set.
 	networkQuerier = &Quirks{InForce: func(bridge *uci.Section, stored string) string {

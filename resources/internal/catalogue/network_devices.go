@@ -31,7 +31,7 @@ var networkDevices = &Resource{
 	},
 	LaterFields: []Field{
 		{Name: "enabled", Kind: Bool, Default: on, Doc: "Use the device."},
-		{Name: "mtu6", Kind: Int, Range: between(1280, 65535), Doc: "MTU for IPv6, in bytes."},
+		{Name: "mtu6", Kind: Int, Range: &Range{1280, 65535}, Doc: "MTU for IPv6, in bytes."},
 		{Name: "txqueuelen", Kind: Int, Doc: "Length of the transmit queue, in packets."},
 		{Name: "promisc", Kind: Bool, Doc: "Receive all frames."},
 		{Name: "multicast", Kind: Bool, Doc: "Carry multicast."},
@@ -45,8 +45,8 @@ var networkDevices = &Resource{
 		{Name: "drop_v6_unicast_in_l2_multicast", Kind: Bool, Doc: "Drop IPv6 unicast in multicast frames."},
 		{Name: "ip6segmentrouting", Kind: Bool, Doc: "Accept IPv6 segment routing."},
 		{Name: "dadtransmits", Kind: Int, Doc: "Probes for a duplicate IPv6 address."},
-		{Name: "igmpversion", Kind: Int, Range: between(1, 3), Doc: "IGMP version to force."},
-		{Name: "mldversion", Kind: Int, Range: between(1, 2), Doc: "MLD version to force."},
+		{Name: "igmpversion", Kind: Int, Range: &Range{1, 3}, Doc: "IGMP version to force."},
+		{Name: "mldversion", Kind: Int, Range: &Range{1, 2}, Doc: "MLD version to force."},
 		{Name: "neighreachabletime", Kind: Int, Doc: "Milliseconds that a neighbour counts as reachable."},
 		{Name: "neighgcstaletime", Kind: Int, Doc: "Seconds to keep a stale neighbour."},
 		{Name: "neighlocktime", Kind: Int, Doc: "Hundredths of a second before an ARP entry may change."},
@@ -68,7 +68,7 @@ var networkDevices = &Resource{
 		{Name: "multicast_to_unicast", Kind: Bool, Doc: "Send multicast as unicast on this bridge port."},
 		{Name: "multicast_fast_leave", Kind: Bool, Doc: "Leave groups at once on this bridge port."},
 		{
-			Name: "multicast_router", Kind: Int, Range: between(0, 2),
+			Name: "multicast_router", Kind: Int, Range: &Range{0, 2},
 			Doc: "Multicast router on this port: 0 never, 1 learn, 2 always.",
 		},
 		{Name: "auth", Kind: Bool, Doc: "Block this bridge port until 802.1X admits it."},
@@ -78,14 +78,14 @@ var networkDevices = &Resource{
 		{Name: "stp", Kind: Bool, Default: off, Doc: "Spanning tree."},
 		{Name: "priority", Kind: Int, Default: "32767", Range: portOrZero, Doc: "Spanning tree priority."},
 		{
-			Name: "forward_delay", Kind: Int, Default: "8", Range: between(0, 30),
+			Name: "forward_delay", Kind: Int, Default: "8", Range: &Range{0, 30},
 			Doc: "Spanning tree delay, in seconds.",
 		},
 		{
-			Name: "hello_time", Kind: Int, Default: "1", Range: between(1, 10),
+			Name: "hello_time", Kind: Int, Default: "1", Range: &Range{1, 10},
 			Doc: "Seconds between spanning tree hellos.",
 		},
-		{Name: "max_age", Kind: Int, Default: "10", Range: between(6, 40), Doc: "Seconds that a hello stays valid."},
+		{Name: "max_age", Kind: Int, Default: "10", Range: &Range{6, 40}, Doc: "Seconds that a hello stays valid."},
 		{Name: "ageing_time", Kind: Int, Doc: "Seconds to remember an address."},
 		{Name: "igmp_snooping", Kind: Bool, Default: off, Doc: "Multicast snooping."},
 		{Name: "multicast_querier", Kind: Bool, Quirks: networkQuerier, Doc: "Send multicast queries."},
@@ -152,7 +152,7 @@ const (
 	networkTunnelModes  Words = " sit ipip ipip6 greip gretapip greip6 gretapip6 vtiip vtiip6"
 )
 
-var networkQoSMapping = pattern("two priorities, such as 0:6", `[0-9]{1,10}:[0-9]{1,10}`)
+var networkQoSMapping = &Format{Noun: "two priorities, such as 0:6", Pattern: `[0-9]{1,10}:[0-9]{1,10}`}
 
 func checkDevice(d Draft) {
 	checkDeviceName(d, "name", d.Value("name"))
@@ -216,7 +216,7 @@ func checkBridgeVLANIsAlone(d Draft) {
 }
 
 var (
-	bridgePort = pattern("a port such as lan1, lan1:t or lan1:u*", `[A-Za-z0-9_.@-]+(:[tu*]+)?`)
+	bridgePort = &Format{Noun: "a port such as lan1, lan1:t or lan1:u*", Pattern: `[A-Za-z0-9_.@-]+(:[tu*]+)?`}
 	bridgeName = &Reference{
 		Package: "network", Type: "device", By: "name", Where: [2]string{"type", "bridge"},
 		Also: namesInterfaceBridge, Noun: "a bridge",

@@ -34,8 +34,8 @@ var networkSwitchVLANs = &Resource{
 	Doc:     "VLANs of a switch that swconfig drives.",
 	Fields: []Field{
 		{Name: "device", Required: true, Format: word, Doc: "Name of the switch, such as switch0."},
-		{Name: "vlan", Kind: Int, Required: true, Range: between(0, 4095), Doc: "Index in the switch's VLAN table."},
-		{Name: "vid", Kind: Int, Range: between(0, 4094), Doc: "VLAN id. Unset is the index."},
+		{Name: "vlan", Kind: Int, Required: true, Range: &Range{0, 4095}, Doc: "Index in the switch's VLAN table."},
+		{Name: "vid", Kind: Int, Range: &Range{0, 4094}, Doc: "VLAN id. Unset is the index."},
 		{Name: "ports", Kind: List, Joined: true, Format: networkSwitchPort, Doc: "Ports by number; t is tagged."},
 		{Name: "description", Doc: "Label."},
 	},
@@ -53,13 +53,13 @@ var networkSwitchPorts = &Resource{
 	Fields: []Field{
 		{Name: "device", Required: true, Format: word, Doc: "Name of the switch, such as switch0."},
 		{Name: "port", Kind: Int, Required: true, Doc: "Number of the port."},
-		{Name: "pvid", Kind: Int, Range: between(0, 4094), Doc: "VLAN of untagged frames."},
+		{Name: "pvid", Kind: Int, Range: &Range{0, 4094}, Doc: "VLAN of untagged frames."},
 		{Name: "enable_eee", Kind: Bool, Doc: "Energy-efficient Ethernet."},
 		{Name: "igmp_snooping", Kind: Bool, Doc: "Multicast snooping."},
 	},
 }
 
-var networkSwitchPort = pattern("a port such as 1 or 0t", `[0-9]{1,3}t?`)
+var networkSwitchPort = &Format{Noun: "a port such as 1 or 0t", Pattern: `[0-9]{1,3}t?`}
 
 var networkDSL = &Resource{
 	Path:    "network/dsl",
@@ -78,7 +78,7 @@ var networkDSL = &Resource{
 		{Name: "xfer_mode", Enum: "atm ptm", Doc: "Framing. Unset allows both."},
 		{Name: "line_mode", Enum: "adsl vdsl", Doc: "Kind of line. Unset allows both."},
 		{
-			Name: "ds_snr_offset", Kind: Int, Default: "0", Range: between(-100, 100),
+			Name: "ds_snr_offset", Kind: Int, Default: "0", Range: &Range{-100, 100},
 			Doc: "Change to the downstream noise margin, in tenths of a dB.",
 		},
 		{Name: "firmware", Root: true, Format: networkPath, Doc: "Firmware to load into the modem."},
@@ -95,7 +95,7 @@ var networkATMBridges = &Resource{
 	Doc:     "Ethernet devices over ATM circuits of an ADSL line. For the first one, start br2684ctl.",
 	Fields: []Field{
 		{Name: "vpi", Kind: Int, Default: "8", Range: networkByte, Doc: "Virtual path."},
-		{Name: "vci", Kind: Int, Default: "35", Range: between(32, 65535), Doc: "Virtual circuit."},
+		{Name: "vci", Kind: Int, Default: "35", Range: &Range{32, 65535}, Doc: "Virtual circuit."},
 		{Name: "encaps", Default: "llc", Enum: "llc vc", Doc: "Encapsulation."},
 		{Name: "payload", Default: "bridged", Enum: "bridged routed", Doc: "Whether it carries frames or packets."},
 		{Name: "atmdev", Kind: Int, Default: "0", Doc: "Number of the ATM device."},

@@ -103,7 +103,7 @@ func checkInterface(d Draft) {
 	}
 }
 
-var networkClientID = pattern("pairs of hexadecimal digits", hexByte+`([:-]?`+hexByte+`)*`)
+var networkClientID = &Format{Noun: "pairs of hexadecimal digits", Pattern: hexByte + `([:-]?` + hexByte + `)*`}
 
 func checkInterfaceDevice(d Draft, proto string) {
 	id := d.Section().Name

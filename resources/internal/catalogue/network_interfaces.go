@@ -31,9 +31,9 @@ var networkInterfaces = &Resource{
 		{Name: "delegate", Kind: Bool, Default: on, Doc: "Delegate IPv6 prefixes."},
 		{Name: "ip4table", Format: tableName, Doc: "Routing table for its IPv4 routes."},
 		{Name: "ip6table", Format: tableName, Doc: "Routing table for its IPv6 routes."},
-		{Name: "ip6assign", Kind: Int, Range: between(0, 128), Doc: "Prefix length to assign to it: 48 to 64, or 0."},
+		{Name: "ip6assign", Kind: Int, Range: &Range{0, 128}, Doc: "Prefix length to assign to it: 48 to 64, or 0."},
 		{
-			Name: "ip6hint", Format: pattern("hexadecimal digits", `(0x)?[0-9A-Fa-f]{1,16}`),
+			Name: "ip6hint", Format: &Format{Noun: "hexadecimal digits", Pattern: `(0x)?[0-9A-Fa-f]{1,16}`},
 			Doc: "Preferred subprefix id.",
 		},
 		{
@@ -47,7 +47,7 @@ var networkInterfaces = &Resource{
 			Name: "ipaddrs", Kind: List, Option: "ipaddr", Format: networkMaskedIPv4, Protos: static,
 			Doc: "IPv4 addresses. Each needs a prefix length, or `netmask`.",
 		},
-		{Name: "ipaddr", Protos: static, Quirks: &Quirks{Derive: firstOf("ipaddrs")}, Doc: "The first of `ipaddrs`."},
+		{Name: "ipaddr", Protos: static, Quirks: &Quirks{Derive: firstAddress}, Doc: "The first of `ipaddrs`."},
 		{Name: "netmask", Format: networkMask, Protos: static, Doc: "Netmask of addresses that have no prefix length."},
 		{
 			Name: "gateway", Format: ipv4Address, Protos: static, Quirks: &Quirks{MoreProtos: "relay"},
@@ -133,11 +133,20 @@ var (
 	networkLogins = &Quirks{MoreProtos: "pppoa pptp l2tp 3g 6in4" + networkCellular}
 
 	// Scripts leave a modem's path unquoted, and ncm's evaluates it.
-	networkDeviceOrPath = pattern("a device name, or a path such as /dev/ttyUSB0",
-		`[A-Za-z0-9_@][A-Za-z0-9_.:@+*-]*|`+networkPathPattern)
-	networkPrefixRequest = pattern("auto, no, a prefix length or a prefix such as 2001:db8::/56",
-		`auto|no|([0-9A-Fa-f:]*/)?[0-9]{1,3}(:[0-9A-Fa-f]{1,8})?`)
-	networkKeyOrGenerate = syntax("a WireGuard key of 44 base64 characters, or generate", func(s string) bool {
-		return s == "generate" || wireguardKey.Valid(s)
-	})
+	networkDeviceOrPath = &Format{
+		Noun:    "a device name, or a path such as /dev/ttyUSB0",
+		Pattern: `[A-Za-z0-9_@][A-Za-z0-9_.:@+*-]*|` + networkPathPattern,
+	}
+	networkPrefixRequest = &Format{
+		Noun:    "auto, no, a prefix length or a prefix such as 2001:db8::/56",
+		Pattern: `auto|no|([0-9A-Fa-f:]*/)?[0-9]{1,3}(:[0-9A-Fa-f]{1,8})?`,
+	}
+	networkKeyOrGenerate = &Format{
+		Noun: "a WireGuard key of 44 base64 characters, or generate",
+		Check: func(s string) bool {
+			return s == "generate" || wireguardKey.Valid(s)
+		},
+	}
 )
+
+func firstAddress(read func(string) []string) []string { return firstOf(read("ipaddrs")) }

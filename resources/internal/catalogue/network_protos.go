@@ -216,17 +216,17 @@ var networkInterfaceOptions = []Field{
 		Name: "tunnel_prefix", Option: "ip6prefix", Format: ipv6Network, Protos: "6rd map 464xlat",
 		Doc: "The provider's IPv6 prefix; only 464xlat takes a length here.",
 	},
-	{Name: "ip6prefixlen", Kind: Int, Range: between(0, 128), Protos: "6rd map", Doc: "Length of `tunnel_prefix`."},
+	{Name: "ip6prefixlen", Kind: Int, Range: &Range{0, 128}, Protos: "6rd map", Doc: "Length of `tunnel_prefix`."},
 	{Name: "ip4prefix", Option: "ipaddr", Format: ipv4Address, Protos: "map", Doc: "The provider's IPv4 prefix."},
 	{
-		Name: "ip4prefixlen", Kind: Int, Range: between(0, 32), Protos: "6rd map",
+		Name: "ip4prefixlen", Kind: Int, Range: &Range{0, 32}, Protos: "6rd map",
 		Doc: "Length of the provider's IPv4 prefix.",
 	},
 	{Name: "maptype", Enum: "map-e map-t lw4o6", Protos: "map", Doc: "Kind of mapping. Unset is map-e."},
-	{Name: "ealen", Kind: Int, Range: between(0, 48), Protos: "map", Doc: "Embedded address bits."},
-	{Name: "psidlen", Kind: Int, Range: between(0, 16), Protos: "map", Doc: "Bits of the port set id."},
+	{Name: "ealen", Kind: Int, Range: &Range{0, 48}, Protos: "map", Doc: "Embedded address bits."},
+	{Name: "psidlen", Kind: Int, Range: &Range{0, 16}, Protos: "map", Doc: "Bits of the port set id."},
 	{Name: "psid", Kind: Int, Range: portOrZero, Protos: "map", Doc: "Port set id."},
-	{Name: "offset", Kind: Int, Range: between(0, 16), Protos: "map", Doc: "Offset of the port set id, in bits."},
+	{Name: "offset", Kind: Int, Range: &Range{0, 16}, Protos: "map", Doc: "Offset of the port set id, in bits."},
 	{Name: "legacymap", Kind: Bool, Protos: "map", Doc: "Follow the draft before RFC 7597."},
 	{Name: "ip4ifaddr", Format: ipv4Address, Protos: "ipip6", Doc: "IPv4 address inside the tunnel."},
 	{Name: "ikey", Kind: Int, Range: unsigned32, Protos: "vti vti6" + networkGRE, Doc: "Key of incoming packets."},
@@ -241,7 +241,7 @@ var networkInterfaceOptions = []Field{
 		Protos: "relay gretap grev6tap", Doc: "Interfaces to relay between, or the one whose bridge a tap joins.",
 	},
 	{Name: "ifid", Kind: Int, Range: tableRange, Protos: "xfrm", Doc: "Id that IPsec policies name. Required."},
-	{Name: "vid", Kind: Int, Range: between(0, 1<<24-1), Protos: networkVXLAN, Doc: "VXLAN network id."},
+	{Name: "vid", Kind: Int, Range: &Range{0, 1<<24 - 1}, Protos: networkVXLAN, Doc: "VXLAN network id."},
 	{Name: "port", Kind: Int, Range: portNumber, Protos: networkVXLAN, Doc: "UDP port."},
 	{Name: "srcportmin", Kind: Int, Range: portNumber, Protos: networkVXLAN, Doc: "Lowest source port."},
 	{Name: "srcportmax", Kind: Int, Range: portNumber, Protos: networkVXLAN, Doc: "Highest source port."},
@@ -319,25 +319,36 @@ var (
 	}
 
 	// Proto 3g pastes these two into a command for the shell.
-	networkAPN        = pattern("an access point name of letters, digits, ., _ and -", `[A-Za-z0-9_.-]+`)
-	networkDialNumber = pattern("a number such as *99#", `[0-9*#+]+`)
+	networkAPN        = &Format{Noun: "an access point name of letters, digits, ., _ and -", Pattern: `[A-Za-z0-9_.-]+`}
+	networkDialNumber = &Format{Noun: "a number such as *99#", Pattern: `[0-9*#+]+`}
 
 	// Each item becomes an argument of the DHCP client, unquoted.
-	networkDHCPOptions = pattern("options such as 0x4d:6869, with spaces between them", `\w+:\S*( +\w+:\S*)*`)
+	networkDHCPOptions = &Format{
+		Noun: "options such as 0x4d:6869, with spaces between them", Pattern: `\w+:\S*( +\w+:\S*)*`,
+	}
 
-	networkBandwidth  = pattern("a rate such as 100mbit", `[0-9]+([kKmM][bB]it)?(/[0-9]+([kKmM][bB]it)?)?`)
-	networkDigits     = pattern("digits", `[0-9]+`)
-	networkEncapLimit = pattern("ignore, or a number up to 255", `ignore|25[0-5]|(2[0-4]|1?[0-9])?[0-9]`)
-	networkFwmark     = pattern("a mark such as 0x10, or off", number32+`|off`)
-	networkKeepalive  = pattern(`one or two numbers, such as "5 1"`, `[0-9]+([, ][0-9]+)?`)
-	networkPDPType    = pattern("ipv4, ipv6 or ipv4v6", `ip(v4|v6|v4v6)?|IP([Vv]4|[Vv]6|[Vv]4[Vv]6)?`)
-	networkServer     = pattern("a name or an address", `[A-Za-z0-9_][A-Za-z0-9_.:-]*`)
-	networkTerms      = pattern("words with , or | between them", `\w+([,|]\w+)*`)
+	networkBandwidth = &Format{
+		Noun: "a rate such as 100mbit", Pattern: `[0-9]+([kKmM][bB]it)?(/[0-9]+([kKmM][bB]it)?)?`,
+	}
+	networkDigits     = &Format{Noun: "digits", Pattern: `[0-9]+`}
+	networkEncapLimit = &Format{Noun: "ignore, or a number up to 255", Pattern: `ignore|25[0-5]|(2[0-4]|1?[0-9])?[0-9]`}
+	networkFwmark     = &Format{Noun: "a mark such as 0x10, or off", Pattern: number32 + `|off`}
+	networkKeepalive  = &Format{Noun: `one or two numbers, such as "5 1"`, Pattern: `[0-9]+([, ][0-9]+)?`}
+	networkPDPType    = &Format{Noun: "ipv4, ipv6 or ipv4v6", Pattern: `ip(v4|v6|v4v6)?|IP([Vv]4|[Vv]6|[Vv]4[Vv]6)?`}
+	networkServer     = &Format{Noun: "a name or an address", Pattern: `[A-Za-z0-9_][A-Za-z0-9_.:-]*`}
+	networkTerms      = &Format{Noun: "words with , or | between them", Pattern: `\w+([,|]\w+)*`}
 
-	networkLocalIPv4 = syntax("an IPv4 address", func(s string) bool { return s == "auto" || family(s) == 4 })
-	networkLocalIPv6 = syntax("an IPv6 address", func(s string) bool { return s == "auto" || networkFamily(s) == 6 })
+	networkLocalIPv4 = &Format{
+		Noun: "an IPv4 address", Check: func(s string) bool { return s == "auto" || family(s) == 4 },
+	}
+	networkLocalIPv6 = &Format{
+		Noun: "an IPv6 address", Check: func(s string) bool { return s == "auto" || networkFamily(s) == 6 },
+	}
 	// MAP-T has a prefix for its far end.
-	networkPeer = syntax("a host name or IP address", func(s string) bool {
-		return isHostOrIP(s) || networkFamily(s) == 6
-	})
+	networkPeer = &Format{
+		Noun: "a host name or IP address",
+		Check: func(s string) bool {
+			return isHostOrIP(s) || networkFamily(s) == 6
+		},
+	}
 )

@@ -38,7 +38,7 @@ var networkRules = &Resource{
 		{Name: "invert", Kind: Bool, Default: off, Doc: "Match the opposite."},
 		{Name: "disabled", Kind: Bool, Default: off, Doc: "Ignore the rule."},
 		{
-			Name: "suppress_prefixlength", Kind: Int, Range: between(0, 128),
+			Name: "suppress_prefixlength", Kind: Int, Range: &Range{0, 128},
 			Doc: "Ignore routes with a prefix this short or shorter.",
 		},
 		{Name: "tos", Kind: Int, Range: networkByte, Doc: "Type of service: a multiple of 4, up to 28."},
@@ -89,7 +89,7 @@ var networkRules6 = &Resource{
 		{Name: "invert", Kind: Bool, Default: off, Doc: "Match the opposite."},
 		{Name: "disabled", Kind: Bool, Default: off, Doc: "Ignore the rule."},
 		{
-			Name: "suppress_prefixlength", Kind: Int, Range: between(0, 128),
+			Name: "suppress_prefixlength", Kind: Int, Range: &Range{0, 128},
 			Doc: "Ignore routes with a prefix this short or shorter.",
 		},
 		{Name: "tos", Kind: Int, Range: networkByte, Doc: "Type of service: a multiple of 4."},
@@ -122,12 +122,15 @@ var (
 		}
 	}}
 
-	networkProtocolName = pattern("a protocol's name", `[A-Za-z][A-Za-z0-9.-]*`)
-	networkUIDRange     = pattern("a user id or a range such as 1000-1999", `[0-9]{1,10}(-[0-9]{1,10})?`)
+	networkProtocolName = &Format{Noun: "a protocol's name", Pattern: `[A-Za-z][A-Za-z0-9.-]*`}
+	networkUIDRange     = &Format{Noun: "a user id or a range such as 1000-1999", Pattern: `[0-9]{1,10}(-[0-9]{1,10})?`}
 	// networkRuleAddress admits IPv6 because documents of the first release may hold it. checkPolicyRule does not.
-	networkRuleAddress = syntax("an IP address or CIDR", func(s string) bool {
-		return networkFamily(s) != 0 || networkMaskedIPv4.Valid(s)
-	})
+	networkRuleAddress = &Format{
+		Noun: "an IP address or CIDR",
+		Check: func(s string) bool {
+			return networkFamily(s) != 0 || networkMaskedIPv4.Valid(s)
+		},
+	}
 )
 
 // networkProtocols are the names that musl knows. It does not read /etc/protocols.

@@ -29,6 +29,6 @@ var routeInterface = &Reference{
 }
 
 func networkRulesInV2(r *Resource) {
-	r.field("priority").Range = between(0, 32766)
-	r.field("goto").Range = between(0, 32766)
+	r.field("priority").Range = &Range{0, 32766}
+	r.field("goto").Range = &Range{0, 32766}
 }

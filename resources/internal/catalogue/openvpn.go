@@ -30,9 +30,11 @@ var openvpnInstances = &Resource{
 		{Name: "dev", Format: deviceName, Doc: "Tunnel device. An enabled instance needs it, or `config`."},
 		{Name: "dev_type", Enum: "tun tap", Doc: "Kind of device."},
 		{
-			Name:   "proto",
-			Format: pattern("a protocol such as udp or tcp-client", `udp[46]?|tcp[46]?(-client|-server)?`),
-			Doc:    "Transport.",
+			Name: "proto",
+			Format: &Format{
+				Noun: "a protocol such as udp or tcp-client", Pattern: `udp[46]?|tcp[46]?(-client|-server)?`,
+			},
+			Doc: "Transport.",
 		},
 		{Name: "port", Kind: Int, Range: portNumber, Doc: "Local and remote port."},
 		{Name: "lport", Kind: Int, Range: portOrZero, Doc: "Local port."},
@@ -70,7 +72,10 @@ var openvpnInstances = &Resource{
 		{Name: "ca", Format: filePath, Doc: "CA certificate."},
 		{Name: "cert", Format: filePath, Doc: "Certificate."},
 		{Name: "key", Secret: true, Format: filePath, Doc: "Path of the private key."},
-		{Name: "dh", Format: pattern("an absolute path, or none", `/.*|none`), Doc: "Diffie-Hellman parameters."},
+		{
+			Name: "dh", Format: &Format{Noun: "an absolute path, or none", Pattern: `/.*|none`},
+			Doc: "Diffie-Hellman parameters.",
+		},
 		{Name: "pkcs12", Secret: true, Format: filePath, Doc: "Path of a PKCS #12 bundle."},
 		{
 			Name: "tls_auth", Secret: true, Format: filePath,
@@ -85,7 +90,7 @@ var openvpnInstances = &Resource{
 		{Name: "status", Format: filePath, Doc: "Status file."},
 		{Name: "log", Format: filePath, Doc: "Log file, emptied at start."},
 		{Name: "log_append", Format: filePath, Doc: "Log file, appended to."},
-		{Name: "verb", Kind: Int, Range: between(0, 11), Doc: "How much to log."},
+		{Name: "verb", Kind: Int, Range: &Range{0, 11}, Doc: "How much to log."},
 		{Name: "mute", Kind: Int, Doc: "Repeats of a message to log."},
 	},
 	LaterFields: []Field{
@@ -100,10 +105,10 @@ var openvpnInstances = &Resource{
 		{Name: "auth_nocache", Kind: Bool, Default: off, Doc: "Keep no password in memory."},
 		{Name: "data_ciphers", Kind: List, ListOnly: true, Format: openvpnCipher, Doc: "Ciphers to negotiate."},
 		{Name: "data_ciphers_fallback", Format: openvpnCipher, Doc: "Cipher for a peer that cannot negotiate."},
-		{Name: "key_direction", Kind: Int, Range: between(0, 1), Doc: "Side of `tls_auth`; a client has 1."},
+		{Name: "key_direction", Kind: Int, Range: &Range{0, 1}, Doc: "Side of `tls_auth`; a client has 1."},
 		{Name: "tls_crypt_v2", Format: plainPath, Doc: "Path of a tls-crypt-v2 key."},
 		{
-			Name: "tls_version_min", Format: pattern("a version such as 1.2", `1\.[0-3]( or-highest)?`),
+			Name: "tls_version_min", Format: &Format{Noun: "a version such as 1.2", Pattern: `1\.[0-3]( or-highest)?`},
 			Doc: "Oldest TLS.",
 		},
 		{Name: "reneg_sec", Kind: Int, Doc: "Seconds until new keys; 0 is never."},
@@ -111,7 +116,7 @@ var openvpnInstances = &Resource{
 		{Name: "remote_random", Kind: Bool, Default: off, Doc: "Try the servers in random order."},
 		{Name: "route_nopull", Kind: Bool, Default: off, Doc: "Ignore routes that the server pushes."},
 		{
-			Name: "redirect_gateway", Format: pattern("flags such as def1", `[a-z0-9! -]+`),
+			Name: "redirect_gateway", Format: &Format{Noun: "flags such as def1", Pattern: `[a-z0-9! -]+`},
 			Doc: "Send all traffic through the tunnel.",
 		},
 		{Name: "mode", Enum: "p2p server", Doc: "Whether to serve many clients. `server` implies it."},
@@ -119,16 +124,18 @@ var openvpnInstances = &Resource{
 		{Name: "max_clients", Kind: Int, Range: atLeastOne, Doc: "Clients at once."},
 		{Name: "client_config_dir", Format: plainPath, Doc: "Directory with a file for each client."},
 		{
-			Name: "ifconfig_pool_persist", Format: pattern("an absolute path, then perhaps seconds", `/\S+( [0-9]+)?`),
-			Doc: "File in which clients' addresses are kept.",
+			Name:   "ifconfig_pool_persist",
+			Format: &Format{Noun: "an absolute path, then perhaps seconds", Pattern: `/\S+( [0-9]+)?`},
+			Doc:    "File in which clients' addresses are kept.",
 		},
-		{Name: "tun_mtu", Kind: Int, Range: between(100, 65535), Doc: "MTU of the tunnel."},
+		{Name: "tun_mtu", Kind: Int, Range: &Range{100, 65535}, Doc: "MTU of the tunnel."},
 		{
-			Name: "mssfix", Kind: IntOrString, Format: pattern("bytes, then mtu or fixed", `[0-9]+ (mtu|fixed)`),
-			Doc: "Bytes that TCP packets are held to.",
+			Name: "mssfix", Kind: IntOrString,
+			Format: &Format{Noun: "bytes, then mtu or fixed", Pattern: `[0-9]+ (mtu|fixed)`},
+			Doc:    "Bytes that TCP packets are held to.",
 		},
 		{
-			Name: "script_security", Kind: Int, Range: between(0, 3), Root: true,
+			Name: "script_security", Kind: Int, Range: &Range{0, 3}, Root: true,
 			Doc: "Scripts run from 2 up. Unset means 2.",
 		},
 		{Name: "up", Root: true, Doc: "Command to run when the tunnel is up."},
@@ -136,7 +143,7 @@ var openvpnInstances = &Resource{
 	},
 }
 
-var openvpnCipher = pattern("a cipher such as AES-256-GCM", `[A-Za-z0-9?:-]+`)
+var openvpnCipher = &Format{Noun: "a cipher such as AES-256-GCM", Pattern: `[A-Za-z0-9?:-]+`}
 
 func openvpnRuns(s *uci.Section, stored string) string {
 	if servicesTrue.Has(s.Get("enable")) {
@@ -161,9 +168,6 @@ func openvpnCheck(d Draft) {
 	}
 	if d.Has("config") {
 		return // the other options are not read
-	}
-	if d.Value("enabled") == on {
-		d.Require("dev", "for an enabled instance without config, or OpenVPN exits; tun suits most")
 	}
 	if d.Value("ncp_disable") == on {
 		d.Conflict("ncp_disable", "is gone since OpenVPN 2.6, which exits on it; name one cipher in data_ciphers")

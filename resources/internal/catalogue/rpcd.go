@@ -14,7 +14,7 @@ var rpcdConfig = &Resource{
 	Doc:     "The daemon behind LuCI. It reads this at its next restart, which logs everyone out.",
 	Fields: []Field{
 		{Name: "socket", Format: plainPath, Doc: "Socket of ubus. Unset is the usual one."},
-		{Name: "timeout", Kind: Int, Range: between(1, 600), Default: "120", Doc: "Seconds that a command may run."},
+		{Name: "timeout", Kind: Int, Range: &Range{1, 600}, Default: "120", Doc: "Seconds that a command may run."},
 	},
 }
 
@@ -37,8 +37,10 @@ var rpcdLogins = &Resource{
 		{Name: "username", Required: true, Doc: "Name to log in with."},
 		{
 			Name: "password", Secret: true,
-			Format: pattern("a hash from `uhttpd -m`, or $p$USER, as plain text never matches", `\$[0-9a-z]+\$\S+`),
-			Doc:    "A crypt hash, or $p$USER for the password of a system user.",
+			Format: &Format{
+				Noun: "a hash from `uhttpd -m`, or $p$USER, as plain text never matches", Pattern: `\$[0-9a-z]+\$\S+`,
+			},
+			Doc: "A crypt hash, or $p$USER for the password of a system user.",
 		},
 		{Name: "read", Kind: List, ListOnly: true, Doc: "Access groups to read; * is all, and ! excludes."},
 		{Name: "write", Kind: List, ListOnly: true, Doc: "Access groups to read and write, likewise."},

@@ -95,4 +95,4 @@ func servicesIfSet(s *uci.Section, option, stored string) string {
 }
 
 // servicesQuoted is for text that an init script puts between double quotes.
-var servicesQuoted = pattern(`text without " or \`, `[^"\\]*`)
+var servicesQuoted = &Format{Noun: `text without " or \`, Pattern: `[^"\\]*`}

@@ -5,7 +5,7 @@ package catalogue
 
 func uhttpdCertsInV2(r *Resource) {
 	r.field("commonname").Required = true
-	r.field("bits").Range = between(1024, 16384)
+	r.field("bits").Range = &Range{1024, 16384}
 }
 
 func sqmQueuesInV2(r *Resource) {
@@ -24,8 +24,8 @@ func mwan3GlobalsInV2(r *Resource) { r.field("logging").Dialect = Shell }
 func mwan3InterfacesInV2(r *Resource) {
 	r.field("family").Required = true
 	r.field("track_ip").Format = ipAddress
-	r.field("probe_count").Range = between(1, 10)
-	r.field("timeout").Range = between(1, 60)
+	r.field("probe_count").Range = &Range{1, 10}
+	r.field("timeout").Range = &Range{1, 60}
 }
 
 func mwan3PoliciesInV2(r *Resource) {

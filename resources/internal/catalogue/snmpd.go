@@ -91,7 +91,7 @@ var snmpdSystem = &Resource{
 		{Name: "sys_descr", Option: "sysDescr", Doc: "Description."},
 		{Name: "sys_object_id", Option: "sysObjectID", Format: word, Doc: "Object id."},
 		{
-			Name: "sys_services", Kind: Int, Option: "sysService", Range: between(0, 127),
+			Name: "sys_services", Kind: Int, Option: "sysService", Range: &Range{0, 127},
 			Quirks: &Quirks{Formerly: "sysServices"},
 			Doc:    "Layers served, as bits.",
 		},

@@ -31,8 +31,9 @@ var sqmQueues = &Resource{
 			Doc:    "Queueing discipline. The cake scripts ignore it, and htb is refused.",
 		},
 		{
-			Name: "script", Enum: sqmScripts, Format: pattern("another .qos file", `[A-Za-z0-9_][A-Za-z0-9_.-]*\.qos`),
-			Doc: "Set-up script in /usr/lib/sqm. An enabled queue needs one.",
+			Name: "script", Enum: sqmScripts,
+			Format: &Format{Noun: "another .qos file", Pattern: `[A-Za-z0-9_][A-Za-z0-9_.-]*\.qos`},
+			Doc:    "Set-up script in /usr/lib/sqm. Without one, nothing is shaped.",
 		},
 		{Name: "linklayer", Enum: "none ethernet atm", Default: "none", Doc: "Framing to account for."},
 		{
@@ -68,7 +69,7 @@ var sqmQueues = &Resource{
 		{Name: "iqdisc_opts", Format: sqmWords, Doc: "Further words for the incoming qdisc."},
 		{Name: "eqdisc_opts", Format: sqmWords, Doc: "Further words for the outgoing qdisc."},
 		{Name: "debug_logging", Kind: Bool, Default: off, Doc: "Log to a file in /var/run/sqm."},
-		{Name: "verbosity", Kind: Int, Range: between(0, 10), Default: "5", Doc: "How much to log."},
+		{Name: "verbosity", Kind: Int, Range: &Range{0, 10}, Default: "5", Doc: "How much to log."},
 		{Name: "qdisc_advanced", Kind: Bool, Default: off, Doc: sqmForLuCI},
 		{Name: "qdisc_really_really_advanced", Kind: Bool, Default: off, Doc: sqmForLuCI},
 		{Name: "linklayer_advanced", Kind: Bool, Default: off, Doc: sqmForLuCI},
@@ -87,9 +88,6 @@ func sqmCheckQueue(d Draft) {
 		d.InvalidFormat("interface", "must be the name of a kernel device, of at most 15 characters")
 	}
 	servicesRefuseValues(d, "qdisc", "htb", "which the scripts shape with and cannot queue with; use cake or fq_codel")
-	if d.Value("enabled") == on {
-		d.Require("script", "for an enabled queue, or nothing is shaped; piece_of_cake.qos suits most lines")
-	}
 }
 
 func sqmCheckRouter(d Draft) {
@@ -115,6 +113,8 @@ const (
 )
 
 var (
-	sqmTarget = pattern("auto, default, or a whole number with a unit, such as 5ms", `auto|default|[0-9]+[mu]?s(ecs?)?`)
-	sqmWords  = pattern("words for tc, such as nat dual-srchost", `[A-Za-z0-9_.:/% -]+`)
+	sqmTarget = &Format{
+		Noun: "auto, default, or a whole number with a unit, such as 5ms", Pattern: `auto|default|[0-9]+[mu]?s(ecs?)?`,
+	}
+	sqmWords = &Format{Noun: "words for tc, such as nat dual-srchost", Pattern: `[A-Za-z0-9_.:/% -]+`}
 )

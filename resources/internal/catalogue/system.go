@@ -21,7 +21,7 @@ var systemSettings = &Resource{
 		{Name: "log_proto", Enum: "udp tcp", Default: "udp", Doc: "Protocol for the remote log."},
 		{Name: "log_remote", Kind: Bool, Default: on, Doc: "Send the log to `log_ip`, if that is set."},
 		{
-			Name: "urandom_seed", Format: pattern("an absolute path, or 0", `/\S*|0`),
+			Name: "urandom_seed", Format: &Format{Noun: "an absolute path, or 0", Pattern: `/\S*|0`},
 			Doc: "File in which a seed is saved at each boot.",
 		},
 	},
@@ -32,7 +32,7 @@ var systemSettings = &Resource{
 		{Name: "log_hostname", Format: word, Doc: "Name in the remote log. Unset is the host name."},
 		{Name: "log_prefix", Doc: "Text before each line of the remote log."},
 		{Name: "log_trailer_null", Kind: Bool, Default: off, Doc: "End lines sent by TCP with NUL."},
-		{Name: "conloglevel", Kind: Int, Range: between(1, 8), Doc: "The console shows kernel messages below this."},
+		{Name: "conloglevel", Kind: Int, Range: &Range{1, 8}, Doc: "The console shows kernel messages below this."},
 		{Name: "buffersize", Kind: Int, Doc: "Bytes that dmesg reads, to no lasting effect."},
 		{
 			Name: "cronloglevel", Kind: Int,
@@ -40,7 +40,7 @@ var systemSettings = &Resource{
 		},
 		{Name: "ttylogin", Kind: Bool, Dialect: DigitOnly, Default: off, Doc: "The console asks for a password."},
 		{
-			Name: "compat_version", Format: pattern("a version such as 1.1", `[0-9]+\.[0-9]+`),
+			Name: "compat_version", Format: &Format{Noun: "a version such as 1.1", Pattern: `[0-9]+\.[0-9]+`},
 			Doc: "Version of the configuration, which sysupgrade compares with an image's.",
 		},
 		{
@@ -52,8 +52,9 @@ var systemSettings = &Resource{
 			Doc: "MiB of zram swap, from the next boot. Unset is half the RAM.",
 		},
 		{
-			Name: "zram_comp_algo", Format: pattern("a name such as lzo or zstd", `[a-z0-9][a-z0-9-]*`), Default: "lzo",
-			Doc: "Compression of zram swap, from the next boot.",
+			Name: "zram_comp_algo", Format: &Format{Noun: "a name such as lzo or zstd", Pattern: `[a-z0-9][a-z0-9-]*`},
+			Default: "lzo",
+			Doc:     "Compression of zram swap, from the next boot.",
 		},
 		{
 			Name: "zram_priority", Kind: Int, Range: swapPriority, Default: "100",
@@ -101,8 +102,9 @@ var timeservers = &Resource{
 }
 
 func checkTimeserver(d Draft) {
-	if id := d.Section().Name; id != "" && id != timeserverID {
-		d.Conflict("id", "must be ntp, or sysntpd ignores the section")
+	// The original's provider tests itself with an empty one, in which there is nothing to ignore.
+	if s := d.Section(); s.Name != "" && s.Name != timeserverID && len(s.Options) > 0 {
+		d.Conflict("id", "must be ntp, or sysntpd ignores the section; if ntp exists, change that")
 	}
 	checkTimeSource(d)
 }

@@ -71,7 +71,9 @@ var systemGPIOSwitches = &Resource{
 
 var (
 	// sysfsName has no slash, because the init scripts put it in paths that they write to or run.
-	sysfsName     = pattern("a name without white space, /, *, ? or [", `[^\s/*?\[.][^\s/*?\[]*`)
-	ledMask       = pattern("a mask such as 0x1e", `(0[xX])?[0-9A-Fa-f]{1,8}`)
-	ledNetdevMode = pattern("an event such as link, tx or rx", `link(_[0-9]+)?|[tr]x(_err)?|(half|full)_duplex`)
+	sysfsName     = &Format{Noun: "a name without white space, /, *, ? or [", Pattern: `[^\s/*?\[.][^\s/*?\[]*`}
+	ledMask       = &Format{Noun: "a mask such as 0x1e", Pattern: `(0[xX])?[0-9A-Fa-f]{1,8}`}
+	ledNetdevMode = &Format{
+		Noun: "an event such as link, tx or rx", Pattern: `link(_[0-9]+)?|[tr]x(_err)?|(half|full)_duplex`,
+	}
 )

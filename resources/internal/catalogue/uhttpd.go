@@ -51,13 +51,17 @@ var uhttpdInstances = &Resource{
 		},
 		{Name: "config", Format: filePath, Root: true, Doc: "File in the format of httpd.conf."},
 		{
-			Name: "interpreter", Kind: List, Root: true, Format: pattern(".suffix=/program", `\.[^\s=]*=/\S+`),
-			Doc: "Programs that run files, as .suffix=/program.",
+			Name: "interpreter", Kind: List, Root: true,
+			Format: &Format{Noun: ".suffix=/program", Pattern: `\.[^\s=]*=/\S+`},
+			Doc:    "Programs that run files, as .suffix=/program.",
 		},
 		{Name: "alias", Kind: List, Root: true, Format: word, Doc: "CGI aliases, as prefix=path."},
 		{Name: "json_script", Kind: List, Root: true, Format: plainPath, Doc: "Files of request handlers."},
 		{Name: "lua_handler", Format: filePath, Root: true, Doc: "Handler of an older, plain `lua_prefix` option."},
-		{Name: "ubus_prefix", Format: pattern("a URL path such as /ubus", `/\S*`), Doc: "URL prefix of ubus."},
+		{
+			Name: "ubus_prefix", Format: &Format{Noun: "a URL path such as /ubus", Pattern: `/\S*`},
+			Doc: "URL prefix of ubus.",
+		},
 		{Name: "ubus_socket", Format: filePath, Doc: "Socket of ubus."},
 		{Name: "ubus_cors", Kind: Bool, Default: off, Doc: "Let other origins call ubus."},
 		{Name: "no_ubusauth", Kind: Bool, Default: off, Root: true, Doc: "Let anyone call ubus, as root."},
@@ -112,8 +116,8 @@ var uhttpdCerts = &Resource{
 	Doc:     "How uhttpd generates its certificate.",
 	Fields: []Field{
 		{Name: "commonname", Default: "OpenWrt", Doc: "Common name."},
-		{Name: "days", Kind: Int, Range: between(1, 36500), Default: "397", Doc: "Days of validity."},
-		{Name: "bits", Kind: Int, Range: between(1, 16384), Default: "2048", Doc: "Size of an RSA key, at least 1024."},
+		{Name: "days", Kind: Int, Range: &Range{1, 36500}, Default: "397", Doc: "Days of validity."},
+		{Name: "bits", Kind: Int, Range: &Range{1, 16384}, Default: "2048", Doc: "Size of an RSA key, at least 1024."},
 		{Name: "organization", Doc: "Organisation. Unset means a random one."},
 		{Name: "location", Default: "Unknown", Doc: "Town."},
 		{Name: "state", Default: "Somewhere", Doc: "State."},
@@ -122,8 +126,9 @@ var uhttpdCerts = &Resource{
 	LaterFields: []Field{
 		{Name: "key_type", Enum: "rsa ec", Default: "rsa", Doc: "Kind of key."},
 		{
-			Name: "ec_curve", Format: pattern("a curve such as P-256", `[A-Za-z0-9-]+`), Default: "P-256",
-			Doc: "Curve of an ec key.",
+			Name: "ec_curve", Format: &Format{Noun: "a curve such as P-256", Pattern: `[A-Za-z0-9-]+`},
+			Default: "P-256",
+			Doc:     "Curve of an ec key.",
 		},
 	},
 }
@@ -134,8 +139,11 @@ func uhttpdCheckCert(d Draft) {
 	}
 }
 
-var listenAddress = syntax("address:port, such as 0.0.0.0:80 or [::]:80", func(s string) bool {
-	_, addrErr := netip.ParseAddrPort(s)
-	_, portErr := strconv.ParseUint(s, 10, 16)
-	return addrErr == nil || portErr == nil
-})
+var listenAddress = &Format{
+	Noun: "address:port, such as 0.0.0.0:80 or [::]:80",
+	Check: func(s string) bool {
+		_, addrErr := netip.ParseAddrPort(s)
+		_, portErr := strconv.ParseUint(s, 10, 16)
+		return addrErr == nil || portErr == nil
+	},
+}

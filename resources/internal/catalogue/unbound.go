@@ -22,11 +22,11 @@ var unboundServer = &Resource{
 			Doc: "Where names of DHCP clients come from.",
 		},
 		{
-			Name: "add_local_fqdn", Kind: Int, Range: between(0, 4), Default: "0",
+			Name: "add_local_fqdn", Kind: Int, Range: &Range{0, 4}, Default: "0",
 			Doc: "How many names the router's LAN addresses get.",
 		},
 		{
-			Name: "add_wan_fqdn", Kind: Int, Range: between(0, 4), Default: "0",
+			Name: "add_wan_fqdn", Kind: Int, Range: &Range{0, 4}, Default: "0",
 			Doc: "How many names the router's WAN addresses get.",
 		},
 		{
@@ -86,7 +86,7 @@ var unboundServer = &Resource{
 			Doc: "Interfaces whose changes restart unbound.",
 		},
 		{
-			Name: "add_extra_dns", Kind: Int, Range: between(0, 3), Default: "0",
+			Name: "add_extra_dns", Kind: Int, Range: &Range{0, 3}, Default: "0",
 			Doc: "Records to take from dhcp: 1 domain, 2 also mx and srv, 3 also cname.",
 		},
 		{Name: "dhcp4_slaac6", Kind: Bool, Default: off, Doc: "Name the SLAAC addresses of DHCPv4 clients."},
@@ -97,15 +97,15 @@ var unboundServer = &Resource{
 		{Name: "validator_ntp", Kind: Bool, Default: on, Doc: "Ignore signature dates until the clock is set."},
 		{Name: "query_min_strict", Kind: Bool, Default: off, Doc: "Never fall back from `query_minimize`."},
 		{Name: "rebind_localhost", Kind: Bool, Default: off, Doc: "Drop upstream answers with loopback addresses."},
-		{Name: "edns_size", Kind: Int, Range: between(512, 4096), Default: "1232", Doc: "Largest UDP answer in bytes."},
+		{Name: "edns_size", Kind: Int, Range: &Range{512, 4096}, Default: "1232", Doc: "Largest UDP answer in bytes."},
 		{Name: "rate_limit", Kind: Int, Default: "0", Doc: "Queries a second, above 10; 0 is any."},
 		{Name: "root_age", Kind: Int, Default: "9", Doc: "Days between saves of the root key to flash."},
 		{Name: "ttl_neg_max", Kind: Int, Default: "1000", Doc: "Most seconds to cache a negative answer."},
 		{
-			Name: "unbound_control", Kind: Int, Range: between(0, 4), Default: "0",
+			Name: "unbound_control", Kind: Int, Range: &Range{0, 4}, Default: "0",
 			Doc: "Access for unbound-control: 0 none, 1 local, above that with TLS.",
 		},
-		{Name: "verbosity", Kind: Int, Range: between(0, 5), Default: "1", Doc: "How much to log."},
+		{Name: "verbosity", Kind: Int, Range: &Range{0, 5}, Default: "1", Doc: "How much to log."},
 	},
 }
 
@@ -139,8 +139,10 @@ var unboundZones = &Resource{
 		{Name: "zone_name", Kind: List, ListOnly: true, Format: unboundName, Doc: "Domains; a dot means all."},
 		{
 			Name: "server", Kind: List, ListOnly: true,
-			Format: pattern("an address or name, then perhaps @port and #name",
-				`[A-Za-z0-9_.:-]+(@[0-9]{1,5})?(#[A-Za-z0-9_.-]+)?`),
+			Format: &Format{
+				Noun:    "an address or name, then perhaps @port and #name",
+				Pattern: `[A-Za-z0-9_.:-]+(@[0-9]{1,5})?(#[A-Za-z0-9_.-]+)?`,
+			},
 			Doc: "Servers, each with an optional @port and #name.",
 		},
 		{Name: "port", Kind: Int, Range: portNumber, Doc: "Port of the servers, without TLS."},
@@ -150,9 +152,11 @@ var unboundZones = &Resource{
 		{Name: "tls_port", Kind: Int, Range: portNumber, Default: "853", Doc: "Port for TLS."},
 		{Name: "tls_index", Format: hostName, Doc: "Name that the servers' certificates must have."},
 		{
-			Name:   "url_dir",
-			Format: pattern("an http or https URL without a login or query", `https?://[A-Za-z0-9_.:/~%\[\]-]+`),
-			Doc:    "Where an auth_zone is downloaded from, ending in /.",
+			Name: "url_dir",
+			Format: &Format{
+				Noun: "an http or https URL without a login or query", Pattern: `https?://[A-Za-z0-9_.:/~%\[\]-]+`,
+			},
+			Doc: "Where an auth_zone is downloaded from, ending in /.",
 		},
 		{
 			Name: "dns_assist", Enum: "none bind dnsmasq https-dns-proxy ipset-dns nsd unprotected-loop",
@@ -218,6 +222,6 @@ var unboundExt = &Resource{
 }
 
 var (
-	configLine  = pattern("one line of at most 256 characters", `.{1,256}`)
-	unboundName = pattern("a domain such as example.org., or a dot", `[A-Za-z0-9_.-]+`)
+	configLine  = &Format{Noun: "one line of at most 256 characters", Pattern: `.{1,256}`}
+	unboundName = &Format{Noun: "a domain such as example.org., or a dot", Pattern: `[A-Za-z0-9_.-]+`}
 )

@@ -27,6 +27,9 @@ func asV2(r Resource) *Resource {
 		r.Fields[i] = fieldInV2(r.Path, r.Fields[i])
 	}
 	r.Fields = append(r.Fields, droppedAfterV2[r.Path]...)
+	for _, name := range switchesDroppedAfterV2[r.Path].List() {
+		r.Fields = append(r.Fields, Field{Name: name, Kind: Bool, Default: off, Doc: unread})
+	}
 	reshapeForV2(&r)
 	if r.V2 != nil {
 		r.V2(&r)
@@ -90,24 +93,22 @@ var droppedAfterV2 = map[string][]Field{
 	"vnstat/config": {
 		{Name: "database_dir", Option: "DatabaseDir", Doc: unread},
 		{Name: "interface_5min_hours", Kind: Int, Option: "Interface5MinHours", Doc: unread},
-		{Name: "month_rotate", Kind: Int, Option: "MonthRotate", Range: between(1, 28), Doc: unread},
+		{Name: "month_rotate", Kind: Int, Option: "MonthRotate", Range: &Range{1, 28}, Doc: unread},
 	},
 	"mwan3/globals": {
 		{Name: "local_source", Format: word, Doc: unread},
 		{Name: "rtmon_interval", Kind: Int, Range: atLeastOne, Doc: unread},
 	},
-	"lldpd/config":   unreadFlags(off, "enable_lldpmed"),
-	"unbound/server": slices.Concat(unreadFlags(on, "enabled"), unreadFlags(off, "prefetch")),
+	"unbound/server": {{Name: "enabled", Kind: Bool, Default: on, Doc: unread}},
 	"usteer/config":  {{Name: "max_assoc_sta", Kind: Int, Doc: unread}},
-	"prometheus_node_exporter_lua/config": unreadFlags(off, `listen_ipv6 cpu meminfo netdev loadavg filesystem
-		diskstats uname netstat stat vmstat boottime entropy time hwmon textfile thermal_zone edac`),
 }
 
-func unreadFlags(unset, names string) (fields []Field) {
-	for name := range strings.FieldsSeq(names) {
-		fields = append(fields, Field{Name: name, Kind: Bool, Default: unset, Doc: unread})
-	}
-	return fields
+// switchesDroppedAfterV2 are more of those, each a Bool that reads as false.
+var switchesDroppedAfterV2 = map[string]Words{
+	"lldpd/config":   "enable_lldpmed",
+	"unbound/server": "prefetch",
+	"prometheus_node_exporter_lua/config": `listen_ipv6 cpu meminfo netdev loadavg filesystem
+		diskstats uname netstat stat vmstat boottime entropy time hwmon textfile thermal_zone edac`,
 }
 
 var vnstatInterfaces = &Resource{
@@ -124,20 +125,23 @@ var vnstatInterfaces = &Resource{
 }
 
 // InterfaceName is the form of "name", which API v2 takes for the id of a new interface.
-var InterfaceName = pattern("a letter, then up to 14 letters, digits or _", `[A-Za-z][A-Za-z0-9_]{0,14}`)
+var InterfaceName = &Format{Noun: "a letter, then up to 14 letters, digits or _", Pattern: `[A-Za-z][A-Za-z0-9_]{0,14}`}
 
 func reshapeForV2(r *Resource) {
 	switch r.Path {
 	case "dhcp/hosts":
 		r.field("macs").Quirks.ReportAs = "mac"
 		*r.field("tag") = Field{
-			Name: "tag", Loose: true, Format: pattern(`words without a comma, " or #`, `[^,"#]+`),
+			Name: "tag", Loose: true, Format: &Format{Noun: `words without a comma, " or #`, Pattern: `[^,"#]+`},
 			Doc: "Tags to set.",
 		}
 		r.Fields = append(r.Fields,
-			Field{Name: "mac", Quirks: &Quirks{Alias: true, Derive: firstOf("macs")}, Format: macPattern, Doc: "The first of `macs`."},
 			Field{
-				Name: "mac_aliases", Kind: List, Quirks: &Quirks{Alias: true, Derive: restOf("macs")}, Format: macPattern,
+				Name: "mac", Quirks: &Quirks{Alias: true, Derive: firstMAC}, Format: macPattern,
+				Doc: "The first of `macs`.",
+			},
+			Field{
+				Name: "mac_aliases", Kind: List, Quirks: &Quirks{Alias: true, Derive: otherMACs}, Format: macPattern,
 				Doc: "The rest of `macs`.",
 			})
 	case "network/interfaces":
@@ -166,4 +170,13 @@ func reshapeForV2(r *Resource) {
 	case "openvpn/instances":
 		r.field("key").Format = nil // provider 2.3.0's acceptance run sends one that is no path
 	}
+}
+
+func firstMAC(read func(string) []string) []string { return firstOf(read("macs")) }
+
+func otherMACs(read func(string) []string) []string {
+	if all := read("macs"); len(all) > 1 {
+		return all[1:]
+	}
+	return nil
 }

@@ -20,7 +20,7 @@ var watchcat = []*Resource{{
 	Fields: []Field{
 		{
 			Name: "mode", Enum: "ping_reboot periodic_reboot restart_iface run_script", Default: "ping_reboot",
-			Format: pattern("the older ping or always", `ping|all?ways`), Doc: "What it does.",
+			Format: &Format{Noun: "the older ping or always", Pattern: `ping|all?ways`}, Doc: "What it does.",
 		},
 		{Name: "period", Format: watchcatTime, Default: "120", Doc: "Time without an answer, or between reboots."},
 		{Name: "pinghosts", Kind: List, Joined: true, Format: hostOrIP, Default: "8.8.8.8", Doc: "Hosts to ping."},
@@ -42,7 +42,7 @@ var watchcat = []*Resource{{
 	},
 }}
 
-var watchcatTime = pattern("seconds, or a time such as 5m, 6h or 2d", `[1-9][0-9]{0,8}[smhd]?`)
+var watchcatTime = &Format{Noun: "seconds, or a time such as 5m, 6h or 2d", Pattern: `[1-9][0-9]{0,8}[smhd]?`}
 
 // watchcatSeconds is 0 for what is no time.
 func watchcatSeconds(time string) int64 {

@@ -26,19 +26,22 @@ var (
 	wifiNetworkIDs = &Reference{Package: "network", Type: "interface", Names: wifiNames, Noun: "an interface"}
 	wifiSSIDIDs    = &Reference{Package: "wireless", Type: "wifi-iface", Noun: "a wireless interface"}
 
-	wifiDetectedName = pattern("a name such as radio0", `radio[0-9]+`)
-	wifiDeviceName   = pattern("a name of letters, digits, _, . and -", `[A-Za-z0-9_.-]+`)
-	wifiNumber       = pattern("a number", `[0-9]{1,6}`)
-	wifiBridgeVLAN   = pattern("a VLAN such as 10 or 10:t", `[0-9]{1,4}(-[0-9]{1,4})?(:[tu*]+)?`)
-	wifiHexKey       = pattern("64 hexadecimal digits", `[0-9A-Fa-f]{64}`)
-	wifiPSK          = syntax("8 to 63 bytes long, or 64 hexadecimal digits", func(s string) bool {
-		return len(s) >= 8 && len(s) <= 63 || wifiHexKey.Valid(s)
-	})
+	wifiDetectedName = &Format{Noun: "a name such as radio0", Pattern: `radio[0-9]+`}
+	wifiDeviceName   = &Format{Noun: "a name of letters, digits, _, . and -", Pattern: `[A-Za-z0-9_.-]+`}
+	wifiNumber       = &Format{Noun: "a number", Pattern: `[0-9]{1,6}`}
+	wifiBridgeVLAN   = &Format{Noun: "a VLAN such as 10 or 10:t", Pattern: `[0-9]{1,4}(-[0-9]{1,4})?(:[tu*]+)?`}
+	wifiHexKey       = &Format{Noun: "64 hexadecimal digits", Pattern: `[0-9A-Fa-f]{64}`}
+	wifiPSK          = &Format{
+		Noun: "8 to 63 bytes long, or 64 hexadecimal digits",
+		Check: func(s string) bool {
+			return len(s) >= 8 && len(s) <= 63 || wifiHexKey.Valid(s)
+		},
+	}
 
-	wifiZeroToTwo = between(0, 2)
-	wifiSignal    = between(-128, 0)
-	wifiClients   = between(0, 2007)
-	wifiSSIDBytes = between(1, 32)
+	wifiZeroToTwo = &Range{0, 2}
+	wifiSignal    = &Range{-128, 0}
+	wifiClients   = &Range{0, 2007}
+	wifiSSIDBytes = &Range{1, 32}
 )
 
 func wifiNames(_ *uci.Section, value string) []string { return strings.Fields(value) }

@@ -26,10 +26,10 @@ var wirelessVLANs = &Resource{
 	Fields: []Field{
 		{Name: "iface", Kind: List, Loose: true, Joined: true, Format: word, Refers: wifiSSIDIDs, Doc: wifiIfaceDoc},
 		{
-			Name: "name", Required: true, Format: wifiDeviceName, Range: between(1, 13),
+			Name: "name", Required: true, Format: wifiDeviceName, Range: &Range{1, 13},
 			Doc: "End of its device's name, as in phy0-ap0-NAME, which has up to 15 bytes.",
 		},
-		{Name: "vid", Kind: Int, Required: true, Range: between(1, 4094), Doc: "VLAN id."},
+		{Name: "vid", Kind: Int, Required: true, Range: &Range{1, 4094}, Doc: "VLAN id."},
 		{
 			Name: "network", Kind: List, Loose: true, Compact: true, Format: word, Refers: wifiNetworkIDs,
 			Doc: "Interfaces that it is attached to.",
@@ -86,12 +86,12 @@ var wirelessStations = &Resource{
 			Doc: "Clients that may use the key; all if unset. One at most until 24.10.",
 		},
 		{Name: "key", Required: true, Secret: true, Doc: "Passphrase, of 8 to 63 bytes unless only for sae."},
-		{Name: "vid", Kind: Int, Range: between(1, 4094), Doc: "VLAN for these clients, from wireless/vlans."},
+		{Name: "vid", Kind: Int, Range: &Range{1, 4094}, Doc: "VLAN for these clients, from wireless/vlans."},
 		{Name: "disabled", Kind: Bool, Default: off, Doc: "Turn the key off."},
 	},
 }
 
-var wifiSAEParameter = pattern("a key with a parameter", `.*\|(mac|vlanid|id|pk)=.*`)
+var wifiSAEParameter = &Format{Noun: "a key with a parameter", Pattern: `.*\|(mac|vlanid|id|pk)=.*`}
 
 func wifiCheckStationKey(d Draft) {
 	if wifiSAEParameter.Valid(d.Value("key")) {

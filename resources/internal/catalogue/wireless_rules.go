@@ -169,8 +169,8 @@ const (
 )
 
 var (
-	wifiR0Holder = pattern("MAC,NASID,KEY", wifiHolderMAC+`[^, ]{1,48}[, ]`+wifiHolderKey)
-	wifiR1Holder = pattern("MAC,MAC,KEY", wifiHolderMAC+wifiHolderMAC+wifiHolderKey)
+	wifiR0Holder = &Format{Noun: "MAC,NASID,KEY", Pattern: wifiHolderMAC + `[^, ]{1,48}[, ]` + wifiHolderKey}
+	wifiR1Holder = &Format{Noun: "MAC,MAC,KEY", Pattern: wifiHolderMAC + wifiHolderMAC + wifiHolderKey}
 )
 
 func wifiCheckRoaming(d Draft, security string) {

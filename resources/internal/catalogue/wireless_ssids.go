@@ -1,7 +1,5 @@
 package catalogue
 
-import "strings"
-
 // No field here has an InForce. A client that reads an SSID, changes its encryption and sends it back would store
 // what the old encryption implied, such as no protection of management frames.
 var wirelessInterfaces = &Resource{
@@ -29,8 +27,11 @@ var wirelessInterfaces = &Resource{
 		{Name: "ssid", Range: wifiSSIDBytes, Doc: "Network name. Modes ap and adhoc need one."},
 		{
 			Name: "encryption", Default: "none", Enum: wifiEncryptions,
-			Format: pattern("one with a cipher, such as psk2+ccmp", "("+strings.ReplaceAll(wifiEncryptions, " ", "|")+
-				`)(\+(tkip|aes|ccmp|ccmp256|gcmp|gcmp256|open|shared))+`),
+			Format: &Format{
+				Noun: "one with a cipher, such as psk2+ccmp",
+				Pattern: `(none|wep|owe|psk[23]?|psk3?-mixed|sae(-mixed|-compat)?|wpa[23]?|wpa3?-mixed|wpa3-192)` +
+					`(\+(tkip|aes|ccmp|ccmp256|gcmp|gcmp256|open|shared))+`,
+			},
 			Doc: "Security. wep is refused. Until 24.10, sae-compat means sae.",
 		},
 		{Name: "key", Secret: true, Doc: "Passphrase of 8 to 63 bytes, or a PSK of 64 hexadecimal digits."},
@@ -40,15 +41,18 @@ var wirelessInterfaces = &Resource{
 		{Name: "ieee80211r", Kind: Bool, Default: off, Doc: "Fast roaming."},
 		{Name: "ft_over_ds", Kind: Bool, Default: off, Doc: "Roam through the wired network."},
 		{Name: "ft_psk_generate_local", Kind: Bool, Doc: "Derive roaming keys locally. Unset, only for psk modes."},
-		{Name: "mobility_domain", Format: pattern("four hexadecimal digits", `[0-9A-Fa-f]{4}`), Doc: "Roaming domain."},
+		{
+			Name: "mobility_domain", Format: &Format{Noun: "four hexadecimal digits", Pattern: `[0-9A-Fa-f]{4}`},
+			Doc: "Roaming domain.",
+		},
 		{Name: "nasid", Doc: "NAS identifier, of up to 48 bytes for roaming."},
 		{
-			Name: "reassociation_deadline", Kind: Int, Range: between(1000, 65535),
+			Name: "reassociation_deadline", Kind: Int, Range: &Range{1000, 65535},
 			Doc: "Time allowed for reassociation, in units of 1.024 ms. Unset is 20000, or 1000 until 24.10.",
 		},
 		{Name: "r0_key_lifetime", Kind: Int, Doc: "Lifetime of roaming keys, in minutes."},
 		{
-			Name: "r1_key_holder", Format: pattern("twelve hexadecimal digits", `[0-9A-Fa-f]{12}`),
+			Name: "r1_key_holder", Format: &Format{Noun: "twelve hexadecimal digits", Pattern: `[0-9A-Fa-f]{12}`},
 			Doc: "This access point's key holder id.",
 		},
 		{Name: "pmk_r1_push", Kind: Bool, Default: off, Doc: "Push roaming keys to the other access points."},
@@ -56,10 +60,11 @@ var wirelessInterfaces = &Resource{
 		{Name: "r1kh", Kind: List, Secret: true, Doc: "R1 key holders, as MAC,MAC,KEY. `[]` clears them."},
 	},
 	LaterFields: []Field{
-		{Name: "ifname", Format: wifiDeviceName, Range: between(1, 15), Doc: "Name of its device."},
+		{Name: "ifname", Format: wifiDeviceName, Range: &Range{1, 15}, Doc: "Name of its device."},
 		{
-			Name: "macaddr", Format: pattern(`a MAC address or "random"`, hexByte+`(:`+hexByte+`){5}|random`),
-			Doc: "MAC address of its device, or random.",
+			Name:   "macaddr",
+			Format: &Format{Noun: `a MAC address or "random"`, Pattern: hexByte + `(:` + hexByte + `){5}|random`},
+			Doc:    "MAC address of its device, or random.",
 		},
 		{Name: "bssid", Format: macAddress, Doc: "The access point or ad hoc cell to join."},
 		{Name: "mlo", Kind: Bool, Default: off, Doc: "One multi-link network on all its radios. Since 25.12."},
@@ -74,7 +79,7 @@ var wirelessInterfaces = &Resource{
 		{Name: "max_inactivity", Kind: Int, Default: "300", Doc: "Seconds before an idle client is polled."},
 		{Name: "skip_inactivity_poll", Kind: Bool, Default: off, Doc: "Drop idle clients without polling."},
 		{Name: "disassoc_low_ack", Kind: Bool, Default: on, Doc: "Drop clients that lose many frames."},
-		{Name: "dtim_period", Kind: Int, Default: "2", Range: between(1, 255), Doc: "Beacons between wake-ups."},
+		{Name: "dtim_period", Kind: Int, Default: "2", Range: &Range{1, 255}, Doc: "Beacons between wake-ups."},
 		{Name: "short_preamble", Kind: Bool, Default: on, Doc: "Allow short preambles."},
 		{Name: "wmm", Kind: Bool, Default: on, Doc: "Prioritise traffic. Always on since 25.12."},
 		{Name: "uapsd", Kind: Bool, Default: on, Doc: "Offer U-APSD power saving."},
@@ -92,7 +97,7 @@ var wirelessInterfaces = &Resource{
 		{Name: "wnm_sleep_mode", Kind: Bool, Default: off, Doc: "Let clients sleep long (802.11v)."},
 		{Name: "wnm_sleep_mode_no_keys", Kind: Bool, Default: off, Doc: "Send no keys when they wake."},
 		{Name: "time_advertisement", Kind: Int, Default: "0", Range: wifiZeroToTwo, Doc: "2 announces the time."},
-		{Name: "time_zone", Range: between(4, 255), Doc: "Time zone to announce, such as UTC0."},
+		{Name: "time_zone", Range: &Range{4, 255}, Doc: "Time zone to announce, such as UTC0."},
 		{Name: "mbo", Kind: Bool, Default: off, Doc: "Multiband operation."},
 
 		{
@@ -144,13 +149,13 @@ var wirelessInterfaces = &Resource{
 		{Name: "dynamic_vlan", Kind: Int, Range: wifiZeroToTwo, Doc: "VLANs from RADIUS: 1 optional, 2 required."},
 		{Name: "vlan_tagged_interface", Format: wifiDeviceName, Doc: "Device that carries those VLANs."},
 		{Name: "vlan_bridge", Format: wifiDeviceName, Doc: "Start of their bridges' names."},
-		{Name: "vlan_naming", Kind: Int, Default: "1", Range: between(0, 1), Doc: "0 names them vlan10, 1 eth0.10."},
+		{Name: "vlan_naming", Kind: Int, Default: "1", Range: &Range{0, 1}, Doc: "0 names them vlan10, 1 eth0.10."},
 		{Name: "vlan_file", Format: plainPath, Doc: "File of VLANs, instead of wireless/vlans."},
 		{Name: "per_sta_vif", Kind: Bool, Default: off, Doc: "Give each client a device of its own."},
 
 		{Name: "eap_type", Enum: "tls ttls peap fast", Doc: "A station's EAP method."},
 		{
-			Name: "auth", Format: pattern("a method such as PAP or EAP-MSCHAPV2", `[A-Za-z0-9= -]+`),
+			Name: "auth", Format: &Format{Noun: "a method such as PAP or EAP-MSCHAPV2", Pattern: `[A-Za-z0-9= -]+`},
 			Doc: "Its inner method. Unset is MSCHAPV2.",
 		},
 		{Name: "identity", Doc: "Its user name."},
@@ -167,19 +172,22 @@ var wirelessInterfaces = &Resource{
 		{Name: "domain_suffix_match", Kind: List, Format: word, Doc: "Domains that the server may be in."},
 
 		// 25.12 puts mesh_id between single quotes on a shell line.
-		{Name: "mesh_id", Range: wifiSSIDBytes, Format: pattern("text without '", `[^']+`), Doc: "Name of the mesh."},
+		{
+			Name: "mesh_id", Range: wifiSSIDBytes, Format: &Format{Noun: "text without '", Pattern: `[^']+`},
+			Doc: "Name of the mesh.",
+		},
 		{Name: "mesh_fwding", Kind: Bool, Doc: "Forward for other nodes. Turn it off for batman-adv."},
 		{Name: "mesh_nolearn", Kind: Bool, Doc: "Skip path discovery to neighbours."},
-		{Name: "mesh_rssi_threshold", Kind: Int, Range: between(-255, 1), Doc: "Weakest peer, in dBm. 0 admits all."},
-		{Name: "mesh_ttl", Kind: Int, Range: between(1, 255), Doc: "Most hops."},
-		{Name: "mesh_max_peer_links", Kind: Int, Range: between(0, 255), Doc: "Most peers."},
-		{Name: "mesh_hwmp_rootmode", Kind: Int, Range: between(0, 4), Doc: "2 to 4 make this a root node."},
-		{Name: "mesh_gate_announcements", Kind: Int, Range: between(0, 1), Doc: "1 announces a way out of the mesh."},
+		{Name: "mesh_rssi_threshold", Kind: Int, Range: &Range{-255, 1}, Doc: "Weakest peer, in dBm. 0 admits all."},
+		{Name: "mesh_ttl", Kind: Int, Range: &Range{1, 255}, Doc: "Most hops."},
+		{Name: "mesh_max_peer_links", Kind: Int, Range: &Range{0, 255}, Doc: "Most peers."},
+		{Name: "mesh_hwmp_rootmode", Kind: Int, Range: &Range{0, 4}, Doc: "2 to 4 make this a root node."},
+		{Name: "mesh_gate_announcements", Kind: Int, Range: &Range{0, 1}, Doc: "1 announces a way out of the mesh."},
 
 		{Name: "wds", Kind: Bool, Default: off, Doc: "Use four addresses, so that a station can bridge."},
 		{Name: "wds_bridge", Format: wifiDeviceName, Doc: "Bridge for such stations."},
 		{
-			Name: "multi_ap", Kind: Int, Default: "0", Range: between(0, 3),
+			Name: "multi_ap", Kind: Int, Default: "0", Range: &Range{0, 3},
 			Doc: "Multi-AP role: 1 backhaul, 2 fronthaul, 3 both.",
 		},
 		{Name: "multi_ap_backhaul_ssid", Range: wifiSSIDBytes, Doc: "Backhaul network that WPS hands out."},
@@ -187,7 +195,10 @@ var wirelessInterfaces = &Resource{
 
 		{Name: "wps_pushbutton", Kind: Bool, Default: off, Doc: "WPS by button, unless the network is hidden."},
 		{Name: "wps_label", Kind: Bool, Default: off, Doc: "WPS by PIN."},
-		{Name: "wps_pin", Secret: true, Format: pattern("4 or 8 digits", `([0-9]{4}){1,2}`), Doc: "That PIN."},
+		{
+			Name: "wps_pin", Secret: true, Format: &Format{Noun: "4 or 8 digits", Pattern: `([0-9]{4}){1,2}`},
+			Doc: "That PIN.",
+		},
 		{Name: "wps_device_name", Default: "OpenWrt AP", Range: wifiSSIDBytes, Doc: "Name shown by WPS."},
 		{Name: "ext_registrar", Kind: Bool, Default: off, Doc: "Allow WPS registrars on the bridge."},
 

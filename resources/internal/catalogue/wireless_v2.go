@@ -1,6 +1,6 @@
 package catalogue
 
 func wifiRadioInV2(r *Resource) {
-	r.field("channel").Range = between(0, 196)
-	r.field("txpower").Range = between(0, 30)
+	r.field("channel").Range = &Range{0, 196}
+	r.field("txpower").Range = &Range{0, 30}
 }

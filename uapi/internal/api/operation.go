@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"maps"
 	"net/http"
 	"reflect"
@@ -26,20 +27,34 @@ type operation struct {
 // noContent is the answer 204.
 type noContent struct{}
 
-// jsonOp makes an operation of a function, whose result is the answer.
+// jsonOp makes an operation of a function, whose result is the answer. Generic code is compiled again for each
+// type, so these two only pass the work on.
 func jsonOp[T any](summary string, serve func(*request) (T, error)) *operation {
-	op := handlerOp[T](summary, nil)
+	return encodingOp(summary, reflect.TypeFor[T](), func(req *request) ([]byte, error) {
+		value, err := serve(req)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(value)
+	})
+}
+
+// handlerOp makes an operation of a handler that encodes a T itself.
+func handlerOp[T any](summary string, serve handler) *operation {
+	return newOperation(summary, reflect.TypeFor[T](), serve)
+}
+
+func encodingOp(summary string, gives reflect.Type, encode func(*request) ([]byte, error)) *operation {
+	op := newOperation(summary, gives, nil)
 	op.serve = func(req *request) (*response, error) {
 		req.reply = http.Header{}
-		value, err := serve(req)
+		compact, err := encode(req)
 		if err != nil {
 			return nil, err
 		}
 		resp := emptyResponse(op.Status)
 		if op.Status != http.StatusNoContent {
-			if resp, err = jsonResponse(op.Status, value); err != nil {
-				return nil, err
-			}
+			resp = compactResponse(op.Status, compact)
 		}
 		maps.Copy(resp.header, req.reply)
 		return resp, nil
@@ -47,13 +62,9 @@ func jsonOp[T any](summary string, serve func(*request) (T, error)) *operation {
 	return op
 }
 
-// handlerOp makes an operation of a handler that encodes a T itself.
-func handlerOp[T any](summary string, serve handler) *operation {
-	op := &operation{
-		Operation: openapi.Operation{Summary: summary, Status: http.StatusOK, Gives: reflect.TypeFor[T]()},
-		serve:     serve,
-	}
-	if op.Gives == reflect.TypeFor[noContent]() {
+func newOperation(summary string, gives reflect.Type, serve handler) *operation {
+	op := &operation{Operation: openapi.Operation{Summary: summary, Status: http.StatusOK, Gives: gives}, serve: serve}
+	if gives == reflect.TypeFor[noContent]() {
 		op.Status = http.StatusNoContent
 	}
 	return op

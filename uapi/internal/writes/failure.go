@@ -45,7 +45,7 @@ func failure(cause, restoreErr error, redact *strings.Replacer) error {
 func withOutput(err error, redact *strings.Replacer) string {
 	text := redact.Replace(err.Error())
 	if failed, ok := errors.AsType[*openwrt.ProgramError](err); ok && strings.TrimSpace(failed.Output) != "" {
-		output := strings.TrimSpace(redact.Replace(failed.Output))
+		output := strings.TrimSpace(redact.Replace(withoutFileContent(failed.Output)))
 		separator := ": "
 		if strings.Contains(output, "\n") {
 			separator = ":\n"
@@ -53,6 +53,17 @@ func withOutput(err error, redact *strings.Replacer) string {
 		text += separator + output[max(0, len(output)-maxOutput):]
 	}
 	return text
+}
+
+// withoutFileContent drops fw4's quotations of a set's loadfile, which can be any file that root may read.
+func withoutFileContent(output string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(output) {
+		if !strings.HasPrefix(line, "[!] Skipping invalid entry ") {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
 }
 
 // redactor blanks the secrets of the given versions of packages, and of all on disk:
