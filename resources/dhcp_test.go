@@ -89,6 +89,7 @@ func TestWhatTheBasicDnsmasqLacks(t *testing.T) {
 			{"dhcp/tags", "", `{"dhcp_option":["option6:23,[::]"]}`, "dhcp_option:conflict"},
 			{"dhcp/tags", "", `{"dhcp_option":["3"]}`, "tag dhcp_option=[3]"},
 			{"dhcp/ipsets", "", `{"name":["vpn"],"domain":["a"]}`, "name:conflict"},
+			{"dhcp/relays", "", `{"local_addr":"2001:db8::7","server_addr":"2001:db8::9"}`, "local_addr:conflict"},
 			{"dhcp/dnsmasq", "dnsmasq s", `{"dbus":true}`, "dbus:conflict"},
 			{"dhcp/dnsmasq", "dnsmasq s", `{"connmark_allowlist_enable":1}`, "connmark_allowlist_enable:conflict"},
 		})

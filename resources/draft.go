@@ -95,6 +95,8 @@ func (d *draft) merge() {
 		kept := !d.replacing || f.Secret || f.Sticky || f.LaterFor(proto)
 		switch {
 		case f.derived() || d.bad[f.Name] || !sent && kept:
+		case !f.takenBy(proto) && f.Secret && value == nil && d.r.storing(f.StoredAs(), proto) == nil:
+			d.store(f, nil) // it was left by another proto, and the write asks to clear it
 		case !f.takenBy(proto):
 			d.refuseForProto(f, value, proto)
 		case d.echo && d.repeats(f, value):
@@ -124,16 +126,27 @@ func (d *draft) repeats(f *Field, value []string) bool {
 }
 
 func (d *draft) store(f *Field, value []string) {
-	if twin := f.quirks().NameOf; twin != "" && value != nil && d.changed[twin] && d.sent[twin] != nil {
-		if d.r.field(twin).readInt(value[0]) != first(d.sent[twin]) {
-			d.refuse(f.Name, Conflict, "is stored in the same option as %s; send only one of them", twin)
-		}
+	if number := d.sent[f.NameOf()]; number != nil && (value == nil || d.changed[f.NameOf()]) {
+		d.storeOverName(f, value, number)
+		return
 	}
 	d.changed[f.Name] = !d.repeats(f, value)
 	before := d.next.Get(f.StoredAs())
 	d.r.store(f, d.next, value)
 	if f.declared().Root && d.next.Get(f.StoredAs()) != before {
 		d.needsRaw = true
+	}
+}
+
+// storeOverName handles a write that gives a table's number, and says something of its name too.
+func (d *draft) storeOverName(f *Field, name, number []string) {
+	switch {
+	case name == nil:
+		d.next.Set(f.StoredAs(), number[0])
+	case d.r.field(f.NameOf()).readInt(name[0]) == number[0]:
+		d.next.Set(f.StoredAs(), name[0])
+	default:
+		d.refuse(f.Name, Conflict, "is stored in the same option as %s; send only one of them", f.NameOf())
 	}
 }
 

@@ -353,3 +353,14 @@ func TestAFirewallWriteCannotBreakAnotherSection(t *testing.T) {
 		}
 	}
 }
+
+func TestICMPTypesDoNotLimitTCPBesideThem(t *testing.T) {
+	const rule = "rule s\noption target ACCEPT\noption proto icmp\noption icmp_type echo-request"
+	checkWrites(t, smallRouter, []writeCase{
+		{"firewall/rules", rule, `{"match":{"proto":["icmp","tcp"]}}`, "match.icmp_type:conflict"},
+		{
+			"firewall/rules", rule, `{"match":{"proto":["icmp","tcp"],"dest_port":["22"]}}`,
+			"rule target=ACCEPT proto=[icmp tcp] icmp_type=echo-request dest_port=[22]",
+		},
+	})
+}

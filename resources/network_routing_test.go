@@ -97,3 +97,40 @@ func TestTablesByName(t *testing.T) {
 		{"network/rules", "", `{"lookup_name":"old"}`, "rule lookup=old"},
 	})
 }
+
+func TestRoutesThatTheKernelWouldRefuse(t *testing.T) {
+	const (
+		around = "config interface lan\noption proto static\noption device br\noption ipaddr 192.0.2.1/24\n" +
+			"config interface wan\noption proto dhcp\noption device eth1\n" +
+			"config route\noption interface lan\noption target 203.0.113.9\n"
+		route  = "route s\noption interface lan\noption target 10.0.0.0/8"
+		stored = "route interface=lan target=10.0.0.0/8 "
+	)
+	checkWritesWith(t, around, files{"/sbin/netifd": ""}, []writeCase{
+		{"network/routes", route, `{"gateway":"192.0.2.9"}`, stored + "gateway=192.0.2.9"},
+		{"network/routes", route, `{"gateway":"203.0.113.9"}`, stored + "gateway=203.0.113.9"},
+		{"network/routes", route, `{"gateway":"198.51.100.9"}`, "gateway:conflict"},
+		{"network/routes", route, `{"gateway":"198.51.100.9","onlink":true}`, stored + "gateway=198.51.100.9 onlink=1"},
+		{"network/routes", route, `{"onlink":true}`, "gateway:required"},
+		{"network/routes", route, `{"source":"192.0.2.1"}`, stored + "source=192.0.2.1"},
+		{"network/routes", route, `{"source":"192.0.2.7"}`, "source:conflict"},
+		{
+			"network/routes", route, `{"interface":"wan","gateway":"198.51.100.9"}`,
+			"route interface=wan target=10.0.0.0/8 gateway=198.51.100.9",
+		},
+		{"network/routes6", "", `{"interface":"lan","target":"::/0","gateway":"2001:db8::9"}`, "gateway:conflict"},
+		{
+			"network/routes6", "", `{"interface":"lan","target":"::/0","gateway":"fe80::9"}`,
+			"route6 interface=lan target=::/0 gateway=fe80::9",
+		},
+	})
+}
+
+func TestATableGoesFromItsNameToItsNumber(t *testing.T) {
+	const route = "route s\noption interface lan\noption target 10.0.0.0/8\noption table default"
+	checkWrites(t, smallRouter, []writeCase{
+		{"network/routes", route, `{"table":253,"table_name":null}`, "route interface=lan target=10.0.0.0/8 table=253"},
+		{"network/routes", route, `{"table":100,"table_name":"main"}`, "table_name:conflict"},
+		{"network/rules", "rule s\noption lookup main", `{"lookup":254,"lookup_name":null}`, "rule lookup=254"},
+	})
+}

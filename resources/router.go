@@ -35,6 +35,7 @@ type router struct {
 	packages map[string]*uci.Package
 	names    map[*Reference]map[string]bool
 	holders  map[*Field]map[string][]*uci.Section
+	byName   map[string]map[string][]*uci.Section
 	// err is the first failure to read a package.
 	err error
 }
@@ -46,6 +47,7 @@ func newRouter(config Config, files Files) *router {
 		packages: map[string]*uci.Package{},
 		names:    map[*Reference]map[string]bool{},
 		holders:  map[*Field]map[string][]*uci.Section{},
+		byName:   map[string]map[string][]*uci.Section{},
 	}
 }
 
@@ -97,4 +99,16 @@ func (r *router) holding(resource *Resource, f *Field, value string) []*uci.Sect
 		}
 	}
 	return r.holders[f][value]
+}
+
+// named indexes the sections of one type by their option "name".
+func (r *router) named(pkg, typ string) map[string][]*uci.Section {
+	key := pkg + "." + typ
+	if r.byName[key] == nil {
+		r.byName[key] = map[string][]*uci.Section{}
+		for _, s := range r.load(pkg).OfType(typ) {
+			r.byName[key][s.Get("name")] = append(r.byName[key][s.Get("name")], s)
+		}
+	}
+	return r.byName[key]
 }

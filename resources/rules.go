@@ -101,6 +101,8 @@ func (r *Resource) ownFaults(s *uci.Section, router *router) Invalid {
 
 func (d *draft) Package(name string) *uci.Package { return d.router.load(name) }
 
+func (d *draft) Named(pkg, typ, name string) []*uci.Section { return d.router.named(pkg, typ)[name] }
+
 func (d *draft) Others() []*uci.Section {
 	return slices.DeleteFunc(d.r.Sections(d.Package(d.r.Package)), d.isOwn)
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/uapi/uapi/pravo/internal/atomicfile"
 	"github.com/uapi/uapi/pravo/state"
 )
@@ -177,3 +179,38 @@ func (p *Plan) selected(only []string) (changes []*Change, _ error) {
 }
 
 func (c *Change) unapplied() bool { return c.Writes && !c.Applied }
+
+// fitTo gives the values of a saved change the attributes that its provider has gained since, as null.
+func (c *Change) fitTo(t *Task) {
+	if t == nil || t.Schema == nil {
+		return
+	}
+	for _, v := range []*Value{&c.Prior, &c.Planned} {
+		if !v.IsZero() {
+			v.Value = widened(v.Value, t.Schema.Type())
+		}
+	}
+}
+
+// widened keeps an attribute that the type lacks, so that the provider refuses the value.
+func widened(v cty.Value, typ cty.Type) cty.Value {
+	switch {
+	case !typ.IsObjectType() || !v.Type().IsObjectType() || v.Type().Equals(typ):
+		return v
+	case !v.IsKnown():
+		return cty.UnknownVal(typ)
+	case v.IsNull():
+		return cty.NullVal(typ)
+	}
+	attributes := map[string]cty.Value{}
+	for name, attributeType := range typ.AttributeTypes() {
+		attributes[name] = cty.NullVal(attributeType)
+	}
+	for name, value := range v.AsValueMap() {
+		attributes[name] = value
+		if typ.HasAttribute(name) {
+			attributes[name] = widened(value, typ.AttributeType(name))
+		}
+	}
+	return cty.ObjectVal(attributes)
+}

@@ -207,7 +207,7 @@ func (w *layerWriter) addCurated(k *kind, s section) (name string, ok bool) {
 		if s.member("has_"+f.Name) == "true" {
 			secrets = append(secrets, f.Name)
 		}
-		if l, n := leafOf(f.Name, s.member(f.Name)); l != nil && k.fields[f.Name] != nil {
+		if l, n := leafOf(f.Name, s.member(f.Name)); l != nil && k.fields[f.Name] != nil && r.fields[f.NameOf()] == nil {
 			k.check(l, &found)
 			r.fields[f.Name] = &setting{leaf: l}
 			put(doc, n, append([]string{"desired"}, strings.Split(f.Name, ".")...)...)

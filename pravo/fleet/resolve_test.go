@@ -76,7 +76,7 @@ func TestFaultsInDocumentsNameFileAndLine(t *testing.T) {
 		`l0/layer.yaml:7: there is no type FirewalRule; did you mean FirewallRule`: {"0\n---\ntype: FirewalRule\nname: r"},
 		`l0/layer.yaml:11: FirewallRule has no field src_zone; .* match.src_zone`:  {"0" + ruleR + "desired:\n  target: DROP\n  src_zone: wan"},
 		`l0/layer.yaml:9: FirewallRule: target .*ACCEPT`:                           {"0" + ruleR + "desired: {target: ALLOW}"},
-		`l0/layer.yaml:6: FirewallZone\[z\] needs name`: {"0\n---\ntype: FirewallZone\nname: z"},
+		`l0/layer.yaml:6: FirewallZone\[z\] needs name`:                            {"0\n---\ntype: FirewallZone\nname: z"},
 		`l0/layer.yaml:10: .* requires names File\[g\], which host h does not`:     {"0" + drop + "\nrequires: ['File[g]']"},
 		`l0/layer.yaml:\d+: dependency cycle between File\[f\] .* FirewallRule`:    {file + "desired: {path: /f}\nrequires: ['FirewallRule[r]']" + drop + "\nrequires: ['File[f]']"},
 		`l0/layer.yaml:9: File\[f\]: its source l0/none.txt cannot be read`:        {file + "desired: {path: /f, source: none.txt}"},

@@ -76,6 +76,8 @@ func TestABatchIsJudgedByItsResult(t *testing.T) {
 	check.Lacks(t, halfMended, "firewall/rules/block")
 	check.Contains(t, r.Call("POST", "/batch", batchOf(takeB, `PATCH /dhcp/hosts/b {"name":"b"}`)).Want(422).Body,
 		`"aborted_at_index": 0`, "is already used by b")
+	keyOnOpenNetwork := batchOf(`PATCH /wireless/interfaces/default_radio1 {"key":"long enough"}`)
+	check.Contains(t, r.Call("POST", "/batch", keyOnOpenNetwork).Want(422).Body, "the network is open")
 	r.WantFiles(before)
 
 	r.Call("POST", "/batch", batchOf(
@@ -165,4 +167,6 @@ func TestAWarningOfFw4FailsTheWriteThatCausedIt(t *testing.T) {
 	r.Call("PATCH", "/firewall/zones/guest", `{"masq":true}`).OK()
 	r.Call("DELETE", "/firewall/zones/guest?replacing=1", "").Want(204)
 	r.Call("PATCH", "/firewall/rules/block", `{"name":"warned of before"}`).OK()
+	r.V2().Call("PATCH", "/firewall/rules/block", `{"enabled":false}`).OK()
+	r.Call("PATCH", "/firewall/rules/block", `{"enabled":true}`).Refused(500, "reload_failed_restored")
 }

@@ -98,8 +98,8 @@ var unknownOptionsSample = sample{
 		"by a PUT": func(w *world) {
 			w.boot()
 			for _, version := range []string{"v2", "v3"} {
-				w.call(200, "PUT /api/"+version+"/wireless/interfaces/office",
-					`{"device":"radio0","network":"lan","encryption":"psk2","ssid":"put `+version+`"}`)
+				w.noteMembers(version, w.call(200, "PUT /api/"+version+"/wireless/interfaces/office",
+					`{"device":"radio0","network":"lan","mode":"ap","encryption":"psk2","ssid":"put `+version+`"}`))
 				w.wantConfig("wireless", "'put "+version+"'", "ieee80211w '2'", "vendor_knob '7'")
 			}
 		},

@@ -85,7 +85,7 @@ func tourUapi(w *world) {
 			w.noteMembers("GET "+version+path, w.call(200, "GET "+version+path, ""))
 		}
 		w.noteValues(version+" 404", w.call(404, "GET "+version+"/firewall/rules/none", ""), "message", "request_id")
-		w.noteValues(version+" 422", w.call(422, "POST "+version+"/firewall/rules", `{"target": "no"}`), "message", "request_id")
+		w.noteValues(version+" 422", w.call(422, "POST "+version+"/firewall/rules", `{"target": "maybe"}`), "message", "request_id")
 	}
 }
 

@@ -114,7 +114,7 @@ zone: #R.uapi_firewall_zone & {id: "first", name: "guest", extra: knob: "1", ext
 	check.Equal(t, "zone", r.Options("firewall", "first"), []string{"name=guest", "knob=1", "knobs=[a,b]"})
 	e.Declare(out + `
 zone: #R.uapi_firewall_zone & {id: "second", name: "guest"}`)
-	check.Contains(t, e.Apply(0), "verdict:     safe")
+	check.Lacks(t, e.Apply(0), "refused a dry run")
 	e.WantConverged()
 
 	before := r.Files()

@@ -85,6 +85,15 @@ func adviceOn(refusal *client.Error) string {
 	}
 }
 
+// withAdviceOnOrder is for a delete that other sections stand in the way of.
+func withAdviceOnOrder(err error) error {
+	if faultsOf(err) == nil {
+		return err
+	}
+	return fmt.Errorf("%w\n\nTerraform deletes before it updates. If this run also mends those sections, "+
+		`apply it under "uapictl guard", or mend them in an apply of their own first`, err)
+}
+
 // isNotFound is false of a 404 that is not uapi's: a wrong server must not empty the state.
 func isNotFound(err error) bool {
 	refusal, ok := errors.AsType[*client.Error](err)

@@ -222,7 +222,7 @@ func (m *managed) Delete(ctx context.Context, req resource.DeleteRequest, resp *
 		return m.remove(m.router.newExchange(ctx, &resp.Diagnostics), prior)
 	})
 	if err != nil && !isNotFound(err) {
-		m.reportError(&resp.Diagnostics, "Cannot delete", nil, err)
+		m.reportError(&resp.Diagnostics, "Cannot delete", nil, withAdviceOnOrder(err))
 	}
 }
 

@@ -10,6 +10,7 @@ var dhcpRelays = &Resource{
 	Later:   true,
 	Reloads: "dnsmasq?",
 	Rules:   checkDHCPRelay,
+	Across:  checkDHCPRelayIsBuiltIn,
 	Doc:     "DHCP requests to pass on to another server.",
 	Fields: []Field{
 		{Name: "local_addr", Required: true, Format: ipAddress, Doc: "The router's address on the clients' side."},
@@ -37,5 +38,11 @@ func checkDHCPRelay(d Draft) {
 		d.Conflict("server_addr", "must be an address if interface is set, or dnsmasq does not start")
 	case family(server) != 0 && family(server) != family(local):
 		d.Conflict("server_addr", "must be of the same family as local_addr, or dnsmasq takes it for a device")
+	}
+}
+
+func checkDHCPRelayIsBuiltIn(d Draft) {
+	if family(d.Value("local_addr")) == 6 && dnsmasqIsBasic(d) {
+		d.Conflict("local_addr", "is IPv6, which needs the package dnsmasq-full, or dnsmasq does not start")
 	}
 }

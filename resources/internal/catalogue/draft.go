@@ -47,6 +47,8 @@ type Draft interface {
 
 	// Package returns a uci package. One that is absent is empty.
 	Package(name string) *uci.Package
+	// Named returns the sections of a type in which the option "name" has a value. It takes no pass over them.
+	Named(pkg, typ, name string) []*uci.Section
 	// Others returns the resource's other sections.
 	Others() []*uci.Section
 	// Lacks reports whether the router is known not to have a file.

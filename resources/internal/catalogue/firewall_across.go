@@ -17,10 +17,7 @@ func fw4Named(d Draft, typ, name string) *uci.Section {
 		return nil
 	}
 	var disabled *uci.Section
-	for _, s := range d.Package("firewall").Sections() {
-		if s.Type != typ || s.Get("name") != name {
-			continue
-		}
+	for _, s := range d.Named("firewall", typ, name) {
 		if fw4Bool(s.Get("enabled")) != off {
 			return s
 		}

@@ -145,6 +145,8 @@ func fw4CheckICMP(d Draft) {
 	case slices.Contains(protos, "all") || !slices.ContainsFunc(protos, Words("icmp icmpv6").Has):
 		d.Conflict("match.icmp_type", "needs match.proto icmp, or fw4 ignores it and matches all traffic of %s",
 			strings.Join(protos, ", "))
+	case slices.ContainsFunc(protos, Words("tcp udp tcpudp").Has) && !d.Has("match.dest_port", "match.src_port"):
+		d.Conflict("match.icmp_type", "limits only icmp, so fw4 would match all TCP or UDP; give ports, or use two rules")
 	case slices.Contains(protos, "icmpv6") && fw4ICMPFamily(d.Values("match.icmp_type")) == 4:
 		d.Conflict("match.icmp_type", "has only IPv4 types, so fw4 would match all of icmpv6; use match.proto icmp")
 	}

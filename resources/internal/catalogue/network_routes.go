@@ -1,5 +1,14 @@
 package catalogue
 
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/internal/netconfig"
+	"github.com/uapi/uapi/openwrt/uci"
+)
+
 var networkRoutes = &Resource{
 	Path:    "network/routes",
 	Package: "network",
@@ -8,7 +17,7 @@ var networkRoutes = &Resource{
 	Dialect: Blobmsg,
 	Reloads: reloadNetwork,
 	Rules:   checkIPv4Route,
-	Across:  checkRouteTable,
+	Across:  checkRouteOnRouter,
 	V2:      networkRoutesInV2,
 	Doc:     "Static IPv4 routes.",
 	Fields: []Field{
@@ -18,7 +27,7 @@ var networkRoutes = &Resource{
 		},
 		{Name: "target", Required: true, Format: networkMaskedIPv4, Doc: "Destination."},
 		{Name: "netmask", Format: networkMask, Doc: "Netmask, if the target has no prefix length."},
-		{Name: "gateway", Format: ipv4Address, Doc: "Next hop."},
+		{Name: "gateway", Format: ipv4Address, Doc: "Next hop, on the interface's subnet unless `onlink`."},
 		{Name: "table", Kind: Int, Range: tableRange, Quirks: &Quirks{Names: tableNames}, Doc: "Routing table."},
 		{Name: "metric", Kind: Int, Range: unsigned32, Doc: "Metric. Unset is the interface's."},
 		{Name: "mtu", Kind: Int, Range: mtuRange, Doc: "MTU in bytes."},
@@ -49,7 +58,7 @@ var networkRoutes6 = &Resource{
 	Dialect: Blobmsg,
 	Reloads: reloadNetwork,
 	Rules:   checkRouteInterface,
-	Across:  checkRouteTable,
+	Across:  checkRouteOnRouter,
 	Doc:     "Static IPv6 routes.",
 	Fields: []Field{
 		{
@@ -57,7 +66,7 @@ var networkRoutes6 = &Resource{
 			Doc: "Outgoing interface. Required unless `type` rejects the traffic.",
 		},
 		{Name: "target", Required: true, Format: ipv6Network, Doc: "Destination."},
-		{Name: "gateway", Format: ipv6Address, Doc: "Next hop."},
+		{Name: "gateway", Format: ipv6Address, Doc: "Next hop, on the interface's subnet unless `onlink`."},
 		{Name: "table", Kind: Int, Range: tableRange, Quirks: &Quirks{Names: tableNames}, Doc: "Routing table."},
 		{Name: "metric", Kind: Int, Range: unsigned32, Doc: "Metric. Unset is the interface's."},
 		{Name: "mtu", Kind: Int, Range: mtuRange, Doc: "MTU in bytes."},
@@ -84,6 +93,9 @@ const (
 
 func checkIPv4Route(d Draft) {
 	checkRouteInterface(d)
+	if d.Value("onlink") == on {
+		d.Require("gateway", "with onlink, or the kernel refuses the route")
+	}
 	// The kernel lets only an IPv6 route have a gateway that it does not use.
 	typ, gateway := d.Value("type"), d.Value("gateway")
 	if networkRejectingTypes.Has(typ) && gateway != "" && gateway != "0.0.0.0" {
@@ -100,4 +112,61 @@ func checkRouteInterface(d Draft) {
 	}
 }
 
-func checkRouteTable(d Draft) { checkRoutingTable(d, "table_name", "drops the route") }
+func checkRouteOnRouter(d Draft) {
+	checkRoutingTable(d, "table_name", "drops the route")
+	// Without netifd, the addresses in uci say nothing of the kernel's.
+	if d.Lacks("/sbin/netifd") || d.Value("disabled") == on {
+		return
+	}
+	network := d.Package("network")
+	subnets, known := networkSubnetsOnLink(network, d.Value("interface"))
+	if !known {
+		return
+	}
+	gateway, err := netip.ParseAddr(d.Value("gateway"))
+	needsSubnet := err == nil && !gateway.IsUnspecified() && !gateway.IsLinkLocalUnicast() && d.Value("onlink") == off
+	if needsSubnet && !slices.ContainsFunc(subnets, func(p netip.Prefix) bool { return p.Contains(gateway) }) {
+		d.Conflict("gateway", "is on no subnet of %s, so the kernel refuses the route; mend it, or set onlink",
+			d.Value("interface"))
+	}
+	text, _, _ := strings.Cut(d.Value("source"), "/")
+	if source, err := netip.ParseAddr(text); err == nil && source.Is4() && !networkHasAddress(network, source) {
+		d.Conflict("source", "is no address of the router, so the kernel refuses the route")
+	}
+}
+
+// networkSubnetsOnLink returns what an interface reaches without a gateway. That is known only if it, and all that
+// share its device, have fixed addresses.
+func networkSubnetsOnLink(network *uci.Package, name string) (subnets []netip.Prefix, known bool) {
+	own := network.Section(name)
+	device := own.Get("device")
+	if device == "" || device[0] == '@' {
+		return nil, false
+	}
+	for _, s := range network.Sections() {
+		switch {
+		case s.Type == "interface" && (s.Get("device") == device || s.Get("device") == "@"+name):
+			if s.Get("proto") != "static" || s.Get("ptpaddr") != "" {
+				return nil, false
+			}
+			addresses, _ := netconfig.Static(s)
+			subnets = append(subnets, addresses...)
+			if s.Get("ip6assign") != "" {
+				subnets = append(subnets, netip.PrefixFrom(netip.IPv6Unspecified(), 0))
+			}
+		case strings.HasPrefix(s.Type, "route") && s.Get("interface") == name && s.Get("gateway") == "":
+			if target, ok := netconfig.Target(s); ok {
+				subnets = append(subnets, target)
+			}
+		}
+	}
+	return subnets, true
+}
+
+func networkHasAddress(network *uci.Package, address netip.Addr) bool {
+	return slices.ContainsFunc(network.OfType("interface"), func(s *uci.Section) bool {
+		fixed, _ := netconfig.Static(s)
+		return slices.ContainsFunc(fixed, func(p netip.Prefix) bool { return p.Addr() == address }) ||
+			strings.Contains(" "+s.Get("addresses"), " "+address.String())
+	})
+}

@@ -209,11 +209,21 @@ func runSteps(steps []*step, staging *writes.Staging) error {
 func judgeSteps(steps []*step, staging *writes.Staging) error {
 	for i, st := range steps {
 		standing, err := st.findings.Standing(staging.Config, st.route.endpoint.root)
+		// Some faults show only in the write itself, and only a write to the same section can mend those.
+		ownFault := slices.ContainsFunc(st.findings, func(f resources.Finding) bool { return !f.Relational })
+		if ownFault && standing == nil && !slices.ContainsFunc(steps[i+1:], st.isRewrittenBy) {
+			standing = st.findings
+		}
 		if err := cmp.Or(err, staging.Postpone(standing).Err()); err != nil {
 			return problem.InBatch(i, st.id, err)
 		}
 	}
 	return nil
+}
+
+func (st *step) isRewrittenBy(later *step) bool {
+	sameResource := later.op.verb != 0 && later.route.endpoint == st.route.endpoint
+	return sameResource && (later.section == nil || later.section.Name == st.section.Name)
 }
 
 func batchAnswer(req *request, steps []*step, outcome writes.Outcome) (*response, error) {

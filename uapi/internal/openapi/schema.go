@@ -60,6 +60,9 @@ func (s *Schema) orNull() *Schema {
 	if s.Enum != nil {
 		s.Enum = append(s.Enum, nil)
 	}
+	if s.AnyOf != nil {
+		s.AnyOf[0].Enum = append(s.AnyOf[0].Enum, nil)
+	}
 	return s
 }
 

@@ -77,11 +77,11 @@ func (l *windowLoad) run(vet Vet) (Outcome, error) {
 	if err := l.read(w); err != nil {
 		return outcome, err
 	}
-	record := l.readPostponed(w.Token)
-	if err := record.refuseStanding(l.Queue); err != nil {
+	if err := vet(l.armed, l.current); err != nil {
 		return outcome, err
 	}
-	if err := vet(l.armed, l.current); err != nil {
+	record := l.readPostponed(w.Token)
+	if err := record.refuseStanding(l.Queue); err != nil {
 		return outcome, err
 	}
 	budget, cancel := context.WithTimeout(context.Background(), l.settings().ReloadBudget)
@@ -90,7 +90,7 @@ func (l *windowLoad) run(vet Vet) (Outcome, error) {
 		Work:   work,
 		Before: l.armed,
 		Ran:    w.Running,
-		Blame:  record.Warned.blame(l.armed["firewall"], l.current["firewall"]),
+		Blame:  firewallJudge{old: l.armed["firewall"], next: l.current["firewall"], had: record.Warned}.hook(),
 	})
 	outcome.setReport(report, work)
 	if report.Late != nil {

@@ -47,38 +47,56 @@ func (q *Queue) needsBaseline(old, next *uci.Package) bool {
 	})
 }
 
-// blame returns the judge of fw4's warnings after a change from old to next. With a baseline, the change answers
-// for every new warning. Without one, it answers for the sections that it wrote.
-func (had baseline) blame(old, next *uci.Package) func([]openwrt.FirewallWarning) *openwrt.FirewallWarning {
-	if next == nil {
-		return nil
-	}
-	return func(warnings []openwrt.FirewallWarning) *openwrt.FirewallWarning {
-		written := writtenSections(old, next)
-		excused := maps.Clone(had)
-		// The sections that were not written use up the old warnings first.
-		for _, ofWritten := range []bool{false, true} {
-			for _, w := range warnings {
-				switch key := baselineKey(w); {
-				case written[w.Section.Name] != ofWritten:
-				case excused[key] > 0:
-					excused[key]--
-				case ofWritten || had != nil:
-					return &w
-				}
-			}
-		}
-		return nil
-	}
+// A firewallJudge says which of fw4's warnings a change has to answer for.
+type firewallJudge struct {
+	old, next *uci.Package
+	// had is nil if fw4 was not asked before. The change then answers only for the sections that it wrote.
+	had baseline
+	// dangling excuses the change for the sections that it did not write.
+	dangling bool
 }
 
-// writtenSections names the sections of next that say something new. Adopting or moving one does not.
-func writtenSections(old, next *uci.Package) map[string]bool {
-	names := map[string]bool{}
-	for _, c := range uci.Diff(old, next) {
-		if c.New != nil && (c.Old == nil || !c.Old.SameOptions(c.New)) {
-			names[c.New.Name] = true
+// hook is nil for a change that leaves the firewall alone.
+func (j firewallJudge) hook() func([]openwrt.FirewallWarning) *openwrt.FirewallWarning {
+	if j.next == nil {
+		return nil
+	}
+	return j.blame
+}
+
+func (j firewallJudge) blame(warnings []openwrt.FirewallWarning) *openwrt.FirewallWarning {
+	written := writtenSections(j.old, j.next)
+	excused := maps.Clone(j.had)
+	// The sections that were not written use up the old warnings first.
+	for _, ofWritten := range []bool{false, true} {
+		for _, w := range warnings {
+			change, isWritten := written[w.Section.Name]
+			switch key := baselineKey(w); {
+			case isWritten != ofWritten:
+			case excused[key] > 0 && !switchesOn(change):
+				excused[key]--
+			case isWritten || j.had != nil && !j.dangling:
+				return &w
+			}
 		}
 	}
-	return names
+	return nil
+}
+
+func switchesOn(c uci.Change) bool {
+	isOff := func(s *uci.Section) bool {
+		return slices.Contains([]string{"0", "off", "false", "no"}, s.Get("enabled"))
+	}
+	return isOff(c.Old) && !isOff(c.New)
+}
+
+// writtenSections has the sections of next that say something new, by name. Adopting or moving one does not count.
+func writtenSections(old, next *uci.Package) map[string]uci.Change {
+	written := map[string]uci.Change{}
+	for _, c := range uci.Diff(old, next) {
+		if c.New != nil && (c.Old == nil || !c.Old.SameOptions(c.New)) {
+			written[c.New.Name] = c
+		}
+	}
+	return written
 }

@@ -154,7 +154,7 @@ func (g *group) prepareJudgement() (baseline, error) {
 	if g.inWindow && g.window.Mode == applyconfirm.ReloadDeferred {
 		return nil, g.postpone()
 	}
-	if next := g.next["firewall"]; next != nil && !g.dangling && g.needsBaseline(g.old["firewall"], next) {
+	if next := g.next["firewall"]; next != nil && g.needsBaseline(g.old["firewall"], next) {
 		return g.takeBaseline(), nil
 	}
 	return nil, nil
@@ -176,7 +176,7 @@ func (g *group) commitAndLoad(budget context.Context, warned baseline) (report o
 	change := openwrt.Change{
 		Work:   g.now,
 		Before: g.old,
-		Blame:  warned.blame(g.old["firewall"], g.next["firewall"]),
+		Blame:  firewallJudge{g.old["firewall"], g.next["firewall"], warned, g.dangling}.hook(),
 	}
 	if report, err = g.reload(budget, change); err != nil {
 		return report, err
