@@ -102,6 +102,7 @@ func TestRoutesThatTheKernelWouldRefuse(t *testing.T) {
 	const (
 		around = "config interface lan\noption proto static\noption device br\noption ipaddr 192.0.2.1/24\n" +
 			"config interface wan\noption proto dhcp\noption device eth1\n" +
+			"config interface idle\noption proto none\noption device br\n" +
 			"config route\noption interface lan\noption target 203.0.113.9\n"
 		route  = "route s\noption interface lan\noption target 10.0.0.0/8"
 		stored = "route interface=lan target=10.0.0.0/8 "
@@ -111,6 +112,7 @@ func TestRoutesThatTheKernelWouldRefuse(t *testing.T) {
 		{"network/routes", route, `{"gateway":"203.0.113.9"}`, stored + "gateway=203.0.113.9"},
 		{"network/routes", route, `{"gateway":"198.51.100.9"}`, "gateway:conflict"},
 		{"network/routes", route, `{"gateway":"198.51.100.9","onlink":true}`, stored + "gateway=198.51.100.9 onlink=1"},
+		{"network/routes", route, `{"gateway":"192.0.2.9","type":"local"}`, "gateway:conflict"},
 		{"network/routes", route, `{"onlink":true}`, "gateway:required"},
 		{"network/routes", route, `{"source":"192.0.2.1"}`, stored + "source=192.0.2.1"},
 		{"network/routes", route, `{"source":"192.0.2.7"}`, "source:conflict"},

@@ -123,7 +123,6 @@ func (a *applier) lock(ctx context.Context, changes []*Change) (*state.Hold, err
 			return nil, err
 		}
 		c.task = task
-		c.fitTo(task)
 		a.changes[c.Addr] = c
 		addrs = append(addrs, c.Addr, c.storedAddr())
 	}

@@ -137,7 +137,7 @@ type Change struct {
 }
 
 func (c *Change) priorObject() plugin.Object {
-	return plugin.Object{Value: c.Prior.Value, Private: c.Private, Identity: c.Identity}
+	return plugin.Object{Value: c.fitted(c.Prior), Private: c.Private, Identity: c.Identity}
 }
 
 func (c *Change) setPrior(o plugin.Object) {

@@ -69,7 +69,7 @@ func (c *Change) checkKept(d decision) error {
 	if d.action != c.Action {
 		return stale(fmt.Sprintf("it was planned as %s, and now needs %s", c.Action, d.action))
 	}
-	if names := c.task.Schema.Departures(c.Planned.Value, d.Value); names != nil && !d.Loose {
+	if names := c.task.Schema.Departures(c.fitted(c.Planned), d.Value); names != nil && !d.Loose {
 		return stale("its " + names[0] + " would not be as planned")
 	}
 	return nil

@@ -180,16 +180,12 @@ func (p *Plan) selected(only []string) (changes []*Change, _ error) {
 
 func (c *Change) unapplied() bool { return c.Writes && !c.Applied }
 
-// fitTo gives the values of a saved change the attributes that its provider has gained since, as null.
-func (c *Change) fitTo(t *Task) {
-	if t == nil || t.Schema == nil {
-		return
+// fitted gives a value of a saved change the attributes that its provider has gained since, as null.
+func (c *Change) fitted(v Value) cty.Value {
+	if v.IsZero() || c.task == nil || c.task.Schema == nil {
+		return v.Value
 	}
-	for _, v := range []*Value{&c.Prior, &c.Planned} {
-		if !v.IsZero() {
-			v.Value = widened(v.Value, t.Schema.Type())
-		}
-	}
+	return widened(v.Value, c.task.Schema.Type())
 }
 
 // widened keeps an attribute that the type lacks, so that the provider refuses the value.

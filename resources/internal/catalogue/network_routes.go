@@ -1,6 +1,7 @@
 package catalogue
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -98,7 +99,7 @@ func checkIPv4Route(d Draft) {
 	}
 	// The kernel lets only an IPv6 route have a gateway that it does not use.
 	typ, gateway := d.Value("type"), d.Value("gateway")
-	if networkRejectingTypes.Has(typ) && gateway != "" && gateway != "0.0.0.0" {
+	if typ != "unicast" && networkRouteTypes.Has(typ) && gateway != "" && gateway != "0.0.0.0" {
 		d.Conflict("gateway", "must be left out for type %s, or the kernel refuses the route", typ)
 	}
 }
@@ -146,16 +147,17 @@ func networkSubnetsOnLink(network *uci.Package, name string) (subnets []netip.Pr
 	for _, s := range network.Sections() {
 		switch {
 		case s.Type == "interface" && (s.Get("device") == device || s.Get("device") == "@"+name):
-			if s.Get("proto") != "static" || s.Get("ptpaddr") != "" {
+			if proto := s.Get("proto"); proto != "static" && proto != "none" && proto != "" || s.Get("ptpaddr") != "" {
 				return nil, false
 			}
 			addresses, _ := netconfig.Static(s)
 			subnets = append(subnets, addresses...)
 			if s.Get("ip6assign") != "" {
-				subnets = append(subnets, netip.PrefixFrom(netip.IPv6Unspecified(), 0))
+				subnets = append(subnets, netip.MustParsePrefix("2000::/3"), netip.MustParsePrefix("fc00::/7"))
 			}
 		case strings.HasPrefix(s.Type, "route") && s.Get("interface") == name && s.Get("gateway") == "":
-			if target, ok := netconfig.Target(s); ok {
+			inMainTable := s.Get("table") == "" && cmp.Or(s.Get("type"), "unicast") == "unicast"
+			if target, ok := netconfig.Target(s); ok && inMainTable {
 				subnets = append(subnets, target)
 			}
 		}

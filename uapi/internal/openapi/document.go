@@ -47,7 +47,7 @@ type Document struct {
 	Security   []requirement                   `json:"security"`
 	Paths      map[string]map[string]operation `json:"paths"`
 	Components struct {
-		Schemas         map[string]*Schema           `json:"schemas"`
+		Schemas         map[string]json.RawMessage           `json:"schemas"`
 		Parameters      map[string]parameter         `json:"parameters"`
 		Responses       map[string]payload           `json:"responses"`
 		SecuritySchemes map[string]map[string]string `json:"securitySchemes"`
@@ -99,7 +99,7 @@ func New(major int) *Document {
 	d.Servers = []server{{"/api/v" + strconv.Itoa(major)}}
 	d.Security = []requirement{{"bearer": {}}}
 	d.Components.SecuritySchemes = map[string]map[string]string{"bearer": {"type": "http", "scheme": "bearer"}}
-	d.Components.Schemas = map[string]*Schema{}
+	d.Components.Schemas = map[string]json.RawMessage{}
 	d.Components.Responses = map[string]payload{"Error": {
 		Description: "A refusal or a failure.",
 		Content:     map[string]media{jsonType: {d.named(reflect.TypeFor[problem.Problem]())}},
@@ -240,7 +240,8 @@ func (d *Document) answer(op Operation) map[string]media {
 
 func (d *Document) define(name string, build func() *Schema) *Schema {
 	if d.Components.Schemas[name] == nil {
-		d.Components.Schemas[name] = build()
+		// Encoded at once, because the schemas of all resources would be a large part of the daemon's memory.
+		d.Components.Schemas[name], _ = json.Marshal(build()) //nolint:errchkjson // Its members are JSON.
 	}
 	return &Schema{Ref: "#/components/schemas/" + name}
 }
