@@ -106,7 +106,8 @@ func (f *Field) readInt(text string) string {
 	}
 	text, unit, _ := strings.Cut(strings.TrimSpace(text), "/")
 	n, err := strconv.ParseInt(text, 0, 64)
-	if err != nil || strings.ContainsAny(text, "_oO") || !strings.HasPrefix("second", unit) {
+	perSecond := unit == "" || catalogue.Words("s se sec seco secon second").Has(unit)
+	if err != nil || strings.ContainsAny(text, "_oO") || !perSecond {
 		return ""
 	}
 	return strconv.FormatInt(n, 10)

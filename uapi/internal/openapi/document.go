@@ -47,7 +47,7 @@ type Document struct {
 	Security   []requirement                   `json:"security"`
 	Paths      map[string]map[string]operation `json:"paths"`
 	Components struct {
-		Schemas         map[string]json.RawMessage           `json:"schemas"`
+		Schemas         map[string]json.RawMessage   `json:"schemas"`
 		Parameters      map[string]parameter         `json:"parameters"`
 		Responses       map[string]payload           `json:"responses"`
 		SecuritySchemes map[string]map[string]string `json:"securitySchemes"`
