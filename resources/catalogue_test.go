@@ -13,8 +13,8 @@ import (
 )
 
 // reservedNames are members of every resource, attributes that the provider adds, and words of Terraform.
-var reservedNames = strings.Fields(`id managed runtime etag extra extra_lists extra_secrets extra_digests origin on_destroy
-	write_id lazy_adoption connection count depends_on for_each lifecycle locals provider provisioner`)
+var reservedNames = strings.Fields(`id managed runtime etag extra extra_lists extra_secrets extra_digests origin
+	on_destroy write_id lazy_adoption connection count depends_on for_each lifecycle locals provider provisioner`)
 
 func TestDeclarationsAreWhole(t *testing.T) {
 	typeNames := map[string]bool{}

@@ -151,7 +151,8 @@ func (d *draft) storeOverName(f *Field, name, number []string) {
 }
 
 func (d *draft) refuseForProto(f *Field, value []string, proto string) {
-	leftBehind := value == nil || f.Kind == Bool && value[0] == off || d.stored(f, value[0]) && f.takenBy(protoOf(d.old))
+	saysNothing := value == nil || f.Kind == Bool && value[0] == off
+	leftBehind := saysNothing || f.takenBy(protoOf(d.old)) && d.stored(f, value[0])
 	if !leftBehind && !d.bad["proto"] && !d.r.lenient {
 		d.refuse(f.Name, Conflict, "is not used by proto %s, only by %s", proto, strings.Join(f.Protos, ", "))
 	}

@@ -105,7 +105,8 @@ func (d *draft) checkStored(f *Field) {
 	case isSet && value == nil && !d.r.reads(o.Name, d.old) && f.quirks().Names == nil && f.quirks().NameOf == "":
 		d.refuse(f.Name, InvalidType, "is stored in a form that its daemon does not read")
 	case f.Implies(first(value)):
-		d.refuse(f.Name, InvalidFormat, "is stored as %s, which makes its daemon drop the section; send it again", value[0])
+		d.refuse(f.Name, InvalidFormat,
+			"is stored as %s, which makes its daemon drop the section; send it again", value[0])
 	}
 	for i, text := range value {
 		n, err := strconv.ParseInt(text, 10, 64)

@@ -69,7 +69,9 @@ func TestMwan3GeneratedIDsFit(t *testing.T) {
 
 func TestAPIV2KeepsItsOwnLimits(t *testing.T) {
 	cases := map[string][2]string{
-		"mwan3/interfaces":  {`{"timeout":61,"max_ttl":0}`, "family:required max_ttl:out_of_range timeout:out_of_range"},
+		"mwan3/interfaces": {
+			`{"timeout":61,"max_ttl":0}`, "family:required max_ttl:out_of_range timeout:out_of_range",
+		},
 		"mwan3/rules":       {`{"id":"sixteen_letters2","use_policy":"p"}`, "rule use_policy=p"},
 		"openvpn/instances": {`{"ping":0}`, "ping:out_of_range"},
 		"sqm/queues":        {`{"interface":"wan","enabled":true}`, "queue interface=wan enabled=1"},

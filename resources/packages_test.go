@@ -56,7 +56,10 @@ func TestDDNSWrites(t *testing.T) {
 	)
 	checkWrites(t, smallRouter, []writeCase{
 		{path, "", `{"interface":"gone"}`, "service interface=gone"},
-		{path, "", `{"enabled":true,"interface":"gone"}`, "interface:conflict lookup_host:required service_name:required"},
+		{
+			path, "", `{"enabled":true,"interface":"gone"}`,
+			"interface:conflict lookup_host:required service_name:required",
+		},
 		{path, sound, `{"service_name":"a.example"}`, "service_name:conflict"},
 		{path, sound, `{"update_url":"http://[USERNAME]@a/[PARAMENC]"}`, "param_enc:required username:required"},
 		{path, sound, `{"update_url":"http://a/it's"}`, "update_url:invalid_format"},
@@ -84,7 +87,10 @@ func TestUpnpdAndMulticastWrites(t *testing.T) {
 		{"upnpd/config", stopped, `{"external_zone":"gone"}`, "upnpd enabled=0 external_zone=gone"},
 		{"upnpd/config", "upnpd s", `{"internal_iface":["lan","gone"]}`, "internal_iface[1]:conflict"},
 		{"upnpd/perm_rules", "", `{"int_addr":"fd00::/8"}`, "int_addr:invalid_format"},
-		{"igmpproxy/phyints", "", `{"network":"gone","zone":"gone"}`, "direction:required network:conflict zone:conflict"},
+		{
+			"igmpproxy/phyints", "", `{"network":"gone","zone":"gone"}`,
+			"direction:required network:conflict zone:conflict",
+		},
 		{"umdns/config", "umdns s", `{"network":["gone"]}`, "network[0]:conflict"},
 	})
 }
@@ -103,7 +109,10 @@ func TestAcmeWrites(t *testing.T) {
 		{path, old, `{"key_type":"ec256"}`, "key_type:conflict"},
 		{path, old, `{"key_type":"ec256","keylength":null}`, "cert domains=[a] key_type=ec256"},
 		{path, idle, `{"credentials":["A='b $c'","D=\"e\""]}`, `cert enabled=0 credentials=[A='b $c' D="e"]`},
-		{path, idle, `{"credentials":["A=b c","D=\"$e\""]}`, "credentials[0]:invalid_format credentials[1]:invalid_format"},
+		{
+			path, idle, `{"credentials":["A=b c","D=\"$e\""]}`,
+			"credentials[0]:invalid_format credentials[1]:invalid_format",
+		},
 	})
 }
 
@@ -114,7 +123,10 @@ func TestWatchcatWrites(t *testing.T) {
 		{path, "", `{"period":"1w"}`, "period:invalid_format"},
 		{path, "", `{"period":"1m"}`, "watchcat period=1m"},
 		{path, "", `{"period":"1m","pingperiod":"60"}`, "pingperiod:conflict"},
-		{path, "", `{"mode":"always","pingperiod":"1h","forcedelay":"0"}`, "watchcat mode=always pingperiod=1h forcedelay=0"},
+		{
+			path, "", `{"mode":"always","pingperiod":"1h","forcedelay":"0"}`,
+			"watchcat mode=always pingperiod=1h forcedelay=0",
+		},
 		{path, "", `{"period":"20","mmifacename":"wwan"}`, "period:out_of_range"},
 		{path, "", `{"period":"30","mmifacename":"wwan"}`, "watchcat period=30 mmifacename=wwan"},
 	})

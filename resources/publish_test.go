@@ -18,7 +18,8 @@ func TestEveryPublicMemberComesFromItsDeclaration(t *testing.T) {
 		for j := range r.Fields {
 			f, decl := &r.Fields[j], r.Fields[j].decl
 			sameMembersSet(t, r.Path+" "+f.Name, f, decl)
-			if f.Format != nil && (f.Format.Noun != decl.Format.Describe() || f.Format.Pattern != decl.Format.Anchored()) {
+			got, want := f.Format, decl.Format
+			if got != nil && (got.Noun != want.Describe() || got.Pattern != want.Anchored()) {
 				t.Errorf("%s %s: its format is not published as it is declared", r.Path, f.Name)
 			}
 			if f.Refers != nil {

@@ -41,10 +41,9 @@ func TestReferenceIsCurrent(t *testing.T) {
 
 const indexHead = `# Resources
 
-Each resource is one type of uci section. Find it below, and follow the link for its fields. The pages show API v3, and ` +
-	"`make docs`" + `
-generates them from the catalogue. [Reading and changing a section](sections.md) explains defaults, later fields and references,
-and the [API manual](api.md) explains the methods.
+Each resource is one type of uci section. Find it below, and follow the link for its fields. The pages show API v3,
+and ` + "`make docs`" + ` generates them from the catalogue. [Reading and changing a section](sections.md) explains
+defaults, later fields and references, and the [API manual](api.md) explains the methods.
 
 | Mark | Meaning |
 |---|---|
@@ -66,7 +65,8 @@ func reference() map[string]string {
 		domain, _ := r.Scope().Split()
 		page := "resources/" + domain + ".md"
 		if pages[page] == "" {
-			pages[page] = "# " + domain + "\n\nThe [index](../resources.md) lists every resource, and explains the marks.\n"
+			pages[page] = "# " + domain + "\n\n" +
+				"The [index](../resources.md) lists every resource, and explains the marks.\n"
 			index += "\n## " + domain + "\n\n| Resource | uci type | Holds |\n|---|---|---|\n"
 		}
 		summary, _, _ := strings.Cut(strings.TrimSuffix(r.Doc, "."), ". ")
@@ -85,7 +85,8 @@ func chapter(r *resources.Resource) string {
 		shape = "This is the first `%s` section in `/etc/config/%s`. "
 	}
 	fmt.Fprintf(&b, "\n## %s\n\n%s\n\n", r.Path, r.Doc)
-	fmt.Fprintf(&b, shape+"A write reloads %s. Its Terraform type is `%s`.\n", r.Type, r.Package, code(r.Reloads...), r.TypeName())
+	fmt.Fprintf(&b, shape+"A write reloads %s. Its Terraform type is `%s`.\n",
+		r.Type, r.Package, code(r.Reloads...), r.TypeName())
 	if r.NeedsRawScopes() {
 		b.WriteString("It names what runs as root, so a write takes the scopes of a raw one.\n")
 	}

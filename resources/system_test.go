@@ -30,7 +30,10 @@ func TestSystemWrites(t *testing.T) {
 		{"system", buffered, `{"log_size":128}`, "log_size:conflict"},
 		{"system", buffered, `{"log_size":128,"log_buffer_size":null}`, "system log_size=128"},
 		{"system", buffered, `{"log_size":64,"hostname":"a"}`, "system log_size=64 log_buffer_size=256 hostname=a"},
-		{"system", buffered + "\noption log_file /l", `{"log_size":8}`, "system log_size=8 log_buffer_size=256 log_file=/l"},
+		{
+			"system", buffered + "\noption log_file /l", `{"log_size":8}`,
+			"system log_size=8 log_buffer_size=256 log_file=/l",
+		},
 		{"system", "system s\noption log_size 64", `{"log_buffer_size":8}`, "system log_size=64 log_buffer_size=8"},
 
 		{"system/timeservers", "", `{"id":"backup","server":["a"]}`, "id:conflict"},
@@ -40,7 +43,10 @@ func TestSystemWrites(t *testing.T) {
 		{"system/timeservers", "", `{"use_dhcp":false,"enabled":false}`, "timeserver enabled=0 use_dhcp=0"},
 		{"system/timeservers", "", `{"dhcp_interface":["lan_6","gone"]}`, "dhcp_interface[1]:conflict"},
 
-		{"system/leds", "", `{"sysfs":"a","trigger":"netdev","mode":["link","up"]}`, "dev:required mode[1]:invalid_format"},
+		{
+			"system/leds", "", `{"sysfs":"a","trigger":"netdev","mode":["link","up"]}`,
+			"dev:required mode[1]:invalid_format",
+		},
 		{"system/leds", "", `{"sysfs":"a","trigger":"../b"}`, "trigger:invalid_format"},
 		{"system/gpio_switches", "", `{"value":true}`, "gpio_pin:required"},
 	})

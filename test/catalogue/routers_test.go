@@ -27,10 +27,12 @@ var truths = map[string]map[string][]string{
 	"readback-refuses-valid-value":  {"/network/interfaces/mobile": {`"proto": "qmi"`, `"apn": "apn.example"`}},
 	"readback-writes-wrong-default": {"/system": {`"log_remote": true`}},
 	"secret-in-import":              {"/raw/snmpd/noc": {`"host": "192.0.2.162"`, `"community": "********"`}},
-	"singleton-not-reproduced":      {"/dhcp/dnsmasq": {`"id": "inside"`}, "/dhcp/hosts/plotter": {`"instance": "inside"`}},
-	"spare-keeps-extra-sections":    {"/firewall/zones/uplink": {`"network": [ "uplink" ]`}},
-	"stale-reference-blocks":        {"/dhcp/servers/attic": {`"interface": "attic"`, `"ignore": true`}},
-	"takeover-keeps-old-options":    {"/wireless/devices/radio7": {`"disabled": false`}},
+	"singleton-not-reproduced": {
+		"/dhcp/dnsmasq": {`"id": "inside"`}, "/dhcp/hosts/plotter": {`"instance": "inside"`},
+	},
+	"spare-keeps-extra-sections": {"/firewall/zones/uplink": {`"network": [ "uplink" ]`}},
+	"stale-reference-blocks":     {"/dhcp/servers/attic": {`"interface": "attic"`, `"ignore": true`}},
+	"takeover-keeps-old-options": {"/wireless/devices/radio7": {`"disabled": false`}},
 }
 
 func TestSmallRoutersReadTrulyAndCanBeSentBack(t *testing.T) {

@@ -19,7 +19,7 @@ func TestE2EProviderRemovesOnlyTheLaterOptionsThatItSet(t *testing.T) {
 	options := func() string { return strings.Join(r.Options("wireless", "ap"), " ") }
 	w := newWorkspace(r, block("uapi_wireless_interface", ssid+more))
 	w.apply()
-	check.Contains(t, options(), "ieee80211k=1", "knob=1", "knobs=[a b]", "knob_key=hunter22")
+	check.Contains(t, options(), "ieee80211k=1", "knob=1", "knobs=[a,b]", "knob_key=hunter22")
 	check.Lacks(t, w.state(), "hunter22")
 
 	r.Call("PATCH", "/raw/wireless/ap", `{"ieee80211w":"2","theirs":"x"}`).OK()

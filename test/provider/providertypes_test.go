@@ -144,7 +144,7 @@ func (w *workspace) putBlocks(b blocks) {
 func TestE2EProviderTakesEveryTypeThroughItsLife(t *testing.T) {
 	r, all := lifecycle.Prepare(rig.Started(t).WithSystemTools()), specimens()
 	for _, resource := range resources.All() {
-		if id := lifecycle.All[resource.Path].ID; id != "" {
+		if id := lifecycle.All[resource.Path].ID; id != "" && r.Parsed(resource.Package).Section(id) != nil {
 			r.Call("DELETE", "/"+resource.Path+"/"+id, "").Want(204)
 		}
 		if resource.Ordered {

@@ -132,7 +132,8 @@ func fw4CheckPorts(d Draft, protos []string, ports ...string) {
 
 func fw4CheckICMP(d Draft) {
 	for i, name := range d.Values("match.icmp_type") {
-		if is4, is6 := fw4ICMPType(name); name == "any" {
+		is4, is6 := fw4ICMPType(name)
+		if name == "any" {
 			d.InvalidFormat(item("match.icmp_type", i), "would match only type 255; for every type, leave the list out")
 		} else if !is4 && !is6 {
 			d.InvalidFormat(item("match.icmp_type", i),
@@ -146,7 +147,8 @@ func fw4CheckICMP(d Draft) {
 		d.Conflict("match.icmp_type", "needs match.proto icmp, or fw4 ignores it and matches all traffic of %s",
 			strings.Join(protos, ", "))
 	case slices.ContainsFunc(protos, Words("tcp udp tcpudp").Has) && !d.Has("match.dest_port", "match.src_port"):
-		d.Conflict("match.icmp_type", "limits only icmp, so fw4 would match all TCP or UDP; give ports, or use two rules")
+		d.Conflict("match.icmp_type",
+			"limits only icmp, so fw4 would match all TCP or UDP; give ports, or use two rules")
 	case slices.Contains(protos, "icmpv6") && fw4ICMPFamily(d.Values("match.icmp_type")) == 4:
 		d.Conflict("match.icmp_type", "has only IPv4 types, so fw4 would match all of icmpv6; use match.proto icmp")
 	}

@@ -167,8 +167,9 @@ const (
 	reloadMwan3 Words = "mwan3"
 	// mwan3Verdicts stand in for a policy.
 	mwan3Verdicts Words = "default unreachable blackhole"
-	mwan3MaxID          = 15
 )
+
+const mwan3MaxID = 15
 
 func mwan3NewID(prefix, ulid string) string { return prefix + randomEnd(ulid, mwan3MaxID-len(prefix)) }
 

@@ -107,10 +107,9 @@ func sqmCheckRouter(d Draft) {
 	}
 }
 
-const (
-	sqmScripts Words = "piece_of_cake.qos simple.qos simplest.qos layer_cake.qos simplest_tbf.qos"
-	sqmForLuCI       = "Show more options in LuCI. They apply without it."
-)
+const sqmScripts Words = "piece_of_cake.qos simple.qos simplest.qos layer_cake.qos simplest_tbf.qos"
+
+const sqmForLuCI = "Show more options in LuCI. They apply without it."
 
 var (
 	sqmTarget = &Format{

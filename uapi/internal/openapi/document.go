@@ -133,7 +133,8 @@ func sharedParameters() []parameter {
 		query("path", "string", "A file to describe. Repeatable."),
 		query("name", "string", "List only this service, with its state. Repeatable."),
 		query("clear", "string", "Write-only fields to remove, with commas between them."),
-		query("replacing", "string", "1 deletes a section that others still name, because it is about to be made again."),
+		query("replacing", "string",
+			"1 deletes a section that others still name, because it is about to be made again."),
 		query("validate", "string", "1 also checks every stored section."),
 		header("If-Match", "ETags, one of which the resource must have."),
 		header("If-None-Match", "ETags that the resource must not have."),
@@ -270,7 +271,7 @@ func (d *Document) resource(r *resources.Resource, use Use) *Schema {
 		s.set("id", typed("string"), use == Response)
 		if use == Request || use == Patch {
 			extra := typed("object").orNull()
-			extra.Description = "Options that no field shows, as the stored view gives them. It needs a raw write's scopes."
+			extra.Description = "Options that no field shows. Changing them takes the scopes of a raw write."
 			s.set("extra", extra, false)
 			return s
 		}
