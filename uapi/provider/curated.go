@@ -83,6 +83,8 @@ func (r curatedShape) describe() description {
 			d.secrets = append(d.secrets, secretOf(f))
 			present := output("has_"+f.Name, tftypes.Bool, "Whether the router has a `"+f.Name+"`.")
 			d.attributes = append(d.attributes, present)
+		} else if r.Singleton() && f.Required { // the section that is taken over may have it
+			d.attributes = append(d.attributes, attributeOf(f).asOptional())
 		} else {
 			d.attributes = append(d.attributes, attributeOf(f))
 		}

@@ -53,7 +53,7 @@ var packages = map[string]Lifecycle{
 		Patch:   `"ext_ports":"1024-65535"`, Patched: "ext_ports=1024-65535",
 	},
 	"acme/config": {
-		Patch: `"debug":true`, Patched: "debug=1",
+		Patch: `"account_email":"you@example.org"`, Patched: "account_email=you@example.org",
 		Needs: map[string]string{"/etc/config/acme": "config acme\n\toption account_email 'me@example.org'\n"},
 	},
 	"acme/certs": {
