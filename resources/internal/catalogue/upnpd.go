@@ -44,10 +44,11 @@ var upnpdConfig = &Resource{
 		{Name: "presentation_url", Format: word, Doc: "Web page to announce."},
 		{Name: "serial_number", Doc: "Serial number to announce."},
 		{Name: "model_number", Doc: "Model number to announce."},
-		{Name: "uuid", Format: word, Sticky: true, Doc: "UUID to announce. One is made if it is unset."},
 		{Name: "upnp_lease_file", Format: filePath, Doc: "File that keeps forwardings over a restart."},
 		{Name: "config_file", Format: filePath, Doc: "A miniupnpd.conf to use in place of these and the rules."},
 	},
+	// The router sets this one by itself, so a configuration that is silent on it must leave it alone.
+	LaterFields: []Field{{Name: "uuid", Format: word, Doc: "UUID to announce. One is made if it is unset."}},
 }
 
 var upnpdZone = &Reference{Package: "firewall", Type: "zone", By: "name", Noun: "a zone", Names: namesIfEnabled}
