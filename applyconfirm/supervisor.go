@@ -3,6 +3,7 @@ package applyconfirm
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"time"
 
 	"github.com/uapi/uapi/openwrt"
@@ -14,6 +15,7 @@ const (
 	longestRetry = 30 * time.Second
 	// idleInterval is how often it looks until an arm wakes it. Each look wakes several threads.
 	idleInterval = 30 * time.Second
+	gcPercent    = 10
 )
 
 // supervise rolls back each window that is due, until ctx ends or, with
@@ -31,6 +33,9 @@ func (p *program) supervise(ctx context.Context, untilIdle bool) error {
 		p.abandonStale()
 		wakeups = p.listenForWakeups()
 	}
+
+	// It lives for months on a few kilobytes, and the collector's default would keep 4 MiB of garbage.
+	debug.SetGCPercent(gcPercent)
 
 	var retry backoff
 	for ctx.Err() == nil {

@@ -132,3 +132,20 @@ func BenchmarkIdleSupervisor(b *testing.B) {
 	b.ReportMetric((sleeps()-before)/30, "wakes/s")
 	b.ReportMetric(statusOf(b, fmt.Sprint("/proc/", r.Supervisor.Pid()), "VmRSS")/1024, "MiB")
 }
+
+// Each window is written in, and then acked or rolled back.
+func BenchmarkSupervisorOverManyWindows(b *testing.B) {
+	r := withRules(b, 1)
+	for n := 1; n <= 5000; n++ {
+		token := r.Arm(`"resources":["firewall"]`)
+		r.Call("PATCH", "/firewall/rules/r0", fmt.Sprintf(`{"name":"window %d"}`, n)).OK()
+		if n%2 == 0 {
+			r.Ack(token).OK()
+		} else {
+			r.Rollback(token).OK()
+		}
+		if n == 1 || n == 500 || n == 5000 {
+			b.ReportMetric(statusOf(b, fmt.Sprint("/proc/", r.Supervisor.Pid()), "VmRSS")/1024, fmt.Sprint("MiB-after-", n))
+		}
+	}
+}

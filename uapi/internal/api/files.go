@@ -55,9 +55,22 @@ func (s *Server) describeFile(name string) (files.File, error) {
 	return p.Describe(s.digests.Sum)
 }
 
+// changeableFile refuses a file without which the open window might not be rolled back.
+func (s *Server) changeableFile(x *writes.Exclusive, name string) (*files.Path, error) {
+	p, err := files.Check(s.root, name)
+	if err != nil || x.Window == nil {
+		return p, err
+	}
+	if needed := p.Among(x.Window.Needs()); needed != "" {
+		return nil, problem.Locked.New("confirm window %s is open, and its rollback needs %s; change that after it",
+			x.Window.Token, needed)
+	}
+	return p, nil
+}
+
 func (s *Server) writeFile(req *request) (written files.File, err error) {
-	err = s.exclusively(req, func(*writes.Exclusive) error {
-		p, err := files.Check(s.root, req.params.ByName("path"))
+	err = s.exclusively(req, func(x *writes.Exclusive) error {
+		p, err := s.changeableFile(x, req.params.ByName("path"))
 		if err != nil {
 			return err
 		}
@@ -71,8 +84,8 @@ func (s *Server) writeFile(req *request) (written files.File, err error) {
 }
 
 func (s *Server) removeFile(req *request) (noContent, error) {
-	return noContent{}, s.exclusively(req, func(*writes.Exclusive) error {
-		p, err := files.Check(s.root, req.params.ByName("path"))
+	return noContent{}, s.exclusively(req, func(x *writes.Exclusive) error {
+		p, err := s.changeableFile(x, req.params.ByName("path"))
 		if err != nil {
 			return err
 		}

@@ -56,15 +56,25 @@ func Check(root openwrt.Root, name string) (*Path, error) {
 	if err != nil {
 		return nil, problem.Conflict.New("%s: %v", name, err)
 	}
-	for _, dir := range protected {
-		actual, _ := root.Resolve(dir)
-		for _, used := range []string{name, f.entry, f.target} {
-			if within(used, dir) || actual != "" && within(used, actual) {
-				return nil, problem.ProtectedPath.New("%s is in %s, which /files does not touch", name, dir)
+	if dir := f.Among(protected); dir != "" {
+		return nil, problem.ProtectedPath.New("%s is in %s, which /files does not touch", name, dir)
+	}
+	return f, nil
+}
+
+// Among returns the one of some files and directories that the path is, lies in or leads to, or "".
+func (f *Path) Among(paths []string) string {
+	// A link in the overlay leads where it would from the root.
+	fromRoot, _ := f.root.Resolve(strings.TrimPrefix(f.entry, overlay))
+	for _, path := range paths {
+		actual, _ := f.root.Resolve(path)
+		for _, used := range []string{f.asked, f.entry, f.target, fromRoot} {
+			if within(used, path) || actual != "" && within(used, actual) {
+				return path
 			}
 		}
 	}
-	return f, nil
+	return ""
 }
 
 func wellFormed(name string) bool {
