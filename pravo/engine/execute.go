@@ -231,7 +231,7 @@ func (a *applier) deleteDeposed(c *Change) error {
 // applyData records what the plan read, or reads it now.
 func (a *applier) applyData(c *Change) (Action, Value, error) {
 	config, err := a.finalConfig(c.task)
-	value := c.Planned
+	value := Value{c.fitted(c.Planned)}
 	if err == nil && c.Deferred {
 		var typ plugin.Type
 		if typ, err = a.typeOf(a.calls, c.task); err == nil {
