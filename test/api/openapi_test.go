@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -18,8 +19,25 @@ import (
 // document returns the description that the caller's version gives of itself.
 func document(c *rig.Caller) *openapi3.T {
 	c.Router.T.Helper()
-	doc, err := openapi3.NewLoader().LoadFromData([]byte(c.Get("/openapi.json").OK().Body))
-	check.Must(c.Router.T, err)
+	text := c.Get("/openapi.json").OK().Body
+	parsed.Lock()
+	defer parsed.Unlock()
+	if parsed.byText[text] == nil {
+		parsed.byText[text] = parse(c.Router.T, text)
+	}
+	return parsed.byText[text]
+}
+
+// parsed is shared, because a document takes seconds to load. Nothing may change one.
+var parsed = struct {
+	sync.Mutex
+	byText map[string]*openapi3.T
+}{byText: map[string]*openapi3.T{}}
+
+func parse(t testing.TB, text string) *openapi3.T {
+	t.Helper()
+	doc, err := openapi3.NewLoader().LoadFromData([]byte(text))
+	check.Must(t, err)
 	return doc
 }
 
@@ -62,7 +80,7 @@ func routeOf(doc *openapi3.T, req *http.Request) *routers.Route {
 func TestDocumentIsValidOpenAPI(t *testing.T) {
 	r := rig.Started(t)
 	for _, c := range []*rig.Caller{r.Bearing(""), r.Bearing("").V2()} {
-		doc := document(c)
+		doc := parse(t, c.Get("/openapi.json").OK().Body)
 		check.Must(t, doc.Validate(t.Context()))
 		check.Equal(t, "version", doc.OpenAPI, "3.1.0")
 	}
