@@ -4,10 +4,13 @@ HOST_PROGRAMS := $(filter-out uapi apply-confirm,$(PROGRAMS))
 BIN ?= bin
 DIST ?= dist
 # The linker pads for pages of 64 KiB, which no 32-bit MIPS router has.
-LDFLAGS := -s -w $(if $(filter mips mipsle,$(GOARCH)),-R 16384)
-# On a router, inlining is worth its size only in the daemon's runtime.
-FLAGS_apply-confirm := -gcflags="all=-l -d=noopendefer"
-FLAGS_uapi := -gcflags="all=-l -d=noopendefer" -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...= -tags nethttpomithttp2
+MIPS := $(filter mips mipsle,$(GOARCH))
+LDFLAGS := -s -w $(if $(MIPS),-R 16384)
+# On a router, inlining is worth its size only in the daemon's runtime. The other settings leave out
+# open-coded defers, long names of generic code, and slices that start on the stack.
+SMALL := -d=noopendefer,maxshapelen=40,variablemakethreshold=0
+FLAGS_apply-confirm := -gcflags="all=-l $(SMALL)" -tags compactsha256
+FLAGS_uapi := -gcflags="all=-l $(SMALL)" -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...= -tags nethttpomithttp2
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
@@ -17,6 +20,10 @@ SANDBOX := go run ./test/cmd/sandbox
 # The programs are static. With the same settings everywhere, a package is compiled once for all targets.
 export CGO_ENABLED := 0
 export GOFLAGS := $(GOFLAGS) -trimpath
+# The older collector is smaller, and a router's heap is too small to gain from the newer.
+ifneq ($(MIPS),)
+export GOEXPERIMENT := nogreenteagc
+endif
 
 .PHONY: build feed dist size install install-provider demo demo-fleet sandbox sandbox-stop test race bench e2e lint docs stubs clean
 .PHONY: compat compat-freeze e2e-openwrt vm openwrt-image openwrt-feed

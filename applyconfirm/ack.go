@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/openwrt"
 )
 
@@ -33,7 +34,11 @@ func (p *program) ack(token string, by caller) error {
 		return err
 	}
 	if w != nil && w.Live(p.clock()) {
-		if err := p.commit(w, by); !errors.Is(err, ErrNotLive) {
+		err := p.commit(w, by)
+		if err == nil {
+			_ = p.finishRemoval(token, lockWait, false) // the supervisor tries again, and the outcome says so
+		}
+		if !errors.Is(err, ErrNotLive) {
 			return err
 		}
 	}
@@ -57,6 +62,9 @@ func (p *program) commit(w *Window, by caller) error {
 	if w, err = p.live(w.Token); err != nil {
 		return err
 	}
+	if w.Unwritten {
+		return exitf(ExitNotProven, "the undo is not written whole; if it has ended, roll it back")
+	}
 	if !w.Owed.Empty() {
 		return exitf(ExitNotProven,
 			"changes are committed but not loaded yet (%s), so nothing shows that they are safe",
@@ -69,9 +77,13 @@ func (p *program) commit(w *Window, by caller) error {
 		return err
 	}
 	w.ClosedBy = by.name
+	settings, _ := loadSettings(p.root)
+	p.keepCheckpoint(w, settings.checkpoints)
 	if _, err := p.close(*w, Committed, func() error { return p.CheckLive(w.Token) }); err != nil {
 		return err
 	}
+	p.removeUndoneDirs(w)
+	checkpoint.Trim(p.root, settings.checkpoints)
 	p.log.Printf(openwrt.Notice, "%s acked by %s", w.Token, by.name)
 	return nil
 }
@@ -86,7 +98,7 @@ func (p *program) syncFiles(w *Window) error {
 			return fmt.Errorf("sync %s: %w", openwrt.ConfigPath(file.Package), err)
 		}
 	}
-	return nil
+	return w.Touched.Sync(p.root)
 }
 
 // extend moves the deadline to timeout seconds from now. The snapshot stays the

@@ -9,12 +9,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 )
 
 // arm opens w, of which only the request's part is filled in. It returns nil only
-// when the snapshot is on flash and a supervisor is counting.
-func (p *program) arm(w *Window) error {
+// when the snapshot, with the given files, is on flash and a supervisor is counting.
+func (p *program) arm(w *Window, files ...touched.Write) error {
 	settings, err := loadSettings(p.root)
 	if err != nil {
 		return err
@@ -45,16 +46,15 @@ func (p *program) arm(w *Window) error {
 	if err := p.ensureSupervisor(); err != nil {
 		return err
 	}
-	w.Format = recordFormat
 	w.Phase = Armed
 	w.Token = newToken(p.clock())
 	w.dir = settings.stateDir + "/" + w.Token
-	if err := p.record(ctx, w, settings); err != nil {
+	if err := p.record(ctx, w, files, settings); err != nil {
 		p.sweep()
 		return fmt.Errorf("nothing is armed: %w", err)
 	}
 	p.log.Printf(openwrt.Notice, "%s armed for %ds by %s over %v: %s",
-		w.Token, w.Timeout, cmp.Or(w.Owner, byCLI), w.Packages(), w.Reason)
+		w.Token, w.Timeout, cmp.Or(w.Owner, byCLI), append(w.Packages(), w.Touched.Paths()...), w.Reason)
 	return nil
 }
 
@@ -119,8 +119,16 @@ func (p *program) prepareDirs(stateDir string) error {
 	return p.root.WriteFile(stateDirNote, openwrt.NewFile([]byte(stateDir), 0o600))
 }
 
-func (p *program) record(ctx context.Context, w *Window, settings settings) error {
+func (p *program) record(ctx context.Context, w *Window, files []touched.Write, settings settings) error {
 	if err := p.snapshot(ctx, w); err != nil {
+		return err
+	}
+	for _, write := range files {
+		if err := p.touch(w, write); err != nil {
+			return err
+		}
+	}
+	if err := p.saveSpare(w); err != nil {
 		return err
 	}
 	if err := p.witness(w); err != nil {

@@ -11,21 +11,26 @@ import (
 
 const usage = `usage: apply-confirm COMMAND
 
-  stage --package P... [--timeout N] [--service S...] [--reason TEXT]
-                            snapshot the packages, arm, and print the token
+  stage [--package P...] [--file PATH...] [--timeout N] [--service S...] [--reason TEXT]
+                            snapshot uci packages and files, arm, and print the token
   ack TOKEN                 keep the changes
   extend TOKEN --timeout N  move the deadline to N seconds from now
   rollback [TOKEN]          restore the snapshot now
   status [TOKEN] [--json]   describe the open window
   list [--json]             the open window, and rollbacks whose reloads failed
   history [--json]          the last 50 outcomes, newest first
+  log [--json]              the acked changes that can be undone, newest first
+  diff TOKEN [--json]       what one of them did
+  undo TOKEN [--timeout N] [--reason TEXT]
+                            reverse it in a new window, and print that one's token
   supervise                 count down and roll back; procd runs this
   recover                   roll back after a reboot; the init script runs this
   hand-over                 count down without the service; its stop runs this
   version
 
 exit codes: 2 usage, 3 already armed, 4 not armed, 5 restored but a reload failed,
-6 state not written, 7 reloads are owed, 8 the restore failed
+6 state not written, 7 reloads are owed, 8 the restore failed,
+9 a later change stands in the way of an undo
 `
 
 // byCLI is who acted when no API token did. No token can have this name.
@@ -75,6 +80,12 @@ func Main(ctx context.Context, args []string, process Process) int {
 		err = p.listCommand(args)
 	case "history":
 		err = p.historyCommand(args)
+	case "log":
+		err = p.logCommand(args)
+	case "diff":
+		err = p.diffCommand(args)
+	case "undo":
+		err = p.undoCommand(args)
 	case "supervise", "recover", "hand-over":
 		// No operator is waiting for these, and recover runs before logd does.
 		p.log = process.Root.Log("apply-confirm", process.Stderr)
@@ -169,7 +180,7 @@ func (p *program) rollbackCommand(args []string) error {
 		return notArmed(a.token, w)
 	}
 	if req.cause == ByRequest && req.by == w.Owner && !w.OwnerKnows && (!wasOpen || !w.Wrapper) {
-		if err := p.noteOwnerKnows(w); err != nil {
+		if err := p.amendOutcome(w.Token, func(w *Window) { w.OwnerKnows = true }); err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ const (
 	ExitState         = 6 // state could not be read or written; nothing has changed
 	ExitNotProven     = 7 // reloads are owed, or the caller's connection predates them
 	ExitRestoreFailed = 8 // the supervisor keeps trying
+	ExitConflict      = 9 // a later change stands in the way of an undo; nothing has changed
 )
 
 type exitError struct {

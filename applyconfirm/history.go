@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 )
 
@@ -77,6 +78,11 @@ func (s *Store) addOutcome(w Window, phase Phase, check func() error) (*Window, 
 	w.Phase = phase
 	w.ClosedAt = s.clock()
 	w.Owed, w.Reloaded = openwrt.Reloads{}, openwrt.Reloads{}
+	// It must fit in the reserve, and nothing is restored from it.
+	w.Touched = touched.Set{Kinds: w.Touched.Kinds}
+	if err := s.announceRemoval(&w); err != nil {
+		return nil, err
+	}
 	names, err := s.historyNames()
 	if err != nil {
 		return nil, err
@@ -97,8 +103,8 @@ func (s *Store) addOutcome(w Window, phase Phase, check func() error) (*Window, 
 	return &w, nil
 }
 
-// noteOwnerKnows records that the owner has learnt of a past rollback.
-func (s *Store) noteOwnerKnows(w *Window) error {
+// amendOutcome changes the record of a past window.
+func (s *Store) amendOutcome(token string, change func(*Window)) error {
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
 	hold, err := s.lock(ctx)
@@ -106,10 +112,14 @@ func (s *Store) noteOwnerKnows(w *Window) error {
 		return err
 	}
 	defer hold.Release()
-	name, err := s.outcomeName(w.Token)
+	name, err := s.outcomeName(token)
 	if name == "" {
 		return err
 	}
-	w.OwnerKnows = true
+	w, err := s.readOutcome(name)
+	if w == nil {
+		return err
+	}
+	change(w)
 	return s.write(historyDir+"/"+name, w, nil)
 }

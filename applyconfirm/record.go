@@ -26,6 +26,8 @@ func (s *Store) validate(w *Window) error {
 		return errors.New("it names a package that cannot exist")
 	case slices.ContainsFunc(services, func(service openwrt.Service) bool { return !service.Valid() }):
 		return errors.New("it names a service that cannot exist")
+	case !w.Touched.Valid():
+		return errors.New("it names a file, a service or a package that cannot exist")
 	}
 	// A file that the snapshot lacks is no fault of the record, and the restore reports it.
 	names, _ := s.root.List(w.snapshotDir())

@@ -52,6 +52,8 @@ func (p *program) describe(w *Window) []byte {
 	text = fmt.Appendf(text, "created=%d\nreason=%s\n", w.ArmedAt.Wall, w.Reason)
 	for _, optional := range []struct{ key, value string }{
 		{"owner", w.Owner},
+		{"files", strings.Join(w.Touched.Paths(), " ")},
+		{"undoes", w.Undoes},
 		{"owed", strings.Join(w.Owed.Names(), " ")},
 		{"cause", string(w.Cause)},
 		{"error", w.Error},
@@ -75,7 +77,7 @@ func (p *program) listCommand(args []string) error {
 	if err != nil {
 		return err
 	}
-	rows := []listRow{}
+	rows := []fmt.Stringer{}
 	if open != nil {
 		rows = append(rows, listRow{open.Token, open.Phase})
 	}
@@ -84,7 +86,7 @@ func (p *program) listCommand(args []string) error {
 			rows = append(rows, listRow{w.Token, w.Phase})
 		}
 	}
-	return printRows(p, args, rows)
+	return p.printList(args, rows)
 }
 
 type historyRow struct {
@@ -98,32 +100,84 @@ type historyRow struct {
 	Discarded []string `json:"discarded,omitempty"`
 	Reason    string   `json:"reason"`
 	Error     string   `json:"error,omitempty"`
+	Removing  []string `json:"removing,omitempty"`
 }
 
 func (r historyRow) String() string {
 	return strings.Join([]string{
 		r.listRow.String(), cmp.Or(string(r.Cause), "-"), cmp.Or(r.ClosedBy, "-"),
-		time.Unix(r.ClosedAt, 0).UTC().Format(time.RFC3339), strings.Join(r.Packages, " "), r.Reason,
+		formatTime(r.ClosedAt), strings.Join(r.Packages, " "), r.Reason,
 	}, "\t")
 }
 
 func (p *program) historyCommand(args []string) error {
-	rows := []historyRow{}
+	rows := []fmt.Stringer{}
 	for w := range p.History() {
 		rows = append(rows, historyRow{
 			listRow: listRow{w.Token, w.Phase}, Cause: w.Cause,
 			ArmedBy: cmp.Or(w.Owner, byCLI), ArmedAt: w.ArmedAt.Wall, ClosedBy: w.ClosedBy, ClosedAt: w.ClosedAt.Wall,
-			Packages: w.Packages(), Discarded: w.Discarded, Reason: w.Reason, Error: w.Error,
+			Packages: w.Packages(), Discarded: w.Discarded, Reason: w.Reason, Error: w.Error, Removing: w.Removing,
 		})
 	}
-	return printRows(p, args, rows)
+	return p.printList(args, rows)
 }
 
-func printRows[Row fmt.Stringer](p *program, args []string, rows []Row) error {
+type logRow struct {
+	Token   string   `json:"token"`
+	AckedAt int64    `json:"acked_at"`
+	AckedBy string   `json:"acked_by"`
+	Changed []string `json:"changed"`
+	Reason  string   `json:"reason"`
+	Undoes  string   `json:"undoes,omitempty"`
+}
+
+func (r logRow) String() string {
+	return strings.Join([]string{r.Token, formatTime(r.AckedAt), r.AckedBy, strings.Join(r.Changed, ", "), r.Reason}, "\t")
+}
+
+func formatTime(wall int64) string { return time.Unix(wall, 0).UTC().Format(time.RFC3339) }
+
+func (p *program) logCommand(args []string) error {
+	all, err := p.Checkpoints()
+	if err != nil {
+		return err
+	}
+	rows := []fmt.Stringer{}
+	for _, c := range all {
+		rows = append(rows, logRow{c.Token, c.AckedAt, c.AckedBy, c.Changed(), c.Reason, c.Undoes})
+	}
+	return p.printList(args, rows)
+}
+
+func (p *program) diffCommand(args []string) error {
+	a, err := parseArgs(args, needsToken, "--json")
+	if err != nil {
+		return err
+	}
+	c, err := p.findCheckpoint(a.token)
+	if err != nil {
+		return err
+	}
+	edits, err := p.diffOf(c)
+	if err != nil {
+		return err
+	}
+	rows := []fmt.Stringer{}
+	for _, edit := range edits {
+		rows = append(rows, edit)
+	}
+	return p.printRows(a, rows)
+}
+
+func (p *program) printList(args []string, rows []fmt.Stringer) error {
 	a, err := parseArgs(args, noToken, "--json")
 	if err != nil {
 		return err
 	}
+	return p.printRows(a, rows)
+}
+
+func (p *program) printRows(a arguments, rows []fmt.Stringer) error {
 	if a.has("--json") {
 		return json.NewEncoder(p.stdout).Encode(rows)
 	}

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/uapi/uapi/internal/window/checkpoint"
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 )
 
@@ -81,50 +84,91 @@ func (p *program) setCause(ctx context.Context, token string, req rollbackReques
 
 func (p *program) restore(w *Window, undone openwrt.Reloads, atBoot bool) (*Window, error) {
 	_ = p.root.Remove(w.reservePath())
+	checkpoint.MakeRoom(p.root, 0)
+	reloadErr, err := p.putBack(w, undone, atBoot)
+	if err != nil {
+		return nil, err
+	}
+	outcome := *w
+	outcome.Error = "" // that of an earlier attempt
+	outcome.Removing = w.Touched.Installed
+	// A package's script could hold the boot up, so that leaves it to the supervisor.
+	if len(outcome.Removing) > 0 && !atBoot {
+		p.protectSnapshot(w)
+		_ = p.uninstall(&outcome, 0) // the supervisor tries again
+		if p.differs(w) {            // a package has taken a file with it
+			if reloadErr, err = p.putBack(w, undone, atBoot); err != nil {
+				return nil, err
+			}
+		}
+	}
+	// A second restorer that gave up waiting for our locks may have finished first.
+	if closed, err := p.outcome(w.Token); closed != nil || err != nil {
+		return closed, err
+	}
+	if err := checkpoint.Drop(p.root, w.Token); err != nil { // that of an ack which did not get through
+		return nil, err
+	}
+	if reloadErr == nil {
+		return p.close(outcome, RolledBack, nil)
+	}
+	outcome.Error = strings.TrimSuffix(openwrt.OneLine(reloadErr.Error())+"; "+outcome.Error, "; ")
+	return p.close(outcome, RolledBackReloadFailed, nil)
+}
+
+// putBack restores files and services, and runs the reloads. Only a failure of the first is worth another attempt.
+func (p *program) putBack(w *Window, undone openwrt.Reloads, atBoot bool) (reloadErr, failed error) {
 	if p.plan(w, undone) {
 		p.savePlan(w)
 	}
-	var failed error
 	for _, file := range w.Files {
 		if err := p.restoreFile(w, file); err != nil {
 			failed = errors.Join(failed, fmt.Errorf("%s: %w", openwrt.ConfigPath(file.Package), err))
 		}
 	}
+	enabled, err := w.Touched.Restore(p.root, w.touchedDir())
+	failed = errors.Join(failed, err)
 	work := w.Owed
 	if failed != nil {
 		// What did come back may be what lets the operator in to mend the rest.
 		work = p.restoredOnly(w)
 		p.protectSnapshot(w)
 	}
-	reloadErr := errors.Join(p.root.Restore(p.reloadsAfter(w, work, atBoot))...)
-	if failed != nil {
-		return nil, failed
+	change := p.reloadsAfter(w, work)
+	if atBoot {
+		change = p.reloadsAtBoot(change, enabled)
 	}
-	// A second restorer that gave up waiting for our locks may have finished first.
-	if closed, err := p.outcome(w.Token); closed != nil || err != nil {
-		return closed, err
-	}
-	outcome := *w
-	if reloadErr != nil {
-		outcome.Error = openwrt.OneLine(reloadErr.Error())
-		return p.close(outcome, RolledBackReloadFailed, nil)
-	}
-	outcome.Error = "" // that of an earlier attempt
-	return p.close(outcome, RolledBack, nil)
+	return errors.Join(append(p.root.Restore(change), w.Touched.NotStopped(p.root)...)...), failed
 }
 
 // reloadsAfter is how the services are made to follow the files that are back.
-func (p *program) reloadsAfter(w *Window, work openwrt.Reloads, atBoot bool) openwrt.Change {
-	if atBoot {
-		return openwrt.Change{Work: p.root.AlreadyStarted(work)}
-	}
+func (p *program) reloadsAfter(w *Window, work openwrt.Reloads) openwrt.Change {
 	change := openwrt.Change{Work: work, Ran: w.Running, Insist: slices.Clone(w.Running)}
 	for _, s := range w.Always {
 		if !s.Optional() { // the arm asked for it by name
 			change.Insist = append(change.Insist, s.Name())
 		}
 	}
-	return change
+	return w.Touched.Amend(change)
+}
+
+// reloadsAtBoot leaves alone the services whose turn is still to come. Those that have only just been
+// enabled again have none: procd listed the links before the first script ran.
+func (p *program) reloadsAtBoot(change openwrt.Change, enabled []string) openwrt.Change {
+	work := p.root.AlreadyStarted(change.Work)
+	for _, name := range enabled {
+		work = work.With(openwrt.Reloads{Services: []openwrt.Service{openwrt.Service(name)}})
+	}
+	return openwrt.Change{Work: work, Insist: enabled, Anew: touched.With(change.Anew, enabled...)}
+}
+
+func (p *program) differs(w *Window) bool {
+	for _, f := range p.savedFiles(w) {
+		if !p.root.Holds(f.Path, f.Was) {
+			return true
+		}
+	}
+	return false
 }
 
 // plan works out the reloads that the restore owes, and keeps what it will discard.
@@ -141,10 +185,25 @@ func (p *program) plan(w *Window, undone openwrt.Reloads) bool {
 			p.planFile(w, file)
 		}
 	}
+	for _, file := range w.Touched.Files {
+		if !p.root.Holds(file.Path, file.Was) {
+			w.Owed = w.Owed.With(openwrt.Reloads{Services: file.Readers})
+			p.keepDiscardedFile(w, file.Path)
+		}
+	}
+	p.planServices(w)
 	w.Owed = w.Owed.With(before).With(w.Reloaded).With(undone)
 	news := !w.Restoring || len(w.Discarded) > discarded || !w.Owed.Without(before).Empty()
 	w.Restoring = true
 	return news
+}
+
+// planServices only notes what is undone. It asks no init script, since one that hangs would hold the files up.
+func (p *program) planServices(w *Window) {
+	others := touched.Set{Services: w.Touched.Services, Installed: w.Touched.Installed}
+	for _, name := range others.Names() {
+		p.noteDiscarded(w, name)
+	}
 }
 
 func (p *program) planFile(w *Window, file File) {
@@ -165,7 +224,7 @@ func (p *program) restored(file File) bool {
 	return err == nil && file.matches(now)
 }
 
-// restoredOnly is the owed work for the packages that are back.
+// restoredOnly is the owed work for the files that are back.
 func (p *program) restoredOnly(w *Window) openwrt.Reloads {
 	var work openwrt.Reloads
 	for _, file := range w.Files {
@@ -174,6 +233,11 @@ func (p *program) restoredOnly(w *Window) openwrt.Reloads {
 			if file.Package == "network" {
 				work.Peers = w.Owed.Peers
 			}
+		}
+	}
+	for _, file := range w.Touched.Files {
+		if slices.Contains(w.Discarded, file.Path) && p.root.Holds(file.Path, file.Was) {
+			work = work.With(openwrt.Reloads{Services: slices.Concat(file.Readers, w.Always)})
 		}
 	}
 	return work
@@ -212,7 +276,7 @@ func (p *program) logOutcome(w *Window) {
 	}
 	if w.Error != "" {
 		priority = openwrt.Err
-		message += "; reloads failed: " + w.Error
+		message += "; what failed: " + w.Error
 	}
 	p.log.Printf(priority, "%s", message)
 }

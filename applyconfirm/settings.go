@@ -6,6 +6,7 @@ import (
 	"path"
 	"strconv"
 
+	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
 )
@@ -15,6 +16,9 @@ const (
 	defaultStateDir = homeDir + "/pending"
 	// longestTimeout, a year, keeps seconds from overflowing.
 	longestTimeout = 365 * 24 * 3600
+
+	defaultCheckpoints   = 20
+	defaultCheckpointKiB = 1024
 )
 
 // settings is /etc/config/apply-confirm. Its reboot_policy is accepted and has no
@@ -22,12 +26,14 @@ const (
 type settings struct {
 	defaultTimeout, maxTimeout int
 	stateDir                   string
+	checkpoints                checkpoint.Limits
 }
 
 // loadSettings returns usable settings even with an error. Only an arm refuses
 // bad ones; nothing may stand in the way of a rollback.
 func loadSettings(root openwrt.Root) (settings, error) {
 	s := settings{defaultTimeout: 90, maxTimeout: 3600, stateDir: defaultStateDir}
+	s.checkpoints = checkpoint.Limits{Count: defaultCheckpoints, Size: defaultCheckpointKiB << 10}
 	p, err := root.LoadConfig(settingsPackage)
 	if err != nil {
 		return s, err
@@ -39,7 +45,10 @@ func loadSettings(root openwrt.Root) (settings, error) {
 	var defaultErr, maxErr error
 	s.defaultTimeout, defaultErr = secondsOption(main, "default_timeout", s.defaultTimeout)
 	s.maxTimeout, maxErr = secondsOption(main, "max_timeout", s.maxTimeout)
-	err = errors.Join(defaultErr, maxErr)
+	count, countErr := countOption(main, "checkpoints", defaultCheckpoints)
+	kib, kibErr := countOption(main, "checkpoint_kib", defaultCheckpointKiB)
+	s.checkpoints = checkpoint.Limits{Count: count, Size: int64(kib) << 10}
+	err = errors.Join(defaultErr, maxErr, countErr, kibErr)
 	if dir := main.Get("state_dir"); path.IsAbs(dir) {
 		s.stateDir = path.Clean(dir)
 	} else if dir != "" {
@@ -62,6 +71,19 @@ func secondsOption(section *uci.Section, option string, fallback int) (int, erro
 		return fallback, fmt.Errorf("%s must be whole seconds, at least 1", option)
 	}
 	return n, nil
+}
+
+// countOption is secondsOption for a number that may be 0.
+func countOption(section *uci.Section, option string, fallback int) (int, error) {
+	text := section.Get(option)
+	if text == "" {
+		return fallback, nil
+	}
+	n, err := strconv.ParseUint(text, 10, 24)
+	if err != nil {
+		return fallback, fmt.Errorf("%s must be a whole number below 16777216", option)
+	}
+	return int(n), nil
 }
 
 func parseSeconds(text string) (int, bool) {

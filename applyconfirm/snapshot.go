@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
 )
@@ -26,6 +27,7 @@ func (s *Store) snapshot(ctx context.Context, w *Window) error {
 	if err := s.root.MkdirAll(w.snapshotDir(), 0o700); err != nil {
 		return err
 	}
+	checkpoint.MakeRoom(s.root, reserveSize+s.sizeOf(w.Packages())) // if there is none, a write below fails
 	for i := range w.Files {
 		if err := s.snapshotFile(ctx, w, &w.Files[i]); err != nil {
 			return fmt.Errorf("snapshot %s: %w", openwrt.ConfigPath(w.Files[i].Package), err)
@@ -34,6 +36,15 @@ func (s *Store) snapshot(ctx context.Context, w *Window) error {
 	reserve := make([]byte, reserveSize)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(reserve) // never fails
 	return s.root.WriteFile(w.reservePath(), openwrt.NewFile(reserve, 0o600))
+}
+
+func (s *Store) sizeOf(packages []string) (size int64) {
+	for _, pkg := range packages {
+		if info, err := s.root.Stat(openwrt.ConfigPath(pkg)); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
 }
 
 func (s *Store) snapshotFile(ctx context.Context, w *Window, file *File) error {
@@ -101,6 +112,7 @@ func (s *Store) protectSnapshot(w *Window) {
 	for _, file := range w.Files {
 		_ = s.root.Unshare(w.snapshotPath(file.Package)) // with no room, checkSaved still notices
 	}
+	w.Touched.Protect(s.root, w.touchedDir())
 }
 
 func (s *Store) checkSaved(w *Window, file File) error {
@@ -115,7 +127,7 @@ func (s *Store) checkSaved(w *Window, file File) error {
 // The deadline is lost with it, so the window is overdue and owes every service.
 func (s *Store) salvage(dir string, cause error) *Window {
 	w := &Window{
-		Format: recordFormat, Token: path.Base(dir), Phase: Armed, Mode: ReloadEach, dir: dir,
+		Token: path.Base(dir), Phase: Armed, Mode: ReloadEach, dir: dir,
 		Reason: "record unreadable: " + cause.Error(),
 	}
 	names, _ := s.root.List(w.snapshotDir())
@@ -133,6 +145,8 @@ func (s *Store) salvage(dir string, cause error) *Window {
 		}
 		w.Files = append(w.Files, file)
 	}
+	w.Touched = s.salvageTouched(w)
+	w.Format = w.format()
 	w.Owed = w.Services()
 	return w
 }

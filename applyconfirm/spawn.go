@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
+	"os"
 	"syscall"
 	"time"
 )
@@ -25,7 +25,7 @@ func (p *program) handOver() error {
 	defer cancel()
 	hold, _ := p.lock(ctx) // an arm under way counts on the one that is leaving
 	defer hold.Release()
-	if w, err := p.Current(); w == nil && err == nil {
+	if w, err := p.Current(); w == nil && err == nil && len(p.Removing()) == 0 {
 		return nil
 	}
 	return p.spawnSupervisor()
@@ -34,14 +34,21 @@ func (p *program) handOver() error {
 // spawnSupervisor starts one that leaves when the window closes.
 func (p *program) spawnSupervisor() error {
 	start := p.clock()
-	cmd := exec.Command(p.executable, "supervise", "--until-idle")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer null.Close()
+	process, err := os.StartProcess(p.executable, []string{p.executable, "supervise", "--until-idle"}, &os.ProcAttr{
+		Files: []*os.File{null, null, null},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	if err != nil {
 		return fmt.Errorf("no supervisor is running, and none could be started: %w", err)
 	}
 	if p.awaitBeat(start, spawnWait) {
-		return cmd.Process.Release()
+		return process.Release()
 	}
 	silent := errors.New("no supervisor is running, and the one started did not come up; is /var/run full?")
-	return errors.Join(silent, cmd.Process.Kill())
+	return errors.Join(silent, process.Kill())
 }

@@ -3,9 +3,12 @@ package applyconfirm
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/uapi/uapi/internal/window/checkpoint"
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
 )
@@ -17,9 +20,9 @@ const MaxReason = 1024
 const TokenPackage = "uapi"
 
 func (p *program) stageCommand(args []string) error {
-	a, err := parseArgs(args, noToken, "--package P", "--timeout N", "--service S", "--reason TEXT",
+	a, err := parseArgs(args, noToken, "--package P", "--file PATH", "--timeout N", "--service S", "--reason TEXT",
 		// What uapi adds:
-		"--owner NAME", "--wrapper", "--resource R", "--reload MODE", "--reloads P=S,S")
+		"--owner NAME", "--wrapper", "--resource R", "--reload MODE", "--reloads P=S,S", "--cover KIND")
 	if err != nil {
 		return err
 	}
@@ -27,7 +30,11 @@ func (p *program) stageCommand(args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := p.arm(w); err != nil {
+	files, err := p.requestedPaths(a.flags["--file"])
+	if err != nil {
+		return err
+	}
+	if err := p.arm(w, files...); err != nil {
 		return err
 	}
 	for _, gap := range p.Gaps(w) {
@@ -37,7 +44,8 @@ func (p *program) stageCommand(args []string) error {
 	return err
 }
 
-func (p *program) requested(a arguments) (*Window, error) {
+// windowFor reads the flags that stage and undo share.
+func windowFor(a arguments, reason string) (*Window, error) {
 	timeout, err := a.timeout()
 	if err != nil {
 		return nil, err
@@ -47,16 +55,30 @@ func (p *program) requested(a arguments) (*Window, error) {
 		Mode:  cmp.Or(Mode(a.last("--reload")), ReloadEach),
 		Owner: openwrt.OneLine(a.last("--owner")), Resources: a.flags["--resource"],
 	}
-	if w.Owner == "" {
-		w.Reason = cmp.Or(w.Reason, "stage")
-	}
+	w.Reason = cmp.Or(w.Reason, reason)
 	switch {
-	case !a.has("--package"):
-		return nil, exitf(ExitUsage, "stage needs at least one --package")
 	case len(w.Reason) > MaxReason:
 		return nil, exitf(ExitUsage, "--reason is longer than %d bytes", MaxReason)
 	case w.Mode != ReloadEach && w.Mode != ReloadDeferred:
 		return nil, exitf(ExitUsage, "--reload must be each or deferred")
+	}
+	return w, nil
+}
+
+func (p *program) requested(a arguments) (*Window, error) {
+	w, err := windowFor(a, "")
+	if err != nil {
+		return nil, err
+	}
+	if w.Owner == "" {
+		w.Reason = cmp.Or(w.Reason, "stage")
+	}
+	w.Covers = a.flags["--cover"]
+	switch {
+	case !a.has("--package") && !a.has("--file") && !a.has("--cover"):
+		return nil, exitf(ExitUsage, "stage needs at least one --package or --file")
+	case len(touched.Without(w.Covers, touched.Kinds()...)) > 0:
+		return nil, exitf(ExitUsage, "--cover must be one of %s", strings.Join(touched.Kinds(), ", "))
 	}
 	if w.Always, err = parseServices(a.flags["--service"]); err != nil {
 		return nil, err
@@ -93,6 +115,32 @@ func (p *program) requestedFile(a arguments, pkg string) (file File, err error) 
 	return file, err
 }
 
+// requestedPaths guards a link together with the file that it leads to, since an editor may replace either.
+func (p *program) requestedPaths(names []string) ([]touched.Write, error) {
+	var writes []touched.Write
+	for _, name := range names {
+		if !path.IsAbs(name) {
+			return nil, exitf(ExitUsage, "--file %q must begin with a slash", name)
+		}
+		dir, dirErr := p.root.Resolve(path.Dir(name))
+		target, err := p.root.Resolve(name)
+		if info, statErr := p.root.Stat(target); dirErr != nil || err != nil || statErr == nil && !info.Mode().IsRegular() {
+			return nil, exitf(ExitUsage, "--file %q is not a regular file", name)
+		}
+		for _, own := range []string{openwrt.ConfigDir, "/etc/uapi", homeDir, checkpoint.Dir} {
+			if strings.HasPrefix(target, own+"/") {
+				return nil, exitf(ExitUsage, "--file cannot guard what is in %s; for a uci package, use --package", own)
+			}
+		}
+		writes = append(writes, touched.Write{
+			Kind:    touched.Files,
+			Paths:   []string{path.Join(dir, path.Base(name)), target},
+			Readers: touched.ReadersOf(p.root, target),
+		})
+	}
+	return writes, nil
+}
+
 func parseServices(names []string) ([]openwrt.Service, error) {
 	var all openwrt.Reloads
 	for _, name := range names {
@@ -116,6 +164,14 @@ func (s *Store) Gaps(w *Window) (gaps []string) {
 			gaps = append(gaps, "/var/run/uci/"+file.Package+
 				" overrides the package, takes every uci commit, and is not guarded")
 		}
+	}
+	for _, file := range w.Touched.Files {
+		if file.Was.Absent() && w.Owner == "" {
+			gaps = append(gaps, file.Path+" does not exist; a rollback removes it")
+		}
+	}
+	for _, name := range w.Touched.Removed {
+		gaps = append(gaps, "package "+name+" was removed, which is not guarded: a rollback does not install it again")
 	}
 	if w.Baseline == nil {
 		gaps = append(gaps,

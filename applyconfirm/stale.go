@@ -74,7 +74,7 @@ func (s *Store) abandon(w *Window) error {
 			}
 		}
 	}
-	w.Cause = ""
+	w.Cause, w.Removing = "", nil
 	w.Error = w.stale
 	if _, err := s.addOutcome(*w, Abandoned, nil); err != nil {
 		return err

@@ -15,6 +15,8 @@ import (
 // What is on flash:
 //
 //	STATE_DIR/TOKEN/files/PACKAGE         the snapshot
+//	STATE_DIR/TOKEN/touched/N             the copy of another file, from its first change
+//	STATE_DIR/TOKEN/spare.json            the record as of the last such copy
 //	STATE_DIR/TOKEN/reserve               room that a rollback frees for its records
 //	STATE_DIR/TOKEN/window.json           the record; its arrival arms the window
 //	/etc/apply-confirm/history/N-TOKEN    the outcome; its arrival closes the window
@@ -22,6 +24,8 @@ import (
 //	/etc/apply-confirm/abandoned/PACKAGE  the last snapshot that was too old to restore
 //	/etc/apply-confirm.armed/TOKEN/       the witness
 //	/etc/apply-confirm/state_dir          STATE_DIR at the last arm, unless it was the default
+//	/etc/apply-confirm.removing/TOKEN/    a closed window has packages to remove
+//	/etc/apply-confirm.checkpoints/       see package checkpoint
 const (
 	homeDir      = "/etc/apply-confirm"
 	historyDir   = homeDir + "/history"
@@ -30,6 +34,8 @@ const (
 )
 
 func (w *Window) recordPath() string             { return w.dir + "/window.json" }
+func (w *Window) sparePath() string              { return w.dir + "/spare.json" }
+func (w *Window) touchedDir() string             { return w.dir + "/touched" }
 func (w *Window) reservePath() string            { return w.dir + "/reserve" }
 func (w *Window) snapshotDir() string            { return w.dir + "/files" }
 func (w *Window) snapshotPath(pkg string) string { return w.snapshotDir() + "/" + pkg }
@@ -126,18 +132,20 @@ func decode(data []byte, w *Window) error {
 	if err := json.Unmarshal(data, w); err != nil {
 		return err
 	}
-	if w.Format != recordFormat || !ValidToken(w.Token) {
-		return fmt.Errorf("it is not a window record of format %d", recordFormat)
+	if w.Format != uciFormat && w.Format != wideFormat || !ValidToken(w.Token) {
+		return fmt.Errorf("it is not a window record of format %d or %d", uciFormat, wideFormat)
 	}
 	return nil
 }
 
+func encode(w *Window) []byte {
+	w.Format = w.format()
+	data, _ := json.Marshal(w) //nolint:errchkjson // It holds only text and numbers.
+	return append(data, '\n')
+}
+
 func (s *Store) write(name string, w *Window, check func() error) error {
-	data, err := json.Marshal(w)
-	if err != nil {
-		return err
-	}
-	return s.root.WriteFileIf(name, openwrt.NewFile(append(data, '\n'), 0o600), check)
+	return s.root.WriteFileIf(name, openwrt.NewFile(encode(w), 0o600), check)
 }
 
 func (s *Store) save(w *Window) error { return s.write(w.recordPath(), w, nil) }

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/openwrt"
 )
 
@@ -38,6 +39,7 @@ func (p *program) supervise(ctx context.Context, untilIdle bool) error {
 	debug.SetGCPercent(gcPercent)
 
 	var retry backoff
+	var removals remover
 	for ctx.Err() == nil {
 		now := p.clock()
 		heartbeat.beat(now)
@@ -47,7 +49,9 @@ func (p *program) supervise(ctx context.Context, untilIdle bool) error {
 			if retry.due("", now) {
 				p.log.Printf(openwrt.Err, "cannot read the window: %v", err)
 			}
+		case w == nil && removals.poll(p):
 		case w == nil:
+			checkpoint.MakeRoom(p.root, 0) // for whatever else writes to flash
 			if untilIdle && p.ifIdle(heartbeat.stop) {
 				return nil
 			}

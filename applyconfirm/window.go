@@ -1,5 +1,5 @@
-// Package applyconfirm owns the confirm window: a snapshot of uci packages that
-// comes back unless someone acks in time.
+// Package applyconfirm owns the confirm window: a snapshot of uci packages, and of
+// whatever else is changed in it, that comes back unless someone acks in time.
 //
 // Main is the apply-confirm program, and the only thing that opens or closes a
 // window. A Store lets a writer see the window and note its reloads. The package
@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 )
 
@@ -63,8 +64,18 @@ const (
 	ReloadDeferred Mode = "deferred"
 )
 
-// recordFormat versions the stored form of a Window.
-const recordFormat = 1
+// The stored forms of a Window. One that holds only uci packages is written in the first, which every release reads.
+const (
+	uciFormat  = 1
+	wideFormat = 2
+)
+
+func (w *Window) format() int {
+	if len(w.Covers) > 0 || !w.Touched.Empty() || w.Undoes != "" {
+		return wideFormat
+	}
+	return uciFormat
+}
 
 // A Window is the record of one arm. It holds no configured value but the public
 // keys of WireGuard peers, and the router's own addresses.
@@ -84,6 +95,17 @@ type Window struct {
 	Resources []string `json:"resources,omitempty"`
 
 	Files []File `json:"files"`
+	// Covers lists the kinds of other thing that it guards from their first change on, and Touched holds those.
+	Covers  []string    `json:"covers,omitempty"`
+	Touched touched.Set `json:"touched,omitzero"`
+	// Undoes is the acked window that this one reverses. Unwritten keeps an ack out until all of that is in place.
+	Undoes    string `json:"undoes,omitempty"`
+	Unwritten bool   `json:"unwritten,omitempty"`
+	// Removing lists the software that is still to be removed, after a rollback or the ack of an undo.
+	Removing []string `json:"removing,omitempty"`
+	// NoCheckpoint says why an acked change cannot be undone.
+	NoCheckpoint string `json:"no_checkpoint,omitempty"`
+
 	// Firmware is the revision that it was armed under, if known. Witnessed means
 	// that the arm left a witness. See stale.go.
 	Firmware  string `json:"firmware,omitempty"`
@@ -112,8 +134,8 @@ type Window struct {
 	ReloadedAt time.Duration `json:"reloaded_at_ns"`
 	SettledAt  time.Duration `json:"settled_at_ns"`
 
-	// Restoring is set once Owed covers the files that a rollback replaces, which
-	// Discarded lists.
+	// Restoring is set once Owed covers the files that a rollback replaces. Discarded
+	// lists those: uci packages by name, and other things as touched.Set.Names has them.
 	Restoring bool     `json:"restoring,omitempty"`
 	Discarded []string `json:"discarded,omitempty"`
 	// Error says what keeps a rollback from succeeding, or which reloads failed.
@@ -177,13 +199,13 @@ func (w *Window) Guards(pkg string) bool {
 	return slices.ContainsFunc(w.Files, func(f File) bool { return f.Package == pkg })
 }
 
-// Services is every service that follows the guarded packages.
+// Services is every service that follows the guarded packages and files.
 func (w *Window) Services() openwrt.Reloads {
 	all := openwrt.Reloads{Services: w.Always}
 	for _, f := range w.Files {
 		all = all.With(openwrt.Reloads{Services: f.Services})
 	}
-	return all
+	return all.With(w.Touched.Readers())
 }
 
 // grant sets the deadline to timeout seconds from now, or to the limit.

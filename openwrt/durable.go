@@ -9,9 +9,11 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
-// Every change to flash goes through this file. Each step is checked, and is on
+// Every change to flash goes through this file and node.go. Each step is checked, and is on
 // the medium before the call returns.
 
 // WriteFile replaces a file atomically. The caller keeps other writers of the
@@ -38,6 +40,11 @@ func (r Root) WriteFileIf(name string, f *File, check func() error) error {
 // EditText rewrites a private text file, which it makes if need be. undo puts back
 // what was there.
 func (r Root) EditText(name string, edit func(string) string) (undo func() error, err error) {
+	return r.EditTextIf(name, edit, nil)
+}
+
+// EditTextIf is EditText with the last word that WriteFileIf has.
+func (r Root) EditTextIf(name string, edit func(string) string, check func() error) (undo func() error, err error) {
 	old, err := r.ReadFile(name)
 	if err != nil {
 		return nil, err
@@ -55,7 +62,7 @@ func (r Root) EditText(name string, edit func(string) string) (undo func() error
 	if err := r.MkdirAll(path.Dir(name), 0o700); err != nil {
 		return nil, err
 	}
-	return undo, r.WriteFile(name, NewFile([]byte(edited), 0o600))
+	return undo, r.WriteFileIf(name, NewFile([]byte(edited), 0o600), check)
 }
 
 // PutBack makes name the saved file again, and leaves saved in place. On one
@@ -138,6 +145,16 @@ func (r Root) Sync(name string) error {
 		return err
 	}
 	return nil
+}
+
+// SyncAll flushes the router's root file system, for what another program has written who knows where.
+func (r Root) SyncAll() error {
+	fd, err := openToRead(r.Path("/"))
+	if err != nil {
+		return err
+	}
+	defer fd.Close()
+	return unix.Syncfs(int(fd.Fd()))
 }
 
 // beside names a temporary file. The dot hides it from uci, and the fixed name

@@ -1,7 +1,6 @@
 package openwrt
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -9,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"github.com/uapi/uapi/internal/sha256sum"
 )
 
 // MaxFileSize bounds every file that is read whole. A firewall of 20,000 rules
@@ -39,7 +40,7 @@ func (f *File) Sum() string {
 	if f == nil {
 		return ""
 	}
-	sum := sha256.Sum256(f.Data)
+	sum := sha256sum.Of(f.Data)
 	return hex.EncodeToString(sum[:])
 }
 

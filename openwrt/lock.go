@@ -71,12 +71,9 @@ func (r Root) Seize(ctx context.Context, packages ...string) (*Hold, Reloads, er
 	return h, owed, err
 }
 
-// disarm removes the files that a transaction was about to rename into place. A writer
-// that stalled after its last check would otherwise wake up and overwrite the rollback.
 func (r Root) disarm(e entry) (err error) {
 	for _, pkg := range e.packages() {
-		name := r.follow(ConfigPath(pkg))
-		err = errors.Join(err, r.unlink(beside(name, "new")), r.unlink(beside(name, "old")))
+		err = errors.Join(err, r.Disarm(r.follow(ConfigPath(pkg))))
 	}
 	return err
 }

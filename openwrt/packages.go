@@ -60,16 +60,21 @@ type InstalledPackage struct{ Name, Version string }
 // Installed returns the packages by name.
 func (m PackageManager) Installed() ([]InstalledPackage, error) {
 	output, err := m.run(strings.Fields(m.pick("list --installed", "list-installed"))...)
-	var all []InstalledPackage
+	var found []string // each is "NAME VERSION", which sorts by name
 	for line := range strings.Lines(output) {
 		switch f := strings.Fields(line); {
 		case m.opkg && len(f) >= 3 && f[1] == "-":
-			all = append(all, InstalledPackage{f[0], f[2]})
+			found = append(found, f[0]+" "+f[2])
 		case !m.opkg && len(f) >= 2 && (f[len(f)-1] == "[installed]" || slices.Contains(f, "[upgradable")):
-			all = append(all, splitVersion(f[0]))
+			p := splitVersion(f[0])
+			found = append(found, p.Name+" "+p.Version)
 		}
 	}
-	slices.SortFunc(all, func(a, b InstalledPackage) int { return strings.Compare(a.Name, b.Name) })
+	slices.Sort(found)
+	all := make([]InstalledPackage, len(found))
+	for i, text := range found {
+		all[i].Name, all[i].Version, _ = strings.Cut(text, " ")
+	}
 	return all, err
 }
 

@@ -1,11 +1,10 @@
 package openwrt
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 
@@ -49,42 +48,61 @@ func (r Root) executable(name string) bool {
 // ctx kills it. Its error is a *ProgramError.
 func (r Root) run(ctx context.Context, input, program string, args ...string) (string, error) {
 	failure := &ProgramError{Command: strings.Join(append([]string{program}, args...), " "), ExitCode: -1}
-	// A file, not a pipe: a daemon that the program starts may hold it open for
+	// Files, not pipes: a daemon that the program starts may hold them open for
 	// ever, and must not get SIGPIPE when we have gone.
-	fd, err := unix.MemfdCreate("output", unix.MFD_CLOEXEC)
-	if err != nil {
-		failure.Detail = "capture output: " + err.Error()
-		return "", failure
-	}
-	output := os.NewFile(uintptr(fd), "output")
+	stdin, inputErr := memoryFile(input)
+	defer stdin.Close()
+	output, err := memoryFile("")
 	defer output.Close()
-
-	cmd := exec.CommandContext(ctx, r.Path(r.follow(program)), args...)
-	cmd.Args[0] = r.Path(program) // BusyBox goes by the name it is called
-	cmd.Stdout, cmd.Stderr = output, output
-	if input != "" {
-		cmd.Stdin = strings.NewReader(input)
+	var state *os.ProcessState
+	if err = cmp.Or(err, inputErr, ctx.Err()); err == nil {
+		state, err = r.runToEnd(ctx, program, args, []*os.File{stdin, output, output})
 	}
-	// Its own group, so that a Ctrl-C meant for us does not stop it half-way.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	err = cmd.Run()
 
 	if info, statErr := output.Stat(); statErr == nil {
 		text := make([]byte, min(info.Size(), maxOutput))
 		n, _ := output.ReadAt(text, 0)
 		failure.Output = string(text[:n])
 	}
-	exit, ran := errors.AsType[*exec.ExitError](err)
 	switch {
-	case err == nil:
+	case err == nil && state.Success():
 		return failure.Output, nil
 	case ctx.Err() != nil:
 		failure.Detail = "did not finish in time"
-	case ran && exit.Exited():
-		failure.ExitCode = exit.ExitCode()
-	default:
+	case err != nil:
 		failure.Detail = err.Error()
+	case state.Exited():
+		failure.ExitCode = state.ExitCode()
+	default:
+		failure.Detail = state.String()
 	}
 	return failure.Output, failure
+}
+
+// runToEnd does without os/exec, for which apply-confirm has no room.
+func (r Root) runToEnd(ctx context.Context, program string, args []string, files []*os.File) (*os.ProcessState, error) {
+	argv := append([]string{r.Path(program)}, args...) // BusyBox goes by the name it is called
+	process, err := os.StartProcess(r.Path(r.follow(program)), argv, &os.ProcAttr{
+		Files: files,
+		// Its own group, so that a Ctrl-C meant for us does not stop it half-way.
+		Sys: &syscall.SysProcAttr{Setpgid: true},
+	})
+	if err != nil {
+		return nil, err
+	}
+	group := -process.Pid
+	stop := context.AfterFunc(ctx, func() { _ = syscall.Kill(group, syscall.SIGKILL) })
+	defer stop()
+	return process.Wait()
+}
+
+// memoryFile returns a file without a name, to be read from its start.
+func memoryFile(content string) (*os.File, error) {
+	fd, err := unix.MemfdCreate("uapi", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("make a file in memory: %w", err)
+	}
+	f := os.NewFile(uintptr(fd), "memory")
+	_, err = f.WriteAt([]byte(content), 0)
+	return f, err
 }

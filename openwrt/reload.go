@@ -26,6 +26,8 @@ type Change struct {
 	Ran []string
 	// Insist names services to reload even if they are stopped or disabled, and not to excuse if they had crashed.
 	Insist []string
+	// Anew names services that are restarted, if they are reloaded at all.
+	Anew []string
 }
 
 // A Report says what a reload did.

@@ -52,7 +52,7 @@ func (r Root) target(s Service, c Change, p *progress) *target {
 	// Some reloads only send a signal, which brings no process back.
 	crashed := before.Live == 0 && before.Dead > 0
 	stoppedSince := ran && before.Standing == procd.Stopped
-	if restart || crashed || stoppedSince || s.needsRestart() {
+	if restart || crashed || stoppedSince || s.needsRestart() || slices.Contains(c.Anew, s.Name()) {
 		t.action = "restart"
 	}
 	return t

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/uapi/uapi/internal/secretname"
 	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/scopes"
@@ -15,6 +16,18 @@ import (
 // reservedNames are members of every resource, attributes that the provider adds, and words of Terraform.
 var reservedNames = strings.Fields(`id managed runtime etag extra extra_lists extra_secrets extra_digests origin
 	on_destroy write_id lazy_adoption connection count depends_on for_each lifecycle locals provider provisioner`)
+
+// apply-confirm masks a diff without the catalogue.
+func TestEverySecretIsKnownByItsName(t *testing.T) {
+	for _, r := range resources.All() {
+		for i := range r.Fields {
+			option := r.Fields[i].StoredAs()
+			if resources.IsSecret(r.Package, r.Type, option) && !secretname.MayHold(r.Package, option) {
+				t.Errorf("package secretname must list %s.%s", r.Package, option)
+			}
+		}
+	}
+}
 
 func TestDeclarationsAreWhole(t *testing.T) {
 	typeNames := map[string]bool{}

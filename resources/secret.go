@@ -1,9 +1,7 @@
 package resources
 
 import (
-	"slices"
-	"strings"
-
+	"github.com/uapi/uapi/internal/secretname"
 	"github.com/uapi/uapi/openwrt/uci"
 )
 
@@ -20,31 +18,7 @@ func IsSecret(pkg, typ, option string) bool {
 			}
 		}
 	}
-	return namesSecret(option) || slices.Contains(secretsOfPackage[pkg], option)
-}
-
-// secretsOfPackage have names that mean a secret only there. trapsess is a command line with passwords.
-var secretsOfPackage = map[string][]string{
-	"snmpd": {"community", "Community", "CommunityName", "trapsess"},
-	"frpc":  {"sk"},
-	"frps":  {"sk"},
-}
-
-var (
-	// secretEndings mark a secret as the last word of a name, and secretWords anywhere in it.
-	secretEndings = []string{"psk", "pass", "pwd", "pin", "pincode", "puk", "pukcode", "hash", "salt"}
-	secretWords   = []string{"password", "passwd", "passphrase", "secret", "credential"}
-)
-
-func namesSecret(option string) bool {
-	name := strings.TrimRight(strings.ToLower(option), "0123456789")
-	last := name[strings.LastIndexByte(name, '_')+1:]
-	if strings.HasSuffix(name, "key") {
-		return !strings.Contains(name, "pub") && last != "rekey"
-	}
-	inName := func(word string) bool { return strings.Contains(name, word) }
-	return slices.Contains(secretEndings, last) || strings.HasSuffix(name, "token") ||
-		slices.ContainsFunc(secretWords, inName)
+	return secretname.Suggests(pkg, option)
 }
 
 // Secrets returns the secret values in a package, for keeping them out of messages.

@@ -38,7 +38,7 @@ func probes(c *rig.Caller) (all []probe, public []string) {
 			case strings.HasPrefix(pattern, "/raw/"):
 				p.path, p.body = strings.NewReplacer("{package}", "dhcp", "{id}", "lan").Replace(pattern), `{".type":"dhcp"}`
 				p.needs = []string{"raw:dhcp" + verb, "dhcp:servers" + verb}
-			case strings.HasPrefix(pattern, "/confirm"):
+			case strings.HasPrefix(pattern, "/confirm"), strings.HasPrefix(pattern, "/checkpoints/"):
 				p.body, p.needs = `{"resources":["dhcp"]}`, []string{"uapi:confirm" + verb}
 			case pattern == "/batch":
 				p.body, p.needs = `{"operations":[{"method":"DELETE","path":"/dhcp/hosts/x"}]}`, []string{"dhcp:hosts:rw"}

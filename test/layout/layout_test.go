@@ -31,22 +31,28 @@ func within(pkg, tree string) bool { return pkg == tree || strings.HasPrefix(pkg
 func TestImportsPointOneWay(t *testing.T) {
 	t.Parallel()
 	layers := [][]string{
-		{"./openwrt/uci"}, // before ./openwrt, as a package takes the first tree that holds it
+		{"./openwrt/uci"},
 		{"./internal"},
 		{"./openwrt", "./scopes"},
+		{"./internal/window"},
 		{"./resources", "./applyconfirm"},
 		{"./uapi"},
 		{"./pravo", "./feeds"},
 		{"./cmd", "./test"},
 	}
+	// A package takes the deepest tree that holds it.
 	place := func(pkg string) (layer int, tree string) {
-		for layer, trees := range layers {
-			if i := slices.IndexFunc(trees, func(tree string) bool { return within(pkg, tree) }); i >= 0 {
-				return layer, trees[i]
+		for i, trees := range layers {
+			for _, candidate := range trees {
+				if within(pkg, candidate) && len(candidate) > len(tree) {
+					layer, tree = i, candidate
+				}
 			}
 		}
-		t.Fatalf("%s has no place in the layout", pkg)
-		return 0, ""
+		if tree == "" {
+			t.Fatalf("%s has no place in the layout", pkg)
+		}
+		return layer, tree
 	}
 	for pkg, imported := range imports(t, "Imports") {
 		layer, tree := place(pkg)

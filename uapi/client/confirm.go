@@ -37,6 +37,12 @@ type Window struct {
 	Remaining int      `json:"remaining"`
 	Reload    string   `json:"reload"`
 	Reason    string   `json:"reason"`
+	// Covers lists, by their scopes, the kinds of thing beside uci that it guards, such as "files".
+	// Touched names those that an open window holds: paths, "service NAME" and "package NAME".
+	Covers  []string `json:"covers,omitempty"`
+	Touched []string `json:"touched,omitempty"`
+	// Undoes is the token of the acked change that it reverses, if any.
+	Undoes string `json:"undoes,omitempty"`
 	// ArmedBy is empty for a window armed on the router's command line.
 	ArmedBy string `json:"armed_by"`
 	ArmedAt int64  `json:"armed_at"`
@@ -52,6 +58,8 @@ type Window struct {
 	ClosedBy  string   `json:"closed_by,omitempty"`
 	Discarded []string `json:"discarded,omitempty"`
 	Error     string   `json:"error,omitempty"`
+	// Removing lists the packages that the router has yet to remove, for a rollback or an undo.
+	Removing []string `json:"removing,omitempty"`
 }
 
 // Live reports whether the window can still be acked.
@@ -73,6 +81,9 @@ type ArmRequest struct {
 	// Wrapper keeps the token's writes refused after any rollback, even one that it
 	// asked for, until it calls Rollback on the closed window.
 	Wrapper bool `json:"wrapper,omitempty"`
+	// Wide also guards the files, keys, passwords, cron jobs, services and packages that the token
+	// changes. Resources may then be empty. An older daemon refuses it, and Guard.Begin then does without.
+	Wide bool `json:"wide,omitempty"`
 }
 
 // Every call on a window uses a new connection: the firewall keeps old ones
@@ -84,8 +95,12 @@ func (c *Client) Arm(ctx context.Context, ask ArmRequest) (w Window, err error) 
 	if err != nil {
 		return w, err
 	}
+	return c.open(ctx, "/confirm", body)
+}
+
+func (c *Client) open(ctx context.Context, path string, body []byte) (w Window, err error) {
 	header := http.Header{"Idempotency-Key": {rand.Text()}}
-	r := Request{Method: http.MethodPost, Path: "/confirm", Header: header, Body: body}
+	r := Request{Method: http.MethodPost, Path: path, Header: header, Body: body}
 	for range 3 {
 		if w, err = call[Window](ctx, c, r); !answerLost(err) || ctx.Err() != nil {
 			break
@@ -138,7 +153,12 @@ func (c *Client) Rollback(ctx context.Context, token string) (Window, error) {
 
 func windowPath(token string) string { return "/confirm/" + url.PathEscape(token) }
 
-func call[T Window | []Window](ctx context.Context, c *Client, r Request) (answer T, err error) {
+// An answerType is what the routes of windows and checkpoints give.
+type answerType interface {
+	Window | []Window | []Checkpoint | []Edit
+}
+
+func call[T answerType](ctx context.Context, c *Client, r Request) (answer T, err error) {
 	r.Fresh = true
 	resp, err := c.Do(ctx, r)
 	if err != nil {

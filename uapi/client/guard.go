@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -65,11 +66,37 @@ type Run struct {
 func (g Guard) Begin(ctx context.Context) (*Run, error) {
 	g.Window.Reload = cmp.Or(g.Window.Reload, "deferred")
 	g.Window.Wrapper = true
-	g.AckClient = cmp.Or(g.AckClient, g.Client)
 	w, err := g.Client.Arm(ctx, g.Window)
+	if Code(err) == "bad_request" && strings.Contains(err.Error(), `unknown field "wide"`) {
+		if len(g.Window.Resources) == 0 {
+			return nil, ErrOnlyUCI
+		}
+		g.Window.Wide = false
+		w, err = g.Client.Arm(ctx, g.Window)
+		w.Warnings = append(w.Warnings, ErrOnlyUCI.Error())
+	}
 	if err != nil {
 		return nil, err
 	}
+	return g.start(ctx, w), nil
+}
+
+// ErrOnlyUCI means that a router cannot arm a wide window.
+var ErrOnlyUCI = errors.New("this router's uapi is too old to guard anything but uci packages, " +
+	"so files, keys, passwords, cron jobs, services and packages are not guarded; upgrade it")
+
+// BeginUndo is Begin for the reversal of an acked change, which the router writes itself. Prove comes next.
+func (g Guard) BeginUndo(ctx context.Context, token string) (*Run, error) {
+	g.Window.Wrapper = true
+	w, err := g.Client.Undo(ctx, token, g.Window)
+	if err != nil {
+		return nil, err
+	}
+	return g.start(ctx, w), nil
+}
+
+func (g Guard) start(ctx context.Context, w Window) *Run {
+	g.AckClient = cmp.Or(g.AckClient, g.Client)
 	r := &Run{
 		guard:   g,
 		token:   w.Token,
@@ -89,7 +116,7 @@ func (g Guard) Begin(ctx context.Context) (*Run, error) {
 	}
 	r.passOnWarnings(w)
 	r.renewing.Go(r.keepAlive)
-	return r, nil
+	return r
 }
 
 // Token is the window's, for X-Confirm-Token.

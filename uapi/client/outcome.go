@@ -30,6 +30,7 @@ func (r *Run) Ack(ctx context.Context) Outcome {
 		return r.Rollback(ctx, err)
 	}
 	r.stopRenewing()
+	r.passOnWarnings(w)
 	return Outcome{Window: w}
 }
 
@@ -41,6 +42,7 @@ func (r *Run) ackWhenHealthy(ctx context.Context) (Window, error) {
 	if err != nil {
 		return w, err
 	}
+	r.passOnWarnings(w)
 	r.warnOfUnprovedHealth(w)
 	// Repeating an ack whose answer was lost is safe.
 	return r.untilAnswered(ctx, func(ctx context.Context) (Window, error) {

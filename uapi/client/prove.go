@@ -29,6 +29,7 @@ func (r *Run) Prove(caller context.Context) error {
 		if err == nil && len(w.PendingReloads) == 0 {
 			w, err = r.probe(ctx, w)
 		}
+		r.passOnWarnings(w)
 		switch {
 		case errors.Is(err, ErrWindowLost) && reloads > 0:
 			return cmp.Or(r.lateFailure(caller), err)

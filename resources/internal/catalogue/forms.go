@@ -164,6 +164,10 @@ var FileForm = &Form{
 		},
 		{Name: "owner", Format: accountName, Doc: "User, by name or number."},
 		{Name: "group", Format: accountName, Doc: "Group, by name or number."},
+		{
+			Name: "service", Format: &Format{Noun: "the name of an init script", Pattern: `[A-Za-z0-9_+][A-Za-z0-9_.+-]{0,127}`},
+			Doc: "The service that reads the file. It is reloaded after the write, and again after a rollback.",
+		},
 	},
 }
 

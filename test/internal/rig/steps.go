@@ -20,6 +20,7 @@ import (
 //
 //	rule ID, route ID   create one, sending X-Confirm-Token
 //	patch PATH BODY     with a body that has no comma
+//	send METHOD PATH BODY   likewise
 //	hundred             create 100 rules from 10 clients
 //	sleep SECONDS
 //	wait                say "waiting", and exit with 130 on an interrupt
@@ -48,6 +49,10 @@ func runSteps(spec string) int {
 		case "patch":
 			path, body, _ := strings.Cut(arg, " ")
 			err = send("PATCH", path, body)
+		case "send":
+			method, rest, _ := strings.Cut(arg, " ")
+			path, body, _ := strings.Cut(rest, " ")
+			err = send(method, path, body)
 		case "hundred":
 			err = errors.Join(HundredWrites(func(id string) error { return send("POST", "/firewall/rules", Rule(id)) })...)
 		case "sleep":

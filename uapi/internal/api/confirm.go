@@ -44,6 +44,7 @@ type (
 		Reason    string            `json:"reason,omitempty"`
 		Reload    applyconfirm.Mode `json:"reload,omitempty"`
 		Wrapper   bool              `json:"wrapper,omitempty"`
+		Wide      bool              `json:"wide,omitempty"`
 	}
 	renewRequest struct {
 		Timeout int64 `json:"timeout"`
@@ -107,7 +108,12 @@ func (s *Server) arm(req *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.showWindow(http.StatusAccepted, token)
+	var warnings []string
+	if w, _ := s.windows.Find(token); w != nil && len(w.Covers) < len(ask.Covers) {
+		warnings = append(warnings, "this router's apply-confirm is too old to guard anything but uci packages, "+
+			"so files, keys, passwords, cron jobs, services and packages are not guarded; upgrade it")
+	}
+	return s.showWindow(http.StatusAccepted, token, warnings...)
 }
 
 var errTimeout = problem.BadRequest.New("timeout must be whole seconds, at least 1")
@@ -117,7 +123,21 @@ func requestedWindow(req *request) (ask confirm.Request, err error) {
 	if err != nil {
 		return ask, err
 	}
-	ask = confirm.Request{
+	if ask, err = windowRequest(req, body); err != nil {
+		return ask, err
+	}
+	if body.Wide {
+		ask.Covers = confirm.Coverable(req.token.Granted)
+	}
+	if len(body.Resources) > 0 || len(ask.Covers) == 0 {
+		ask.Plan, err = confirm.PlanFor(body.Resources, req.token.Granted)
+	}
+	return ask, err
+}
+
+// windowRequest checks what an arm and an undo have in common.
+func windowRequest(req *request, body armRequest) (confirm.Request, error) {
+	ask := confirm.Request{
 		Owner:   req.token.Name,
 		Reason:  body.Reason,
 		Wrapper: body.Wrapper,
@@ -133,8 +153,7 @@ func requestedWindow(req *request) (ask confirm.Request, err error) {
 	case body.Timeout != nil:
 		ask.Timeout = *body.Timeout
 	}
-	ask.Plan, err = confirm.PlanFor(body.Resources, req.token.Granted)
-	return ask, err
+	return ask, nil
 }
 
 // onWindow runs act for a token that has authority over the whole window.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/crontab"
 	"github.com/uapi/uapi/resources"
@@ -8,13 +9,10 @@ import (
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
 
-const (
-	cronFile                    = "/etc/crontabs/root"
-	cronService openwrt.Service = "cron"
-)
+const cronService openwrt.Service = "cron"
 
 func (s *Server) cronRoutes() []*route {
-	const scope = "system:cron_jobs"
+	const scope = touched.CronJobs
 	return []*route{
 		{pattern: "/system/cron_jobs", scope: scope, methods: methods{
 			"GET":  jsonOp("List root's cron jobs", func(*request) ([]cronJob, error) { return s.cronJobs() }),
@@ -39,7 +37,7 @@ type cronJob struct {
 }
 
 func (s *Server) cronJobs() ([]cronJob, error) {
-	text, err := s.root.ReadText(cronFile)
+	text, err := s.root.ReadText(touched.CronFile)
 	jobs := crontab.Parse(text)
 	running := len(jobs) > 0 && s.root.Running(cronService)
 	views := make([]cronJob, len(jobs))
@@ -87,15 +85,7 @@ func (s *Server) removeCronJob(req *request) (removed cronJob, err error) {
 }
 
 func (s *Server) editCron(x *writes.Exclusive, edit func(string) string) error {
-	if err := s.queue.CheckInstalled(cronService); err != nil {
-		return err
-	}
-	if _, err := x.Defers(cronService); err != nil {
-		return err
-	}
-	undo, err := s.root.EditText(cronFile, edit)
-	if err != nil {
-		return err
-	}
-	return x.Follow(cronService, undo)
+	w := s.editText(touched.CronJobs, touched.CronFile, edit)
+	w.Readers = []openwrt.Service{cronService}
+	return x.WriteFiles(w)
 }

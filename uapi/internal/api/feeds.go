@@ -1,14 +1,16 @@
 package api
 
 import (
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/internal/files"
 	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
 
 func (s *Server) feedRoutes() []*route {
-	const scope = "packages:feeds"
+	const scope = touched.Feeds
 	return []*route{
 		{pattern: "/packages/feeds", scope: scope, methods: methods{
 			"GET":  jsonOp("List feeds", func(*request) ([]packageFeed, error) { return s.feeds() }),
@@ -58,11 +60,12 @@ func (s *Server) getFeed(req *request) (packageFeed, error) {
 
 func (s *Server) addFeed(req *request) (feed packageFeed, err error) {
 	name := req.form.Get("name")
-	err = s.exclusively(req, func(*writes.Exclusive) error {
+	err = s.exclusively(req, func(x *writes.Exclusive) error {
 		if _, err := s.findFeed(name); err == nil {
 			return problem.Conflict.New("feed %s exists already", name)
 		}
-		if err := s.feedManager().WriteFeed(name, req.form.Get("url")); err != nil {
+		write := func() error { return s.feedManager().WriteFeed(name, req.form.Get("url")) }
+		if err := s.changeFeed(x, name, write); err != nil {
 			return err
 		}
 		feed, err = s.findFeed(name)
@@ -79,17 +82,25 @@ func (s *Server) addFeed(req *request) (feed packageFeed, err error) {
 }
 
 func (s *Server) removeFeed(req *request) (noContent, error) {
-	err := s.exclusively(req, func(*writes.Exclusive) error {
+	err := s.exclusively(req, func(x *writes.Exclusive) error {
 		feed, err := s.getFeed(req)
 		if err != nil {
 			return err
 		}
-		return s.root.Remove(s.feedManager().FeedPath(feed.Name))
+		return s.changeFeed(x, feed.Name, func() error { return s.root.Remove(s.feedManager().FeedPath(feed.Name)) })
 	})
 	if err == nil {
 		s.updateIndexes(req)
 	}
 	return noContent{}, err
+}
+
+// changeFeed guards the feed's own name too, because removing a link leaves its target alone.
+func (s *Server) changeFeed(x *writes.Exclusive, name string, step func() error) error {
+	file := s.feedManager().FeedPath(name)
+	w := s.fileWrite(touched.Feeds, []string{file}, files.AfterCheck(step))
+	w.Paths = touched.With(w.Paths, file)
+	return x.WriteFiles(w)
 }
 
 // updateIndexes runs outside the global lock: a dead feed takes minutes, and must not keep an ack out.

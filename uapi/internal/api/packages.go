@@ -3,8 +3,10 @@ package api
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/internal/problem"
@@ -12,7 +14,7 @@ import (
 )
 
 func (s *Server) packageRoutes() []*route {
-	const scope = "packages:installed"
+	const scope = touched.Packages
 	return []*route{
 		{pattern: "/packages/installed", scope: scope, methods: methods{
 			"GET": jsonOp("List installed packages", s.listPackages),
@@ -22,7 +24,7 @@ func (s *Server) packageRoutes() []*route {
 		}},
 		{pattern: "/packages/installed/:name", scope: scope, methods: methods{
 			"GET":    jsonOp("Describe an installed package", s.getPackage),
-			"DELETE": jsonOp("Remove a package", s.removePackage),
+			"DELETE": jsonOp("Remove a package", s.removePackage).withParams("force"),
 		}},
 	}
 }
@@ -75,10 +77,7 @@ func (s *Server) installPackage(req *request) (installedPackage, error) {
 			{Field: "name", Code: resources.InvalidFormat, Message: "must name a package, not a file"},
 		}
 	}
-	manager, _ := s.root.PackageManager()
-	err := s.exclusively(req, func(x *writes.Exclusive) error {
-		return x.Install(func() error { return s.packageFailure(req, manager.Install(name)) })
-	})
+	err := s.exclusively(req, func(x *writes.Exclusive) error { return s.packageFailure(req, x.Install(name)) })
 	if err != nil {
 		return installedPackage{}, err
 	}
@@ -89,7 +88,6 @@ func (s *Server) installPackage(req *request) (installedPackage, error) {
 
 func (s *Server) removePackage(req *request) (noContent, error) {
 	name := req.params.ByName("name")
-	manager, _ := s.root.PackageManager()
 	return noContent{}, s.exclusively(req, func(x *writes.Exclusive) error {
 		if _, err := s.findPackage(req, name); err != nil {
 			return err
@@ -97,7 +95,10 @@ func (s *Server) removePackage(req *request) (noContent, error) {
 		if err := protectApplyConfirm(x, name); err != nil {
 			return err
 		}
-		if err := x.Install(func() error { return manager.Remove(name) }); err != nil {
+		if err := s.protectWayIn(req, x, name); err != nil {
+			return err
+		}
+		if err := x.Uninstall(name); err != nil {
 			return s.packageFailure(req, err)
 		}
 		if _, err := s.findPackage(req, name); err == nil {
@@ -107,10 +108,35 @@ func (s *Server) removePackage(req *request) (noContent, error) {
 	})
 }
 
+// protectWayIn refuses to remove a package that the router needs now, or would need after a rollback.
+// No rollback could bring it back.
+func (s *Server) protectWayIn(req *request, x *writes.Exclusive, name string) error {
+	network, _ := s.configs.Read("network") // one that cannot be read needs nothing
+	user := touched.NeededBy(name, network)
+	if x.Window == nil {
+		if user == "" || req.query.Get("force") == "1" || name == "dropbear" && s.root.Running("sshd") {
+			return nil
+		}
+		return problem.Conflict.New("%s needs package %s; if you have another way in, add ?force=1", user, name)
+	}
+	if slices.Contains(x.Window.Touched.Installed, name) {
+		return nil
+	}
+	if armed, err := s.windows.Snapshot(x.Window, "network"); err == nil && user == "" {
+		user = touched.NeededBy(name, armed)
+	}
+	if user == "" {
+		return nil
+	}
+	return problem.Conflict.New("%s needs package %s, now or after a rollback of confirm window %s; "+
+		"remove it after the ack", user, name, x.Window.Token)
+}
+
 // protectApplyConfirm refuses to take apply-confirm, the package or the service, from an open window.
+// The same goes for boot, which readies the router for the restore after a power cut.
 func protectApplyConfirm(x *writes.Exclusive, name string) error {
-	if name == "apply-confirm" && x.Window != nil {
-		return problem.Locked.New("confirm window %s is open, and needs apply-confirm", x.Window.Token)
+	if (name == "apply-confirm" || name == "boot") && x.Window != nil {
+		return problem.Locked.New("confirm window %s is open, and needs %s", x.Window.Token, name)
 	}
 	return nil
 }

@@ -1,14 +1,16 @@
 package api
 
 import (
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
+	"github.com/uapi/uapi/uapi/internal/files"
 	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
 
 func (s *Server) passwordRoutes() []*route {
-	const scope = "system:password"
+	const scope = touched.Passwords
 	return []*route{
 		{pattern: "/system/password", scope: scope, methods: methods{
 			"POST": jsonOp("Set a user's password", s.setPassword).withForm(resources.PasswordForm),
@@ -43,12 +45,15 @@ func (s *Server) describePassword(req *request) (passwordState, error) {
 
 func (s *Server) setPassword(req *request) (noContent, error) {
 	user := req.form.Get("user")
-	return noContent{}, s.exclusively(req, func(*writes.Exclusive) error {
+	return noContent{}, s.exclusively(req, func(x *writes.Exclusive) error {
 		users, err := s.root.Users()
 		if _, known := users[user]; err == nil && !known {
 			return resources.Invalid{{Field: "user", Code: resources.Conflict, Message: "does not exist on the router"}}
 		}
-		if err := s.root.SetPassword(user, req.form.Get("password")); err != nil {
+		set := files.AfterCheck(func() error { return s.root.SetPassword(user, req.form.Get("password")) })
+		// BusyBox writes both.
+		write := s.fileWrite(touched.Passwords, []string{touched.ShadowFile, touched.UsersFile}, set)
+		if err := x.WriteFiles(write); err != nil {
 			s.log.Printf(openwrt.Err, "uapi-passwd-failure %s user=%s error=%v", req.id, user, err)
 			return err
 		}

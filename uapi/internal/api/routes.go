@@ -34,6 +34,7 @@ func (s *Server) routesOf(catalogue []*resources.Resource) []*route {
 		s.schemaRoutes(),
 		s.tokenRoutes(),
 		s.confirmRoutes(),
+		s.checkpointRoutes(),
 		s.batchRoutes(),
 		s.rawRoutes(),
 		s.liveRoutes(),

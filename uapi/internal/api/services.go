@@ -118,8 +118,9 @@ func (s *Server) setService(req *request, x *writes.Exclusive, name openwrt.Serv
 			return err
 		}
 	}
-	var err error
+	err := x.Admit(name)
 	switch {
+	case err != nil:
 	case running == "0":
 		// Even if it does not seem to run: the firewall, for one, has no process.
 		err = x.Control(name, "stop")

@@ -1,16 +1,15 @@
 package api
 
 import (
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt/sshkeys"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
 
-const keysFile = "/etc/dropbear/authorized_keys"
-
 func (s *Server) keyRoutes() []*route {
-	const scope = "system:authorized_keys"
+	const scope = touched.Keys
 	return []*route{
 		{pattern: "/system/authorized_keys", scope: scope, methods: methods{
 			"GET":  jsonOp("List root's SSH keys", s.listKeys),
@@ -44,7 +43,7 @@ func describeKey(k sshkeys.Key) authorizedKey {
 }
 
 func (s *Server) listKeys(*request) ([]authorizedKey, error) {
-	text, err := s.root.ReadText(keysFile)
+	text, err := s.root.ReadText(touched.KeysFile)
 	views := []authorizedKey{}
 	for _, k := range sshkeys.Parse(text) {
 		views = append(views, describeKey(k))
@@ -63,12 +62,11 @@ func (s *Server) getKey(req *request) (authorizedKey, error) {
 
 func (s *Server) addKey(req *request) (authorizedKey, error) {
 	k, _ := sshkeys.ParseKey(req.form.Get("key")) // the form has checked it
-	return describeKey(k), s.exclusively(req, func(*writes.Exclusive) error {
+	return describeKey(k), s.exclusively(req, func(x *writes.Exclusive) error {
 		if _, err := s.findKey(req, k.ID()); err == nil {
 			return problem.Conflict.New("key %s is there already", k.ID())
 		}
-		_, err := s.root.EditText(keysFile, func(text string) string { return sshkeys.Add(text, k) })
-		return err
+		return s.editKeys(x, func(text string) string { return sshkeys.Add(text, k) })
 	})
 }
 
@@ -77,8 +75,8 @@ func (s *Server) replaceKeys(req *request) (all []authorizedKey, err error) {
 	for i, line := range req.form["keys"] {
 		keys[i], _ = sshkeys.ParseKey(line)
 	}
-	err = s.exclusively(req, func(*writes.Exclusive) error {
-		_, err := s.root.EditText(keysFile, func(text string) string { return sshkeys.Replace(text, keys) })
+	err = s.exclusively(req, func(x *writes.Exclusive) error {
+		err := s.editKeys(x, func(text string) string { return sshkeys.Replace(text, keys) })
 		if err != nil {
 			return err
 		}
@@ -89,11 +87,15 @@ func (s *Server) replaceKeys(req *request) (all []authorizedKey, err error) {
 }
 
 func (s *Server) removeKey(req *request) (noContent, error) {
-	return noContent{}, s.exclusively(req, func(*writes.Exclusive) error {
+	return noContent{}, s.exclusively(req, func(x *writes.Exclusive) error {
 		k, err := s.getKey(req)
 		if err == nil {
-			_, err = s.root.EditText(keysFile, func(text string) string { return sshkeys.Remove(text, k.ID) })
+			err = s.editKeys(x, func(text string) string { return sshkeys.Remove(text, k.ID) })
 		}
 		return err
 	})
+}
+
+func (s *Server) editKeys(x *writes.Exclusive, edit func(string) string) error {
+	return x.WriteFiles(s.editText(touched.Keys, touched.KeysFile, edit))
 }

@@ -7,17 +7,21 @@ import (
 
 // A window never holds a configured value, but for the names and addresses of what is down.
 type window struct {
-	Token     string             `json:"token"`
-	Phase     applyconfirm.Phase `json:"phase"`
-	Cause     applyconfirm.Cause `json:"cause,omitempty"`
-	Packages  []string           `json:"packages"`
-	Timeout   int                `json:"timeout"`
-	Deadline  int64              `json:"deadline"`
-	Remaining int                `json:"remaining"`
-	Reload    applyconfirm.Mode  `json:"reload"`
-	Reason    string             `json:"reason"`
-	ArmedBy   *string            `json:"armed_by"`
-	ArmedAt   int64              `json:"armed_at"`
+	Token    string             `json:"token"`
+	Phase    applyconfirm.Phase `json:"phase"`
+	Cause    applyconfirm.Cause `json:"cause,omitempty"`
+	Packages []string           `json:"packages"`
+	// Covers lists the kinds of other thing that it guards, and Touched what it holds of those.
+	Covers    []string          `json:"covers,omitempty"`
+	Touched   []string          `json:"touched,omitempty"`
+	Undoes    string            `json:"undoes,omitempty"`
+	Timeout   int               `json:"timeout"`
+	Deadline  int64             `json:"deadline"`
+	Remaining int               `json:"remaining"`
+	Reload    applyconfirm.Mode `json:"reload"`
+	Reason    string            `json:"reason"`
+	ArmedBy   *string           `json:"armed_by"`
+	ArmedAt   int64             `json:"armed_at"`
 	// PendingReloads and Settling are what stands between now and an ack.
 	PendingReloads []string `json:"pending_reloads"`
 	Settling       int      `json:"settling"`
@@ -29,6 +33,8 @@ type window struct {
 	ClosedBy  string         `json:"closed_by,omitempty"`
 	Discarded []string       `json:"discarded,omitempty"`
 	Error     string         `json:"error,omitempty"`
+	// Removing lists the packages that are still to be removed.
+	Removing []string `json:"removing,omitempty"`
 }
 
 func (s *Server) viewOf(w *applyconfirm.Window) window {
@@ -38,6 +44,10 @@ func (s *Server) viewOf(w *applyconfirm.Window) window {
 		Phase:          w.Phase,
 		Cause:          w.Cause,
 		Packages:       w.Packages(),
+		Covers:         w.Covers,
+		Touched:        w.Touched.Names(),
+		Undoes:         w.Undoes,
+		Removing:       w.Removing,
 		Timeout:        w.Timeout,
 		Deadline:       w.Deadline.Wall,
 		Remaining:      w.Remaining(now),
@@ -53,11 +63,14 @@ func (s *Server) viewOf(w *applyconfirm.Window) window {
 	if w.Owner != "" {
 		v.ArmedBy = &w.Owner
 	}
+	if w.NoCheckpoint != "" {
+		v.Warnings = []string{"this change cannot be undone, as it has no checkpoint: " + w.NoCheckpoint}
+	}
 	if !w.Live(now) {
 		return v
 	}
 	v.PendingReloads = s.windows.Unloaded(w).Names()
-	v.Warnings = s.windows.Gaps(w)
+	v.Warnings = append(s.windows.Gaps(w), s.checker().LoginWarnings(w)...)
 	v.Settling = seconds(max(0, w.SettledAt-now.Uptime))
 	if len(v.PendingReloads) == 0 {
 		v.PendingReloads = s.checker().Remedy(w).Names()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
@@ -41,7 +42,8 @@ func (ws *Windows) Admit(
 		return refuse(problem.WindowClosed, "confirm window %s is not armed, so nothing was written", by.Window)
 	}
 	if by.Window == "" && (open == nil || open.Owner != by.Name) {
-		if err := ws.fence(by.Name, packages); err != nil {
+		guarded := func(w *applyconfirm.Window) bool { return slices.ContainsFunc(packages, w.Guards) }
+		if err := ws.fence(by.Name, guarded); err != nil {
 			return Admission{}, err
 		}
 	}
@@ -78,6 +80,34 @@ func (ws *Windows) Admit(
 	return Admission{Joins: guarded, Deferred: open.Mode == applyconfirm.ReloadDeferred}, nil
 }
 
+// AdmitOther is Admit for a write to something other than uci, which has passed that already. It
+// reports whether the write joins the window. Anyone may still change, unguarded, what the window does not hold.
+func (ws *Windows) AdmitOther(open *applyconfirm.Window, by Writer, write touched.Write) (bool, error) {
+	covers := func(w *applyconfirm.Window) bool { return slices.Contains(w.Covers, write.Kind) }
+	if by.Window == "" && (open == nil || open.Owner != by.Name) {
+		if err := ws.fence(by.Name, covers); err != nil {
+			return false, err
+		}
+	}
+	if open == nil {
+		return false, nil
+	}
+	ours := by.Window != "" || open.Owner == by.Name || open.Owner == ""
+	switch {
+	case !open.Touched.Holds(write) && (!ours || !covers(open)):
+		return false, nil
+	case open.Phase == applyconfirm.RollbackFailed:
+		return false, problem.Locked.New("confirm window %s could not be rolled back yet", open.Token)
+	case !ours:
+		return false, problem.Locked.New("confirm window %s is open, and its rollback would undo this write; "+
+			"wait for it to close, or send its token as X-Confirm-Token", open.Token)
+	case !open.Live(ws.clock()):
+		return false, problem.WindowClosed.New("confirm window %s is being rolled back, so nothing was written",
+			open.Token)
+	}
+	return true, nil
+}
+
 func refuse(kind problem.Kind, format string, args ...any) (Admission, error) {
 	return Admission{}, kind.New(format, args...)
 }
@@ -98,7 +128,7 @@ func (ws *Windows) CheckStanding(token string) error {
 
 // fence stops a run whose window was rolled back under it. Such a run may send no
 // X-Confirm-Token, and would otherwise carry on unguarded.
-func (ws *Windows) fence(owner string, packages []string) error {
+func (ws *Windows) fence(owner string, guarded func(*applyconfirm.Window) bool) error {
 	now := ws.clock()
 	for w := range ws.History() {
 		if age := now.Since(w.ClosedAt); age < 0 || age >= fenceTime {
@@ -107,7 +137,7 @@ func (ws *Windows) fence(owner string, packages []string) error {
 		if w.Owner != owner {
 			continue
 		}
-		if w.Cause != "" && !w.OwnerKnows && slices.ContainsFunc(packages, w.Guards) {
+		if w.Cause != "" && !w.OwnerKnows && guarded(w) {
 			return problem.WindowClosed.New(
 				"this token's confirm window was rolled back (cause: %s), so nothing was written; "+
 					"arm a new one, or send DELETE /confirm/%s to go on unguarded",

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/scopes"
@@ -21,10 +22,22 @@ type Plan struct {
 	// Resources are scope paths, as they were asked for.
 	Resources []string
 	Packages  []string
+	// Kinds are the scopes of the other things that it has changed.
+	Kinds []string
 }
 
 // PlanOf returns the plan of an existing window.
-func PlanOf(w *applyconfirm.Window) Plan { return Plan{Resources: w.Resources, Packages: w.Packages()} }
+func PlanOf(w *applyconfirm.Window) Plan {
+	return Plan{Resources: w.Resources, Packages: w.Packages(), Kinds: w.Touched.Kinds}
+}
+
+// Coverable lists the kinds of other thing that a token may write. Its wide window covers only those,
+// so nothing that joins the window can take it out of the token's hands.
+func Coverable(granted scopes.Set) []string {
+	return slices.DeleteFunc(touched.Kinds(), func(kind string) bool {
+		return granted.Missing([]scopes.Path{scopes.Path(kind)}, scopes.ReadWrite) != nil
+	})
+}
 
 // PlanFor maps scope paths to the packages that store them, for a token that is granted some scopes.
 func PlanFor(paths []string, granted scopes.Set) (Plan, error) {
@@ -112,11 +125,15 @@ func (plan Plan) Authorize(granted scopes.Set) error {
 			needed = append(needed, scopes.Path("raw:"+pkg), scopes.Path(pkg))
 		}
 	}
+	for _, kind := range plan.Kinds {
+		needed = append(needed, scopes.Path(kind))
+	}
 	missing := granted.Missing(needed, scopes.ReadWrite)
 	if missing == nil {
 		return nil
 	}
-	p := problem.InsufficientScope.New("a rollback restores whole packages, so this token also needs %s",
+	p := problem.InsufficientScope.New(
+		"a rollback restores whole packages, and all else that the window changed, so this token also needs %s",
 		strings.Join(missing, ", "))
 	p.MissingScopes = missing
 	return p

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
@@ -49,17 +50,24 @@ type Request struct {
 	Timeout       int64
 	Mode          applyconfirm.Mode
 	Wrapper       bool
+	// Covers lists the kinds of other thing to guard.
+	Covers []string
 }
 
-// Arm opens a window and returns its token.
-func (ws *Windows) Arm(r Request) (string, error) {
-	args := []string{"stage", "--owner", r.Owner, "--reason", r.Reason, "--reload", string(r.Mode)}
+func (r Request) flags() []string {
+	args := []string{"--owner", r.Owner, "--reason", r.Reason, "--reload", string(r.Mode)}
 	if r.Timeout != 0 {
 		args = append(args, "--timeout", strconv.FormatInt(r.Timeout, 10))
 	}
 	if r.Wrapper {
 		args = append(args, "--wrapper")
 	}
+	return args
+}
+
+// Arm opens a window and returns its token. An apply-confirm that is too old for Covers arms one without.
+func (ws *Windows) Arm(r Request) (string, error) {
+	args := append([]string{"stage"}, r.flags()...)
 	for _, resource := range r.Resources {
 		args = append(args, "--resource", resource)
 	}
@@ -69,7 +77,50 @@ func (ws *Windows) Arm(r Request) (string, error) {
 			args = append(args, "--reloads", pkg+"="+strings.Join(services, ","))
 		}
 	}
+	var covers []string
+	for _, kind := range r.Covers {
+		covers = append(covers, "--cover", kind)
+	}
+	token, err := ws.run(append(args, covers...)...)
+	if !problem.BadRequest.Is(err) || covers == nil {
+		return token, err
+	}
+	if len(r.Packages) == 0 {
+		return "", problem.ConfirmUnavailable.New("this apply-confirm guards only uci packages; upgrade it")
+	}
 	return ws.run(args...)
+}
+
+// GetCheckpoint returns that of an acked window, which must exist.
+func (ws *Windows) GetCheckpoint(token string) (*checkpoint.Checkpoint, error) {
+	if !applyconfirm.ValidToken(token) {
+		return nil, malformedToken()
+	}
+	c, err := ws.Checkpoint(token)
+	if c != nil || err != nil {
+		return c, err
+	}
+	why := "it changed nothing, or has made way for later ones or for want of flash"
+	switch w, _ := ws.Find(token); {
+	case w == nil:
+		why = "the router does not know that window"
+	case w.Phase != applyconfirm.Committed:
+		why = "it was not acked"
+	case w.NoCheckpoint != "":
+		why = w.NoCheckpoint
+	}
+	return nil, problem.NotFound.New("there is no checkpoint of window %s: %s", token, why)
+}
+
+// Diff returns the edits of an acked change, as JSON.
+func (ws *Windows) Diff(token string) ([]byte, error) {
+	edits, err := ws.run("diff", token, "--json")
+	return []byte(edits), err
+}
+
+// Undo reverses an acked change in a new window, and returns that one's token.
+func (ws *Windows) Undo(token string, r Request) (string, error) {
+	return ws.run(append([]string{"undo", token}, r.flags()...)...)
 }
 
 // Get is Find, for a window that must exist.
@@ -109,6 +160,9 @@ func (ws *Windows) Ack(w *applyconfirm.Window, by Caller) error {
 	}
 	if w, err = ws.Get(w.Token); err != nil {
 		return err
+	}
+	if w.Unwritten {
+		return problem.Conflict.New("the undo in confirm window %s is not written whole; roll it back", w.Token)
 	}
 	if !w.Owed.Empty() {
 		return problem.ReloadPending.New("changes are committed but not loaded (%s); POST /confirm/%s/reload first",
@@ -190,6 +244,8 @@ func kindOf(exitCode int) problem.Kind {
 		return problem.ReloadPending
 	case applyconfirm.ExitRestoreFailed:
 		return problem.RollbackFailed
+	case applyconfirm.ExitConflict:
+		return problem.Conflict
 	default:
 		return problem.ConfirmStageFailed
 	}

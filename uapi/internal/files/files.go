@@ -18,13 +18,14 @@ import (
 	"syscall"
 	"unicode"
 
+	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
 
 // protected would let a write past validation, tokens or a window. The last three hold no files.
-var protected = []string{openwrt.ConfigDir, "/etc/uapi", "/etc/apply-confirm", "/proc", "/sys", "/dev"}
+var protected = []string{openwrt.ConfigDir, "/etc/uapi", "/etc/apply-confirm", checkpoint.Dir, "/proc", "/sys", "/dev"}
 
 // overlay is where the root's writable layer is mounted a second time.
 const overlay = "/overlay/upper"
@@ -154,16 +155,25 @@ func (f *Path) Describe(digest resources.Digest) (File, error) {
 	}, errors.Join(err, usersErr, groupsErr)
 }
 
+// An Edit is a change that has been checked, and not yet made.
+type Edit struct {
+	// Path is the name that changes, with no link in its directory.
+	Path string
+	Size int
+	// Do makes the change unless check, which it calls as late as it can, fails.
+	Do func(check func() error) error
+}
+
 // Write replaces the file atomically with what a resources.FileForm asks for, and
 // keeps what it leaves out. It makes the directories above it.
-func (f *Path) Write(form resources.Values) error {
+func (f *Path) Write(form resources.Values) (Edit, error) {
 	st, err := f.stat()
 	if err != nil {
-		return err
+		return Edit{}, err
 	}
 	keepsContent := !form.Has("content") && !form.Has("content_base64")
 	if keepsContent && st == nil {
-		return resources.Invalid{{Field: "content", Code: resources.Required, Message: "is required for a new file"}}
+		return Edit{}, resources.Invalid{{Field: "content", Code: resources.Required, Message: "is required for a new file"}}
 	}
 	next := openwrt.NewFile([]byte(form.Get("content")), 0o644)
 	if st == nil {
@@ -172,23 +182,34 @@ func (f *Path) Write(form resources.Values) error {
 		next.Access = openwrt.Access{Mode: fileMode(st.Mode), UID: int(st.Uid), GID: int(st.Gid)}
 	}
 	if err := f.setAccess(&next.Access, form); err != nil {
-		return err
-	}
-	if keepsContent {
-		return f.root.SetAccess(f.target, next.Access)
+		return Edit{}, err
 	}
 	if form.Has("content_base64") {
 		next.Data, _ = base64.StdEncoding.DecodeString(form.Get("content_base64")) // the form has checked it
 	}
-	if st != nil && st.Size == int64(len(next.Data)) {
-		if old, _ := f.root.ReadFile(f.target); old.Sum() == next.Sum() {
-			return f.root.SetAccess(f.target, next.Access) // spare the flash
+	if !keepsContent && st != nil && st.Size == int64(len(next.Data)) {
+		old, _ := f.root.ReadFile(f.target)
+		keepsContent = old.Sum() == next.Sum() // spare the flash
+	}
+	if keepsContent {
+		return Edit{Path: f.target, Do: AfterCheck(func() error { return f.root.SetAccess(f.target, next.Access) })}, nil
+	}
+	return Edit{Path: f.target, Size: len(next.Data), Do: func(check func() error) error {
+		if err := f.root.MkdirAll(path.Dir(f.target), 0o755); err != nil {
+			return err
 		}
+		return f.root.WriteFileIf(f.target, next, check)
+	}}, nil
+}
+
+// AfterCheck is the Do of an edit that has one step.
+func AfterCheck(step func() error) func(check func() error) error {
+	return func(check func() error) error {
+		if err := check(); err != nil {
+			return err
+		}
+		return step()
 	}
-	if err := f.root.MkdirAll(path.Dir(f.target), 0o755); err != nil {
-		return err
-	}
-	return f.root.WriteFile(f.target, next)
 }
 
 func (f *Path) setAccess(access *openwrt.Access, form resources.Values) error {
@@ -229,9 +250,9 @@ func fileMode(bits uint32) fs.FileMode {
 }
 
 // Remove deletes the file or, as rm does, the link that the path names.
-func (f *Path) Remove() error {
+func (f *Path) Remove() (Edit, error) {
 	if st, err := f.stat(); err != nil || st == nil && f.entry == f.target {
-		return cmp.Or(err, f.notFound())
+		return Edit{}, cmp.Or(err, f.notFound())
 	}
-	return f.root.Remove(f.entry)
+	return Edit{Path: f.entry, Do: AfterCheck(func() error { return f.root.Remove(f.entry) })}, nil
 }

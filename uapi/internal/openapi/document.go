@@ -135,6 +135,8 @@ func sharedParameters() []parameter {
 		query("clear", "string", "Write-only fields to remove, with commas between them."),
 		query("replacing", "string",
 			"1 deletes a section that others still name, because it is about to be made again."),
+		query("service", "string", "The service that reads the file, which is reloaded."),
+		query("force", "string", "1 removes a package that the way in needs. No open window allows that."),
 		query("validate", "string", "1 also checks every stored section."),
 		header("If-Match", "ETags, one of which the resource must have."),
 		header("If-None-Match", "ETags that the resource must not have."),

@@ -135,6 +135,8 @@ func From(err error) *Problem {
 		kind = PreconditionFailed
 	case errors.Is(err, applyconfirm.ErrNotLive):
 		return WindowClosed.New("the confirm window closed during the request, and its changes are rolled back")
+	case errors.Is(err, applyconfirm.ErrNoSnapshot):
+		kind = ConfirmStageFailed
 	case errors.Is(err, openwrt.ErrBusy):
 		kind = Locked
 	}

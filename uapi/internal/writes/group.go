@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/resources"
@@ -166,10 +167,12 @@ func (g *group) commitAndLoad(budget context.Context, warned baseline) (report o
 			return report, err
 		}
 	}
-	content := map[string][]byte{}
+	content, size := map[string][]byte{}, 0
 	for pkg, p := range g.next {
 		content[pkg] = []byte(p.Text())
+		size += len(content[pkg])
 	}
+	checkpoint.MakeRoom(g.root, 2*int64(size)) // the journal holds the old files too
 	if err := g.tx.Commit(content, g.now, g.checkWindow); err != nil {
 		return report, err
 	}

@@ -30,7 +30,8 @@ func (p *program) guardCommand() *cobra.Command {
 		Long: `Arm a confirm window, run COMMAND with UAPI_CONFIRM_TOKEN set, load its changes,
 and ack them if a new connection still reaches the router, and the interfaces,
 services and SSH that worked before still do. Otherwise the router restores its
-configuration by itself.
+configuration, and the files, keys, passwords, cron jobs, services and packages
+that COMMAND has changed, by itself.
 
 Exit code: COMMAND's own after an ack; 70 after a rollback; 71 if the outcome is
 unknown; 69 if no window could be armed, and so nothing was run.`,
@@ -45,19 +46,25 @@ func (o *guardOptions) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringSliceVar(&o.Window.Resources, "resource", []string{"*"},
-		"what to guard, as a scope `path` such as firewall or network:routes; repeatable")
+		"the uci packages to guard, as a scope `path` such as firewall or network:routes; repeatable")
+	flags.StringVar(&o.Window.Reload, "reload", "deferred",
+		"`mode`: deferred reloads once at the end, each after every write")
+	flags.BoolVar(&o.rollbackOnFailure, "rollback-on-failure", false,
+		"roll back if the command fails; not for commands that keep state")
+	o.addProofFlags(cmd, "the command's name")
+}
+
+// addProofFlags adds those that an undo has too.
+func (o *guardOptions) addProofFlags(cmd *cobra.Command, defaultReason string) {
+	flags := cmd.Flags()
 	flags.Func("timeout",
 		"`seconds` without contact until the router rolls back (default: the router's, 90)", o.setTimeout)
 	flags.StringVar(&o.Window.Reason, "reason", "",
-		"`text` for the router's history (default: the command's name)")
-	flags.StringVar(&o.Window.Reload, "reload", "deferred",
-		"`mode`: deferred reloads once at the end, each after every write")
+		"`text` for the router's history (default: "+defaultReason+")")
 	flags.StringVar(&o.ackEndpoint, "ack-endpoint", "",
 		"base `URL` of the API once the changes are loaded, if they move it")
 	flags.StringArrayVar(&o.checks, "check", nil,
 		"`command` that must succeed before the ack; split at spaces, run without a shell; repeatable")
-	flags.BoolVar(&o.rollbackOnFailure, "rollback-on-failure", false,
-		"roll back if the command fails; not for commands that keep state")
 	flags.BoolVar(&o.Force, "force", false,
 		"load the changes even if the router foresees a lockout")
 	flags.StringSliceVar(&o.AllowDown, "allow-down", nil,
@@ -90,9 +97,19 @@ func parseSeconds(text string) (int, error) {
 }
 
 func (p *program) guard(o guardOptions, command []string) error {
-	checks, err := p.prepare(&o, command)
+	if o.Window.Reload != "deferred" && o.Window.Reload != "each" {
+		return errors.New("--reload must be deferred or each")
+	}
+	if _, err := exec.LookPath(command[0]); err != nil {
+		return exit{exitCannotStart, err}
+	}
+	checks, err := p.prepare(&o)
 	if err != nil {
 		return err
+	}
+	o.Window.Wide = true
+	if o.Window.Reason == "" {
+		o.Window.Reason = "uapictl guard: " + filepath.Base(command[0]) // its arguments may hold secrets
 	}
 	ctx, stop := p.untilSignal()
 	run, err := o.Begin(ctx)
@@ -106,27 +123,24 @@ func (p *program) guard(o guardOptions, command []string) error {
 	stopCountdown := p.countdown(run)
 	code, outcome := p.runAndAck(run, o, command, checks)
 	stopCountdown()
-	return p.report(code, outcome)
+	if err := p.report(outcome); err != nil {
+		return err
+	}
+	return exit{code: code}
 }
 
 // prepare refuses, before anything is armed, whatever cannot work.
-func (p *program) prepare(o *guardOptions, command []string) (checks [][]string, err error) {
-	if o.Window.Reload != "deferred" && o.Window.Reload != "each" {
-		return nil, errors.New("--reload must be deferred or each")
-	}
+func (p *program) prepare(o *guardOptions) (checks [][]string, err error) {
 	for _, check := range o.checks {
 		if strings.TrimSpace(check) == "" || strings.ContainsAny(check, `'"|&;<>$`+"`") {
 			return nil, fmt.Errorf("--check %q is run without a shell; put it in a script", check)
 		}
 		checks = append(checks, strings.Fields(check))
 	}
-	for _, argv := range append([][]string{command}, checks...) {
+	for _, argv := range checks {
 		if _, err := exec.LookPath(argv[0]); err != nil {
 			return nil, exit{exitCannotStart, err}
 		}
-	}
-	if o.Window.Reason == "" {
-		o.Window.Reason = "uapictl guard: " + filepath.Base(command[0]) // its arguments may hold secrets
 	}
 	o.Notify = func(message string) { p.say("%s", message) }
 	if o.Client, err = p.connect(p.config.Endpoint); err == nil && o.ackEndpoint != "" {
@@ -144,6 +158,11 @@ func (p *program) runAndAck(
 	if err == nil && code != 0 && o.rollbackOnFailure {
 		err = fmt.Errorf("%s exited with code %d", command[0], code)
 	}
+	return code, p.proveAndAck(run, checks, err)
+}
+
+// proveAndAck rolls back instead if err, or any later step, gives a reason to.
+func (p *program) proveAndAck(run *client.Run, checks [][]string, err error) client.Outcome {
 	ctx, stop := p.untilSignal()
 	if err == nil {
 		err = run.Prove(ctx)
@@ -155,13 +174,13 @@ func (p *program) runAndAck(
 	}
 	if err == nil {
 		defer stop()
-		return code, run.Ack(ctx)
+		return run.Ack(ctx)
 	}
 	// One signal gives up the changes; another gives up waiting for the router.
 	stop()
 	ctx, stop = p.untilSignal()
 	defer stop()
-	return code, run.Rollback(ctx, err)
+	return run.Rollback(ctx, err)
 }
 
 func (p *program) check(ctx context.Context, run *client.Run, argv []string) error {
@@ -173,10 +192,11 @@ func (p *program) check(ctx context.Context, run *client.Run, argv []string) err
 	return err
 }
 
-func (p *program) report(code int, o client.Outcome) error {
+// report returns nil for changes that are kept.
+func (p *program) report(o client.Outcome) error {
 	if o.Kept() {
-		p.say("acked: the changes are kept")
-		return exit{code: code}
+		p.say("acked: the changes are kept%s", describeLeftovers(o.Window))
+		return nil
 	}
 	p.say("not acked: %v", o.Why)
 	if refusal, ok := errors.AsType[*client.Error](o.Why); ok && refusal.Section != "" {
@@ -188,6 +208,9 @@ func (p *program) report(code int, o client.Outcome) error {
 	}
 	if o.Unknown != nil {
 		return unknownOutcome(o.Window.Token, o.Unknown)
+	}
+	if o.Window.Undoes != "" {
+		return exit{exitRolledBack, errors.New(describeRollback(o.Window))}
 	}
 	const advice = "If the command keeps state, refresh it now: terraform apply -refresh-only"
 	return exit{exitRolledBack, fmt.Errorf("%s\n%s", describeRollback(o.Window), advice)}

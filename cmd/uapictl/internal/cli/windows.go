@@ -91,11 +91,14 @@ func (p *program) printWindows(all []client.Window) error {
 		} else if down := namesDown(w); down != "" {
 			phase += " (down: " + down + ")"
 		}
+		if w.Closed() && len(w.Removing) > 0 {
+			phase += " (still to remove: " + strings.Join(w.Removing, ", ") + ")"
+		}
 		when := fmt.Sprintf("%ds left", w.Remaining)
 		if w.Closed() {
 			when = time.Unix(w.ClosedAt, 0).Format(time.DateTime)
 		}
-		row := []string{w.Token, phase, when, cmp.Or(w.ArmedBy, "-"), describePackages(w.Packages), w.Reason}
+		row := []string{w.Token, phase, when, cmp.Or(w.ArmedBy, "-"), cmp.Or(describePackages(w.Packages), "-"), w.Reason}
 		fmt.Fprintln(table, printable(strings.Join(row, "\t")))
 	}
 	return table.Flush()
@@ -182,8 +185,21 @@ func describeRollback(w client.Window) string {
 	}
 	if w.Phase == client.RolledBackReloadFailed {
 		text += "\nA reload failed after that, so check the router: " + w.Error
+		w.Error = ""
 	}
-	return text
+	return text + describeLeftovers(w)
+}
+
+// describeLeftovers is a line about the packages that a closed window should have removed, or "".
+func describeLeftovers(w client.Window) string {
+	switch {
+	case len(w.Removing) > 0:
+		return "\nThe router is still trying to remove " + strings.Join(w.Removing, ", ") + "; see uapictl status."
+	case w.Error != "":
+		return "\nCheck the router: " + w.Error
+	default:
+		return ""
+	}
 }
 
 func unknownOutcome(token string, err error) error {
