@@ -4,18 +4,19 @@ import (
 	"encoding/base64"
 	"math/bits"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
+
+	"github.com/uapi/uapi/resources/internal/pattern"
 )
 
 // A Format is a syntax for strings.
 type Format struct {
 	// Noun completes "must be ...".
 	Noun string
-	// Pattern is the syntax as a regular expression, if one can say it. AnyCase are further words that it admits
-	// in any case, and Shortened are such words that may also be cut short.
+	// Pattern is the syntax as a regular expression, if one that package pattern knows can say it. AnyCase are
+	// further words that it admits in any case, and Shortened are such words that may also be cut short.
 	Pattern            string
 	AnyCase, Shortened Words
 	// Check, if set, decides in their place.
@@ -23,7 +24,7 @@ type Format struct {
 	// Negatable, in place of all the above, is a firewall match that may begin with "!".
 	Negatable *Format
 	// compiled is set on first use: most patterns are never needed, and routers are slow.
-	compiled atomic.Pointer[regexp.Regexp]
+	compiled atomic.Pointer[pattern.Pattern]
 }
 
 // Valid reports whether a value has the syntax.
@@ -35,9 +36,9 @@ func (f *Format) Valid(value string) bool {
 		return f.Check(value)
 	}
 	if f.compiled.Load() == nil {
-		f.compiled.Store(regexp.MustCompile(f.Anchored()))
+		f.compiled.Store(pattern.MustCompile(f.expression()))
 	}
-	return f.compiled.Load().MatchString(value)
+	return f.compiled.Load().Match(value)
 }
 
 // Describe completes "must be ..." for any format.
@@ -50,6 +51,13 @@ func (f *Format) Describe() string {
 
 // Anchored returns an expression that matches only a whole value, or "" if only Check knows the syntax.
 func (f *Format) Anchored() string {
+	if expression := f.expression(); expression != "" {
+		return "^(?:" + expression + ")$"
+	}
+	return ""
+}
+
+func (f *Format) expression() string {
 	var choices []string
 	if f.Pattern != "" {
 		choices = append(choices, f.Pattern)
@@ -60,17 +68,14 @@ func (f *Format) Anchored() string {
 	for _, word := range f.Shortened.List() {
 		choices = append(choices, strings.Join(inAnyCase(word), "(")+strings.Repeat(")?", len(word)-1))
 	}
-	if choices == nil {
-		return ""
-	}
-	return "^(?:" + strings.Join(choices, "|") + ")$"
+	return strings.Join(choices, "|")
 }
 
 // inAnyCase returns an expression for each letter. OpenAPI's dialect has no flag for this.
 func inAnyCase(word string) []string {
 	letters := strings.Split(word, "")
 	for i, letter := range letters {
-		letters[i] = regexp.QuoteMeta(letter)
+		letters[i] = pattern.Quote(letter)
 		if upper, lower := strings.ToUpper(letter), strings.ToLower(letter); upper != lower {
 			letters[i] = "[" + upper + lower + "]"
 		}
@@ -88,7 +93,7 @@ var (
 	// GivenID is the form of an id that a client chooses.
 	GivenID = &Format{Noun: "a letter, then up to 31 letters, digits or _", Pattern: `[A-Za-z][A-Za-z0-9_]{0,31}`}
 	// PasswordInURL marks a value as a secret, whatever its option is called.
-	PasswordInURL = &Format{Noun: "a URL with a password", Pattern: `(?s).*://[^/\s:]*:[^/\s]*@.*`}
+	PasswordInURL = &Format{Noun: "a URL with a password", Pattern: `[\s\S]*://[^/\s:]*:[^/\s]*@[\s\S]*`}
 )
 
 var (
