@@ -6,11 +6,13 @@ DIST ?= dist
 # The linker pads for pages of 64 KiB, which no 32-bit MIPS router has.
 MIPS := $(filter mips mipsle,$(GOARCH))
 LDFLAGS := -s -w $(if $(MIPS),-R 16384)
-# On a router, inlining is worth its size only in the daemon's runtime. The other settings leave out
-# open-coded defers, long names of generic code, and slices that start on the stack.
+# On a router, inlining is worth its size only in the daemon's runtime, and on MIPS, whose flash is smallest,
+# not even there. The other settings leave out open-coded defers, long names of generic code, and slices that
+# start on the stack.
 SMALL := -d=noopendefer,maxshapelen=40,variablemakethreshold=0
 FLAGS_apply-confirm := -gcflags="all=-l $(SMALL)" -tags compactsha256
-FLAGS_uapi := -gcflags="all=-l $(SMALL)" -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...= -tags nethttpomithttp2
+FAST_RUNTIME := -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...=
+FLAGS_uapi := -gcflags="all=-l $(SMALL)" $(if $(MIPS),,$(FAST_RUNTIME)) -tags nethttpomithttp2
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
