@@ -4,12 +4,10 @@
 package confirm
 
 import (
-	"bytes"
-	"errors"
-	"os/exec"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/uapi/uapi/applyconfirm"
@@ -213,19 +211,17 @@ func (ws *Windows) run(args ...string) (string, error) {
 	if err != nil {
 		return "", problem.ConfirmUnavailable.New("apply-confirm is not installed, so nothing can be guarded")
 	}
-	var stdout, stderr bytes.Buffer
-	cmd := exec.Command(program, args...)
-	cmd.Env = append(cmd.Environ(), "UAPI_ROOT="+ws.root.Path("/"))
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	err = cmd.Run()
-	if err == nil {
-		return strings.TrimSpace(stdout.String()), nil
-	}
-	exit, ran := errors.AsType[*exec.ExitError](err)
-	message := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "apply-confirm: ")
-	if !ran || message == "" {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "UAPI_ROOT=") })
+	exit, err := runInSession(append([]string{program}, args...), append(env, "UAPI_ROOT="+ws.root.Path("/")))
+	if err != nil {
 		return "", problem.ConfirmStageFailed.New("apply-confirm: %v", err)
+	}
+	if exit.Success() {
+		return strings.TrimSpace(exit.stdout), nil
+	}
+	message := strings.TrimPrefix(strings.TrimSpace(exit.stderr), "apply-confirm: ")
+	if message == "" {
+		return "", problem.ConfirmStageFailed.New("apply-confirm: %v", exit.ProcessState)
 	}
 	return "", kindOf(exit.ExitCode()).New("%s", message)
 }
