@@ -28,27 +28,25 @@ type operation struct {
 type noContent struct{}
 
 // jsonOp makes an operation of a function, whose result is the answer. Generic code is compiled again for each
-// type, so these two only pass the work on.
+// type, so these two only pass the work on, and name T by a nil pointer to spare two copies of reflect.TypeFor.
 func jsonOp[T any](summary string, serve func(*request) (T, error)) *operation {
-	return encodingOp(summary, reflect.TypeFor[T](), func(req *request) ([]byte, error) {
-		value, err := serve(req)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(value)
-	})
+	return encodingOp(summary, (*T)(nil), func(req *request) (any, error) { return serve(req) })
 }
 
 // handlerOp makes an operation of a handler that encodes a T itself.
 func handlerOp[T any](summary string, serve handler) *operation {
-	return newOperation(summary, reflect.TypeFor[T](), serve)
+	return newOperation(summary, (*T)(nil), serve)
 }
 
-func encodingOp(summary string, gives reflect.Type, encode func(*request) ([]byte, error)) *operation {
-	op := newOperation(summary, gives, nil)
+func encodingOp(summary string, result any, serve func(*request) (any, error)) *operation {
+	op := newOperation(summary, result, nil)
 	op.serve = func(req *request) (*response, error) {
 		req.reply = http.Header{}
-		compact, err := encode(req)
+		value, err := serve(req)
+		if err != nil {
+			return nil, err
+		}
+		compact, err := json.Marshal(value)
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +60,9 @@ func encodingOp(summary string, gives reflect.Type, encode func(*request) ([]byt
 	return op
 }
 
-func newOperation(summary string, gives reflect.Type, serve handler) *operation {
+// newOperation takes a pointer to the type of the answer as its result.
+func newOperation(summary string, result any, serve handler) *operation {
+	gives := reflect.TypeOf(result).Elem()
 	op := &operation{Operation: openapi.Operation{Summary: summary, Status: http.StatusOK, Gives: gives}, serve: serve}
 	if gives == reflect.TypeFor[noContent]() {
 		op.Status = http.StatusNoContent

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -18,25 +17,34 @@ const (
 
 // paginate returns the page of items that req asks for, and adds to header the way to the next.
 func paginate[T any](req *request, items []T, id func(T) string, header http.Header) ([]T, error) {
+	from, to, err := pageBounds(req, len(items), func(i int) string { return id(items[i]) }, header)
+	return items[from:to], err
+}
+
+// pageBounds does the work of paginate, which is compiled again for each type.
+func pageBounds(req *request, count int, id func(int) string, header http.Header) (from, to int, err error) {
 	limit := defaultPage
 	if req.query.Has("limit") {
-		var err error
 		if limit, err = strconv.Atoi(req.query.Get("limit")); err != nil || limit < 1 || limit > maxPage {
-			return nil, problem.BadRequest.New("limit must be from 1 to %d", maxPage)
+			return 0, 0, problem.BadRequest.New("limit must be from 1 to %d", maxPage)
 		}
 	}
 	if cursor := req.query.Get("cursor"); cursor != "" {
 		last, ok := strings.CutPrefix(cursor, "c_")
-		at := slices.IndexFunc(items, func(item T) bool { return id(item) == last })
-		if !ok || at < 0 {
-			return nil, problem.InvalidCursor.New("the cursor names no current item; start the list again")
+		at := 0
+		for at < count && id(at) != last {
+			at++
 		}
-		items = items[at+1:]
+		if !ok || at == count {
+			return 0, 0, problem.InvalidCursor.New("the cursor names no current item; start the list again")
+		}
+		from = at + 1
 	}
-	if len(items) <= limit {
-		return items, nil
+	to = from + limit
+	if to >= count {
+		return from, count, nil
 	}
-	cursor := "c_" + id(items[limit-1])
+	cursor := "c_" + id(to-1)
 	var filter strings.Builder
 	for _, name := range []string{"managed", "view"} {
 		if value := req.query.Get(name); value != "" {
@@ -45,5 +53,5 @@ func paginate[T any](req *request, items []T, id func(T) string, header http.Hea
 	}
 	header.Set("X-Next-Cursor", cursor)
 	header.Set("Link", fmt.Sprintf(`<?cursor=%s&limit=%d%s>; rel="next"`, url.QueryEscape(cursor), limit, &filter))
-	return items[:limit], nil
+	return from, to, nil
 }

@@ -15,8 +15,9 @@ type version struct {
 	major     int
 	catalogue []*resources.Resource
 	routes    []*route
-	tree      *httprouter.Router
 	document  func() (*response, error)
+	// lookup is a function, since a field of type Router would have the linker keep all of its ServeHTTP.
+	lookup func(method, path string) (httprouter.Handle, httprouter.Params, bool)
 }
 
 // buildVersions maps each base path to its version, which is built on first use.
@@ -37,11 +38,12 @@ type match struct {
 }
 
 func (s *Server) newVersion(major int, catalogue []*resources.Resource) *version {
-	v := &version{major: major, catalogue: catalogue, routes: s.routesOf(catalogue), tree: httprouter.New()}
+	tree := httprouter.New()
+	v := &version{major: major, catalogue: catalogue, routes: s.routesOf(catalogue), lookup: tree.Lookup}
 	v.document = sync.OnceValues(v.buildDocument)
 	for _, r := range v.routes {
 		r.label = labelOf(r.pattern)
-		v.tree.Handle(anyMethod, r.pattern, func(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) {
+		tree.Handle(anyMethod, r.pattern, func(w http.ResponseWriter, _ *http.Request, _ httprouter.Params) {
 			if m, ok := w.(*match); ok {
 				m.route = r
 			}
@@ -66,7 +68,7 @@ func (req *request) find(path string) {
 		path = "/" + strings.Join(strings.FieldsFunc(path, func(c rune) bool { return c == '/' }), "/")
 	}
 	var m match
-	handle, params, _ := req.version.tree.Lookup(anyMethod, path)
+	handle, params, _ := req.version.lookup(anyMethod, path)
 	if handle != nil {
 		handle(&m, nil, nil)
 	}
