@@ -111,7 +111,7 @@ func TestShortExpressionsMatchAsWithRegexp(t *testing.T) {
 }
 
 func TestUnknownSyntaxIsRefused(t *testing.T) {
-	for _, expression := range strings.Fields(`^a a$ (?i)a (?:a) a*? a{2,} a{2,1} \b \pL \1 \xe9 é [[:alpha:]] [b-a] [a (a a) \`) {
+	for expression := range strings.FieldsSeq(`^a a$ (?i)a (?:a) a*? a{2,} a{2,1} \b \pL \1 \xe9 é [[:alpha:]] [b-a] [a (a a) \`) {
 		if _, ok := compiles(expression); ok {
 			t.Errorf("%s was accepted", expression)
 		}
