@@ -2,7 +2,6 @@ package api
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -147,7 +146,7 @@ func (s *Server) packageFailure(req *request, err error) error {
 	if !ran {
 		return err
 	}
-	output := regexp.MustCompile(`://[^/\s]*@|\?\S+`).ReplaceAllString(failure.Output, "[secret]")
+	output := withoutCredentials(failure.Output)
 	tail := output[max(0, len(output)-800):]
 	s.log.Printf(openwrt.Err, "uapi-pkg-failure %s exit=%d output=%s", req.id, failure.ExitCode, tail)
 	return problem.Internal.New("%v; its output is in the router's log", failure)
