@@ -57,6 +57,19 @@ func TestARemovalIsRetriedAfterTheWindow(t *testing.T) {
 	wantPackages(r, "base-files")
 }
 
+// A real apk takes seconds, in which the guard's own polls see the window closed.
+func TestAnUndoWaitsForASlowRemoval(t *testing.T) {
+	r := furnished(t)
+	token := acked(r, func(string) { install(r, "sqm").OK() })
+	beforeApk(r, `[ "$1" != del ] || { echo waiting >>"$root/guard.log"; until [ -e "$root/tmp/go" ]; do sleep 0.02; done; }`)
+	finish := r.Background(r.Uapictl("undo", token))
+	defer r.Write("/tmp/go", "")
+	check.Eventually(t, "word of the ack", func() bool { return strings.Contains(r.Read("/guard.log"), "remove sqm") })
+	r.Write("/tmp/go", "")
+	check.Lacks(t, finish(0), "still trying")
+	wantPackages(r, "base-files")
+}
+
 func TestAPackageThatOthersNeedIsReported(t *testing.T) {
 	r := furnished(t)
 	beforeApk(r, `[ "$1" != del ] || exit 0`)

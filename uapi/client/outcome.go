@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -26,12 +27,31 @@ func (r *Run) Ack(ctx context.Context) Outcome {
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx) // that gave up the ack, not the wait for the outcome
 	}
+	outcome := Outcome{Window: w}
 	if err != nil {
-		return r.Rollback(ctx, err)
+		outcome = r.Rollback(ctx, err)
+	} else {
+		r.stopRenewing()
+		r.passOnWarnings(w)
 	}
-	r.stopRenewing()
-	r.passOnWarnings(w)
-	return Outcome{Window: w}
+	if outcome.Kept() && len(outcome.Window.Removing) > 0 {
+		outcome.Window = r.awaitRemoval(ctx, outcome.Window)
+	}
+	return outcome
+}
+
+// awaitRemoval waits a while for the packages of an undo to go. The router removes them
+// after it has closed the window, so word of the ack can come first.
+func (r *Run) awaitRemoval(ctx context.Context, w Window) Window {
+	r.notify("waiting for the router to remove %s", strings.Join(w.Removing, ", "))
+	ctx, cancel := context.WithTimeout(ctx, r.outcomeWait())
+	defer cancel()
+	for len(w.Removing) > 0 && sleep(ctx, pollInterval) {
+		if latest, err := r.askAny(ctx, (*Client).Window, r.attemptWait()); err == nil {
+			w = latest
+		}
+	}
+	return w
 }
 
 func (r *Run) ackWhenHealthy(ctx context.Context) (Window, error) {
