@@ -23,6 +23,7 @@ type request struct{ method, path, body string }
 
 func get(path string) request         { return request{"GET", path, ""} }
 func post(path, body string) request  { return request{"POST", path, body} }
+func put(path, body string) request   { return request{"PUT", path, body} }
 func patch(path, body string) request { return request{"PATCH", path, body} }
 func remove(path string) request      { return request{"DELETE", path, ""} }
 

@@ -3,20 +3,6 @@
 package openwrt
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
-	"crypto"
-	"crypto/rand"
-	"crypto/rsa"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/x509"
-	"encoding/base64"
-	"encoding/pem"
-	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/uapi/uapi/internal/release"
@@ -24,8 +10,7 @@ import (
 
 func TestPackagesAreApks(t *testing.T) {
 	r := start(t)
-	url, key := publishGreeting(t)
-	r.sh("echo '" + key + "' >/etc/apk/keys/" + greetingKey)
+	url := r.publishFeed()
 	const greeting = "/packages/installed/greeting"
 	r.call(404, get(greeting))
 
@@ -70,55 +55,4 @@ func TestUpgradeInsideAWindowKeepsTheWindow(t *testing.T) {
 	// The guard has the token and the fingerprint from before the upgrade.
 	r.guard(kept, "", addPrinter)
 	eventually(t, r.knowsPrinter)
-}
-
-const greetingKey = "greeting.rsa.pub"
-
-// publishGreeting serves a feed in apk's version 2 format, with one package that holds the file /greeting.
-func publishGreeting(t *testing.T) (url, publicKey string) {
-	t.Helper()
-	data := apkPart(t, "greeting", "hello\n", true)
-	const info = "pkgname = greeting\npkgver = 1.0-r1\narch = x86_64\nsize = 6\ndatahash = %x\n"
-	control := apkPart(t, ".PKGINFO", fmt.Sprintf(info, sha256.Sum256(data)), false)
-	identity := sha1.Sum(control)
-	index := apkPart(t, "APKINDEX", fmt.Sprintf("C:Q1%s\nP:greeting\nV:1.0-r1\nA:x86_64\nS:%d\nI:6\n\n",
-		base64.StdEncoding.EncodeToString(identity[:]), len(control)+len(data)), true)
-
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	must(t, err)
-	sum := sha256.Sum256(index)
-	signature, err := rsa.SignPKCS1v15(nil, key, crypto.SHA256, sum[:])
-	must(t, err)
-	signed := append(apkPart(t, ".SIGN.RSA256."+greetingKey, string(signature), false), index...)
-
-	feed := t.TempDir()
-	dir := filepath.Join(feed, "x86_64")
-	must(t, os.Mkdir(dir, 0o755))
-	must(t, os.WriteFile(filepath.Join(dir, "APKINDEX.tar.gz"), signed, 0o644))
-	must(t, os.WriteFile(filepath.Join(dir, "greeting-1.0-r1.apk"), append(control, data...), 0o644))
-	url, err = machine.Publish("extra", feed)
-	must(t, err)
-
-	public, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
-	must(t, err)
-	return url, string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public}))
-}
-
-// apkPart is a gzipped archive of one file. apk reads several in a row as one, so only the last has an end.
-func apkPart(t *testing.T, name, content string, last bool) []byte {
-	t.Helper()
-	var part bytes.Buffer
-	zipper := gzip.NewWriter(&part)
-	archive := tar.NewWriter(zipper)
-	header := &tar.Header{Name: name, Mode: 0o644, Size: int64(len(content)), Uname: "root", Gname: "root"}
-	header.PAXRecords = map[string]string{"APK-TOOLS.checksum.SHA1": fmt.Sprintf("%x", sha1.Sum([]byte(content)))}
-	must(t, archive.WriteHeader(header))
-	_, err := archive.Write([]byte(content))
-	must(t, err)
-	must(t, archive.Flush())
-	if last {
-		must(t, archive.Close())
-	}
-	must(t, zipper.Close())
-	return part.Bytes()
 }
