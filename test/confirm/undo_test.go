@@ -124,7 +124,9 @@ func TestADiffMasksSecrets(t *testing.T) {
 
 func TestCheckpointsAreAsPrivateAsTheirSources(t *testing.T) {
 	r := furnished(t)
-	token := acked(r, func(string) { r.Call("POST", "/system/password", `{"user":"root","password":"correct horse"}`).Want(204) })
+	token := acked(r, func(string) {
+		r.Call("POST", "/system/password", `{"user":"root","password":"correct horse"}`).Want(204)
+	})
 	dir := checkpointDir + "/000000001-" + token
 	for name, want := range map[string]os.FileMode{checkpointDir: 0o700, dir + "/0.before": 0o600, dir + "/0.after": 0o600} {
 		info, err := os.Stat(r.Path(name))

@@ -280,6 +280,8 @@ func TestTheGuardWarnsWhenNoLoginIsLeft(t *testing.T) {
 	t.Parallel()
 	const noPasswords = `PATCH /dropbear/instances/main {"password_auth":false}`
 	const noKeys = `PUT /system/authorized_keys {"keys":[]}`
+	const looseKeys = `PUT /files` + keysFile + ` {"mode":"0666"}`
+	const on2410 = `PUT /files/etc/openwrt_release {"content":"DISTRIB_RELEASE='24.10.8'"}`
 	for name, c := range map[string]struct {
 		writes []string
 		why    string
@@ -288,7 +290,8 @@ func TestTheGuardWarnsWhenNoLoginIsLeft(t *testing.T) {
 		"a key is left":      {writes: []string{noPasswords}},
 		"neither":            {[]string{noKeys, noPasswords}, "there is no authorized key, and dropbear takes no password"},
 		"locked":             {[]string{noKeys, `PUT /files/etc/shadow {"content":"root:!:0:"}`}, "password is locked"},
-		"loose key file":     {[]string{noPasswords, `PUT /files` + keysFile + ` {"mode":"0666"}`}, "others may write"},
+		"loose key file":     {writes: []string{noPasswords, looseKeys}},
+		"that on 24.10":      {[]string{on2410, noPasswords, looseKeys}, "others may write"},
 		"stopped":            {[]string{`PUT /services/dropbear {"running":false}`}, "dropbear is stopped"},
 		"disabled":           {[]string{`PUT /services/dropbear {"enabled":false}`}, "dropbear is disabled"},
 	} {

@@ -77,7 +77,12 @@ func (c Checker) whyNoKey() string {
 	if !slices.ContainsFunc(keys, func(k sshkeys.Key) bool { return !strings.Contains(k.Options, "command=") }) {
 		return "every authorized key is tied to a command"
 	}
-	for _, name := range []string{touched.KeysFile, path.Dir(touched.KeysFile)} {
+	// Since 25.12, OpenWrt's dropbear minds only the directory's mode.
+	minded := []string{path.Dir(touched.KeysFile)}
+	if strings.HasPrefix(c.Root.Firmware(), "24.") {
+		minded = append(minded, touched.KeysFile)
+	}
+	for _, name := range minded {
 		if info, err := c.Root.Stat(name); err == nil && info.Mode()&0o022 != 0 {
 			return "dropbear ignores the keys, because others may write " + name
 		}
