@@ -12,10 +12,11 @@ import (
 	"github.com/uapi/uapi/test/internal/vm"
 )
 
+const newKey vm.Key = "newcomer"
+
 const (
-	newKey      vm.Key = "newcomer"
-	oldPassword        = "the old password"
-	newPassword        = "the new password"
+	oldPassword = "the old password"
+	newPassword = "the new password"
 )
 
 func setKey(key vm.Key) request {
@@ -221,17 +222,23 @@ func TestLoginWarningAgreesWithDropbear(t *testing.T) {
 	noPasswords := patch("/dropbear/instances/main", `{"password_auth": false}`)
 	for name, tt := range map[string]struct {
 		changes []request
-		shut    bool
+		// loose is a path that anyone may write.
+		loose string
+		shut  bool
 	}{
-		"a key is left":      {[]request{noPasswords}, false},
-		"a password is left": {[]request{noKeys}, false},
-		"neither":            {[]request{noKeys, noPasswords}, true},
-		"loose key file":     {[]request{noPasswords, put("/files/etc/dropbear/authorized_keys", `{"mode": "0666"}`)}, true},
+		"a key is left":      {changes: []request{noPasswords}},
+		"a password is left": {changes: []request{noKeys}},
+		"neither":            {changes: []request{noKeys, noPasswords}, shut: true},
+		"loose key file":     {changes: []request{noPasswords}, loose: "/etc/dropbear/authorized_keys"},
+		"loose directory":    {changes: []request{noPasswords}, loose: "/etc/dropbear", shut: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t)
 			r.call(200, setKey(vm.OperatorKey))
 			r.call(204, setPassword(oldPassword))
+			if tt.loose != "" {
+				r.sh("chmod go+w " + tt.loose)
+			}
 
 			said := r.guard(kept, "", tt.changes...)
 			equal(t, "the guard warned", strings.Contains(said, "no way to log in"), tt.shut)
