@@ -133,18 +133,19 @@ func BenchmarkIdleSupervisor(b *testing.B) {
 	b.ReportMetric(statusOf(b, fmt.Sprint("/proc/", r.Supervisor.Pid()), "VmRSS")/1024, "MiB")
 }
 
-// Each window is written in, and then acked or rolled back.
+// Each window is wide, changes a rule and a file, and is then acked or rolled back.
 func BenchmarkSupervisorOverManyWindows(b *testing.B) {
 	r := withRules(b, 1)
 	for n := 1; n <= 5000; n++ {
-		token := r.Arm(`"resources":["firewall"]`)
+		token := r.Arm(`"resources":["firewall"],"wide":true`)
 		r.Call("PATCH", "/firewall/rules/r0", fmt.Sprintf(`{"name":"window %d"}`, n)).OK()
+		r.Call("PUT", "/files/etc/motd", fmt.Sprintf(`{"content":"window %d"}`, n)).OK().Has("X-Confirm-Token", token)
 		if n%2 == 0 {
 			r.Ack(token).OK()
 		} else {
 			r.Rollback(token).OK()
 		}
-		if n == 1 || n == 500 || n == 5000 {
+		if n == 1 || n == 500 || n == 2500 || n == 5000 {
 			b.ReportMetric(statusOf(b, fmt.Sprint("/proc/", r.Supervisor.Pid()), "VmRSS")/1024, fmt.Sprint("MiB-after-", n))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,17 +15,32 @@ import (
 )
 
 // BenchmarkDeadline times a rollback from its deadline: until it begins, which is when the
-// supervisor renames the window's marker, and until the file is back. Both are seen by
+// supervisor renames the window's marker, and until the last file is back. Both are seen by
 // polling from outside, so they err on the late side.
 func BenchmarkDeadline(b *testing.B) {
+	for _, files := range []int{0, 20} {
+		b.Run(fmt.Sprint("touched=", files), func(b *testing.B) { timeDeadlines(b, files) })
+	}
+}
+
+func timeDeadlines(b *testing.B, files int) {
 	r, clock := withRules(b, 200), openwrt.SystemClock()
+	// A rollback restores uci first, and then the files backwards.
+	last := "/etc/config/firewall"
+	for n := files; n > 0; n-- {
+		last = fmt.Sprint("/opt/", n)
+		r.Write(last, strings.Repeat("x", 4<<10))
+	}
 	root, err := openwrt.NewRoot(r.Dir)
 	check.Must(b, err)
 	var begun, restored []float64
 	for round := range rounds {
-		token := r.Arm(`"resources":["firewall"]`)
+		token := r.Arm(`"resources":["firewall"],"wide":true`)
 		r.AddRule(fmt.Sprint("new", round)).OK()
-		changed, err := os.Stat(r.Path("/etc/config/firewall"))
+		for n := 1; n <= files; n++ {
+			r.Call("PUT", fmt.Sprint("/files/opt/", n), `{"content":"new"}`).OK().Has("X-Confirm-Token", token)
+		}
+		changed, err := os.Stat(r.Path(last))
 		check.Must(b, err)
 		r.Renew(token, 2).OK()
 		w, err := applyconfirm.NewStore(root, clock).Current()
@@ -40,7 +56,7 @@ func BenchmarkDeadline(b *testing.B) {
 		time.Sleep(w.Left(clock()) - 10*time.Millisecond)
 		begun = append(begun, millisecondsUntil(func() bool { return !r.Exists("/var/run/apply-confirm/window.armed.") }))
 		restored = append(restored, millisecondsUntil(func() bool {
-			now, err := os.Stat(r.Path("/etc/config/firewall"))
+			now, err := os.Stat(r.Path(last))
 			return err == nil && !os.SameFile(now, changed)
 		}))
 		r.AwaitEnd(token, "deadline")
