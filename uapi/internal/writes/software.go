@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/internal/variant"
 	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
@@ -45,7 +46,7 @@ func (x *Exclusive) Uninstall(name string) error {
 		if !slices.Contains(ours, name) {
 			x.leaveUnguarded()
 			// From now on, a rollback that removed one of these would leave the router with neither.
-			stays := applyconfirm.SoftwareChange{Kept: variantsAmong(ours, name)}
+			stays := applyconfirm.SoftwareChange{Kept: variant.Among(ours, name)}
 			if err := x.q.windows.TouchSoftware(x.Window.Token, stays); err != nil {
 				return err
 			}
@@ -113,7 +114,7 @@ func (x *Exclusive) installGuarded(name string) error {
 	if err != nil {
 		return err
 	}
-	replaces := variantsAmong(x.removedInWindow(), name) != nil
+	replaces := variant.Among(x.removedInWindow(), name) != nil
 	if !replaces {
 		// Before the install, so that a power cut during it leaves the package to be removed.
 		expected := applyconfirm.SoftwareChange{Installed: touched.Without([]string{name}, before...)}
@@ -166,28 +167,3 @@ func (x *Exclusive) touchedNow() touched.Set {
 
 func (x *Exclusive) installedInWindow() []string { return x.touchedNow().Installed }
 func (x *Exclusive) removedInWindow() []string   { return x.touchedNow().Removed }
-
-// variantsAmong returns the packages that may stand in for one, by OpenWrt's custom of naming variants: dnsmasq
-// and dnsmasq-full, or wpad-basic-mbedtls and hostapd-openssl.
-func variantsAmong(names []string, name string) (variants []string) {
-	for _, other := range names {
-		if familyOf(other) == familyOf(name) {
-			variants = append(variants, other)
-		}
-	}
-	return variants
-}
-
-func familyOf(name string) string {
-	words := strings.Split(name, "-")
-	switch first := words[0]; {
-	case first == "hostapd" || first == "wpa":
-		return "wpad"
-	case first == "luci":
-		return name
-	case first == "kmod" && len(words) > 1:
-		return first + "-" + words[1]
-	default:
-		return first
-	}
-}
