@@ -33,7 +33,7 @@ const (
 	replacing
 	sensitive
 	writeOnly
-	// local says how to manage the object, and is never sent.
+	// local says how to manage the object, so changing it needs no write.
 	local
 	// hidden is left out of the data source.
 	hidden

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -23,17 +24,17 @@ func (file) content() secret { return secret{formField(resources.FileForm, "cont
 
 func (f file) describe() description {
 	return description{
-		name:      "uapi_file",
-		doc:       "A file outside /etc/config. What the configuration leaves out stays as it is.",
-		keys:      []string{"path"},
-		unguarded: true,
-		secrets:   []secret{f.content()},
+		name:    "uapi_file",
+		doc:     "A file outside /etc/config. What the configuration leaves out stays as it is.",
+		keys:    []string{"path"},
+		secrets: []secret{f.content()},
 		attributes: []attribute{
 			input("path", tftypes.String, required|replacing, "Absolute path. Missing directories are made."),
 			formField(resources.FileForm, "content_base64").with(hidden),
 			formField(resources.FileForm, "mode"),
 			formField(resources.FileForm, "owner"),
 			formField(resources.FileForm, "group"),
+			formField(resources.FileForm, "service").with(local),
 			output("size", tftypes.Number, "Bytes."),
 		},
 		// The resource has none: a plain sum of a secret would let a plan's reader test guesses.
@@ -132,6 +133,9 @@ func (f file) write(x *exchange, c change) (values, error) {
 	for _, name := range []string{"content_base64", "mode", "owner", "group"} {
 		body[name] = toJSON(c.config[name])
 	}
+	if c.config.has("service") { // an older daemon refuses even a null
+		body["service"] = toJSON(c.config["service"])
+	}
 	d, err := x.do(request{method: http.MethodPut, path: f.path(c.config), body: body})
 	if err != nil {
 		return nil, err
@@ -143,6 +147,14 @@ func (f file) write(x *exchange, c change) (values, error) {
 }
 
 func (f file) remove(x *exchange, prior values) error {
+	if prior.has("service") {
+		query := "?service=" + url.QueryEscape(prior.text("service"))
+		_, err := x.do(request{method: http.MethodDelete, path: f.path(prior) + query})
+		// A service that has been removed has nothing to reload, and must not keep its file on the router.
+		if client.Code(err) != "init_script_missing" {
+			return err
+		}
+	}
 	_, err := x.do(request{method: http.MethodDelete, path: f.path(prior)})
 	return err
 }

@@ -105,7 +105,6 @@ func (it item) describe() description {
 		name:       it.name,
 		doc:        it.doc,
 		keys:       []string{it.key},
-		unguarded:  true,
 		attributes: slices.Concat(it.fields(), it.outputs, []attribute{id}),
 	}
 }

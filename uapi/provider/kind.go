@@ -45,8 +45,8 @@ type description struct {
 	reported []attribute
 	// keys are the attributes that name an object. An import id joins them with dots.
 	keys []string
-	// unguarded means that a rollback does not undo it.
-	unguarded bool
+	// removedForGood means that a rollback does not undo its removal.
+	removedForGood bool
 	// permanent means that a destroy only ever forgets it.
 	permanent bool
 }

@@ -13,6 +13,7 @@ func (p installable) describe() description {
 	d := p.item.describe()
 	installed := input("installed", tftypes.Bool, optional|hidden, "False removes the package, and keeps it off.")
 	d.attributes = append(d.attributes, installed)
+	d.removedForGood = true
 	return d
 }
 

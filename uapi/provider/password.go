@@ -22,7 +22,6 @@ func (p password) describe() description {
 		name:      "uapi_system_password",
 		doc:       "A user's password. A destroy leaves it as it is.",
 		keys:      []string{"user"},
-		unguarded: true,
 		permanent: true,
 		secrets:   []secret{p.secret()},
 		attributes: []attribute{

@@ -43,8 +43,8 @@ func (m *managed) Schema(_ context.Context, _ resource.SchemaRequest, resp *reso
 		Description: m.doc,
 		Attributes:  resourceAttributes(m.allAttributes, ""),
 	}
-	if m.unguarded {
-		resp.Schema.Description += " Not guarded: a rollback does not undo it."
+	if m.removedForGood {
+		resp.Schema.Description += " Removing or replacing one is not guarded: a rollback does not bring it back."
 	}
 }
 
@@ -86,8 +86,8 @@ func (m *managed) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest
 	}
 	if len(resp.RequiresReplace) > 0 {
 		m.warnOfDestroy(&resp.Diagnostics, c.prior)
-	} else if due {
-		m.warnIfUnguarded(&resp.Diagnostics)
+	} else if due && unwanted(c.config) {
+		m.warnOfRemoval(&resp.Diagnostics)
 	}
 	resp.Plan.Raw = planned.object(req.Plan.Raw.Type())
 }
@@ -120,7 +120,7 @@ func (m *managed) proposal(c change) (planned values, due bool) {
 func (m *managed) warnOfDestroy(diags *diag.Diagnostics, prior values) {
 	switch {
 	case m.deletes(prior):
-		m.warnIfUnguarded(diags)
+		m.warnOfRemoval(diags)
 	case !m.permanent && !prior.has("on_destroy"):
 		diags.AddWarning("It stays on the router", fmt.Sprintf(
 			"%s %s was %s, so a destroy only releases it. To delete it, first apply on_destroy = \"delete\".",
@@ -128,9 +128,17 @@ func (m *managed) warnOfDestroy(diags *diag.Diagnostics, prior values) {
 	}
 }
 
-func (m *managed) warnIfUnguarded(diags *diag.Diagnostics) {
-	if m.unguarded && m.router != nil && m.router.window != "" {
-		diags.AddWarning("Not guarded", "A rollback of the confirm window does not undo a change to a "+m.name+".")
+func (m *managed) warnOfRemoval(diags *diag.Diagnostics) {
+	if m.removedForGood && m.router != nil && m.router.window != "" {
+		diags.AddWarning("Not guarded", "A rollback of the confirm window does not undo the removal of a "+m.name+".")
+	}
+}
+
+// warnIfUnguarded passes on the router's word, which no plan can know.
+func (m *managed) warnIfUnguarded(x *exchange) {
+	if x.unguarded {
+		x.diags.AddWarning("Not guarded",
+			"The router says that a rollback of its open confirm window will not undo this change to a "+m.name+".")
 	}
 }
 
@@ -174,7 +182,9 @@ func (m *managed) apply(ctx context.Context, diags *diag.Diagnostics, c change) 
 	}
 	var results values
 	err := m.router.patiently(ctx, func() (err error) {
-		results, err = m.write(m.router.newExchange(ctx, diags), c)
+		x := m.router.newExchange(ctx, diags)
+		defer m.warnIfUnguarded(x)
+		results, err = m.write(x, c)
 		return err
 	})
 	if err != nil {
@@ -219,7 +229,9 @@ func (m *managed) Delete(ctx context.Context, req resource.DeleteRequest, resp *
 		if claim.made {
 			return nil
 		}
-		return m.remove(m.router.newExchange(ctx, &resp.Diagnostics), prior)
+		x := m.router.newExchange(ctx, &resp.Diagnostics)
+		defer m.warnIfUnguarded(x)
+		return m.remove(x, prior)
 	})
 	if err != nil && !isNotFound(err) {
 		m.reportError(&resp.Diagnostics, "Cannot delete", nil, withAdviceOnOrder(err))

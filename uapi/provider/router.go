@@ -55,6 +55,8 @@ type exchange struct {
 	header http.Header
 	// repeated is set once a request has been sent twice.
 	repeated bool
+	// unguarded is set once a write has been made beside a window that will not undo it.
+	unguarded bool
 }
 
 func (r *router) newExchange(ctx context.Context, diags *diag.Diagnostics) *exchange {
@@ -96,6 +98,7 @@ func (x *exchange) send(r request) ([]byte, error) {
 		resp, err := x.client.Do(x.ctx, wire)
 		if err == nil {
 			x.header = resp.Header
+			x.unguarded = x.unguarded || resp.Header.Get("X-Confirm-Status") == "not guarded"
 			addWarnings(x.diags, resp.Header)
 			return resp.Body, nil
 		}

@@ -18,10 +18,9 @@ const startWait = 3 * time.Second
 
 func (service) describe() description {
 	return description{
-		name:      "uapi_service",
-		doc:       "The state of an init script. Deleting it stops and disables the service.",
-		keys:      []string{"name"},
-		unguarded: true,
+		name: "uapi_service",
+		doc:  "The state of an init script. Deleting it stops and disables the service.",
+		keys: []string{"name"},
 		attributes: []attribute{
 			input("name", tftypes.String, required|replacing, "The script in /etc/init.d."),
 			formField(resources.ServiceForm, "running"),
