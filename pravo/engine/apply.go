@@ -43,11 +43,15 @@ type applier struct {
 	// halt keeps anything new from starting.
 	halt    context.CancelCauseFunc
 	windows map[*Instance]*window
+	// waiting has the tasks that are not applied until the windows are kept.
+	waiting map[*Task]bool
 
 	// Under walk.mu:
 	records map[string]*state.Record
 	done    map[string]Action
 	result  Result
+	// postponed has the waiting tasks whose turn has come.
+	postponed []*Task
 }
 
 // Apply locks what it writes, plans each change again with its real inputs, and records each as it ends.
@@ -87,9 +91,9 @@ func (e *Engine) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (_
 	defer a.halt(nil)
 	defer context.AfterFunc(hold.Lost, func() { a.halt(context.Cause(hold.Lost)) })()
 
-	err = a.execute(ctx)
-	err = errors.Join(err, a.conclude(ctx))
-	return a.finish(err)
+	failed := a.execute(ctx)
+	notKept := a.conclude(ctx)
+	return a.finish(errors.Join(failed, notKept, a.executeLast(ctx, failed, notKept)))
 }
 
 func (e *Engine) newApplier(ctx context.Context, plan *Plan, options ApplyOptions) *applier {
@@ -195,21 +199,27 @@ func (a *applier) execute(ctx context.Context) error {
 			wanted = append(wanted, t)
 		}
 	}
-	skipped, err := a.run(ctx, a.Spec.Graph().Only(wanted...), a.KeepGoing, a.applyTask)
+	a.waiting = a.waitingTasks()
+	skipped, err := a.run(ctx, a.Spec.Graph().Only(wanted...), a.KeepGoing, a.applyOrPostpone)
 	a.reportSkipped(skipped)
-	deletes := a.deletes(nil)
-	if err != nil && !a.KeepGoing {
+	return errors.Join(err, a.runDeletes(ctx, err != nil, a.comesLast))
+}
+
+// runDeletes leaves some out. After a failure, it also spares what is still used, or without KeepGoing all.
+func (a *applier) runDeletes(ctx context.Context, failed bool, leftOut func(*Change) bool) error {
+	deletes := a.deletes(leftOut)
+	if failed && !a.KeepGoing {
 		a.reportSkipped(deletes.Nodes)
-		return err
+		return nil
 	}
-	if err != nil {
+	if failed {
 		used := a.stillUsed()
 		a.reportSkipped(slices.DeleteFunc(slices.Clone(deletes.Nodes), func(t *Task) bool { return !used[t.Addr] }))
-		deletes = a.deletes(used)
+		deletes = a.deletes(func(c *Change) bool { return leftOut(c) || used[c.Addr] })
 	}
-	skipped, deleteErr := a.run(ctx, deletes, a.KeepGoing, a.deleteTask)
+	skipped, err := a.run(ctx, deletes, a.KeepGoing, a.deleteTask)
 	a.reportSkipped(skipped)
-	return errors.Join(err, deleteErr)
+	return err
 }
 
 func (a *applier) stage(c *Change) (err error) {
@@ -242,7 +252,7 @@ func (a *applier) stillUsed() map[string]bool {
 }
 
 // deletes is the records that go, or have deposed objects, with dependents first.
-func (a *applier) deletes(except map[string]bool) graph.Graph[*Task] {
+func (a *applier) deletes(leftOut func(*Change) bool) graph.Graph[*Task] {
 	g := graph.Graph[*Task]{Deps: func(t *Task) (deps []*Task) {
 		for _, addr := range a.changes[t.Addr].Dependencies {
 			if c := a.changes[addr]; c != nil {
@@ -253,7 +263,7 @@ func (a *applier) deletes(except map[string]bool) graph.Graph[*Task] {
 	}}
 	for _, c := range a.plan.Changes {
 		r := a.records[c.Addr]
-		if a.changes[c.Addr] == nil || r == nil || except[c.Addr] {
+		if a.changes[c.Addr] == nil || r == nil || leftOut(c) {
 			continue
 		}
 		replaced := len(r.Deposed) > 0 && a.done[c.Addr] != ""

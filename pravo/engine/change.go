@@ -126,9 +126,11 @@ type Change struct {
 	Forced  bool `json:"forced,omitempty"`
 	Deposed int  `json:"deposed,omitempty"`
 	// Grace is how long after the change a guard waits before it reads the object again.
-	Grace           time.Duration `json:"grace_ns,omitempty"`
-	PriorRevision   int           `json:"prior_revision"`
-	PriorGeneration string        `json:"prior_generation"`
+	Grace time.Duration `json:"grace_ns,omitempty"`
+	// Last is for what no guard can undo. It waits until the windows are kept, unless another change needs it first.
+	Last            bool   `json:"last,omitempty"`
+	PriorRevision   int    `json:"prior_revision"`
+	PriorGeneration string `json:"prior_generation"`
 
 	task *Task
 	// Secrets is Config with its write-only attributes. It is not saved.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -18,7 +19,7 @@ import (
 //
 //	Open -> (changes) -> Prove -> (read again) -> Check -> Keep, or at any step Undo
 type Guard interface {
-	// Preview sets Unguarded and Grace on the changes, and describes what it will guard.
+	// Preview sets Unguarded, Last and Grace on the changes, and describes what it will guard.
 	Preview(ctx context.Context, changes []*Change) (Preview, error)
 	// Open comes before the first write. The transaction names the window until its token is known.
 	Open(ctx context.Context, txn string, changes []*Change, notify func(message string)) (Window, error)
@@ -40,13 +41,30 @@ type Window interface {
 	Undo(ctx context.Context, why error) (state.Outcome, error)
 }
 
+// ErrNoWindow, from Open, means that none of the changes can be guarded after all, and that they may go on without.
+var ErrNoWindow = errors.New("no window can be opened")
+
+// A Coverer is a Window that may guard more or less than the plan expected.
+type Coverer interface {
+	// Covers reports whether an Undo may reverse the change.
+	Covers(c *Change) bool
+}
+
+// A Surveyor is a Guard whose Undo may leave some changes in place, and that can tell which afterwards.
+type Surveyor interface {
+	// Standing returns the addresses that are not as their prior records say. A record is nil if there is none.
+	Standing(ctx context.Context, prior, now map[string]*state.Record) ([]string, error)
+}
+
 // A Preview is what a guard says of a plan.
 type Preview struct {
 	Provider   string   `json:"provider"`
 	Packages   []string `json:"packages"`
 	Services   []string `json:"services"`
 	NotGuarded []string `json:"not_guarded"`
-	// Verdict is safe, lockout, moved or unknown, or empty if nothing is guarded.
+	// Covers names the kinds of thing that are guarded beside the packages.
+	Covers []string `json:"covers,omitempty"`
+	// Verdict is safe, lockout, moved or unknown, or empty if there is nothing to judge.
 	Verdict string `json:"verdict,omitempty"`
 	Section string `json:"section,omitempty"`
 	Reason  string `json:"reason,omitempty"`
@@ -167,8 +185,47 @@ func (e *Engine) askOutcome(
 		return "", err
 	}
 	message := fmt.Sprintf("apply %s did not end; its guarded changes were %s", left.Txn, outcome)
+	if outcome == state.RolledBack {
+		standing, err := e.spareStanding(ctx, g, left)
+		if err != nil {
+			return "", err
+		}
+		message += stillInPlace(standing)
+	}
 	e.report(Event{Kind: "guard", Phase: "done", Addr: i.Key, Message: message})
 	return outcome, nil
+}
+
+// spareStanding takes what a rollback has left in place out of its window, so that those records are not put back.
+func (e *Engine) spareStanding(ctx context.Context, g Guard, w *state.Window) ([]string, error) {
+	surveyor, ok := g.(Surveyor)
+	if !ok {
+		return nil, nil
+	}
+	now, err := e.State.Records(ctx)
+	if err != nil {
+		return nil, err
+	}
+	standing, err := surveyor.Standing(ctx, w.Prior, now)
+	if err != nil {
+		return nil, err
+	}
+	for _, addr := range standing {
+		delete(w.Prior, addr)
+		// Only a part of the change may stand, so the next plan must read it.
+		if r := now[addr]; r != nil {
+			r.RefreshedAt = time.Time{}
+			err = errors.Join(err, e.State.Save(ctx, r))
+		}
+	}
+	return standing, err
+}
+
+func stillInPlace(addrs []string) string {
+	if len(addrs) == 0 {
+		return ""
+	}
+	return "; not guarded, and still in place: " + strings.Join(addrs, ", ")
 }
 
 // CloseWindow learns the outcome of a window that was left, under its locks, and makes the records follow it.

@@ -28,6 +28,7 @@ type window struct {
 	doubtful atomic.Bool
 }
 
+// guarded returns the changes that the plan has called so. Once the window is open, stored.Prior has those that are.
 func (w *window) guarded() []*Change {
 	return slices.DeleteFunc(slices.Clone(w.changes), func(c *Change) bool { return c.Unguarded })
 }
@@ -48,8 +49,12 @@ func (a *applier) beforeWrite(c *Change) error {
 }
 
 func (a *applier) doubt(addr string) {
-	if c := a.changes[addr]; !c.Unguarded && a.windows[c.task.Instance] != nil {
-		a.windows[c.task.Instance].doubtful.Store(true)
+	w := a.windows[a.changes[addr].task.Instance]
+	if w == nil || w.open == nil {
+		return
+	}
+	if _, covered := w.stored.Prior[addr]; covered {
+		w.doubtful.Store(true)
 	}
 }
 
@@ -73,14 +78,51 @@ func (a *applier) openWindow(w *window) error {
 	if err := a.State.SaveWindow(a.calls, w.stored); err != nil {
 		return err
 	}
-	if w.open, err = g.Open(a.calls, a.txn.ID, changes, func(message string) { a.note(w, message) }); err != nil {
+	w.open, err = g.Open(a.calls, a.txn.ID, changes, func(message string) { a.note(w, message) })
+	if errors.Is(err, ErrNoWindow) {
+		a.warnUnguarded(w, addrsOfChanges(changes), err.Error())
+		return a.State.CloseWindow(a.calls, a.txn, w.stored, state.Kept)
+	}
+	if err != nil {
 		return errors.Join(err, a.State.CloseWindow(a.calls, a.txn, w.stored, state.Kept))
 	}
+	a.followCoverage(w)
 	alive, release := w.open.Within(a.calls)
 	stop := context.AfterFunc(alive, func() { a.halt(inProvider(i.Key, context.Cause(alive))) })
 	w.release = func() { stop(); release() }
 	w.stored.Token = w.open.Token()
 	return a.State.SaveWindow(a.calls, w.stored)
+}
+
+// followCoverage makes the prior records those of what the open window covers, whatever the plan has said.
+func (a *applier) followCoverage(w *window) {
+	coverer, ok := w.open.(Coverer)
+	if !ok {
+		return
+	}
+	var promised []string
+	for _, c := range w.changes {
+		if coverer.Covers(c) {
+			w.stored.Prior[c.Addr] = a.record(c.Addr)
+		} else if !c.Unguarded {
+			delete(w.stored.Prior, c.Addr)
+			promised = append(promised, c.Addr)
+		}
+	}
+	if promised != nil {
+		a.warnUnguarded(w, promised, "the window covers less")
+	}
+}
+
+func (a *applier) warnUnguarded(w *window, addrs []string, why string) {
+	a.warn(w.instance.Key, fmt.Sprintf("not guarded after all: %s; %s", strings.Join(addrs, ", "), why))
+}
+
+func addrsOfChanges(changes []*Change) (addrs []string) {
+	for _, c := range changes {
+		addrs = append(addrs, c.Addr)
+	}
+	return addrs
 }
 
 func (a *applier) note(w *window, message string) {
@@ -91,6 +133,9 @@ func (a *applier) note(w *window, message string) {
 // to undo the others, as the records tell what stands.
 func (a *applier) conclude(ctx context.Context) error {
 	all := sortedWindows(a.windows)
+	for _, w := range all {
+		w.opening.Do(func() {}) // a write that comes later must open none
+	}
 	open := slices.DeleteFunc(slices.Clone(all), func(w *window) bool { return w.open == nil })
 	why := a.test(ctx, open, all)
 	a.result.Unproven = why != nil
@@ -168,6 +213,10 @@ func (a *applier) check(ctx context.Context, w *window) error {
 	} else if !slices.ContainsFunc(w.changes, func(c *Change) bool { return a.done[c.Addr].Acts() }) {
 		return nil
 	}
+	return a.runChecks(ctx, w)
+}
+
+func (a *applier) runChecks(ctx context.Context, w *window) error {
 	g, err := a.guardOf(w.instance)
 	if err != nil {
 		return err
@@ -240,6 +289,11 @@ func (a *applier) closeWindow(w *window, why error) error {
 	} else {
 		outcome, err = w.open.Undo(a.calls, why)
 	}
+	if outcome == state.RolledBack {
+		if surveyErr := a.survey(w); surveyErr != nil {
+			outcome, err = "", errors.Join(err, surveyErr)
+		}
+	}
 	if outcome == "" {
 		a.mu.Lock()
 		defer a.mu.Unlock()
@@ -250,6 +304,14 @@ func (a *applier) closeWindow(w *window, why error) error {
 		return closeErr
 	}
 	return errors.Join(err, a.forgetUndone(w, outcome))
+}
+
+func (a *applier) survey(w *window) error {
+	g, err := a.guardOf(w.instance)
+	if err == nil {
+		_, err = a.spareStanding(a.calls, g, w.stored)
+	}
+	return err
 }
 
 // forgetUndone takes the guarded changes out of the result, and names those that stand.
@@ -270,8 +332,5 @@ func (a *applier) forgetUndone(w *window, outcome state.Outcome) error {
 	if outcome == state.Lost {
 		text = "the outcome is lost, so its records will be read again"
 	}
-	if standing != nil {
-		text += "; not guarded, and still in place: " + strings.Join(standing, ", ")
-	}
-	return errors.New(text)
+	return errors.New(text + stillInPlace(standing))
 }

@@ -143,7 +143,7 @@ func plan(p render.Printer, r fleet.Report) {
 		p.Columns(rows...)
 		p.Printf("\n")
 	}
-	if r.Guard != nil && r.Guard.Verdict != "" {
+	if r.Guard != nil && len(r.Guard.Packages)+len(r.Guard.Covers) > 0 {
 		g := *r.Guard
 		g.NotGuarded = nil // each action says so
 		p.Guard(g)

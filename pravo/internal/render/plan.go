@@ -181,9 +181,13 @@ func (p Printer) outputs(all map[string]engine.OutputChange) {
 // Guard writes what a guard says of a plan.
 func (p Printer) Guard(g engine.Preview) {
 	p.Printf("%s\n", p.Paint(Bold, "Guard of "+g.Provider+":"))
-	if len(g.Packages) > 0 {
-		p.Printf("  guarded:     %s\n", strings.Join(g.Packages, ", "))
-		p.Printf("  reloads:     %s\n", strings.Join(g.Services, ", "))
+	if guarded := slices.Concat(g.Packages, g.Covers); len(guarded) > 0 {
+		p.Printf("  guarded:     %s\n", strings.Join(guarded, ", "))
+	}
+	if len(g.Services) > 0 {
+		p.Printf("  reloads:     %s\n", Clean(strings.Join(g.Services, ", ")))
+	}
+	if g.Verdict != "" {
 		verdict := p.Paint(map[string]string{"safe": Green, "lockout": Red}[g.Verdict], g.Verdict)
 		p.Printf("  verdict:     %s\n", strings.TrimSuffix(verdict+": "+Clean(g.Reason), ": "))
 	}

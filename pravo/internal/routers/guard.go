@@ -147,15 +147,26 @@ func (g *guard) Open(
 			Timeout:   g.Timeout,
 			Reload:    g.Reload,
 			Reason:    reasonFor(txn),
+			Wide:      true,
 		},
 	}.Begin(ctx)
+	if scopes == nil && cannotArm(err) {
+		return nil, fmt.Errorf("%w: %w", engine.ErrNoWindow, err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	armed, _ := run.Window()
+	w := &window{run: run, guard: g, notify: notify, covers: armed.Covers}
 	notify(fmt.Sprintf("armed %s over %s; the router rolls back after %ds without contact",
-		armed.Token, strings.Join(armed.Packages, ", "), armed.Timeout))
-	return &window{run, g, notify}, nil
+		armed.Token, strings.Join(slices.Concat(armed.Packages, w.othersAmong(changes)), ", "), armed.Timeout))
+	return w, nil
+}
+
+// cannotArm is true of a router or a token that has no wide window. Changes outside uci have never needed one.
+func cannotArm(err error) bool {
+	code := client.Code(err)
+	return errors.Is(err, client.ErrOnlyUCI) || code == "confirm_unavailable" || code == "insufficient_scope"
 }
 
 // Settle implements engine.Guard. A router that the changes have cut off comes back at the window's deadline.

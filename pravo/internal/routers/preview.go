@@ -25,7 +25,7 @@ type target struct {
 	reloads    []string
 }
 
-// targetsOf is nil for a change that no window can undo.
+// targetsOf is nil for a change to something other than uci.
 func targetsOf(c *engine.Change) (targets []target) {
 	if r := Resource(strings.TrimSuffix(c.Type, "_order")); r != nil {
 		return []target{{r.Package, string(r.Scope()), r.Reloads}}
@@ -49,12 +49,20 @@ const serviceGrace = 3 * time.Second
 func (g *guard) Preview(ctx context.Context, changes []*engine.Change) (engine.Preview, error) {
 	p := engine.Preview{Packages: []string{}, Services: []string{}}
 	var optional []string
+	uncovered := g.uncovered(ctx, changes)
 	for _, c := range changes {
 		if c.Type == "uapi_uci_section" && !member(c.Config.Value, "package").IsKnown() {
 			return p, fmt.Errorf("%s: its package must be known at the plan, so that it can be guarded", c.Addr)
 		}
 		targets := targetsOf(c)
-		c.Unguarded = targets == nil
+		kind, isOther := others[c.Type]
+		c.Last = removesPackage(c)
+		covered := isOther && !uncovered[kind.scope] && !c.Last && !replacesPackage(c, changes)
+		c.Unguarded = targets == nil && !covered
+		if covered {
+			p.Covers = append(p.Covers, kind.name)
+			p.Services = append(p.Services, readersOf(c)...)
+		}
 		if c.Type == "uapi_service" {
 			c.Grace = serviceGrace
 		}
@@ -70,13 +78,27 @@ func (g *guard) Preview(ctx context.Context, changes []*engine.Change) (engine.P
 		}
 	}
 	p.Services = append(p.Services, g.installed(ctx, optional)...)
-	p.Packages, p.Services = sortedSet(p.Packages), sortedSet(p.Services)
-	if len(p.Packages) == 0 {
-		p.Packages, p.Services = []string{}, []string{}
-	} else if err := g.foresee(ctx, changes, &p); err != nil {
+	if err := g.judge(ctx, changes, &p); err != nil {
 		p.Verdict, p.Reason = "unknown", err.Error()
 	}
+	// In JSON these two are lists even if they are empty.
+	p.Packages = append([]string{}, sortedSet(p.Packages)...)
+	p.Services = append([]string{}, sortedSet(p.Services)...)
+	p.Covers = sortedSet(p.Covers)
 	return p, nil
+}
+
+// judge gives the verdict, or returns why there is none. A dry run sees only uci, so its "safe" is not the last word.
+func (g *guard) judge(ctx context.Context, changes []*engine.Change, p *engine.Preview) error {
+	if len(p.Packages) > 0 {
+		if err := g.foresee(ctx, changes, p); err != nil || p.Verdict != "safe" {
+			return err
+		}
+	}
+	if len(p.Packages)+len(p.Covers) == 0 {
+		return nil
+	}
+	return g.unforeseeable(ctx, changes)
 }
 
 // installed returns those of the services that the router has, or all of them if it will not say.

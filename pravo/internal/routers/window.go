@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/uapi/uapi/pravo/engine"
 	"github.com/uapi/uapi/pravo/state"
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -25,6 +27,22 @@ type window struct {
 	run    *client.Run
 	guard  *guard
 	notify func(string)
+	// covers has the scopes of what it guards beside uci.
+	covers []string
+}
+
+// Covers implements engine.Coverer. It is true even of a package's removal, as Standing finds what became of each.
+func (w *window) Covers(c *engine.Change) bool {
+	return targetsOf(c) != nil || slices.Contains(w.covers, others[c.Type].scope)
+}
+
+func (w *window) othersAmong(changes []*engine.Change) (names []string) {
+	for _, c := range changes {
+		if kind := others[c.Type]; slices.Contains(w.covers, kind.scope) {
+			names = append(names, kind.name)
+		}
+	}
+	return sortedSet(names)
 }
 
 func (w *window) Token() string { return w.run.Token() }
@@ -101,6 +119,9 @@ func (w *window) conclude(o client.Outcome) state.Outcome {
 	case client.RolledBackReloadFailed:
 		w.notify("the files are back, but a reload failed; check the router: " + o.Window.Error)
 	default:
+	}
+	if len(o.Window.Removing) > 0 {
+		w.notify("the router is still trying to remove " + strings.Join(o.Window.Removing, ", "))
 	}
 	return outcomeOf(o.Window)
 }
