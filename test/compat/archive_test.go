@@ -90,7 +90,7 @@ func (w *world) packFile(archive *zip.Writer, root, name string) {
 
 // anonymous replaces what names the machine that writes a sample, and refuses its paths. Nothing else is edited.
 func (w *world) anonymous(name, content string) string {
-	for _, local := range []string{filepath.Dir(w.dir), filepath.Dir(w.host.tree)} {
+	for _, local := range []string{filepath.Dir(w.dir), w.host.tree} {
 		if strings.Contains(content, local) {
 			w.t.Fatalf("%s holds the path %s", name, local)
 		}

@@ -56,7 +56,7 @@ resource "uapi_file" "banner" {
 data "uapi_healthz" "it" {}
 `
 
-// cueRoot has a reference, a secret, a data source, a tag, outputs, and what is not guarded.
+// cueRoot has a reference, a secret, a data source, a tag, outputs, and what is not uci.
 const cueRoot = `package home
 
 import (

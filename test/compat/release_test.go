@@ -28,7 +28,9 @@ func fromMake(t *testing.T, name string) string {
 }
 
 func today(t *testing.T) build {
-	return build{name: "today", tree: "../..", bin: fromMake(t, "UAPI_TEST_BIN")}
+	tree, err := filepath.Abs("../..")
+	must(t, err)
+	return build{name: "today", tree: tree, bin: fromMake(t, "UAPI_TEST_BIN")}
 }
 
 func released(t *testing.T, commit string) build {

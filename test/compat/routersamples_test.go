@@ -127,7 +127,7 @@ const (
 	firmwareFile = "router/etc/openwrt_release"
 )
 
-// windowSample is an open window in which dhcp was changed and loaded, firewall was changed and
+// windowSample is an open window of format 1 in which dhcp was changed and loaded, firewall was changed and
 // not loaded, the package dawn was created, and system is as it was.
 var windowSample = sample{
 	write: func(w *world) {
@@ -139,7 +139,7 @@ var windowSample = sample{
 		w.write("router/etc/config/dawn", "config local\n")
 		w.call(200, "POST /confirm/$W/reload", "{}")
 		w.call(200, "POST /firewall/rules", rule("owed"))
-		w.vars["UPTIME"] = strconv.FormatInt(int64(openwrt.SystemClock()().Uptime), 10)
+		w.noteUptime()
 	},
 	uses: map[string]func(*world){
 		"acked": func(w *world) {
@@ -182,6 +182,7 @@ var windowSample = sample{
 			w.wantRolledBack("deadline")
 		},
 		"rolled back after a reboot": func(w *world) {
+			w.want(w.read(w.only(windowRecord)), `"format":1,`)
 			must(w.t, w.router.Reboot())
 			w.wantRolledBack("reboot")
 		},
@@ -198,6 +199,11 @@ var windowSample = sample{
 			w.wantConfig("firewall", "'owed'")
 		},
 	},
+}
+
+// noteUptime is for resume.
+func (w *world) noteUptime() {
+	w.vars["UPTIME"] = strconv.FormatInt(int64(openwrt.SystemClock()().Uptime), 10)
 }
 
 // resume moves the frozen window into this boot, as if it had been stored that long ago. It returns the shift.

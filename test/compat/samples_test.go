@@ -29,6 +29,8 @@ var samples = map[string]sample{
 	"tokens":          tokensSample,
 	"journal":         journalSample,
 	"window":          windowSample,
+	"wide-window":     wideWindowSample,
+	"checkpoint":      checkpointSample,
 	"outcomes":        outcomesSample,
 	"state":           stateSample,
 	"state-window":    stateWindowSample,
@@ -87,16 +89,18 @@ func TestFreeze(t *testing.T) {
 		if _, err := os.Stat(file); err == nil || !release.has(s.since) {
 			continue
 		}
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, release, release)
-			// No connection starts from this address of loopback, so the port that it gets will be free later too.
-			w.router.Endpoint = "https://127.0.0.14:0"
-			w.noSettling()
-			w.boot()
-			s.write(w)
-			w.stop()
-			must(t, os.MkdirAll(filepath.Dir(file), 0o755))
-			must(t, os.WriteFile(file, w.pack(), 0o644))
-		})
+		t.Run(name, func(t *testing.T) { s.freeze(t, release, file) })
 	}
+}
+
+func (s sample) freeze(t *testing.T, release build, file string) {
+	w := newWorld(t, release, release)
+	// No connection starts from this address of loopback, so the port that it gets will be free later too.
+	w.router.Endpoint = "https://127.0.0.14:0"
+	w.noSettling()
+	w.boot()
+	s.write(w)
+	w.stop()
+	must(t, os.MkdirAll(filepath.Dir(file), 0o755))
+	must(t, os.WriteFile(file, w.pack(), 0o644))
 }

@@ -101,14 +101,37 @@ func TestFleetTriesEachLayersChangeOnACanary(t *testing.T) {
 	check.Equal(t, "outcomes", outcomes(reports), map[string]int{"applied": 1, "rolled_back": 1, "skipped": 1})
 }
 
+func TestFleetRollsBackAFileAndRemovesAPackageOnlyAfterTheAck(t *testing.T) {
+	t.Parallel()
+	s := estate.NewSquad(t, "a")
+	r := s.Routers["a"].WithSystemTools()
+	r.Write("/sandbox/db/telnet", "")
+	s.Layer("base", 0,
+		"type: File\nname: app\ndesired: {path: /etc/app.conf, content: x, service: lldpd}",
+		"type: Package\nname: telnet\ndesired: {state: absent}")
+	check.Lines(t, s.Fleet(0, "plan"), `^create File\[app\]$`, `Package\[telnet\] \(not guarded\)$`, `guarded: +files$`)
+	s.Bind(`guard: {checks: [["false"]]}`)
+	check.Equal(t, "outcomes", outcomes(s.Reports(1, "apply", "--auto-approve")), map[string]int{"rolled_back": 1})
+	check.Equal(t, "as before", !r.Exists("/etc/app.conf") && r.Exists("/sandbox/db/telnet"), true)
+	r.WantReloads("lldpd", "lldpd")
+
+	s.Bind()
+	s.Fleet(0, "apply", "--auto-approve")
+	check.Equal(t, "as declared", r.Exists("/etc/app.conf") && !r.Exists("/sandbox/db/telnet"), true)
+	s.WantIdle()
+}
+
 func TestFleetChecksChangesThatAreNotGuarded(t *testing.T) {
 	t.Parallel()
 	s := estate.NewSquad(t, "a", "b")
 	s.Bind(`guard: {checks: [["false"]]}`)
-	s.Layer("base", 0, "type: File\nname: app\ndesired: {path: /etc/app.conf, content: bad}")
+	for _, r := range s.Routers {
+		r.WithSystemTools().Write("/sandbox/db/app", "")
+	}
+	s.Layer("base", 0, "type: Package\nname: app\ndesired: {state: absent}")
 	reports := s.Reports(1, "apply", "--auto-approve")
 	check.Equal(t, "outcomes", outcomes(reports), map[string]int{"partial": 1, "skipped": 1})
-	check.Equal(t, "the file on b", s.Routers["b"].Exists("/etc/app.conf"), false)
+	check.Equal(t, "the package on b", s.Routers["b"].Exists("/sandbox/db/app"), true)
 
 	// Nor does reconcile take it further, whether the canary now looks converged, or is gone.
 	commitAll(t, s.Dir)
@@ -117,7 +140,7 @@ func TestFleetChecksChangesThatAreNotGuarded(t *testing.T) {
 	s.Routers["a"].Stop()
 	log.await("1 skipped", 4)
 	check.Eventually(t, "the status", func() bool { return strings.Contains(s.Fleet(0, "status"), "unknown: ") })
-	check.Equal(t, "the file on b", s.Routers["b"].Exists("/etc/app.conf"), false)
+	check.Equal(t, "the package on b", s.Routers["b"].Exists("/sandbox/db/app"), true)
 }
 
 // A reconciler is a running "fleet reconcile".

@@ -38,8 +38,7 @@ motd: #R.uapi_file & {path: "/etc/motd", content: "hello"}`)
 	before := r.Files()
 	r.Remove("/etc/init.d/unbound")
 	check.Lines(t, e.Pravo(0, "plan"),
-		`guarded: +dhcp, firewall$`, `reloads: +dnsmasq, firewall, odhcpd$`, `verdict: +unknown: .*loopback`,
-		`not guarded: motd$`, `motd \(uapi_file\) will be created\n  # \(not guarded\)`)
+		`guarded: +dhcp, firewall, files$`, `reloads: +dnsmasq, firewall, odhcpd$`, `verdict: +unknown: .*loopback`)
 	r.WantFiles(before)
 	check.Contains(t, e.Apply(0), "over dhcp, firewall", "acked", "101 added")
 	check.Equal(t, "reloads", slices.Sorted(slices.Values(r.Reloads())), []string{"dnsmasq", "firewall", "odhcpd"})
@@ -86,9 +85,8 @@ $router: $guard: checks: [["sh", "-c", "echo no route; exit 3"]]
 zfile: #R.uapi_file & {path: "/etc/motd", content: "hello"}`)
 	out := e.Apply(1)
 	check.Contains(t, out, "the check sh failed", "no route", "rolled back")
-	check.Contains(t, out, "not guarded, and still in place: zfile", "1 added, 0 changed, 0 destroyed")
+	check.Contains(t, out, "0 added, 0 changed, 0 destroyed")
 	r.WantFiles(files)
-	e.Pravo(0, "state", "rm", "zfile")
 	e.WantRolledBack(records)
 
 	e.Declare(secondRules)

@@ -42,7 +42,7 @@ func TestE2EProviderAgreesWithTheRouterAfterAFailureHalfWay(t *testing.T) {
 	r := rig.Started(t)
 	w := newWorkspace(r, block("uapi_firewall_zone", `name = "guest"`)+block("uapi_file", `path = "/etc/motd"; content = "hello"`)+
 		block("uapi_firewall_rule", `target = "MARK"; match = { src_zone = uapi_firewall_zone.it.name }`))
-	check.Contains(t, w.guardedApply(1), "set_mark is required", "Not guarded", "acked")
+	check.Contains(t, w.guardedApply(1), "set_mark is required", "acked")
 	check.Contains(t, r.File("firewall"), "'guest'")
 	r.WantReloads("firewall")
 	w.wantPlan("create uapi_firewall_rule.it")
