@@ -113,6 +113,26 @@ name: %s
 desired: {target: ACCEPT, match: {src_zone: wan, proto: [tcp], dest_port: ["%s"]}}
 `
 
+// No release guards the removal of a package, so these make a plan say "not_guarded".
+const (
+	cueRemoval   = "package home\ntelnet: $router.#Resource.uapi_package & {name: \"telnet\", installed: false}\n"
+	fleetRemoval = "datum: v1alpha1\ntype: Package\nname: telnet\ndesired: {state: absent}\n"
+)
+
+// apkWithTelnet knows one package, which it can remove.
+const apkWithTelnet = `#!/bin/sh
+case $1 in
+list) [ -e "$0.removed" ] || echo "telnet-1.2.3-r4 mips_24kc {origin} (MIT) [installed]" ;;
+del) : >"$0.removed" ;;
+esac
+`
+
+// keepOffTelnet gives the router that package, and writes the file that declares its removal.
+func (w *world) keepOffTelnet(name, removal string) {
+	must(w.t, w.router.WriteFile("/usr/bin/apk", apkWithTelnet, 0o755))
+	w.write(name, removal)
+}
+
 // writeFleet makes work/model the host gw and a layer, with rules given as NAME=PORT.
 func (w *world) writeFleet(rules ...string) {
 	var layer strings.Builder

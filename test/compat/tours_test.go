@@ -198,6 +198,7 @@ func tourProvider(w *world) {
 func tourPravo(w *world) {
 	w.boot()
 	w.write("work/main.cue", cueRoot)
+	w.keepOffTelnet("work/telnet.cue", cueRemoval)
 	w.write("work/policy/none.cue", "summary: add: 0\n")
 	w.run(0, "pravo init --offline")
 	w.run(0, "pravo version --json")
@@ -235,6 +236,7 @@ func tourFleet(w *world) {
 	w.boot()
 	w.bind()
 	w.writeFleet("a=8001", "b=8002")
+	w.keepOffTelnet("work/model/base/telnet.yaml", fleetRemoval)
 	w.commitFleet()
 	w.run(0, "pravo fleet -C model --json validate")
 	w.run(0, "pravo fleet -C model --json resolve gw")
@@ -265,6 +267,7 @@ func tourEnvironments(w *world) {
 	w.run(0, "pravo env --json create staging")
 	w.run(0, "pravo env --json bind --env staging --bindings bindings.yaml")
 	w.writeFleet("a=8001")
+	w.keepOffTelnet("work/model/base/telnet.yaml", fleetRemoval)
 	w.run(0, "pravo env --json push --env staging --dir model -m tour --dry-run")
 	w.run(0, "pravo env --json push --env staging --dir model -m tour")
 	w.run(2, "pravo fleet --json plan --env staging --detailed-exitcode")
