@@ -40,8 +40,9 @@ var stateSample = sample{
 		},
 		"applied and destroyed": func(w *world) {
 			w.boot()
+			w.keepOffTelnet("work/telnet.cue", cueRemoval)
 			plan := w.run(2, "pravo plan --json --refresh=false --detailed-exitcode")
-			w.want(summary(w, plan), "add 1, change 1, destroy 0")
+			w.want(summary(w, plan), "add 2, change 1, destroy 0") // banner and telnet, and nas
 			w.run(0, "pravo apply --auto-approve")
 			w.wantConfig("dhcp", "02:00:00:00:00:30")
 			w.run(0, "pravo plan --refresh=all --detailed-exitcode")
