@@ -93,7 +93,8 @@ func (e *Engine) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (_
 
 	failed := a.execute(ctx)
 	notKept := a.conclude(ctx)
-	return a.finish(errors.Join(failed, notKept, a.executeLast(ctx, failed, notKept)))
+	failedLast := a.executeLast(ctx, failed != nil, notKept == nil)
+	return a.finish(errors.Join(failed, notKept, failedLast))
 }
 
 func (e *Engine) newApplier(ctx context.Context, plan *Plan, options ApplyOptions) *applier {

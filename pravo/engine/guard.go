@@ -41,7 +41,7 @@ type Window interface {
 	Undo(ctx context.Context, why error) (state.Outcome, error)
 }
 
-// ErrNoWindow, from Open, means that none of the changes can be guarded after all, and that they may go on without.
+// ErrNoWindow from Open means that none of the changes can be guarded after all, and that they may go on without.
 var ErrNoWindow = errors.New("no window can be opened")
 
 // A Coverer is a Window that may guard more or less than the plan expected.

@@ -49,9 +49,9 @@ func (a *applier) applyOrPostpone(t *Task) error {
 }
 
 // executeLast makes the changes that no guard can undo, if the others have been kept. It returns only its own failures.
-func (a *applier) executeLast(ctx context.Context, failed, notKept error) error {
+func (a *applier) executeLast(ctx context.Context, failed, kept bool) error {
 	cameFirst := func(c *Change) bool { return !a.comesLast(c) }
-	if notKept != nil || a.result.Unproven || failed != nil && !a.KeepGoing {
+	if !kept || a.result.Unproven || failed && !a.KeepGoing {
 		a.reportSkipped(slices.Concat(a.postponed, a.deletes(cameFirst).Nodes))
 		return nil
 	}
@@ -59,7 +59,7 @@ func (a *applier) executeLast(ctx context.Context, failed, notKept error) error 
 	postponed := graph.Graph[*Task]{Nodes: a.postponed, Deps: a.Spec.Graph().Deps}
 	skipped, err := a.run(ctx, postponed, a.KeepGoing, a.applyTask)
 	a.reportSkipped(skipped)
-	err = errors.Join(err, a.runDeletes(ctx, failed != nil || err != nil, cameFirst))
+	err = errors.Join(err, a.runDeletes(ctx, failed || err != nil, cameFirst))
 	if len(a.done) == before {
 		return err
 	}
