@@ -154,6 +154,15 @@ func (a *applier) test(ctx context.Context, open, all []*window) error {
 	if len(open) > 0 && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	// What can die after its change counts the same if it dies before the change has ended.
+	// This comes before the proof, which would wait for it until the window ran out.
+	for _, w := range open {
+		for _, c := range w.changes {
+			if c.Grace > 0 && c.Action != Delete && slices.Contains(a.result.Failed, c.Addr) {
+				return fmt.Errorf("%s: verify: it is not as declared", c.Addr)
+			}
+		}
+	}
 	if err := eachWindow(open, func(w *window) error { return a.prove(ctx, w) }); err != nil {
 		return err
 	}
@@ -230,10 +239,6 @@ func (a *applier) verify(ctx context.Context, windows []*window) error {
 	var grace time.Duration
 	for _, w := range windows {
 		for _, c := range w.changes {
-			// What can die after its change counts the same if it dies before the change has ended.
-			if c.Grace > 0 && c.Action != Delete && w.open != nil && slices.Contains(a.result.Failed, c.Addr) {
-				return fmt.Errorf("%s: verify: it is not as declared", c.Addr)
-			}
 			if a.done[c.Addr].Acts() && c.Action != Delete {
 				g.Nodes = append(g.Nodes, c.task)
 				grace = max(grace, c.Grace)

@@ -115,7 +115,9 @@ func TestFleetVerifyCatchesAServiceThatDies(t *testing.T) {
 			before := r.Files()
 			report := s.Reports(1, "apply", "--auto-approve")[0]
 			check.Equal(t, "outcome", report.Outcome, "rolled_back")
-			check.Contains(t, report.Error, "Service[nginx]: verify: it", "still in place: File[nginx-config]")
+			check.Contains(t, report.Error, "Service[nginx]: verify: it")
+			check.Lacks(t, report.Error, "still in place")
+			check.Equal(t, "nginx.conf", r.Read("/etc/nginx/nginx.conf"), "# as packaged\n")
 			r.WantFiles(before)
 		})
 	}
