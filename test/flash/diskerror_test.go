@@ -29,7 +29,7 @@ var ailments = []ailment{
 	{name: "EIO once", errno: syscall.EIO},
 	{name: "ENOSPC", errno: syscall.ENOSPC, lasting: []flash.Op{flash.Create, flash.Mkdir, flash.Write}},
 	{name: "EIO throughout", errno: syscall.EIO, lasting: []flash.Op{
-		flash.Create, flash.Mkdir, flash.Write, flash.Truncate, flash.Chmod, flash.Link, flash.Rename, flash.Remove, flash.Sync,
+		flash.Create, flash.Mkdir, flash.Write, flash.Truncate, flash.Chmod, flash.Link, flash.Symlink, flash.Rename, flash.Remove, flash.Sync,
 	}},
 }
 
@@ -60,6 +60,20 @@ func (a ailment) from(steps []flash.Step, struck *atomic.Bool) flash.Fault {
 	}
 }
 
+// ailmentsAt returns those to try at the last of steps. A wide row gets one of them, each in its turn.
+// It leaves out a step that it has taken before, and those on a temporary file but for the write.
+func (op operation) ailmentsAt(steps []flash.Step) []ailment {
+	if !op.wide {
+		return ailments
+	}
+	last := len(steps) - 1
+	step := steps[last]
+	if temporary(step.Path) && step.Op != flash.Write || slices.Contains(steps[:last], step) {
+		return nil
+	}
+	return []ailment{ailments[(last+last/len(ailments))%len(ailments)]}
+}
+
 // waitingRuns is how many runs of one operation go at once. Many wait for a supervisor's retry.
 const waitingRuns = 6
 
@@ -67,15 +81,15 @@ func TestE2EDiskErrorAtEveryStep(t *testing.T) {
 	f := newFirmware(t)
 	var runs, images atomic.Int64
 	t.Cleanup(func() { t.Logf("in all: %d runs, %d images", runs.Load(), images.Load()) })
-	for _, op := range operations {
+	for _, op := range slices.Concat(operations, wideOperations()) {
 		t.Run(op.name, func(t *testing.T) {
 			t.Parallel()
 			sound := op.rehearse(t, f)
-			b := newBench(f, sound.after)
+			b := newBench(f, sound)
 			var running errgroup.Group
 			running.SetLimit(waitingRuns)
 			for i, step := range sound.Steps {
-				for _, a := range ailments {
+				for _, a := range op.ailmentsAt(sound.Steps[:i+1]) {
 					name := fmt.Sprintf("%s at %d %s", a.name, i+1, strings.ReplaceAll(anyToken(step.String()), "/", ":"))
 					running.Go(func() error {
 						t.Run(name, func(t *testing.T) {
@@ -110,15 +124,28 @@ func (x trial) run(upTo []flash.Step) {
 	var a rig.Answer
 	windows := x.deadlines()
 	x.disk.Inject(x.ailment.from(upTo, &struck))
-	x.throughout(x.op.unanswered(), func() { a = x.op.do(x.flashRouter, x.token) })
-	check.Equal(x.t, "the step was reached", struck.Load(), true)
+	x.throughout(x.op.unanswered(), func() {
+		a = x.op.do(x.flashRouter, x.token)
+		check.Eventually(x.t, "the step to be reached", struck.Load) // the supervisor may take it
+	})
 	switch {
 	case a.Status/100 == 2:
 		a.Want(x.op.status)
+	case x.op.effect == acksIt && strings.HasPrefix(upTo[len(upTo)-1].Path, checkpointDir) && x.ailment.lasting == nil:
+		x.t.Fatalf("the ack failed for want of a checkpoint: %s", a.Body)
 	case a.Status/100 != 5:
 		x.t.Fatalf("%s: got %d, want success or a server error: %s", a.Request, a.Status, a.Body)
 	case x.op.effect == restoresIt:
 		x.throughout(x.op.unanswered(), x.awaitRestore)
+	case x.op.wide && x.op.effect == leavesIt && !strings.Contains(a.Body, "confirm_stage_failed"):
+		x.rollBackFailedWrite()
+		return
+	case x.op.undoes && x.op.effect == armsIt:
+		x.throughout(x.op.unanswered(), x.finishFailedUndo)
+		x.retry()
+	case x.op.wide && x.op.effect == leavesIt:
+		check.Equal(x.t, "configuration after "+a.Body, x.configuration(), x.sound.before)
+		x.retry()
 	case x.ailment.preventsUndo() || strings.Contains(a.Body, "restore_error"):
 		if x.standsInDoubt(a) {
 			return
@@ -130,8 +157,32 @@ func (x trial) run(upTo []flash.Step) {
 		x.bench.survives(x.t, x.cutsNow(), x.op.failed())
 		x.retry()
 	}
+	if x.removing() {
+		x.disk.Inject(nil)
+		x.throughout(x.op.unanswered(), x.awaitRemovals)
+	}
 	check.Equal(x.t, "configuration", x.configuration(), x.sound.after)
-	x.bench.survives(x.t, x.cutsNow(), x.op.succeeded())
+	promised := x.op.succeeded()
+	// An ack goes on without its checkpoint, but must say so.
+	promised.checkpoint = promised.checkpoint && !strings.Contains(strings.Join(x.Window(x.token).Warnings, ""), "cannot be undone")
+	x.bench.survives(x.t, x.cutsNow(), promised)
+}
+
+// rollBackFailedWrite is for a write outside uci that failed after its snapshot, and so may be in place in part.
+func (x trial) rollBackFailedWrite() {
+	x.disk.Inject(nil)
+	x.Rollback(x.token).OK()
+	check.Equal(x.t, "configuration after the rollback", x.configuration(), x.sound.before)
+	x.bench.survives(x.t, x.cutsNow(), x.op.failed())
+}
+
+// finishFailedUndo mends the disk. What a failed undo has written cannot be acked, and is rolled back.
+func (x trial) finishFailedUndo() {
+	x.disk.Inject(nil)
+	if w := x.windows()[0]; !w.Closed() {
+		x.Ack(w.Token).Want(409)
+	}
+	check.Equal(x.t, "configuration after a failed undo", x.configuration(), x.sound.before)
 }
 
 func (x trial) throughout(p promise, do func()) {
@@ -150,7 +201,9 @@ func (x trial) deadlines() (all []client.Window) {
 // awaitRestore asks for nothing: the supervisor must try again by itself.
 func (x trial) awaitRestore() {
 	if !x.ailment.preventsUndo() {
-		check.Eventually(x.t, "the files to come back with no free space", func() bool { return x.configuration().is(x.sound.after) })
+		check.Eventually(x.t, "the files to come back with no free space", func() bool {
+			return x.configuration().withoutSoftware().is(x.sound.after.withoutSoftware())
+		})
 	}
 	x.disk.Inject(nil)
 	check.Eventually(x.t, "the window to close", func() bool { return x.Window(x.token).Closed() })

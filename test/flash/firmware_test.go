@@ -5,9 +5,7 @@ package flash
 import (
 	"errors"
 	"hash/maphash"
-	"maps"
 	"os"
-	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -32,7 +30,9 @@ func newFirmware(t *testing.T) firmware {
 	if _, err := os.Stat("/dev/fuse"); err != nil && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
-	r := rig.NewRouter(t).Start()
+	r := rig.NewRouter(t)
+	furnish(r)
+	r.Start()
 	r.AppendTo("uapi", "\nconfig confirm\n\toption settle 0\n")
 	// A token's first use is written in the background, and would mix with the steps under test.
 	r.Get("/confirm").OK()
@@ -62,6 +62,8 @@ func (f firmware) powerOn(t *testing.T, image flash.Image) *flashRouter {
 	for _, name := range []string{"/etc", "/sandbox", "/tmp", "/var"} {
 		check.Must(t, os.Mkdir(r.Path(name), 0o755))
 	}
+	r.Write("/bin/passwd", passwd)
+	r.Write("/usr/bin/apk", apk)
 	disk, err := flash.Mount(r.Path("/etc"), image)
 	if err != nil {
 		t.Fatal(errors.Join(err, os.RemoveAll(dir)))
@@ -81,6 +83,14 @@ func (r *flashRouter) serve() {
 	r.Base = r.PlainEndpoint
 }
 
+// supervise starts the supervisor, unless that has been done.
+func (r *flashRouter) supervise() {
+	r.T.Helper()
+	if r.Supervisor == nil {
+		check.Must(r.T, r.StartSupervisor())
+	}
+}
+
 func (r *flashRouter) startBoth() {
 	r.T.Helper()
 	check.Must(r.T, r.StartSupervisor())
@@ -92,29 +102,10 @@ func (r *flashRouter) windows() []client.Window {
 	return rig.Decode[[]client.Window](r.Get("/confirm").OK())
 }
 
-// A configuration is the mode and bytes of each package.
-type configuration map[string]string
-
-func configurationOf(image flash.Image) configuration {
-	c := configuration{}
-	for name, f := range image {
-		if pkg, ok := strings.CutPrefix(name, "/config/"); ok && !temporary(name) {
-			c[pkg] = f.Mode.String() + "\n" + f.Data
-		}
-	}
-	return c
-}
-
-func (r *flashRouter) configuration() configuration { return configurationOf(r.disk.Now()) }
-
-func (c configuration) is(other configuration) bool { return maps.Equal(c, other) }
-
-func temporary(name string) bool { return strings.HasPrefix(path.Base(name), ".") }
-
 var (
 	windowToken = regexp.MustCompile(`ac_\d+_[0-9a-f]{8}`)
 	// incidental is what differs between two records of the same event.
-	incidental = regexp.MustCompile(`ac_\d+_[0-9a-f]{8}|"(wall|\w+_ns)":\d+|"error":"(\\.|[^"\\])*"`)
+	incidental = regexp.MustCompile(`ac_\d+_[0-9a-f]{8}|"(wall|acked_at|\w+_ns)":\d+|"(error|no_checkpoint)":"(\\.|[^"\\])*"`)
 )
 
 // A likeness gives the same sum to images that differ only in tokens, times and messages.
@@ -133,7 +124,7 @@ func (l likeness) sum(image flash.Image) (sum uint64) {
 			continue
 		case temporary(name):
 			f.Data = ""
-		case strings.HasPrefix(name, "/apply-confirm/") && strings.HasPrefix(f.Data, "{"):
+		case strings.HasPrefix(name, "/apply-confirm") && strings.HasPrefix(f.Data, "{"):
 			if _, ok := l.records[f.Data]; !ok {
 				l.records[f.Data] = incidental.ReplaceAllString(f.Data, "")
 			}

@@ -60,6 +60,14 @@ func (c *cramped) fill(dir string) (free func()) {
 	return func() { c.Remove(dir + "/filler") }
 }
 
+// fillBut leaves so many blocks of the flash free.
+func (c *cramped) fillBut(blocks int) (free func()) {
+	c.T.Helper()
+	free = c.fill("/etc")
+	check.Must(c.T, os.Truncate(c.Path("/etc/filler"), int64(len(c.Read("/etc/filler"))-blocks*os.Getpagesize())))
+	return free
+}
+
 // freeze makes the flash read-only, as the kernel does after an I/O error.
 func (c *cramped) freeze() (thaw func()) {
 	c.T.Helper()
@@ -122,8 +130,7 @@ func TestE2ENearlyFullFlashLeavesNothingHalfDone(t *testing.T) {
 	c := newCramped(t)
 	untilItFits := func(status int, try func() rig.Answer, wantUntouched func()) rig.Answer {
 		for blocks := range 64 {
-			c.fill("/etc")
-			check.Must(t, os.Truncate(c.Path("/etc/filler"), int64(len(c.Read("/etc/filler"))-blocks*os.Getpagesize())))
+			c.fillBut(blocks)
 			a := try()
 			if a.Status == status && blocks > 0 {
 				return a
@@ -198,4 +205,132 @@ func TestE2ERollbackOnReadOnlyFlashIsRetried(t *testing.T) {
 	c.WantFiles(before)
 	check.Contains(t, strings.Join(c.Reloads()[1:], " "), "firewall", "system")
 	check.Contains(t, reported, syscall.EROFS.Error())
+}
+
+// ballast is larger than a window's reserve.
+var ballast = strings.Repeat("ballast\n", 12_000)
+
+func (c *cramped) replace(name string) rig.Answer {
+	return c.Call("PUT", "/files"+name, `{"content":"new"}`)
+}
+
+func TestE2ERollbackOfFilesNeedsNoFreeSpace(t *testing.T) {
+	t.Parallel()
+	for name, trigger := range map[string]func(c *cramped, token string){
+		"request": func(c *cramped, token string) { c.Rollback(token).OK() },
+		"reboot": func(c *cramped, _ string) {
+			c.Supervisor.Kill()
+			c.Remove("/var/run")
+			c.Run("apply-confirm", "recover")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCramped(t)
+			c.Write("/etc/passwd", "root:x:0:0:root:/root:/bin/ash\n")
+			c.Write("/etc/group", "root:x:0:\n")
+			c.Write("/etc/large", ballast)
+			check.Must(t, os.Chown(c.Path("/etc/large"), 453, 454))
+			check.Must(t, os.Chmod(c.Path("/etc/large"), 0o640))
+			check.Must(t, os.Symlink("large", c.Path("/etc/link")))
+			token := c.Arm(guardWide)
+			c.Call("PUT", "/files/etc/large", `{"content":"new","mode":"0666","owner":"root","group":"root"}`).OK()
+			c.Call("DELETE", "/files/etc/link", "").Want(204)
+			c.fill("/etc")
+
+			trigger(c, token)
+			c.AwaitEnd(token, name)
+			check.Equal(t, "the content is back", c.Read("/etc/large") == ballast, true)
+			info, err := os.Stat(c.Path("/etc/large"))
+			check.Must(t, err)
+			stat := info.Sys().(*syscall.Stat_t)
+			check.Equal(t, "mode and owner", fmt.Sprint(info.Mode(), stat.Uid, stat.Gid), "-rw-r----- 453 454")
+			target, err := os.Readlink(c.Path("/etc/link"))
+			check.Must(t, err)
+			check.Equal(t, "the link", target, "large")
+		})
+	}
+}
+
+func TestE2EAFileWhoseSnapshotDoesNotFitIsRefused(t *testing.T) {
+	c := newCramped(t)
+	c.Write("/etc/large", ballast)
+	token := c.Arm(guardWide)
+	free := c.fillBut(8)
+	refusal := c.replace("/etc/large").Refused(503, "confirm_stage_failed")
+	check.Contains(t, refusal.Message, "nothing was written", syscall.ENOSPC.Error())
+	check.Equal(t, "the content is unchanged", c.Read("/etc/large") == ballast, true)
+	check.Equal(t, "touched", c.Window(token).Touched, nil)
+	c.replace("/etc/small").OK() // the refused copy has given its room back
+
+	free()
+	c.replace("/etc/large").OK()
+	c.Rollback(token).OK()
+	check.Equal(t, "the content is back", c.Read("/etc/large") == ballast, true)
+}
+
+// checkpointed returns a router whose one checkpoint holds the ballast.
+func checkpointed(t *testing.T) *cramped {
+	c := newCramped(t)
+	c.Write("/etc/large", ballast)
+	c.Write("/etc/motd", "hello")
+	token := c.Arm(guardWide)
+	c.replace("/etc/large").OK()
+	c.Ack(token).OK()
+	check.Equal(t, "checkpoints", checkpoints(c.Router), []string{token})
+	return c
+}
+
+func TestE2ECheckpointsGiveWayOnFullFlash(t *testing.T) {
+	t.Parallel()
+	for name, need := range map[string]func(c *cramped){
+		"touch": func(c *cramped) {
+			c.Arm(guardWide)
+			c.fill("/etc")
+			c.replace("/etc/motd").OK()
+		},
+		"touch of a new file": func(c *cramped) {
+			c.Arm(guardWide)
+			c.fill("/etc")
+			c.replace("/etc/new").OK()
+		},
+		"arm": func(c *cramped) {
+			c.fill("/etc")
+			c.Arm(guardWide)
+		},
+		"uci write": func(c *cramped) {
+			c.Supervisor.Kill() // it would make room too
+			c.fill("/etc")
+			c.AddRule("new").OK()
+		},
+		"uci write in a window": func(c *cramped) {
+			c.Arm(guardWide)
+			c.fill("/etc")
+			c.AddRule("new").OK()
+		},
+		"ack": func(c *cramped) {
+			token := c.Arm(guardWide)
+			c.replace("/etc/motd").OK()
+			c.fill("/etc")
+			c.Ack(token).OK()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := checkpointed(t)
+			need(c)
+			check.Equal(t, "checkpoints", checkpoints(c.Router), nil)
+		})
+	}
+}
+
+// The outcome takes one block. Without even that, see TestE2EBadFlashRefusesAnAck.
+func TestE2EAnAckNeedsNoRoomForACheckpoint(t *testing.T) {
+	c := newCramped(t)
+	c.Write("/etc/motd", "hello")
+	token := c.Arm(guardWide)
+	c.replace("/etc/motd").OK()
+	c.fillBut(1)
+	w := rig.Decode[client.Window](c.Ack(token).OK())
+	check.Contains(t, strings.Join(w.Warnings, "\n"), "cannot be undone", "flash is short")
+	check.Equal(t, "checkpoints", checkpoints(c.Router), nil)
+	check.Equal(t, "the file", c.Read("/etc/motd"), "new")
 }

@@ -20,6 +20,10 @@ type operation struct {
 	// status is the answer on a sound disk.
 	status int
 	effect effect
+	// wide marks a row of wideOperations, which is too long for second cuts and for every fault at every step.
+	wide bool
+	// undoes means that prepare begins with ackAll.
+	undoes bool
 }
 
 // An effect is what an operation does to the configuration that a reboot would find.
@@ -28,6 +32,7 @@ type effect int
 const (
 	leavesIt effect = iota
 	changesIt
+	acksIt
 	armsIt
 	restoresIt
 )
@@ -62,6 +67,17 @@ func (r *flashRouter) shell(script string) {
 
 func rollBack(r *flashRouter, token string) rig.Answer { return r.Rollback(token) }
 
+func ack(r *flashRouter, token string) rig.Answer { return r.Ack(token) }
+
+func reboot(r *flashRouter, _ string) rig.Answer {
+	a := rig.Answer{T: r.T, Request: "recover", Status: 200}
+	if err := r.Reboot(); err != nil {
+		a.Status, a.Body = 500, err.Error()
+	}
+	r.startBoth()
+	return a
+}
+
 var operations = []operation{
 	{name: "write", do: writeOne, status: 200, effect: changesIt},
 	{name: "batch", do: writeTwo, status: 207, effect: changesIt},
@@ -82,7 +98,7 @@ var operations = []operation{
 		do: func(r *flashRouter, token string) rig.Answer { return r.Reload(token) },
 	},
 	{name: "renew", prepare: changeThree, status: 200, do: func(r *flashRouter, token string) rig.Answer { return r.Renew(token, 900) }},
-	{name: "ack", prepare: changeThree, status: 200, effect: changesIt, do: func(r *flashRouter, token string) rig.Answer { return r.Ack(token) }},
+	{name: "ack", prepare: changeThree, do: ack, status: 200, effect: acksIt},
 	{name: "restore", prepare: changeThree, do: rollBack, status: 200, effect: restoresIt},
 	{name: "restore after uci has changed it back", do: rollBack, status: 200, effect: restoresIt,
 		prepare: func(r *flashRouter) string {
@@ -94,14 +110,7 @@ var operations = []operation{
 			return token
 		},
 	},
-	{name: "restore at boot", prepare: changeThree, status: 200, effect: restoresIt, do: func(r *flashRouter, _ string) rig.Answer {
-		a := rig.Answer{T: r.T, Request: "recover", Status: 200}
-		if err := r.Reboot(); err != nil {
-			a.Status, a.Body = 500, err.Error()
-		}
-		r.startBoth()
-		return a
-	}},
+	{name: "restore at boot", prepare: changeThree, do: reboot, status: 200, effect: restoresIt},
 }
 
 // begin returns a running router that is ready for the operation.
@@ -119,6 +128,9 @@ func (op operation) begin(t *testing.T, f firmware) (r *flashRouter, token strin
 // A rehearsal is an operation run on a sound disk.
 type rehearsal struct {
 	flash.Trace
+	// old is what a rollback goes back to, and acked the number of windows in its history.
+	old   flash.Image
+	acked int
 	// before and after are what programs saw.
 	before, after configuration
 	// answered is what a cut could leave once it was answered.
@@ -127,33 +139,51 @@ type rehearsal struct {
 
 func (op operation) rehearse(t *testing.T, f firmware) (run rehearsal) {
 	t.Helper()
+	run.old = f.image
+	if op.undoes {
+		changed, _ := operation{prepare: ackAll}.begin(t, f)
+		changed.Stop()
+		run.old, run.acked = changed.disk.Now(), 1
+	}
 	r, token := op.begin(t, f)
 	run.before = r.configuration()
-	run.Trace = r.disk.Watch(func() { op.do(r, token).Want(op.status) })
+	run.Trace = r.disk.Watch(func() {
+		op.do(r, token).Want(op.status)
+		r.awaitRemovals()
+	})
 	run.after, run.answered = r.configuration(), r.cutsNow()
 	r.Stop()
 	if len(run.Steps) == 0 {
 		t.Fatal("the operation did not touch the disk")
 	}
-	if old := configurationOf(f.image); op.effect == changesIt && run.after.is(old) {
+	switch {
+	case op.effect == restoresIt, op.effect == acksIt && op.undoes:
+		check.Equal(t, "restored configuration", run.after, configurationOf(f.image))
+	case (op.changes() || op.wide) && run.after.is(configurationOf(run.old)):
 		t.Fatal("the operation changed nothing")
-	} else if op.effect == restoresIt {
-		check.Equal(t, "restored configuration", run.after, old)
 	}
 	return run
 }
 
 func (r *flashRouter) cutsNow() []flash.Cut { return r.disk.Watch(func() {}).Cuts }
 
+func (op operation) changes() bool { return op.effect == changesIt || op.effect == acksIt }
+
+// windowed means that a window was armed before the operation.
+func (op operation) windowed() bool { return op.prepare != nil && op.effect != armsIt }
+
 // unanswered is the promise while the operation runs.
 func (op operation) unanswered() promise {
-	return promise{old: true, changed: op.effect == changesIt, outcome: op.prepare != nil}
+	return promise{old: true, changed: op.changes(), outcome: op.windowed()}
 }
 
 // succeeded is the promise once it has been answered as on a sound disk.
 func (op operation) succeeded() promise {
-	return promise{old: op.effect != changesIt, changed: op.effect == changesIt, outcome: op.prepare != nil || op.effect == armsIt}
+	return promise{
+		old: !op.changes(), changed: op.changes(), outcome: op.windowed() || op.effect == armsIt,
+		checkpoint: op.effect == acksIt,
+	}
 }
 
 // failed is the promise once it has been refused.
-func (op operation) failed() promise { return promise{old: true, outcome: op.prepare != nil} }
+func (op operation) failed() promise { return promise{old: true, outcome: op.windowed()} }

@@ -30,18 +30,20 @@ func TestE2EPowerCutAtEveryStep(t *testing.T) {
 	t.Cleanup(func() {
 		t.Logf("in all: %d steps, %d images, %d second cuts, %d second images", steps.Load(), images.Load(), secondCuts.Load(), secondImages.Load())
 	})
-	for _, op := range append(slices.Clone(operations), atTheDeadline) {
+	for _, op := range slices.Concat(operations, []operation{atTheDeadline}, wideOperations()) {
 		t.Run(op.name, func(t *testing.T) {
 			t.Parallel()
 			run := op.rehearse(t, f)
-			first, second := newBench(f, run.after), newBench(f, run.after)
+			first, second := newBench(f, run), newBench(f, run)
 			first.like.temporaries = true
 			recoverySteps := 0
 			second.inspect = func(r *flashRouter, _ recovery, _ flash.Trace) { r.wantDiscarded(op, run.before) }
 			first.inspect = func(r *flashRouter, got recovery, during flash.Trace) {
-				recoverySteps += len(during.Steps)
 				r.wantDiscarded(op, run.before)
-				second.survives(t, during.Cuts, got.again())
+				if !op.wide {
+					recoverySteps += len(during.Steps)
+					second.survives(t, during.Cuts, got.again())
+				}
 				r.wantWritable()
 			}
 			first.survives(t, run.Cuts, op.unanswered())
@@ -64,7 +66,7 @@ func (r *flashRouter) wantDiscarded(op operation, before configuration) {
 	}
 	if windows := r.windows(); len(windows) > 0 && slices.Contains(windows[0].Discarded, "network") {
 		kept := r.disk.Now()["/apply-confirm/discarded/network"]
-		check.Equal(r.T, "the discarded network", kept.Mode.String()+"\n"+kept.Data, before["network"])
+		check.Equal(r.T, "the discarded network", flash.File{Mode: kept.Mode, Data: kept.Data}, before["/config/network"])
 	}
 }
 
@@ -81,7 +83,7 @@ func (r *flashRouter) wantWritable() {
 func TestE2EPowerCutWithoutApplyConfirm(t *testing.T) {
 	f := newFirmware(t)
 	run := operation{do: writeTwo, status: 207, effect: changesIt}.rehearse(t, f)
-	like, seen := newBench(f, nil).like, map[uint64]bool{}
+	like, seen := newBench(f, run).like, map[uint64]bool{}
 	for _, cut := range run.Cuts {
 		if sum := like.sum(cut.Image); !seen[sum] {
 			seen[sum] = true

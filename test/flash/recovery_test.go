@@ -20,35 +20,39 @@ type promise struct {
 	old, changed bool
 	// outcome means that an arm was answered, so the history must tell how it ended.
 	outcome bool
+	// checkpoint means that the change can be undone.
+	checkpoint bool
 }
 
 // A recovery is what a router came back with.
-type recovery struct{ changed, outcome bool }
+type recovery struct{ changed, outcome, checkpoint bool }
 
 func (got recovery) keeps(p promise) bool {
-	return (got.changed && p.changed || !got.changed && p.old) && (got.outcome || !p.outcome)
+	return (got.changed && p.changed || !got.changed && p.old) && (got.outcome || !p.outcome) && (got.checkpoint || !p.checkpoint)
 }
 
 // again is the promise for a cut during or after this recovery: it ends the same way.
 func (got recovery) again() promise {
-	return promise{old: !got.changed, changed: got.changed, outcome: got.outcome}
+	return promise{old: !got.changed, changed: got.changed, outcome: got.outcome, checkpoint: got.checkpoint}
 }
 
 // A bench boots the images of one operation, and like ones only once.
 type bench struct {
 	firmware
-	changed configuration
+	sound rehearsal
 	// inspect, unless nil, sees each router that has been booted, and its recovery's trace.
 	inspect func(r *flashRouter, got recovery, during flash.Trace)
 
 	mu     sync.Mutex
 	like   likeness
 	booted map[uint64]recovery
+	// undone holds the sums of the checkpoints that have been tried.
+	undone map[uint64]bool
 }
 
-func newBench(f firmware, changed configuration) *bench {
+func newBench(f firmware, sound rehearsal) *bench {
 	return &bench{
-		firmware: f, changed: changed, booted: map[uint64]recovery{},
+		firmware: f, sound: sound, booted: map[uint64]recovery{}, undone: map[uint64]bool{},
 		like: likeness{seed: maphash.MakeSeed(), records: map[string]string{}},
 	}
 }
@@ -84,23 +88,36 @@ func (b *bench) boot(t *testing.T, cut flash.Cut) recovery {
 	during := r.disk.Watch(func() { r.Run("apply-confirm", "recover") })
 
 	// The firewall and the network start now, before either daemon.
-	old, now := configurationOf(b.image), r.configuration()
-	got := recovery{changed: !now.is(old)}
-	if got.changed && !now.is(b.changed) {
-		t.Fatalf("the configuration is neither old nor new (-old +got):\n%s", cmp.Diff(old, now))
+	want, now := configurationOf(b.sound.old), r.configuration().withoutSoftware()
+	got := recovery{changed: !now.is(want.withoutSoftware())}
+	if got.changed && !now.is(b.sound.after.withoutSoftware()) {
+		t.Fatalf("the configuration is neither old nor new (-old +got):\n%s", cmp.Diff(want.withoutSoftware(), now))
+	}
+	if got.changed {
+		want = b.sound.after
+	} else {
+		check.Equal(t, "directories", directoriesOf(r.disk.Now()), directoriesOf(b.sound.old))
 	}
 
 	r.serve()
 	windows := r.windows()
 	for i, w := range windows {
 		want := client.RolledBack
-		if got.changed && i == 0 {
+		if got.changed && i == 0 || i >= len(windows)-b.sound.acked {
 			want = client.Committed
 		}
 		check.Equal(t, "phase of the window", w.Phase, want)
 	}
-	got.outcome = len(windows) > 0
-	check.Equal(t, "configuration once the daemon is up", r.configuration(), now)
+	got.outcome = len(windows) > b.sound.acked
+	if r.removing() {
+		r.supervise()
+		r.awaitRemovals()
+	}
+	check.Equal(t, "configuration once the daemons are up", r.configuration(), want)
+	for _, next := range r.cutsNow() {
+		check.Equal(t, "configuration after one more cut "+next.When, configurationOf(next.Image).is(want), true)
+	}
+	got.checkpoint = b.checkCheckpoints(r, windows, got.changed)
 	if b.inspect != nil {
 		b.inspect(r, got, during)
 	}

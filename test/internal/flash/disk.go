@@ -2,8 +2,8 @@
 //
 // It promises no more than POSIX does. A file's data and mode are on the medium
 // once the file is synced, and a name once its directory is. Until then each change
-// may have got there or not, in any order; a rename gets there whole. The package
-// knows nothing of the programs that run on it.
+// may have got there or not, in any order; a rename or a symbolic link gets there whole.
+// The package knows nothing of the programs that run on it.
 //
 // The process that mounts a disk must not open files on it: a fork with one open
 // can wait for ever on the server that it has just stopped. Use Now instead.
@@ -53,6 +53,7 @@ const (
 	Truncate Op = "truncate"
 	Chmod    Op = "chmod"
 	Link     Op = "link"
+	Symlink  Op = "symlink"
 	Rename   Op = "rename"
 	Remove   Op = "remove"
 	Sync     Op = "sync"

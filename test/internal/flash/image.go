@@ -9,7 +9,7 @@ import (
 // An Image is all that a disk holds, by path from its root, such as "/config/network".
 type Image map[string]File
 
-// A File is a regular file or a directory.
+// A File is a regular file, a directory, or a symbolic link whose Data is its target.
 type File struct {
 	Mode fs.FileMode
 	Data string
@@ -28,11 +28,20 @@ func Load(dir string) (Image, error) {
 		if err != nil {
 			return err
 		}
-		var data []byte
-		if !info.IsDir() {
-			data, err = os.ReadFile(filepath.Join(dir, name))
-		}
-		image["/"+name] = File{Mode: info.Mode(), Data: string(data)}
+		data, err := content(filepath.Join(dir, name), info.Mode())
+		image["/"+name] = File{Mode: info.Mode(), Data: data}
 		return err
 	})
+}
+
+func content(name string, mode fs.FileMode) (string, error) {
+	switch mode.Type() {
+	case fs.ModeDir:
+		return "", nil
+	case fs.ModeSymlink:
+		return os.Readlink(name)
+	default:
+		data, err := os.ReadFile(name)
+		return string(data), err
+	}
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// An inode is a file or a directory, both as programs see it and as the medium has it.
+// An inode is a file, a directory or a symbolic link, both as programs see it and as the medium has it.
 type inode struct {
 	number uint64
 	// path is the last name that it was made with or renamed to.
@@ -81,15 +81,24 @@ func (n *inode) sync() {
 }
 
 func unixMode(mode fs.FileMode) uint32 {
-	if mode.IsDir() {
+	switch mode.Type() {
+	case fs.ModeDir:
 		return syscall.S_IFDIR | uint32(mode.Perm())
+	case fs.ModeSymlink:
+		return syscall.S_IFLNK | uint32(mode.Perm())
+	default:
+		return syscall.S_IFREG | uint32(mode.Perm())
 	}
-	return syscall.S_IFREG | uint32(mode.Perm())
 }
 
 func (s state) fileMode() fs.FileMode {
-	if s.mode&syscall.S_IFDIR != 0 {
-		return fs.ModeDir | fs.FileMode(s.mode).Perm()
+	perm := fs.FileMode(s.mode).Perm()
+	switch s.mode & syscall.S_IFMT {
+	case syscall.S_IFDIR:
+		return fs.ModeDir | perm
+	case syscall.S_IFLNK:
+		return fs.ModeSymlink | perm
+	default:
+		return perm
 	}
-	return fs.FileMode(s.mode).Perm()
 }

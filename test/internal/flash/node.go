@@ -30,6 +30,8 @@ var _ interface {
 	fs.NodeCreater
 	fs.NodeMkdirer
 	fs.NodeLinker
+	fs.NodeSymlinker
+	fs.NodeReadlinker
 	fs.NodeRenamer
 	fs.NodeUnlinker
 	fs.NodeRmdirer
@@ -133,6 +135,20 @@ func (n *node) Link(ctx context.Context, target fs.InodeEmbedder, name string, o
 		return nil, syscall.EXDEV
 	}
 	return n.add(ctx, Link, name, out, func() *inode { return existing.inode })
+}
+
+func (n *node) Symlink(ctx context.Context, target, name string, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
+	return n.add(ctx, Symlink, name, out, func() *inode {
+		link := n.disk.newInode(n.pathOf(name), syscall.S_IFLNK|0o777)
+		link.live.data, link.synced.data = target, target
+		return link
+	})
+}
+
+func (n *node) Readlink(context.Context) ([]byte, syscall.Errno) {
+	n.disk.mu.Lock()
+	defer n.disk.mu.Unlock()
+	return []byte(n.inode.live.data), 0
 }
 
 // Rename stays within one directory: POSIX does not say which sync would make any other durable.
