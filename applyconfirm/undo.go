@@ -128,11 +128,14 @@ func (p *program) touchAll(w *Window, r *reversal) error {
 		}
 	}
 	for _, s := range r.services {
-		write := touched.Write{Service: s.Name}
-		if s.Was.Started != s.Became.Started {
-			write.Action = touched.Restart
+		var err error
+		if s.Was.Enabled != s.Became.Enabled {
+			err = p.touch(w, touched.Write{Service: s.Name})
 		}
-		if err := p.touch(w, write); err != nil {
+		if err == nil && s.Was.Started != s.Became.Started {
+			err = p.touch(w, touched.Write{Service: s.Name, Action: touched.Restart})
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -22,6 +22,8 @@ type Service struct {
 	Name   openwrt.Service      `json:"name"`
 	Was    openwrt.ServiceState `json:"was"`
 	Action Action               `json:"action,omitempty"`
+	// Switched means that the window has enabled or disabled it.
+	Switched bool `json:"switched,omitempty"`
 }
 
 // mustStop reports whether the window may have started a service that was stopped.
@@ -39,8 +41,12 @@ func (s *Set) serviceAt(name openwrt.Service) int {
 func (s *Set) saveService(root openwrt.Root, name openwrt.Service, action Action) {
 	i := s.serviceAt(name)
 	if i < 0 {
-		s.Services = append(s.Services, Service{Name: name, Was: root.StateOf(name), Action: action})
-	} else if action != "" && s.Services[i].Action != Restart {
+		i = len(s.Services)
+		s.Services = append(s.Services, Service{Name: name, Was: root.StateOf(name)})
+	}
+	if action == "" {
+		s.Services[i].Switched = true
+	} else if s.Services[i].Action != Restart {
 		s.Services[i].Action = action
 	}
 }
@@ -65,6 +71,10 @@ func (s *Set) restoreServices(root openwrt.Root) (enabled []string, failed error
 	for _, service := range s.Services {
 		if !root.Installed(service.Name) {
 			continue
+		}
+		if service.Switched && !service.Was.Enabled {
+			// A power cut may have left one of its two links. It then starts at boot, but says that it is disabled.
+			failed = errors.Join(failed, root.Control(service.Name, "disable"))
 		}
 		changed, err := root.SetEnabled(service.Name, service.Was.Enabled)
 		failed = errors.Join(failed, err)

@@ -52,7 +52,7 @@ type Write struct {
 	Paths []string
 	// Readers are reloaded when one of the paths changes.
 	Readers []openwrt.Service
-	// Service is one that is about to be acted on.
+	// Service is one that is about to be acted on or, with no Action, enabled or disabled.
 	Service openwrt.Service
 	Action  Action
 }
