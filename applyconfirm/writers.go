@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/openwrt"
 )
 
@@ -142,6 +143,7 @@ func (s *Store) update(token string, change func(*Window) (changed bool, err err
 	if w == nil || w.Token != token || w.Restoring {
 		return ErrNotLive
 	}
+	checkpoint.MakeRoom(s.root, 0) // for the record
 	if changed, err := change(w); !changed || err != nil {
 		return err
 	}
