@@ -97,6 +97,13 @@ func changeAll(r *flashRouter) string {
 	return token
 }
 
+// changeAllDurably keeps the images of a restore few. The row of the ack boots those with unsynced changes.
+func changeAllDurably(r *flashRouter) string {
+	token := changeAll(r)
+	r.shell("sync etc etc/shadow etc/rc.d")
+	return token
+}
+
 func ackAll(r *flashRouter) string {
 	token := changeAll(r)
 	r.Ack(token).OK()
@@ -117,8 +124,8 @@ func loadUndo(r *flashRouter, acked string) string {
 // wideOperations has a row for each target's first write. The other rows take all targets at once.
 func wideOperations() []operation {
 	all := []operation{
-		{name: "restore", prepare: changeAll, do: rollBack, status: 200, effect: restoresIt},
-		{name: "restore at boot", prepare: changeAll, do: reboot, status: 200, effect: restoresIt},
+		{name: "restore", prepare: changeAllDurably, do: rollBack, status: 200, effect: restoresIt},
+		{name: "restore at boot", prepare: changeAllDurably, do: reboot, status: 200, effect: restoresIt},
 		{name: "ack", prepare: changeAll, do: ack, status: 200, effect: acksIt},
 		{name: "undo", prepare: ackAll, do: undo, status: 202, effect: armsIt, undoes: true},
 		{name: "ack of an undo", do: ack, status: 200, effect: acksIt, undoes: true,
