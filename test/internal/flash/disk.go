@@ -65,7 +65,8 @@ type Fault func(Step) syscall.Errno
 // A Trace is the steps over some time, and what a power cut in that time could leave.
 type Trace struct {
 	Steps []Step
-	Cuts  []Cut
+	// Cuts begins with the one that loses all that was unsynced at the start.
+	Cuts []Cut
 }
 
 // Mount serves a copy of an image at dir. It needs root.

@@ -2,7 +2,9 @@ package flash
 
 import (
 	"context"
+	"maps"
 	"path"
+	"slices"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fs"
@@ -87,7 +89,9 @@ func (n *node) Readdir(context.Context) (fs.DirStream, syscall.Errno) {
 	n.disk.mu.Lock()
 	defer n.disk.mu.Unlock()
 	var entries []fuse.DirEntry
-	for name, child := range n.inode.live.names {
+	// In order, so that two removals of a tree leave the same images.
+	for _, name := range slices.Sorted(maps.Keys(n.inode.live.names)) {
+		child := n.inode.live.names[name]
 		entries = append(entries, fuse.DirEntry{Name: name, Mode: child.live.mode, Ino: child.number})
 	}
 	return fs.NewListDirStream(entries), 0
