@@ -2,7 +2,9 @@ package flash
 
 import (
 	"context"
+	"maps"
 	"path"
+	"slices"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fs"
@@ -30,6 +32,8 @@ var _ interface {
 	fs.NodeCreater
 	fs.NodeMkdirer
 	fs.NodeLinker
+	fs.NodeSymlinker
+	fs.NodeReadlinker
 	fs.NodeRenamer
 	fs.NodeUnlinker
 	fs.NodeRmdirer
@@ -85,7 +89,9 @@ func (n *node) Readdir(context.Context) (fs.DirStream, syscall.Errno) {
 	n.disk.mu.Lock()
 	defer n.disk.mu.Unlock()
 	var entries []fuse.DirEntry
-	for name, child := range n.inode.live.names {
+	// In order, so that two removals of a tree leave the same images.
+	for _, name := range slices.Sorted(maps.Keys(n.inode.live.names)) {
+		child := n.inode.live.names[name]
 		entries = append(entries, fuse.DirEntry{Name: name, Mode: child.live.mode, Ino: child.number})
 	}
 	return fs.NewListDirStream(entries), 0
@@ -133,6 +139,20 @@ func (n *node) Link(ctx context.Context, target fs.InodeEmbedder, name string, o
 		return nil, syscall.EXDEV
 	}
 	return n.add(ctx, Link, name, out, func() *inode { return existing.inode })
+}
+
+func (n *node) Symlink(ctx context.Context, target, name string, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
+	return n.add(ctx, Symlink, name, out, func() *inode {
+		link := n.disk.newInode(n.pathOf(name), syscall.S_IFLNK|0o777)
+		link.live.data, link.synced.data = target, target
+		return link
+	})
+}
+
+func (n *node) Readlink(context.Context) ([]byte, syscall.Errno) {
+	n.disk.mu.Lock()
+	defer n.disk.mu.Unlock()
+	return []byte(n.inode.live.data), 0
 }
 
 // Rename stays within one directory: POSIX does not say which sync would make any other durable.
