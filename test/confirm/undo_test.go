@@ -135,7 +135,7 @@ func TestCheckpointsAreAsPrivateAsTheirSources(t *testing.T) {
 	}
 	kept, err := os.ReadFile("../../feeds/apply-confirm/files/lib/upgrade/keep.d/apply-confirm")
 	check.Must(t, err)
-	for _, backedUp := range strings.Fields(string(kept)) {
+	for backedUp := range strings.FieldsSeq(string(kept)) {
 		check.Equal(t, backedUp+" holds the checkpoints", strings.HasPrefix(dir, backedUp), false)
 	}
 
