@@ -34,7 +34,7 @@ type reversedFile struct {
 func (p *program) reverse(c *checkpoint.Checkpoint) (*reversal, error) {
 	r := new(reversal)
 	r.network, _ = p.root.LoadConfig("network") // one that cannot be read needs no package
-	for i := len(c.Files) - 1; i >= 0; i-- {
+	for i := range slices.Backward(c.Files) {
 		if err := r.addFile(p.root, c, i); err != nil {
 			return nil, err
 		}

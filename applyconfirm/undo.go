@@ -188,8 +188,8 @@ func (p *program) writeFile(f reversedFile, check func() error) error {
 // removeUndoneDirs waits for the ack of an undo, since its rollback would need room to make them again.
 func (p *program) removeUndoneDirs(w *Window) {
 	if c := checkpoint.Find(p.root, w.Undoes); c != nil {
-		for i := len(c.Files) - 1; i >= 0; i-- {
-			_ = p.root.RemoveEmptyDirs(c.Files[i].Path, c.Files[i].MissingDir) // an empty one does no harm
+		for _, f := range slices.Backward(c.Files) {
+			_ = p.root.RemoveEmptyDirs(f.Path, f.MissingDir) // an empty one does no harm
 		}
 	}
 }

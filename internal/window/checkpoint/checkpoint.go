@@ -123,8 +123,8 @@ func (c *Checkpoint) Versions(root openwrt.Root, index int) (before, after []byt
 func All(root openwrt.Root) []*Checkpoint {
 	var all []*Checkpoint
 	names, _ := root.List(Dir)
-	for i := len(names) - 1; i >= 0; i-- {
-		if c := read(root, names[i]); c != nil {
+	for _, name := range slices.Backward(names) {
+		if c := read(root, name); c != nil {
 			all = append(all, c)
 		}
 	}

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/uapi/uapi/openwrt"
@@ -19,14 +20,14 @@ const headroom = 256 << 10
 // The caller keeps Add out. What cannot be removed is tried again the next time.
 func Trim(root openwrt.Root, limits Limits) {
 	names, _ := root.List(Dir)
-	for i := len(names) - 1; i >= 0; i-- {
-		c := read(root, names[i])
+	for _, name := range slices.Backward(names) {
+		c := read(root, name)
 		if c != nil {
 			limits.Count--
 			limits.Size -= c.Size
 		}
 		if c == nil || limits.Count < 0 || limits.Size < 0 {
-			_ = remove(root, Dir+"/"+names[i])
+			_ = remove(root, Dir+"/"+name)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -91,8 +92,7 @@ func (s *Set) Restore(root openwrt.Root, dir string) (enabled []string, err erro
 
 // restoreFiles goes backwards, because a later file may lie where an earlier one stood.
 func (s *Set) restoreFiles(root openwrt.Root, dir string, newScripts bool) (failed error) {
-	for i := len(s.Files) - 1; i >= 0; i-- {
-		f := s.Files[i]
+	for i, f := range slices.Backward(s.Files) {
 		if IsNewScript(f.Path, f.Was) != newScripts {
 			continue
 		}
