@@ -171,3 +171,14 @@ func TestAWindowGuardsABoundedNumberOfFiles(t *testing.T) {
 	}
 	check.Contains(t, check.Exits(t, 6, r.Command("apply-confirm", args...)), "nothing is armed", "at most 256 files")
 }
+
+func TestASecondUndoBringsNoSectionBackTwice(t *testing.T) {
+	r := furnished(t)
+	stock := r.Read("/etc/config/firewall")
+	r.AppendTo("firewall", "config rule\n\toption name telnet\n")
+	token := acked(r, func(string) { r.Write("/etc/config/firewall", stock) })
+	r.AppendTo("firewall", "config zone later\n")
+	check.Exits(t, 0, r.Uapictl("undo", token))
+	check.Contains(t, check.Exits(t, 69, r.Uapictl("undo", token)), "nothing is left to undo")
+	check.Equal(t, "rules", strings.Count(r.Read("/etc/config/firewall"), "telnet"), 1)
+}

@@ -20,6 +20,11 @@ func Package(before, after, now *uci.Package) (next *uci.Package, conflicts []st
 		current:   pairs(after, now, later),
 		misplaced: map[*uci.Section]bool{},
 	}
+	for _, c := range later {
+		if c.Old == nil {
+			r.newcomers = append(r.newcomers, c.New)
+		}
+	}
 	for _, c := range changes {
 		switch {
 		case c.Old == nil:
@@ -73,6 +78,8 @@ type reversal struct {
 	current map[*uci.Section]*uci.Section
 	// misplaced holds the sections of before that the change moved or removed.
 	misplaced map[*uci.Section]bool
+	// newcomers are the sections that were added later.
+	newcomers []*uci.Section
 
 	conflicts []string
 	err       error
@@ -154,9 +161,9 @@ func (r *reversal) restoreOrder(before *uci.Package, became map[*uci.Section]*uc
 
 // bringBack returns nil if someone has done that already, or has taken the name.
 func (r *reversal) bringBack(removed *uci.Section) *uci.Section {
-	if s := r.text.Section(removed.Name); s != nil && !removed.Anonymous {
+	if s := r.successorOf(removed); s != nil {
 		if s.Type != removed.Type || !s.SameOptions(removed) {
-			r.conflicts = append(r.conflicts, removed.Name)
+			r.conflicts = append(r.conflicts, s.Name)
 		}
 		return nil
 	}
@@ -165,6 +172,22 @@ func (r *reversal) bringBack(removed *uci.Section) *uci.Section {
 	}
 	r.order = append(r.order, removed)
 	return removed
+}
+
+// successorOf returns the section that stands for a removed one by now, or nil. An anonymous one is
+// known by its options, or by the one called name. Each newcomer stands for one at most.
+func (r *reversal) successorOf(removed *uci.Section) *uci.Section {
+	if !removed.Anonymous {
+		return r.text.Section(removed.Name)
+	}
+	name := removed.Get("name")
+	for i, s := range r.newcomers {
+		if s.Type == removed.Type && (s.SameOptions(removed) || name != "" && s.Get("name") == name) {
+			r.newcomers = slices.Delete(r.newcomers, i, i+1)
+			return s
+		}
+	}
+	return nil
 }
 
 // moveBehind moves a section to the front if previous is nil.
