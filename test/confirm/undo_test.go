@@ -182,3 +182,17 @@ func TestASecondUndoBringsNoSectionBackTwice(t *testing.T) {
 	check.Contains(t, check.Exits(t, 69, r.Uapictl("undo", token)), "nothing is left to undo")
 	check.Equal(t, "rules", strings.Count(r.Read("/etc/config/firewall"), "telnet"), 1)
 }
+
+func TestAnUndoTakesNoStrangerForAnAnonymousSection(t *testing.T) {
+	r := furnished(t)
+	stock := r.Read("/etc/config/firewall")
+	setRule := func(name, target string) {
+		r.Write("/etc/config/firewall", stock+"config rule\n\toption name "+name+"\n\toption target "+target+"\n")
+	}
+	setRule("telnet", "DROP")
+	token := acked(r, func(string) { setRule("telnet", "ACCEPT") })
+	setRule("vpn", "ACCEPT")
+	before := r.Files()
+	check.Contains(t, check.Exits(t, 69, r.Uapictl("undo", token)), "a later change has touched firewall.cfg")
+	r.WantFiles(before)
+}

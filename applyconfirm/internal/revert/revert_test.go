@@ -65,8 +65,11 @@ func TestPackage(t *testing.T) {
 		"anonymous, shifted":   {before: "a; _ x=1", after: "a; _ x=2", now: "_ x=2", want: "_ x=1"},
 		"adopted":              {before: "_ x=1", after: "a x=1", now: "a x=1; b", want: "_ x=1; b"},
 		"adopted later":        {before: "_ x=1", after: "_ x=2", now: "a x=2", want: "a x=1"},
+		"known by its name":    {before: "a; _ name=n x=1", after: "a; _ name=n", now: "a; _ name=n y=1 z=1", want: "a; _ name=n x=1 y=1 z=1"},
+		"alone of its type":    {before: "_ x=1", after: "_ x=2", now: "_ x=2 y=1 z=1", want: "_ x=1 y=1 z=1"},
 		"one of two is back":   {before: "_ x=1; _ x=1; a", after: "a", now: "_ x=1; a", want: "_ x=1; _ x=1; a"},
 
+		"another in its place":   {before: "a; _ x=1 y=1", after: "a; _ x=2 y=1", now: "a; _ x=2 z=1", conflicts: "cfg0292bd"},
 		"back, and edited":       {before: "_ name=n x=1", after: "", now: "b name=n x=2", conflicts: "b"},
 		"the same option":        {before: "a x=1", after: "a x=2", now: "a x=3", conflicts: "a.x"},
 		"an added one edited":    {before: "", after: "a x=1", now: "a x=1 y=1", conflicts: "a.y"},

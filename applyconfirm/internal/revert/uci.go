@@ -124,6 +124,10 @@ func (r *reversal) restoreOptions(c uci.Change) {
 	next := r.at(now).Clone()
 	editedLater := uci.Change{Old: c.New, New: now}.Options()
 	differing := uci.Change{Old: c.Old, New: now}.Options()
+	if len(differing) > 0 && r.mayBeAnother(c.New, editedLater) {
+		r.conflicts = append(r.conflicts, now.Name)
+		return
+	}
 	for _, name := range c.Options() {
 		was, _ := c.Old.Option(name)
 		switch {
@@ -139,6 +143,19 @@ func (r *reversal) restoreOptions(c uci.Change) {
 		next.Anonymous = true
 	}
 	r.edited(r.text.Update(r.at(now), next))
+}
+
+// mayBeAnother reports whether what look like later edits of an anonymous section may be another section
+// that has taken its place, and so its id.
+func (r *reversal) mayBeAnother(s *uci.Section, editedLater []string) bool {
+	switch {
+	case !s.Anonymous:
+		return false
+	case s.Get("name") != "":
+		return slices.Contains(editedLater, "name")
+	default:
+		return len(editedLater) > 1 && len(r.text.OfType(s.Type)) > 1
+	}
 }
 
 // restoreOrder puts each section that was moved or removed behind the one that it followed.
