@@ -115,7 +115,7 @@ func (r *reversal) revertPackage(pkg, before, after, now string) (text string, c
 
 // addService leaves alone whichever of the two states the change did not set.
 func (r *reversal) addService(root openwrt.Root, s checkpoint.Service) {
-	if !root.Installed(s.Name) && !s.Was.Started && !s.Was.Enabled {
+	if !root.Installed(s.Name) && !r.leavesScript(root, s.Name) {
 		return
 	}
 	now := root.StateOf(s.Name)
@@ -128,6 +128,16 @@ func (r *reversal) addService(root openwrt.Root, s checkpoint.Service) {
 	if s.Became = now; s.Was != now {
 		r.services = append(r.services, s)
 	}
+}
+
+// leavesScript reports whether a service will have an init script once the files are written.
+func (r *reversal) leavesScript(root openwrt.Root, s openwrt.Service) bool {
+	for _, f := range r.files {
+		if f.Path == s.Script() {
+			return !f.Was.Absent()
+		}
+	}
+	return root.Installed(s)
 }
 
 func (r *reversal) addSoftware(root openwrt.Root, names []string) error {

@@ -144,8 +144,12 @@ func (p *program) touchAll(w *Window, r *reversal) error {
 
 // reloadsOf repeats the change's own, and starts what it stopped. A service that was stopped later stays so.
 func (p *program) reloadsOf(c *checkpoint.Checkpoint, r *reversal) openwrt.Reloads {
-	work := openwrt.Reloads{Services: c.Reloads.Services, Peers: r.peers}
-	for _, s := range work.Services {
+	work := openwrt.Reloads{Peers: r.peers}
+	for _, s := range c.Reloads.Services {
+		if !r.leavesScript(p.root, s) {
+			continue
+		}
+		work.Services = append(work.Services, s)
 		if slices.Contains(c.Reloads.Restart, s.Name()) && p.root.Due(s) {
 			work.Restart = append(work.Restart, s.Name())
 		}

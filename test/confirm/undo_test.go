@@ -196,3 +196,25 @@ func TestAnUndoTakesNoStrangerForAnAnonymousSection(t *testing.T) {
 	check.Contains(t, check.Exits(t, 69, r.Uapictl("undo", token)), "a later change has touched firewall.cfg")
 	r.WantFiles(before)
 }
+
+func TestAnUndoPassesByAServiceThatHasGone(t *testing.T) {
+	r := furnished(t)
+	token := acked(r, func(string) {
+		r.Call("PUT", "/files/etc/motd", `{"content":"x","service":"lldpd"}`).OK()
+		r.Call("PUT", "/services/lldpd", `{"running":false,"enabled":false}`).OK()
+	})
+	r.Remove("/etc/init.d/lldpd")
+	check.Exits(t, 0, r.Uapictl("undo", token))
+	check.Equal(t, "the file", r.Read("/etc/motd"), "hello\n")
+}
+
+func TestAnUndoRemovesANewServiceWithItsFile(t *testing.T) {
+	r := furnished(t)
+	token := acked(r, func(string) {
+		script := strconv.Quote(r.Read("/etc/init.d/lldpd"))
+		r.Call("PUT", "/files/etc/init.d/mine", `{"mode":"0755","content":`+script+`}`).OK()
+		r.Call("PUT", "/files/etc/mine.conf", `{"content":"x","service":"mine"}`).OK()
+	})
+	check.Exits(t, 0, r.Uapictl("undo", token))
+	check.Equal(t, "script, file", [2]bool{r.Exists("/etc/init.d/mine"), r.Exists("/etc/mine.conf")}, [2]bool{})
+}
