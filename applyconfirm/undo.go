@@ -24,10 +24,18 @@ func (p *program) undoCommand(args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := p.armUndo(w, a.token); err != nil {
+	if err := p.closeOverdue(); err != nil {
 		return err
 	}
-	if err := p.writeUndo(w.Token, w.Undoes); err != nil {
+	// It is read only once: on short flash, it gives way to the undo's own snapshot.
+	c, err := p.findCheckpoint(a.token)
+	if err != nil {
+		return err
+	}
+	if err := p.armUndo(w, c); err != nil {
+		return err
+	}
+	if err := p.writeUndo(w.Token, c); err != nil {
 		return errors.Join(err, p.giveUp(w, ByRequest))
 	}
 	// The reloads may cut the session that reads this.
@@ -47,14 +55,7 @@ func (p *program) giveUp(w *Window, cause Cause) error {
 }
 
 // armUndo arms nothing for an undo that cannot be made.
-func (p *program) armUndo(w *Window, token string) error {
-	if err := p.closeOverdue(); err != nil {
-		return err
-	}
-	c, err := p.findCheckpoint(token)
-	if err != nil {
-		return err
-	}
+func (p *program) armUndo(w *Window, c *checkpoint.Checkpoint) error {
 	if _, err := p.reverse(c); err != nil {
 		return err
 	}
@@ -69,16 +70,12 @@ func (p *program) armUndo(w *Window, token string) error {
 }
 
 // writeUndo writes as the API does in a window: each thing is saved, and its reloads are owed, before it changes.
-func (p *program) writeUndo(token, undone string) error {
+func (p *program) writeUndo(token string, c *checkpoint.Checkpoint) error {
 	w, hold, err := p.lockLive(token)
 	if err != nil {
 		return err
 	}
 	defer hold.Release()
-	c, err := p.findCheckpoint(undone)
-	if err != nil {
-		return err
-	}
 	r, err := p.reverse(c) // again, now that no one else writes
 	if err != nil {
 		return err

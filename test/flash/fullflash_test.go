@@ -334,3 +334,15 @@ func TestE2EAnAckNeedsNoRoomForACheckpoint(t *testing.T) {
 	check.Equal(t, "checkpoints", checkpoints(c.Router), nil)
 	check.Equal(t, "the file", c.Read("/etc/motd"), "new")
 }
+
+// The undo's own snapshot pushes its checkpoint out: there is just the 256 KiB that checkpoints leave free.
+func TestE2EAnUndoOutlivesItsCheckpoint(t *testing.T) {
+	c := newCramped(t)
+	c.Write("/etc/motd", "hello")
+	token := c.Arm(guardWide)
+	c.replace("/etc/motd").OK()
+	c.Ack(token).OK()
+	c.fillBut(260 << 10 / os.Getpagesize())
+	c.Run("apply-confirm", "ack", c.Run("apply-confirm", "undo", token))
+	check.Equal(t, "the file", c.Read("/etc/motd"), "hello")
+}

@@ -59,6 +59,10 @@ type File struct {
 	Became  openwrt.Node `json:"became,omitzero"`
 	// Saved is the window's copy of what it was. Only Add reads it.
 	Saved string `json:"-"`
+
+	// before and after hold its versions, once those are loaded.
+	before, after []byte
+	loaded        bool
 }
 
 // A Service is one whose state differed at the ack.
@@ -109,13 +113,18 @@ func (c *Checkpoint) before(index int) string { return touched.SavedPath(c.dir, 
 func (c *Checkpoint) after(index int) string  { return touched.SavedPath(c.dir, index) + ".after" }
 
 // Versions returns the content of the file at an index. after is nil unless it is a uci package, or goes ByLines.
+// It reads them once, so they outlast a checkpoint that gives way.
 func (c *Checkpoint) Versions(root openwrt.Root, index int) (before, after []byte, err error) {
-	f := c.Files[index]
+	f := &c.Files[index]
+	if f.loaded {
+		return f.before, f.after, nil
+	}
 	was, before, err := root.ReadNode(c.before(index))
 	became, after, afterErr := root.ReadNode(c.after(index))
 	if was.SHA256 != f.Was.SHA256 || f.keepsAfter() && became.SHA256 != f.Became.SHA256 {
 		err = errors.Join(fmt.Errorf("the copy of %s in checkpoint %s is damaged", f.Path, c.Token), err, afterErr)
 	}
+	f.before, f.after, f.loaded = before, after, err == nil
 	return before, after, err
 }
 
