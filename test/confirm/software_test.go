@@ -132,3 +132,16 @@ func TestWhatTheWayInNeedsIsNotRemoved(t *testing.T) {
 	remove("wireguard-tools").Want(204)
 	remove("dropbear?force=1").Want(204)
 }
+
+// opkg upgrades a package that it is asked to install again.
+func TestAnUpgradeIsNotGuarded(t *testing.T) {
+	r := furnished(t)
+	r.Write("/sandbox/db/curl", "")
+	beforeApk(r, `[ "$1 $2" != "add curl" ] || : >"$root/tmp/upgraded"
+[ "$1" != list ] || [ ! -e "$root/tmp/upgraded" ] || { echo "base-files-1.2.3-r4 [installed]"; echo "curl-2.0-r1 [installed]"; exit; }`)
+	token := r.Arm(wide)
+	install(r, "base-files").OK().Has("X-Confirm-Token", token)
+	install(r, "curl").OK().Has("X-Confirm-Status", "not guarded")
+	r.Rollback(token).OK()
+	wantPackages(r, "base-files", "curl")
+}

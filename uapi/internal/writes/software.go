@@ -106,7 +106,7 @@ func (x *Exclusive) install(name string) error {
 
 func (x *Exclusive) installGuarded(name string) error {
 	token := x.Window.Token
-	before, err := touched.InstalledNames(x.q.root)
+	before, oldVersion, err := x.installed(name)
 	if err != nil {
 		return err
 	}
@@ -124,12 +124,13 @@ func (x *Exclusive) installGuarded(name string) error {
 	}
 
 	installErr := x.install(name)
-	after, err := touched.InstalledNames(x.q.root)
+	after, version, err := x.installed(name)
 	if err != nil {
 		return errors.Join(installErr, err)
 	}
 	c := applyconfirm.SoftwareChange{Removed: touched.Without(before, after...)}
-	if replaces || len(c.Removed) > 0 {
+	upgraded := oldVersion != "" && version != oldVersion // opkg does that to one that is there already
+	if replaces || upgraded || len(c.Removed) > 0 {
 		c.Kept = []string{name}
 		x.leaveUnguarded()
 	} else {
@@ -149,6 +150,19 @@ func (x *Exclusive) installGuarded(name string) error {
 		}
 	}
 	return errors.Join(installErr, err)
+}
+
+// installed lists the router's packages, and returns the version of one if it is among them.
+func (x *Exclusive) installed(name string) (names []string, version string, err error) {
+	manager, _ := x.q.root.PackageManager()
+	all, err := manager.Installed()
+	for _, p := range all {
+		names = append(names, p.Name)
+		if p.Name == name {
+			version = p.Version
+		}
+	}
+	return names, version, err
 }
 
 // leaveUnguarded says that a rollback will not undo the write after all.
