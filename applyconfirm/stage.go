@@ -132,6 +132,10 @@ func (p *program) requestedPaths(names []string) ([]touched.Write, error) {
 				return nil, exitf(ExitUsage, "--file cannot guard what is in %s; for a uci package, use --package", own)
 			}
 		}
+		// No rename works there, so the rollback would fail for ever, and keep every later window out.
+		if strings.HasPrefix(target, "/proc/") || strings.HasPrefix(target, "/sys/") {
+			return nil, exitf(ExitUsage, "--file %q is the kernel's; guard the file that sets it", name)
+		}
 		writes = append(writes, touched.Write{
 			Kind:    touched.Files,
 			Paths:   []string{path.Join(dir, path.Base(name)), target},

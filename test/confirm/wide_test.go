@@ -271,6 +271,7 @@ func TestStageGuardsFiles(t *testing.T) {
 
 	for path, cause := range map[string]string{
 		"etc/motd": "must begin with a slash", "/etc": "not a regular file", "/etc/config/uapi": "use --package",
+		"/proc/sys/net/ipv4/ip_forward": "the kernel's", "/sys/class/leds/wan/trigger": "the kernel's",
 	} {
 		check.Contains(t, check.Exits(t, 2, r.Command("apply-confirm", "stage", "--file", path)), cause)
 	}
