@@ -96,7 +96,8 @@ func (p *program) restore(w *Window, undone openwrt.Reloads, atBoot bool) (*Wind
 	if len(outcome.Removing) > 0 && !atBoot {
 		p.protectSnapshot(w)
 		_ = p.uninstall(&outcome, 0) // the supervisor tries again
-		if p.differs(w) {            // a package has taken a file with it
+		w.Touched.LetGo(p.root)
+		if p.differs(w) { // a package has taken an older file with it
 			if reloadErr, err = p.putBack(w, undone, atBoot); err != nil {
 				return nil, err
 			}

@@ -145,3 +145,17 @@ func TestAnUpgradeIsNotGuarded(t *testing.T) {
 	r.Rollback(token).OK()
 	wantPackages(r, "base-files", "curl")
 }
+
+func TestAPackagesOwnFileGoesWithItThoughItWasChanged(t *testing.T) {
+	r := furnished(t)
+	beforeApk(r, `[ "$1" != add ] || echo stock >"$root/etc/banip.feeds"
+[ "$1" != del ] || rm "$root/etc/banip.feeds" "$root/etc/motd"`)
+	before := everything(r)
+	token := r.Arm(wide)
+	r.Call("PUT", "/files/etc/motd", `{"content":"x"}`).OK()
+	install(r, "banip").OK()
+	r.Call("PUT", "/files/etc/banip.feeds", `{"content":"x"}`).OK()
+	r.Call("PUT", "/files/etc/sysctl.conf", `{"content":"x"}`).OK()
+	r.Rollback(token).OK()
+	check.Equal(t, "the router", everything(r), before)
+}

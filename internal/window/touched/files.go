@@ -21,6 +21,8 @@ type File struct {
 	MissingDir string `json:"missing_dir,omitempty"`
 	// Readers are reloaded by a rollback that changes the file.
 	Readers []openwrt.Service `json:"readers,omitempty"`
+	// AfterInstall means that a package of the window may have brought it.
+	AfterInstall bool `json:"after_install,omitempty"`
 }
 
 // ValidPath reports whether a name is absolute and clean.
@@ -39,10 +41,10 @@ func (s *Set) fileAt(name string) int {
 }
 
 // saveFile makes a copy, not a link: an editor may write the file in place.
-func (s *Set) saveFile(root openwrt.Root, dir, name string, readers []openwrt.Service) error {
+func (s *Set) saveFile(root openwrt.Root, dir, name string, w Write) error {
 	if i := s.fileAt(name); i >= 0 {
 		known := openwrt.Reloads{Services: s.Files[i].Readers}
-		s.Files[i].Readers = known.With(openwrt.Reloads{Services: readers}).Services
+		s.Files[i].Readers = known.With(openwrt.Reloads{Services: w.Readers}).Services
 		return nil
 	}
 	if len(s.Files) == MaxFiles {
@@ -55,8 +57,20 @@ func (s *Set) saveFile(root openwrt.Root, dir, name string, readers []openwrt.Se
 	if err != nil {
 		return fmt.Errorf("snapshot %s: %w", name, err)
 	}
-	s.Files = append(s.Files, File{Path: name, Was: was, MissingDir: root.MissingDir(name), Readers: readers})
+	s.Files = append(s.Files, File{
+		Path: name, Was: was, MissingDir: root.MissingDir(name), Readers: w.Readers,
+		AfterInstall: w.Kind == Files && len(s.Installed) > 0,
+	})
 	return nil
+}
+
+// LetGo follows the removal of the packages. A file that came with them and has gone with them stays away.
+func (s *Set) LetGo(root openwrt.Root) {
+	for i, f := range s.Files {
+		if f.AfterInstall && root.Holds(f.Path, openwrt.Node{}) {
+			s.Files[i].Was = openwrt.Node{}
+		}
+	}
 }
 
 // Paths lists the files.

@@ -85,7 +85,7 @@ func (s *Set) Save(root openwrt.Root, dir string, w Write) error {
 		s.Kinds = With(s.Kinds, w.Kind)
 	}
 	for _, name := range w.Paths {
-		if err := s.saveFile(root, dir, name, w.Readers); err != nil {
+		if err := s.saveFile(root, dir, name, w); err != nil {
 			return err
 		}
 	}
