@@ -7,7 +7,7 @@ var machinery = [...]string{
 	"/usr/sbin/apply-confirm", "/etc/init.d/apply-confirm",
 	"/sbin/init", "/sbin/procd", "/sbin/ubusd", "/bin/ubus", "/sbin/uci", "/bin/sh", "/etc/inittab", "/etc/preinit",
 	"/etc/rc.common", "/lib/functions.sh", "/lib/functions", "/lib/config", "/lib/preinit",
-	"/usr/share/libubox/jshn.sh", "/etc/init.d/boot",
+	"/usr/share/libubox/jshn.sh", "/etc/init.d/boot", "/lib/libc.so", "/sbin/mount_root",
 }
 
 // Machinery lists the files and directories without which an open window might not be rolled back:

@@ -25,7 +25,7 @@ func TestFilesCannotBreakAnOpenWindow(t *testing.T) {
 		bootLink, "/usr/sbin/apply-confirm", "/overlay/upper/usr/sbin/apply-confirm", "/etc/init.d/apply-confirm",
 		"/overlay/upper" + bootLink, "/bin/sh", "/bin/busybox", "/lib/functions/procd.sh", "/etc/init.d/firewall",
 		"/mnt/windows/" + token + "/files/firewall", "/etc/apply-confirm.armed/" + token + "/x",
-		"/var/run/apply-confirm/supervisor", "/var/lock/apply-confirm.lock",
+		"/var/run/apply-confirm/supervisor", "/var/lock/apply-confirm.lock", "/lib/libc.so", "/sbin/mount_root",
 	} {
 		for _, method := range []string{"PUT", "DELETE"} {
 			refusal := r.Call(method, "/files"+path, `{"content":"x"}`).Refused(423, "locked")
