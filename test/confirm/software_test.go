@@ -132,3 +132,30 @@ func TestWhatTheWayInNeedsIsNotRemoved(t *testing.T) {
 	remove("wireguard-tools").Want(204)
 	remove("dropbear?force=1").Want(204)
 }
+
+// opkg upgrades a package that it is asked to install again.
+func TestAnUpgradeIsNotGuarded(t *testing.T) {
+	r := furnished(t)
+	r.Write("/sandbox/db/curl", "")
+	beforeApk(r, `[ "$1 $2" != "add curl" ] || : >"$root/tmp/upgraded"
+[ "$1" != list ] || [ ! -e "$root/tmp/upgraded" ] || { echo "base-files-1.2.3-r4 [installed]"; echo "curl-2.0-r1 [installed]"; exit; }`)
+	token := r.Arm(wide)
+	install(r, "base-files").OK().Has("X-Confirm-Token", token)
+	install(r, "curl").OK().Has("X-Confirm-Status", "not guarded")
+	r.Rollback(token).OK()
+	wantPackages(r, "base-files", "curl")
+}
+
+func TestAPackagesOwnFileGoesWithItThoughItWasChanged(t *testing.T) {
+	r := furnished(t)
+	beforeApk(r, `[ "$1" != add ] || echo stock >"$root/etc/banip.feeds"
+[ "$1" != del ] || rm "$root/etc/banip.feeds" "$root/etc/motd"`)
+	before := everything(r)
+	token := r.Arm(wide)
+	r.Call("PUT", "/files/etc/motd", `{"content":"x"}`).OK()
+	install(r, "banip").OK()
+	r.Call("PUT", "/files/etc/banip.feeds", `{"content":"x"}`).OK()
+	r.Call("PUT", "/files/etc/sysctl.conf", `{"content":"x"}`).OK()
+	r.Rollback(token).OK()
+	check.Equal(t, "the router", everything(r), before)
+}

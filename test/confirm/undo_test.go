@@ -171,3 +171,50 @@ func TestAWindowGuardsABoundedNumberOfFiles(t *testing.T) {
 	}
 	check.Contains(t, check.Exits(t, 6, r.Command("apply-confirm", args...)), "nothing is armed", "at most 256 files")
 }
+
+func TestASecondUndoBringsNoSectionBackTwice(t *testing.T) {
+	r := furnished(t)
+	stock := r.Read("/etc/config/firewall")
+	r.AppendTo("firewall", "config rule\n\toption name telnet\n")
+	token := acked(r, func(string) { r.Write("/etc/config/firewall", stock) })
+	r.AppendTo("firewall", "config zone later\n")
+	check.Exits(t, 0, r.Uapictl("undo", token))
+	check.Contains(t, check.Exits(t, 69, r.Uapictl("undo", token)), "nothing is left to undo")
+	check.Equal(t, "rules", strings.Count(r.Read("/etc/config/firewall"), "telnet"), 1)
+}
+
+func TestAnUndoTakesNoStrangerForAnAnonymousSection(t *testing.T) {
+	r := furnished(t)
+	stock := r.Read("/etc/config/firewall")
+	setRule := func(name, target string) {
+		r.Write("/etc/config/firewall", stock+"config rule\n\toption name "+name+"\n\toption target "+target+"\n")
+	}
+	setRule("telnet", "DROP")
+	token := acked(r, func(string) { setRule("telnet", "ACCEPT") })
+	setRule("vpn", "ACCEPT")
+	before := r.Files()
+	check.Contains(t, check.Exits(t, 69, r.Uapictl("undo", token)), "a later change has touched firewall.cfg")
+	r.WantFiles(before)
+}
+
+func TestAnUndoPassesByAServiceThatHasGone(t *testing.T) {
+	r := furnished(t)
+	token := acked(r, func(string) {
+		r.Call("PUT", "/files/etc/motd", `{"content":"x","service":"lldpd"}`).OK()
+		r.Call("PUT", "/services/lldpd", `{"running":false,"enabled":false}`).OK()
+	})
+	r.Remove("/etc/init.d/lldpd")
+	check.Exits(t, 0, r.Uapictl("undo", token))
+	check.Equal(t, "the file", r.Read("/etc/motd"), "hello\n")
+}
+
+func TestAnUndoRemovesANewServiceWithItsFile(t *testing.T) {
+	r := furnished(t)
+	token := acked(r, func(string) {
+		script := strconv.Quote(r.Read("/etc/init.d/lldpd"))
+		r.Call("PUT", "/files/etc/init.d/mine", `{"mode":"0755","content":`+script+`}`).OK()
+		r.Call("PUT", "/files/etc/mine.conf", `{"content":"x","service":"mine"}`).OK()
+	})
+	check.Exits(t, 0, r.Uapictl("undo", token))
+	check.Equal(t, "script, file", [2]bool{r.Exists("/etc/init.d/mine"), r.Exists("/etc/mine.conf")}, [2]bool{})
+}
