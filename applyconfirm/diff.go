@@ -6,6 +6,7 @@ import (
 
 	"github.com/uapi/uapi/applyconfirm/internal/revert"
 	"github.com/uapi/uapi/internal/change"
+	"github.com/uapi/uapi/internal/ledger"
 	"github.com/uapi/uapi/internal/secretname"
 	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/internal/window/touched"
@@ -36,6 +37,9 @@ func (d *diff) addNames(kind, action string, names ...string) {
 func (p *program) diffOf(c *checkpoint.Checkpoint) (diff, error) {
 	d := diff{}
 	for i, f := range c.Files {
+		if f.Path == ledger.Path {
+			continue // it only repeats the rest
+		}
 		before, after, err := c.Versions(p.root, i)
 		if err != nil {
 			return nil, err
@@ -106,7 +110,7 @@ func (d *diff) addLines(name, before, after string) {
 	switch name {
 	case touched.KeysFile:
 		kind = change.Key
-	case touched.ShadowFile, touched.UsersFile:
+	case touched.ShadowFile, touched.UsersFile, touched.GroupsFile:
 		if name == touched.ShadowFile {
 			d.addNames(change.Password, change.Changed, usersOf(append(removed, added...))...)
 		}

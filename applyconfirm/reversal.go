@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/applyconfirm/internal/revert"
+	"github.com/uapi/uapi/internal/ledger"
 	"github.com/uapi/uapi/internal/window/checkpoint"
 	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
@@ -62,12 +63,18 @@ func (r *reversal) addFile(root openwrt.Root, c *checkpoint.Checkpoint, index in
 		return err
 	}
 	now, current, err := root.ReadNode(f.Path)
-	if err != nil || now == f.Was {
+	if err != nil || now == f.Was && f.Path != ledger.Path {
 		return err
 	}
 	text := string(before)
 	var conflicts []string
 	switch {
+	case f.Path == ledger.Path && now.Absent():
+		return nil
+	case f.Path == ledger.Path:
+		if text, err = ledger.Revert(text, string(after), string(current)); err != nil {
+			return err
+		}
 	case f.Package != "" && now.SHA256 != "":
 		text, conflicts = r.revertPackage(f.Package, text, string(after), string(current))
 	case now == f.Became:
@@ -79,7 +86,7 @@ func (r *reversal) addFile(root openwrt.Root, c *checkpoint.Checkpoint, index in
 		conflicts = []string{f.Path}
 	}
 	r.conflicts = append(r.conflicts, conflicts...)
-	if now != f.Became {
+	if now != f.Became || f.Path == ledger.Path {
 		f.Was = openwrt.Node{SHA256: openwrt.NewFile([]byte(text), 0).Sum(), Access: now.Access}
 	}
 	if f.Was != now {

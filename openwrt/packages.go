@@ -97,6 +97,15 @@ func (m PackageManager) Install(name string) error {
 	return err
 }
 
+// InstallVersion has apk install and pin one version, which may be older than the installed one. opkg
+// can only take the newest that its feeds have.
+func (m PackageManager) InstallVersion(name, version string) error {
+	if version == "" || m.opkg {
+		return m.Install(name)
+	}
+	return m.Install(name + "=" + version)
+}
+
 // Remove uninstalls a package. apk exits 0 and keeps one that another depends on.
 func (m PackageManager) Remove(name string) error {
 	_, err := m.run(m.pick("del", "remove"), name)

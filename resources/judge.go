@@ -12,10 +12,16 @@ import (
 // judge finds the faults that a write brings. Those that the section had already must not stand in its way.
 func (d *draft) judge() {
 	d.checkWhole()
-	if d.old == nil || len(d.findings) == 0 {
+	if d.old != nil {
+		d.forgive(d.r.asStored(d.router, d.old))
+	}
+}
+
+// forgive drops the findings that the section had before.
+func (d *draft) forgive(before *draft) {
+	if len(d.findings) == 0 {
 		return
 	}
-	before := d.r.asStored(d.router, d.old)
 	before.checkWhole()
 	d.findings = slices.DeleteFunc(d.findings, func(f Finding) bool {
 		// A secret has no Value by which to see that it has changed.
@@ -91,14 +97,15 @@ func (r *Resource) validate(s *uci.Section, router *router) Invalid {
 	d := r.asStored(router, s)
 	for i := range r.Fields {
 		if f := &r.Fields[i]; !f.derived() && f.takenBy(protoOf(s)) {
-			d.checkStored(f)
+			d.checkStored(f, nil)
 		}
 	}
 	d.checkWhole()
 	return d.findings.addTo(d.faults)
 }
 
-func (d *draft) checkStored(f *Field) {
+// checkStored passes over the items that are excused.
+func (d *draft) checkStored(f *Field, excused []string) {
 	value := d.r.read(f, d.old)
 	o, isSet := d.old.Option(f.StoredAs())
 	switch {
@@ -109,6 +116,9 @@ func (d *draft) checkStored(f *Field) {
 			"is stored as %s, which makes its daemon drop the section; send it again", value[0])
 	}
 	for i, text := range value {
+		if slices.Contains(excused, text) {
+			continue
+		}
 		n, err := strconv.ParseInt(text, 10, 64)
 		if err == nil && (f.Kind == Int || f.Kind == IntOrString) {
 			if b := f.Bounds(); n < b.Min || n > b.Max {

@@ -40,8 +40,8 @@ func (pkg Raw) IsSecret(typ, option, value string) bool {
 
 // Resource returns the resource that models a section type, or nil.
 func (pkg Raw) Resource(typ string) *Resource {
-	for _, r := range OfPackage(string(pkg)) {
-		if r.Holds(typ) {
+	for _, r := range published {
+		if r.Package == string(pkg) && r.Holds(typ) {
 			return r
 		}
 	}

@@ -21,7 +21,10 @@ const (
 )
 
 // read returns a field's stored value as the consuming daemon understands it.
-func (r *Resource) read(f *Field, s *uci.Section) []string {
+func (r *Resource) read(f *Field, s *uci.Section) []string { return asUnicode(r.readBytes(f, s)) }
+
+// readBytes is read, with the bytes that are not UTF-8 as they are.
+func (r *Resource) readBytes(f *Field, s *uci.Section) []string {
 	switch {
 	case s == nil:
 		return nil
@@ -45,9 +48,9 @@ func (r *Resource) read(f *Field, s *uci.Section) []string {
 		return scalar(f.readInt(text))
 	case List:
 		if f.declared().Joined || !o.List && !f.declared().Unsplit {
-			return asUnicode(strings.Fields(text))
+			return orNil(strings.Fields(text))
 		}
-		return asUnicode(o.Values)
+		return o.Values
 	case IntOrString:
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return scalar(strconv.FormatInt(n, 10))
@@ -57,7 +60,7 @@ func (r *Resource) read(f *Field, s *uci.Section) []string {
 			return nil
 		}
 	}
-	return asUnicode(scalar(text))
+	return scalar(text)
 }
 
 // shown returns what the daemon goes by, where that can be told from the section.
@@ -143,7 +146,7 @@ func (r *Resource) store(f *Field, s *uci.Section, value []string) {
 		s.Delete(f.quirks().Formerly)
 	}
 	switch {
-	case stored && value != nil && !misshapen && slices.Equal(r.read(f, s), value):
+	case stored && value != nil && !misshapen && r.means(f, s, value):
 	case value == nil && r.read(f, s) == nil && (f.quirks().Names != nil || f.NameOf() != ""):
 		// The option holds a table's name or its number, and this is the field for the other. Removing it
 		// would move the route into the main table.
@@ -156,11 +159,24 @@ func (r *Resource) store(f *Field, s *uci.Section, value []string) {
 	}
 }
 
+// means takes bytes that are not UTF-8 both as they are, and as JSON gives them.
+func (r *Resource) means(f *Field, s *uci.Section, value []string) bool {
+	stored := r.readBytes(f, s)
+	return slices.Equal(stored, value) || slices.Equal(asUnicode(stored), value)
+}
+
 func scalar(text string) []string {
 	if text == "" {
 		return nil
 	}
 	return []string{text}
+}
+
+func orNil(items []string) []string {
+	if len(items) == 0 {
+		return nil
+	}
+	return items
 }
 
 func first(value []string) string {

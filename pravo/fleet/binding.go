@@ -1,13 +1,9 @@
 package fleet
 
 import (
-	"fmt"
 	"os"
-	"slices"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/routers"
 )
 
@@ -26,11 +22,18 @@ type Binding struct {
 }
 
 // Check fails if a variable that it names was not set.
-func (b *Binding) Check() error {
-	if b.missing != nil {
-		return fmt.Errorf("its binding needs %s, which is not set", strings.Join(b.missing, ", "))
+func (b *Binding) Check() error { return b.core().Check() }
+
+func (b *Binding) core() *model.Binding {
+	g := b.Guard
+	return &model.Binding{
+		Endpoint: b.Endpoint, Token: b.Token, Fingerprint: b.Fingerprint, CACert: b.CACert, Insecure: b.Insecure,
+		Secrets: b.Secrets, Missing: b.missing,
+		Guard: model.Guard{
+			Disabled: g.Enabled != nil && !*g.Enabled, Timeout: g.Timeout, Wait: g.Wait, AckEndpoint: g.AckEndpoint,
+			Checks: g.Checks, Reload: g.Reload, Force: g.Force, AllowDown: g.AllowDown,
+		},
 	}
-	return nil
 }
 
 // ReadBindings reads a file of them, by host.
@@ -39,57 +42,18 @@ func ReadBindings(name string, getenv func(string) string) (map[string]*Binding,
 	if err != nil {
 		return nil, err
 	}
-	f, all := &yamlFile{file: name}, map[string]*Binding{}
-	for _, doc := range f.documents(data) {
-		for host, n := range f.entries(doc, "the bindings") {
-			if all[host.Value] != nil {
-				f.fail(host, "%s is bound twice", host.Value)
-			} else if !strings.HasPrefix(host.Value, "x-") {
-				all[host.Value] = f.binding(host, n, getenv)
-			}
+	read, err := model.ReadBindings(name, data, getenv)
+	all := make(map[string]*Binding, len(read))
+	for host, b := range read {
+		g := b.Guard
+		all[host] = &Binding{
+			Endpoint: b.Endpoint, Token: b.Token, Fingerprint: b.Fingerprint, CACert: b.CACert, Insecure: b.Insecure,
+			Secrets: b.Secrets, missing: b.Missing,
+			Guard: routers.Settings{
+				Timeout: g.Timeout, Wait: g.Wait, AckEndpoint: g.AckEndpoint,
+				Checks: g.Checks, Reload: g.Reload, Force: g.Force, AllowDown: g.AllowDown,
+			},
 		}
 	}
-	return all, f.faults.err()
-}
-
-func (f *yamlFile) binding(host, n *yaml.Node, getenv func(string) string) *Binding {
-	m := f.members(n, "a binding", "endpoint", "token", "token_env", "fingerprint", "ca_cert", "insecure", "secrets", "guard", "allow_down")
-	text := func(name string) string { return f.text(m[name], name) }
-	b := &Binding{
-		Endpoint: text("endpoint"), Token: text("token"), Fingerprint: text("fingerprint"), CACert: text("ca_cert"),
-		Insecure: f.flag(m["insecure"], "insecure"), Secrets: map[string]string{},
-	}
-	variable := func(name string) string {
-		if getenv(name) == "" {
-			b.missing = append(b.missing, name)
-		}
-		return getenv(name)
-	}
-	if b.Endpoint == "" || (b.Token == "") == (text("token_env") == "") {
-		f.fail(host, "%s needs an endpoint, and either token or token_env", host.Value)
-	} else if b.Token == "" {
-		b.Token = variable(text("token_env"))
-	}
-	for name, value := range f.entries(m["secrets"], "secrets") {
-		if value.Kind == yaml.MappingNode {
-			b.Secrets[name.Value] = variable(f.text(f.members(value, "a secret", "env")["env"], "env"))
-		} else {
-			b.Secrets[name.Value] = f.text(value, "a secret")
-		}
-	}
-	guard := f.members(m["guard"], "guard", "timeout", "wait", "ack_endpoint", "checks", "reload", "force", "allow_down")
-	b.Guard = routers.Settings{
-		Timeout: f.number(guard["timeout"], "timeout"), Wait: f.number(guard["wait"], "wait"), AckEndpoint: f.text(guard["ack_endpoint"], "ack_endpoint"),
-		Reload: f.text(guard["reload"], "reload"), Force: f.flag(guard["force"], "force"),
-		AllowDown: slices.Concat(f.texts(m["allow_down"], "allow_down"), f.texts(guard["allow_down"], "allow_down")),
-	}
-	if checks := guard["checks"]; !isNull(checks) {
-		for _, check := range checks.Content {
-			b.Guard.Checks = append(b.Guard.Checks, f.texts(check, "a check"))
-		}
-		if checks.Kind != yaml.SequenceNode || slices.ContainsFunc(checks.Content, func(n *yaml.Node) bool { return len(n.Content) == 0 }) {
-			f.fail(checks, "checks is a list of commands, each a list such as [ssh, root@gw, \"true\"]")
-		}
-	}
-	return b
+	return all, exported(err)
 }

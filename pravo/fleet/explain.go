@@ -6,6 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
+	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
 )
 
 // A Resolved is a manifest as JSON.
@@ -15,6 +18,7 @@ type Resolved struct {
 	Manifest  string                      `json:"manifest"`
 	Resources map[string]ResolvedResource `json:"resources"`
 	Order     map[string][]string         `json:"order,omitempty"`
+	Exclusive []string                    `json:"exclusive,omitempty"`
 }
 
 // A ResolvedResource has in From the layer of each field.
@@ -28,38 +32,38 @@ type ResolvedResource struct {
 
 // Describe spells the manifest out.
 func (m *Manifest) Describe(revision Revision) Resolved {
-	all := Resolved{Host: m.Host.Name, Revision: revision, Manifest: m.Digest, Resources: map[string]ResolvedResource{}, Order: m.Order}
-	for _, r := range m.Resources {
-		d := ResolvedResource{
-			Desired: map[string]json.RawMessage{}, From: map[string]string{},
-			Requires: r.related("requires"), RestartOn: r.related("restartOn"), ReloadOn: r.related("reloadOn"),
-		}
-		holders := map[string]map[string]json.RawMessage{}
-		for path, s := range r.fields {
-			d.From[path] = s.history[len(s.history)-1].layer.Name
-			holder, key, nested := strings.Cut(path, ".")
-			if !nested {
-				d.Desired[path] = json.RawMessage(s.shown())
-				continue
-			}
-			if holders[holder] == nil {
-				holders[holder] = map[string]json.RawMessage{}
-			}
-			holders[holder][key] = json.RawMessage(s.shown())
-			d.Desired[holder], _ = json.Marshal(holders[holder]) //nolint:errchkjson // Its members are JSON.
-		}
-		all.Resources[r.ID] = d
+	all := Resolved{
+		Host: m.Host.Name, Revision: revision, Manifest: m.Digest,
+		Resources: map[string]ResolvedResource{}, Order: m.Order, Exclusive: m.core.Exclusive,
+	}
+	for _, r := range m.core.Resources {
+		all.Resources[r.ID] = describeResource(r)
 	}
 	return all
 }
 
-func (r *Resource) related(relation string) (ids []string) {
-	for _, e := range r.edges {
-		if e.relation == relation {
-			ids = append(ids, e.to)
-		}
+func describeResource(r *resolve.Resource) ResolvedResource {
+	d := ResolvedResource{
+		Desired: map[string]json.RawMessage{}, From: map[string]string{},
+		Requires: r.Related("requires"), RestartOn: r.Related("restartOn"), ReloadOn: r.Related("reloadOn"),
 	}
-	return ids
+	holders := map[string]map[string]json.RawMessage{}
+	for path, s := range r.Fields {
+		d.From[path] = r.LayerOf(path)
+		holder, key, nested := strings.Cut(path, ".")
+		if !nested {
+			d.Desired[path] = json.RawMessage(s.Shown())
+			continue
+		}
+		if holders[holder] == nil {
+			holders[holder] = map[string]json.RawMessage{}
+		}
+		holders[holder][key] = json.RawMessage(s.Shown())
+	}
+	for holder, members := range holders {
+		d.Desired[holder], _ = json.Marshal(members) //nolint:errchkjson // They are JSON.
+	}
+	return d
 }
 
 // An Explanation says where each value of a resource came from.
@@ -96,27 +100,28 @@ type ExplainedLayer struct {
 
 // Explain is also for a resource that a layer has dropped.
 func (r *Repository) Explain(m *Manifest, id string) (Explanation, error) {
-	e := Explanation{Host: m.Host.Name, Resource: id, Absent: m.byID[id] == nil, Fields: []ExplainedField{}}
-	for _, l := range r.Layers {
-		for _, d := range l.resources {
-			if l.selects(m.Host) && d.forHost(m.Host, new(faults)).id == id {
-				e.Layers = append(e.Layers, ExplainedLayer{l.Name, l.Precedence, l.why(m.Host), d.absent, d.at})
+	host, resource := m.core.Host, m.core.ByID[id]
+	e := Explanation{Host: host.Name, Resource: id, Absent: resource == nil, Fields: []ExplainedField{}}
+	for _, l := range r.core.Layers {
+		for _, d := range l.Resources {
+			if l.Selects(host) && d.ForHost(host, new(model.Faults)).ID == id {
+				e.Layers = append(e.Layers, ExplainedLayer{l.Name, l.Precedence, l.Why(host), d.Absent, Position(d.At)})
 			}
 		}
 	}
 	if e.Layers == nil {
-		return e, fmt.Errorf("host %s has no %s%s", m.Host.Name, id, suggest(id, slices.Collect(maps.Keys(m.byID))))
+		return e, fmt.Errorf("host %s has no %s%s", host.Name, id, model.Suggest(id, slices.Collect(maps.Keys(m.core.ByID))))
 	}
 	if e.Absent {
 		return e, nil
 	}
-	for _, path := range m.byID[id].paths() {
-		s := m.byID[id].fields[path]
+	for _, path := range resource.Paths() {
+		s := resource.Fields[path]
 		var statements []Statement
-		for _, said := range slices.Backward(s.history) {
-			statements = append(statements, Statement{json.RawMessage(said.shown()), said.layer.Name, said.at})
+		for _, said := range slices.Backward(s.History) {
+			statements = append(statements, Statement{json.RawMessage(said.Shown()), said.Layer.Name, Position(said.At)})
 		}
-		statements[0].Value = json.RawMessage(s.shown()) // an edit's result
+		statements[0].Value = json.RawMessage(s.Shown()) // an edit's result
 		e.Fields = append(e.Fields, ExplainedField{path, statements[0], statements[1:]})
 	}
 	return e, nil

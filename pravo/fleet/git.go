@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/pravo/internal/checkout"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
 )
 
 const linkedDirectory = "it is a link to a directory, which is not followed"
@@ -73,20 +74,20 @@ func ReadCommitted(dir string) (Tree, Revision, error) {
 		return Tree{}, Revision{}, err
 	}
 	tree := Tree{Read: func(name string) ([]byte, error) { return readCommittedFile(commit, name) }}
-	var refused faults
+	var refused model.Faults
 	for _, e := range entries {
-		at := Position{File: e.Name, Line: 1}
+		at := model.Position{File: e.Name, Line: 1}
 		switch {
 		case e.Kind == checkout.Submodule:
-			refused.add(at, "it is a submodule, which is not read in a commit; commit its files in this repository")
+			refused.Add(at, "it is a submodule, which is not read in a commit; commit its files in this repository")
 		case e.Kind == checkout.Link && mayBeDirectory(commit, dir, e.Name):
-			refused.add(at, linkedDirectory)
+			refused.Add(at, linkedDirectory)
 		default:
 			tree.Names = append(tree.Names, e.Name)
 		}
 	}
-	if err := refused.err(); err != nil {
-		return Tree{}, Revision{}, err
+	if err := refused.Err(); err != nil {
+		return Tree{}, Revision{}, exported(err)
 	}
 	return tree, Revision{Commit: commit.ID}, nil
 }

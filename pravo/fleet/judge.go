@@ -2,16 +2,34 @@ package fleet
 
 import (
 	"encoding/json"
-	"slices"
+	"fmt"
 	"strings"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/uapi/uapi/pravo/engine"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
+	"github.com/uapi/uapi/pravo/internal/fleet/plan"
+	"github.com/uapi/uapi/pravo/policy"
+	"github.com/uapi/uapi/pravo/state"
 )
 
-// hiddenText stands for an old value that must not be shown.
-const hiddenText = "(hidden)"
+// Judge returns the first violation. Each host that has changes is judged by itself.
+func Judge(passes []*Pass, policies []*policy.Policy) error {
+	for _, p := range passes {
+		if p.Outcome != Planned || len(policies) == 0 {
+			continue
+		}
+		document, err := json.Marshal(p.document(false))
+		for _, rule := range policies {
+			if err == nil {
+				err = rule.Judge(document)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("host %s: %w", p.Host, err)
+		}
+	}
+	return nil
+}
 
 // PolicyInput returns a host's plan as policies read it, or nil if it has no changes. What HideOld keeps out of the
 // report is not in it either: whether a policy holds would tell a value, one guess at a time.
@@ -19,58 +37,46 @@ func (f *Fleet) PolicyInput(p *Pass) ([]byte, error) {
 	if p.Outcome != Planned {
 		return nil, nil
 	}
-	plan := *p.plan
-	if f.HideOld != nil && f.HideOld(p.Host) {
-		plan.Changes = make([]*engine.Change, len(p.plan.Changes))
-		for i, c := range p.plan.Changes {
-			plan.Changes[i] = withoutOldValues(c)
-		}
-	}
-	return json.Marshal(plan.Document(true))
+	return json.Marshal(p.document(f.hidesOld(p.Host)))
 }
 
-func withoutOldValues(c *engine.Change) *engine.Change {
-	// A plan carries these over from the old object, so they are hidden on both sides.
-	tellsOfOld := func(name string) bool {
-		return name == "etag" || strings.HasSuffix(name, "_digest") || slices.Contains(c.Sensitive, name)
+// document has the form of any other plan's, so that one policy serves for both.
+func (p *Pass) document(hideOld bool) engine.Document {
+	d := engine.Document{
+		Format: engine.PlanFormat, Created: state.Now(), Actor: p.origin.Actor, Reason: p.origin.Reason,
+		Outputs: map[string]engine.DocumentOutput{}, Changes: []engine.DocumentChange{}, Guards: []engine.Preview{*p.Guard},
 	}
-	own := *c
-	own.Planned = hideAttributes(c.Planned, tellsOfOld)
-	own.Prior = hideAttributes(c.Prior, func(name string) bool {
-		isRaw := slices.Contains([]string{"options", "lists", "extra", "extra_lists"}, name) &&
-			c.Prior.GetAttr(name).Type().IsMapType()
-		return isRaw || name == "content" || name == "content_base64" || tellsOfOld(name)
-	})
-	return &own
-}
-
-func hideAttributes(object engine.Value, hides func(name string) bool) engine.Value {
-	if object.IsZero() || !object.IsKnown() || object.IsNull() {
-		return object
+	changed := map[string]bool{}
+	for _, a := range p.core.Plan.Actions {
+		change := engine.DocumentChange{Subject: subjectOf(a.Resource, a.Kind)}
+		change.Before, change.After = a.Attributes(hideOld)
+		change.Unguarded, change.Drifted = a.Unguarded, a.Cause == plan.ByRouter || a.Cause == plan.ByBoth
+		switch a.Action {
+		case plan.Create:
+			change.Action = engine.Create
+			d.Summary.Add++
+		case plan.Update:
+			change.Action = engine.Update
+			d.Summary.Change++
+		default:
+			change.Action = engine.Delete
+			d.Summary.Destroy++
+		}
+		d.Changes, changed[a.Resource] = append(d.Changes, change), true
 	}
-	attributes := object.AsValueMap()
-	for name, value := range attributes {
-		if hides(name) {
-			attributes[name] = hidden(value)
+	d.Summary.BlastRadius = len(d.Changes)
+	for _, r := range p.core.Manifest.Resources {
+		if !changed[r.ID] {
+			d.Changes = append(d.Changes, engine.DocumentChange{Subject: subjectOf(r.ID, r.Kind)})
 		}
 	}
-	return engine.Value{Value: cty.ObjectVal(attributes)}
+	d.Stats.Total, d.Stats.Reached = len(d.Changes), len(d.Changes)
+	return d
 }
 
-// hidden keeps the keys of a map, which a report shows too, but not the length of a list.
-func hidden(v cty.Value) cty.Value {
-	switch {
-	case !v.IsKnown() || v.IsNull():
-		return v
-	case v.Type().IsMapType():
-		members := v.AsValueMap()
-		for key, member := range members {
-			members[key] = hidden(member)
-		}
-		return cty.ObjectVal(members)
-	case v.Type().IsListType():
-		return listOf([]string{hiddenText})
-	default:
-		return cty.StringVal(hiddenText)
+func subjectOf(id string, kind *model.Kind) engine.Subject {
+	_, name, _ := strings.Cut(strings.TrimSuffix(id, "]"), "[")
+	return engine.Subject{
+		Addr: id, Mode: engine.Managed, Type: kind.ProviderType, Name: name, Action: engine.NoOp, Provider: "uapi",
 	}
 }

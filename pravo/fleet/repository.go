@@ -1,25 +1,42 @@
-// Package fleet resolves layers of YAML into a manifest for each router, and
-// reconciles the routers through the engine:
+// Package fleet resolves layers of YAML into a manifest for each router, and brings the routers into line:
 //
-//	repository -> manifest -> observe -> plan -> apply -> verify
+//	repository -> manifest -> read -> plan -> apply -> verify
 //
-// The resolver is pure: documents, layers, merge and manifest know no router and no state.
+// It is the face of the packages under pravo/internal/fleet, for the server and for other programs.
 package fleet
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"io/fs"
-	"maps"
-	"path"
-	"regexp"
-	"slices"
-	"strings"
-	"sync"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
+	"github.com/uapi/uapi/pravo/internal/fleet/plan"
+	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
 	"github.com/uapi/uapi/pravo/plugin"
 )
+
+const (
+	// Version is the documents' "datum".
+	Version = model.Version
+	// MaxFile bounds a file of documents.
+	MaxFile = model.MaxFile
+)
+
+// HostName is the form of a host's name.
+var HostName = model.HostName
+
+// IsYAML goes by the name.
+func IsYAML(name string) bool { return model.IsYAML(name) }
+
+// TypeName is a provider's type as documents name it.
+func TypeName(typ string) (name string) { return model.TypeName(typ) }
+
+// NewDocument returns the head that every document has.
+func NewDocument(typ, name string) *yaml.Node { return model.NewDocument(typ, name) }
+
+// Format writes documents in one fixed style.
+func Format(docs ...*yaml.Node) ([]byte, error) { return model.Format(docs...) }
 
 // A Tree is the files of a repository, by paths with slashes.
 type Tree struct {
@@ -28,14 +45,7 @@ type Tree struct {
 }
 
 // TreeOf is a tree in memory.
-func TreeOf(files map[string][]byte) Tree {
-	return Tree{slices.Sorted(maps.Keys(files)), func(name string) ([]byte, error) {
-		if data, ok := files[name]; ok {
-			return data, nil
-		}
-		return nil, fs.ErrNotExist
-	}}
-}
+func TreeOf(files map[string][]byte) Tree { return Tree(model.TreeOf(files)) }
 
 // A Position is a place in a file.
 type Position struct {
@@ -43,32 +53,18 @@ type Position struct {
 	Line int    `json:"line"`
 }
 
-func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+func (p Position) String() string { return model.Position(p).String() }
 
 // An Error is the faults of a repository, each with its file and line.
 type Error struct{ Faults []string }
 
-// maxFaults keeps the first screen readable.
-const maxFaults = 30
+func (e *Error) Error() string { return (*model.Error)(e).Error() }
 
-func (e *Error) Error() string {
-	if len(e.Faults) > maxFaults {
-		return fmt.Sprintf("%s\nand %d more", strings.Join(e.Faults[:maxFaults], "\n"), len(e.Faults)-maxFaults)
+func exported(err error) error {
+	if faults, ok := errors.AsType[*model.Error](err); ok {
+		return (*Error)(faults)
 	}
-	return strings.Join(e.Faults, "\n")
-}
-
-type faults []string
-
-func (f *faults) add(at Position, format string, args ...any) {
-	*f = append(*f, at.String()+": "+fmt.Sprintf(format, args...))
-}
-
-func (f faults) err() error {
-	if len(f) == 0 {
-		return nil
-	}
-	return &Error{slices.Compact(slices.Sorted(slices.Values(f)))}
+	return err
 }
 
 // A Host is a router's name and labels. Where it really is, a Binding says.
@@ -78,6 +74,24 @@ type Host struct {
 	At     Position
 }
 
+func coreHosts(hosts []*Host) []*model.Host {
+	all := make([]*model.Host, len(hosts))
+	for i, h := range hosts {
+		all[i] = &model.Host{Name: h.Name, Labels: h.Labels, At: model.Position(h.At)}
+	}
+	return all
+}
+
+// A Layer gives its resources to the hosts that it selects.
+type Layer struct {
+	Name       string
+	Precedence int
+	At         Position
+}
+
+// Dir is the directory of its resources, and of their sources.
+func (l *Layer) Dir() string { return (&model.Layer{At: model.Position(l.At)}).Dir() }
+
 // A Repository is safe for concurrent use.
 type Repository struct {
 	// Hosts are sorted by name.
@@ -85,140 +99,125 @@ type Repository struct {
 	// Layers are in ascending precedence, and then by name.
 	Layers []*Layer
 
-	tree  Tree
-	kinds map[string]*kind
-	// documents is the files that have some.
-	documents map[string]bool
-	// faults are those of single documents. They are reported along with those that only a host shows.
-	faults faults
-	// merged remembers the resources that are the same for all the hosts that have them, and sources their files.
-	merged, sources sync.Map
+	core   *resolve.Resolver
+	hosts  map[string]*Host
+	layers map[*model.Layer]*Layer
 }
 
-// MaxFile bounds a file of documents.
-const MaxFile = 8 << 20
-
-// IsYAML goes by the name.
-func IsYAML(name string) bool {
-	ext := strings.ToLower(path.Ext(name))
-	return ext == ".yaml" || ext == ".yml"
-}
-
-// Load reads the documents. Their faults are reported by Resolve.
-func Load(tree Tree, schemas *plugin.Schemas) (*Repository, error) {
-	kinds, err := kindsOf(schemas)
-	if err != nil {
-		return nil, err
+// Load reads the documents. Their faults are reported by Resolve. The schemas are not used, and may be nil.
+func Load(tree Tree, _ *plugin.Schemas) (*Repository, error) {
+	r := &Repository{
+		core:  resolve.New(model.Load(model.Tree(tree))),
+		hosts: map[string]*Host{}, layers: map[*model.Layer]*Layer{},
 	}
-	r := &Repository{tree: tree, kinds: kinds, documents: map[string]bool{}}
-	var files []*reader
-	aliased := 0
-	for _, name := range tree.Names {
-		if IsYAML(name) {
-			f := r.readFile(name, aliased)
-			files = append(files, f)
-			aliased = f.aliased
-		}
+	for _, h := range r.core.Hosts {
+		r.hosts[h.Name] = &Host{h.Name, h.Labels, Position(h.At)}
+		r.Hosts = append(r.Hosts, r.hosts[h.Name])
 	}
-	r.assemble(withoutSources(files))
+	for _, l := range r.core.Layers {
+		r.layers[l] = &Layer{l.Name, l.Precedence, Position(l.At)}
+		r.Layers = append(r.Layers, r.layers[l])
+	}
 	return r, nil
 }
 
-// withoutSources leaves out the YAML files that are only the content of a File.
-func withoutSources(files []*reader) []*reader {
-	sources := map[string]bool{}
-	for _, f := range files {
-		for _, d := range f.resources {
-			if source := d.leaf("source"); source != nil && (IsYAML(source.text) || source.templated) {
-				sources[path.Base(placeholder.ReplaceAllString(source.text, "*"))] = true
-			}
-		}
-	}
-	return slices.DeleteFunc(files, func(f *reader) bool {
-		return !f.ours && slices.ContainsFunc(slices.Collect(maps.Keys(sources)), func(pattern string) bool {
-			matched, _ := path.Match(pattern, path.Base(f.file)) // a bad pattern matches nothing
-			return matched
-		})
-	})
-}
-
-func (r *Repository) assemble(files []*reader) {
-	hosts, layers, byDir := map[string]*Host{}, map[string]*Layer{}, map[string]*Layer{}
-	for _, f := range files {
-		r.faults, r.documents[f.file] = append(r.faults, f.faults...), f.ours
-		for _, h := range f.hosts {
-			// Each has a directory of state, and some file systems ignore case.
-			if first := hosts[strings.ToLower(h.Name)]; first != nil {
-				r.faults.add(h.At, "host %s is declared twice; the first is at %s", h.Name, first.At)
-			}
-			hosts[strings.ToLower(h.Name)] = h
-		}
-		for _, l := range f.layers {
-			if first := cmp.Or(layers[l.Name], byDir[l.Dir()]); first != nil {
-				r.faults.add(l.At, "layer %s has the name or the directory of layer %s at %s; each needs its own", l.Name, first.Name, first.At)
-			}
-			layers[l.Name], byDir[l.Dir()] = l, l
-		}
-	}
-	for _, f := range files {
-		dir := path.Dir(f.file)
-		for byDir[dir] == nil && dir != "." {
-			dir = path.Dir(dir)
-		}
-		for _, d := range f.resources {
-			r.assign(d, byDir[dir])
-		}
-	}
-	r.Hosts = slices.SortedFunc(maps.Values(hosts), func(a, b *Host) int { return strings.Compare(a.Name, b.Name) })
-	r.Layers = slices.SortedFunc(maps.Values(layers), func(a, b *Layer) int {
-		return cmp.Or(cmp.Compare(a.Precedence, b.Precedence), strings.Compare(a.Name, b.Name))
-	})
-}
-
-func (r *Repository) assign(d *document, l *Layer) {
-	switch {
-	case l == nil:
-		r.faults.add(d.at, "%s belongs to no layer; put a Layer document in its directory, or in one above", d.id)
-	case l.resources[d.id] != nil:
-		r.faults.add(d.at, "%s is declared twice in layer %s; the first is at %s", d.id, l.Name, l.resources[d.id].at)
-	default:
-		d.layer, l.resources[d.id] = l, d
-	}
-}
-
 // Host returns nil if none has the name.
-func (r *Repository) Host(name string) *Host {
-	if i, ok := slices.BinarySearchFunc(r.Hosts, name, func(h *Host, name string) int { return strings.Compare(h.Name, name) }); ok {
-		return r.Hosts[i]
+func (r *Repository) Host(name string) *Host { return r.hosts[name] }
+
+// Select returns the hosts with one of the names, or all, that have every label given as key=value.
+func (r *Repository) Select(names, labels []string) (hosts []*Host, err error) {
+	selected, err := r.core.Select(names, labels)
+	for _, h := range selected {
+		hosts = append(hosts, r.hosts[h.Name])
+	}
+	return hosts, exported(err)
+}
+
+// A Manifest is all that one host should have.
+type Manifest struct {
+	Host *Host
+	// Resources are sorted by ID.
+	Resources []*Resource
+	// Order has the sequence of each kind whose order counts, by the names of its sections.
+	Order map[string][]string
+	// Digest is the same for equal instructions, whatever host or files they come from.
+	Digest string
+
+	core *resolve.Manifest
+}
+
+// A Resource is what all layers together say of one thing.
+type Resource struct {
+	// ID is Type[name].
+	ID, Name string
+}
+
+// Resource returns nil if the manifest has none with the ID.
+func (m *Manifest) Resource(id string) *Resource {
+	for _, r := range m.Resources {
+		if r.ID == id {
+			return r
+		}
 	}
 	return nil
 }
 
-// Select returns the hosts with one of the names, or all, that have every label given as key=value.
-func (r *Repository) Select(names, labels []string) (hosts []*Host, err error) {
-	for _, name := range names {
-		if r.Host(name) == nil {
-			return nil, cmp.Or(r.faults.err(), fmt.Errorf("there is no host %s", name))
+// Resolve returns the manifests of some hosts. With a fault anywhere in the repository, or in one of them, it is an *Error.
+func (r *Repository) Resolve(hosts ...*Host) ([]*Manifest, error) {
+	resolved, err := r.core.Resolve(coreHosts(hosts)...)
+	all := make([]*Manifest, len(hosts))
+	for i, m := range resolved {
+		if m == nil {
+			break // there were too many faults
+		}
+		all[i] = &Manifest{Host: hosts[i], Order: m.Order, Digest: m.Digest, core: m}
+		for _, resource := range m.Resources {
+			all[i].Resources = append(all[i].Resources, &Resource{resource.ID, resource.Name})
 		}
 	}
-	wanted := matcher{labels: map[string]string{}}
-	for _, label := range labels {
-		key, value, ok := strings.Cut(label, "=")
-		if earlier, twice := wanted.labels[key]; !ok || twice && earlier != value {
-			return nil, fmt.Errorf("--select takes key=value, once for each key; not %q", label)
-		}
-		wanted.labels[key] = value
-	}
-	for _, h := range r.Hosts {
-		if (len(names) == 0 || slices.Contains(names, h.Name)) && wanted.selects(h) {
-			hosts = append(hosts, h)
-		}
-	}
-	if len(hosts) == 0 && len(labels) > 0 {
-		return nil, cmp.Or(r.faults.err(), errors.New("no host has those labels"))
-	}
-	return hosts, nil
+	return all, exported(err)
 }
 
-// HostName is the form of a host's name.
-var HostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+// Validate resolves every host, and also finds the sections that cannot stand together on any router.
+func (r *Repository) Validate() error {
+	manifests, err := r.core.Resolve(r.core.Hosts...)
+	if err != nil {
+		return exported(err)
+	}
+	var planner plan.Planner
+	var faults model.Faults
+	checked := map[string]bool{}
+	for _, m := range manifests {
+		if !checked[m.Digest] {
+			checked[m.Digest] = true
+			planner.CheckRivals(m, &faults)
+		}
+	}
+	return exported(faults.Err())
+}
+
+// An Entity is one document in its one spelling: sorted keys, typed values, and no comments, anchors or defaults.
+type Entity struct {
+	Type, Name string
+	// Layer is the one that it is, or belongs to; nil for a host, and for the Fleet document.
+	Layer *Layer
+	Text  []byte
+}
+
+// Entities returns every document.
+func (r *Repository) Entities() (all []Entity, err error) {
+	entities, err := r.core.Entities()
+	for _, e := range entities {
+		all = append(all, Entity{e.Type, e.Name, r.layers[e.Layer], e.Text})
+	}
+	return all, err
+}
+
+// Sources returns the files that a File takes its content from. A placeholder stands only for the hosts that there are.
+func (r *Repository) Sources() []string { return r.core.Sources() }
+
+// HasDocuments is true of a file that documents were read from.
+func (r *Repository) HasDocuments(name string) bool { return r.core.HasDocuments(name) }
+
+// CheckNoSecrets returns an *Error for the secrets that are written out.
+func (r *Repository) CheckNoSecrets() error { return exported(r.core.CheckNoSecrets()) }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/pravo/internal/checkout"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
 )
 
 // A Revision is the commit that a pass comes from.
@@ -86,14 +87,14 @@ func (r *Repository) RevisionIn(dir string) (_ Revision, warnings []string, _ er
 	}
 
 	named, isSource := r.sourceFiles()
-	names := slices.Concat(r.tree.Names, namesOf(committed), named)
+	names := slices.Concat(r.core.Tree.Names, namesOf(committed), named)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		source := isSource(name)
 		if !source && !IsYAML(name) {
 			continue
 		}
-		same, warning := compareFile(r.tree, commit, name, source)
+		same, warning := compareFile(Tree(r.core.Tree), commit, name, source)
 		revision.Dirty = revision.Dirty || !same
 		if warning != "" {
 			warnings = append(warnings, name+" "+warning)
@@ -114,18 +115,18 @@ func namesOf(entries []checkout.Entry) (names []string) {
 // sourceFiles returns the sources that Files name outright, and a test that also knows those with placeholders.
 func (r *Repository) sourceFiles() (named []string, isSource func(name string) bool) {
 	var patterns []*regexp.Regexp
-	for _, layer := range r.Layers {
-		for _, d := range layer.resources {
-			source := d.leaf("source")
-			if d.kind.name != "File" || source == nil || source.form != scalar {
+	for _, layer := range r.core.Layers {
+		for _, d := range layer.Resources {
+			source := d.Leaf("source")
+			if d.Kind.Class != model.File || source == nil || source.Form != model.Scalar {
 				continue
 			}
-			name := path.Join(layer.Dir(), source.text)
-			if !source.templated {
+			name := path.Join(layer.Dir(), source.Text)
+			if !source.Templated {
 				named = append(named, name)
 				continue
 			}
-			parts := placeholder.Split(strings.ToValidUTF8(name, ""), -1)
+			parts := model.Placeholder.Split(strings.ToValidUTF8(name, ""), -1)
 			for i := range parts {
 				parts[i] = regexp.QuoteMeta(parts[i])
 			}

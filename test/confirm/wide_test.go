@@ -149,7 +149,7 @@ func TestAuthorityFollowsWhatWasTouched(t *testing.T) {
 	filesOnly := r.Token("files", "uapi:confirm:rw", "files:rw")
 	token = filesOnly.Arm(`"wide":true`)
 	filesOnly.Call("PUT", "/files/etc/b", `{"content":"x","service":"lldpd"}`).Refused(403, "insufficient_scope")
-	check.Equal(t, "covers", filesOnly.Window(token).Covers, []string{"files"})
+	check.Equal(t, "covers", filesOnly.Window(token).Covers, []string{"files", "ledger"})
 }
 
 func TestOtherWritersCannotChangeWhatAWindowHolds(t *testing.T) {

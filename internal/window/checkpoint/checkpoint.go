@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/uapi/uapi/internal/ledger"
 	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 )
@@ -74,12 +75,12 @@ type Service struct {
 
 // ByLines reports whether each line of the file is a thing of its own: a key, a job or a user.
 func (f File) ByLines() bool {
-	return slices.Contains([]string{touched.KeysFile, touched.CronFile, touched.ShadowFile, touched.UsersFile}, f.Path) &&
-		f.Was.Link+f.Became.Link == ""
+	known := []string{touched.KeysFile, touched.CronFile, touched.ShadowFile, touched.UsersFile, touched.GroupsFile}
+	return slices.Contains(known, f.Path) && f.Was.Link+f.Became.Link == ""
 }
 
 // keepsAfter is false of a file that an undo can only replace whole, for which its sum will do.
-func (f File) keepsAfter() bool { return f.Package != "" || f.ByLines() }
+func (f File) keepsAfter() bool { return f.Package != "" || f.ByLines() || f.Path == ledger.Path }
 
 // Packages lists the uci packages that changed.
 func (c *Checkpoint) Packages() []string {
@@ -96,7 +97,7 @@ func (c *Checkpoint) Packages() []string {
 func (c *Checkpoint) Changed() []string {
 	names := c.Packages()
 	for _, f := range c.Files {
-		if f.Package == "" {
+		if f.Package == "" && f.Path != ledger.Path {
 			names = append(names, f.Path)
 		}
 	}

@@ -21,8 +21,13 @@ const (
 	Feeds     = "packages:feeds"
 )
 
+// Ledger is the one kind that is no scope. It only describes other things, so every wide window covers it.
+const Ledger = "ledger"
+
 // Kinds lists them all.
-func Kinds() []string { return []string{Files, Keys, Passwords, CronJobs, Services, Packages, Feeds} }
+func Kinds() []string {
+	return []string{Files, Keys, Passwords, CronJobs, Services, Packages, Feeds, Ledger}
+}
 
 // The files that hold keys, passwords and cron jobs.
 const (
@@ -30,6 +35,7 @@ const (
 	CronFile   = "/etc/crontabs/root"
 	ShadowFile = "/etc/shadow"
 	UsersFile  = "/etc/passwd"
+	GroupsFile = "/etc/group"
 )
 
 // A Set is all that one window has touched, in the order of the first touch.
@@ -81,7 +87,7 @@ func (s *Set) Holds(w Write) bool {
 
 // Save adds what a write is about to change, and copies its files to dir. If that fails, the Set is of no more use.
 func (s *Set) Save(root openwrt.Root, dir string, w Write) error {
-	if w.Kind != "" {
+	if w.Kind != "" && w.Kind != Ledger {
 		s.Kinds = With(s.Kinds, w.Kind)
 	}
 	for _, name := range w.Paths {

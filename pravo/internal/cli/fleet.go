@@ -30,9 +30,10 @@ const defaultFleetState = ".pravo/state"
 
 type fleetProgram struct {
 	*program
-	bindings, states string
-	hosts, labels    []string
-	server           remote
+	bindings, states     string
+	hosts, labels        []string
+	takeOver, allowOlder bool
+	server               remote
 }
 
 func (p *program) fleetCommand() *cobra.Command {
@@ -87,11 +88,11 @@ func (f *fleetProgram) open() (*fleet.Fleet, error) {
 }
 
 func (f *fleetProgram) openTree(tree fleet.Tree, revision fleet.Revision) (*fleet.Fleet, error) {
-	provider, err := f.routerProvider()
-	if err != nil {
-		return nil, err
+	all := &fleet.Fleet{
+		Revision: revision, Checkout: f.Dir, Origin: f.origin, Log: f.log, TakeOver: f.takeOver, AllowOlder: f.allowOlder,
+		Provider: fleet.WithoutDefaults(&plugin.Provider{Dir: f.Dir, Env: f.Host.Env}),
 	}
-	all := &fleet.Fleet{Revision: revision, Provider: provider, Origin: f.origin, Log: f.log, Started: f.track}
+	var err error
 	if all.OpenState, err = f.stateOpener(); err != nil {
 		return nil, err
 	}
@@ -100,7 +101,7 @@ func (f *fleetProgram) openTree(tree fleet.Tree, revision fleet.Revision) (*flee
 			return nil, err
 		}
 	}
-	all.Repository, err = fleet.Load(tree, provider.Schemas)
+	all.Repository, err = fleet.Load(tree, nil)
 	return all, err
 }
 
@@ -156,7 +157,7 @@ func (f *fleetProgram) validate(context.Context, []string) error {
 		return err
 	}
 	repo := all.Repository
-	if _, err := repo.Resolve(repo.Hosts...); err != nil {
+	if err := repo.Validate(); err != nil {
 		return err
 	}
 	hosts, layers := len(repo.Hosts), len(repo.Layers)

@@ -25,13 +25,15 @@ func (f *fleetProgram) runFlags(cmd *cobra.Command, o *fleetOptions, applies boo
 	f.selectionFlags(cmd)
 	policyFlag(cmd.Flags(), &o.policies)
 	cmd.Flags().BoolVar(&o.detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
+	cmd.Flags().BoolVar(&f.takeOver, "take-over", false, "accept a router that is another host's or another fleet's")
+	cmd.Flags().BoolVar(&f.allowOlder, "allow-older", false, "accept a router that has a later revision than this one")
 	if !applies {
 		return
 	}
 	flags, usual := cmd.Flags(), fleet.DefaultRollout()
 	flags.IntVar(&o.Canaries, "canary", usual.Canaries, "`hosts` that get each change before any other")
-	flags.IntVar(&o.Parallel, "parallel", usual.Parallel, "`hosts` in a wave")
-	flags.IntVar(&o.MaxFailures, "max-failures", usual.MaxFailures, "start no wave once this many `hosts` have failed")
+	flags.IntVar(&o.Parallel, "parallel", usual.Parallel, "`hosts` to keep busy")
+	flags.IntVar(&o.MaxFailures, "max-failures", usual.MaxFailures, "start no other once this many `hosts` have failed")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return o.Check() }
 }
 
@@ -134,6 +136,7 @@ func (f *fleetProgram) reconcileCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reconcile", Short: "Run passes for ever, from the newest commit", Args: cobra.NoArgs}
 	f.runFlags(cmd, &o, true)
 	cmd.Flags().DurationVar(&interval, "interval", 5*time.Minute, "`time` between passes")
+	o.MaxRemovals = cmd.Flags().Int("max-removals", 10, "hold a host that would lose more `objects`")
 	cmd.Flags().StringVar(&mode, "mode", "observe", "observe only reports; enforce applies")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if mode != "observe" && mode != "enforce" || interval <= 0 {
@@ -153,9 +156,6 @@ func (f *fleetProgram) reconcileCommand() *cobra.Command {
 			if cmd.Context().Err() == nil {
 				f.conclude(err) // a bad commit must not end the loop
 			}
-			f.mu.Lock()
-			f.engines = nil
-			f.mu.Unlock()
 			select {
 			case <-cmd.Context().Done():
 				return nil

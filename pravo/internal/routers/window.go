@@ -1,26 +1,19 @@
 package routers
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/uapi/uapi/pravo/engine"
+	"github.com/uapi/uapi/pravo/internal/checks"
 	"github.com/uapi/uapi/pravo/state"
 	"github.com/uapi/uapi/uapi/client"
 )
-
-// checkWait ends a check that hangs, which would keep the window renewed.
-const checkWait = 5 * time.Minute
 
 // A window is an engine.Window.
 type window struct {
@@ -66,38 +59,19 @@ func (w *window) Prove(ctx context.Context) (cty.Value, error) {
 	return cty.ObjectVal(config), err
 }
 
-func (g *guard) program(check []string) string {
-	if strings.Contains(check[0], "/") && !filepath.IsAbs(check[0]) {
-		return filepath.Join(g.Dir, check[0])
-	}
-	return check[0]
+func (g *guard) checks() checks.Runner {
+	return checks.Runner{Dir: g.Dir, Env: g.Env, Commands: g.Checks}
 }
 
-// findChecks refuses, before anything is armed, a check that could never pass.
 func (g *guard) findChecks() error {
-	for _, check := range g.Checks {
-		if _, err := exec.LookPath(g.program(check)); err != nil {
-			return fmt.Errorf("$guard.checks: %w", err)
-		}
+	if err := g.checks().Find(); err != nil {
+		return fmt.Errorf("$guard.checks: %w", err)
 	}
 	return nil
 }
 
 func (g *guard) Check(ctx context.Context, notify func(string)) error {
-	for _, check := range g.Checks {
-		notify("checking: " + check[0]) // its arguments may hold secrets
-		limited, cancel := context.WithTimeout(ctx, checkWait)
-		cmd := exec.CommandContext(limited, g.program(check), check[1:]...)
-		cmd.Dir, cmd.Env, cmd.WaitDelay = g.Dir, g.Env, time.Second
-		out, err := cmd.CombinedOutput()
-		cancel()
-		if err != nil {
-			tail := bytes.TrimSpace(out[max(0, len(out)-1000):])
-			message := fmt.Sprintf("the check %s failed: %v\n%s", check[0], cmp.Or(context.Cause(ctx), err), tail)
-			return errors.New(strings.TrimSpace(message))
-		}
-	}
-	return nil
+	return g.checks().Run(ctx, notify)
 }
 
 func (w *window) Keep(ctx context.Context) (state.Outcome, error) {

@@ -24,7 +24,8 @@ func (s *Server) audit(req *request, resp *response) {
 		s.logLine(openwrt.Err, "ERROR", req, resp)
 	case resp.status == http.StatusUnauthorized || resp.status == http.StatusForbidden:
 		s.logLine(openwrt.Warning, "WARN", req, resp)
-	case resp.status < http.StatusMultipleChoices && req.Method != http.MethodGet && !req.dryRun:
+	case resp.status < http.StatusMultipleChoices && req.Method != http.MethodGet && !req.dryRun &&
+		req.path != statePath:
 		s.logLine(openwrt.Notice, "AUDIT", req, resp)
 	}
 	if req.own.settings.AccessLog {

@@ -16,8 +16,10 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/uapi/uapi/internal/transact"
 	"github.com/uapi/uapi/uapi/internal/conns"
 	"github.com/uapi/uapi/uapi/internal/problem"
+	"github.com/uapi/uapi/uapi/internal/settings"
 )
 
 const (
@@ -32,7 +34,7 @@ func (s *Server) readBody(req *request) error {
 	if req.Method != http.MethodPost && req.Method != http.MethodPut && req.Method != http.MethodPatch {
 		return nil
 	}
-	limits := req.own.settings
+	limits := req.bodyLimits()
 	tooLarge := func() error { return problem.TooLarge.New("the body is larger than %d bytes", limits.MaxBody) }
 	if req.ContentLength > int64(limits.MaxBody) {
 		return tooLarge()
@@ -43,7 +45,7 @@ func (s *Server) readBody(req *request) error {
 		size := cmp.Or(max(req.ContentLength, 0), int64(limits.MaxBody))
 		// The wait for room is not the sender's, so its time stands still meanwhile.
 		left := time.Until(deadline)
-		if err := s.reserve(req, size); err != nil {
+		if err := s.reserve(req, min(size, bodyBudget)); err != nil {
 			return err
 		}
 		body = slices.Grow(body, int(size)+bytes.MinRead)
@@ -66,6 +68,23 @@ func (s *Server) readBody(req *request) error {
 	}
 	return checkJSON(body)
 }
+
+// bodyLimits are wider for the two routes that take a whole router. Such a body takes all of bodyBudget, and so is
+// handled alone. A token that may write nothing cannot send one.
+func (req *request) bodyLimits() settings.Settings {
+	limits := req.own.settings
+	switch {
+	case req.path == statePath:
+		limits.MaxBody *= 4
+	case req.path == transactionPath && slices.ContainsFunc(req.token.Scopes, isWriteScope):
+		limits.MaxBody *= transact.MaxBody / (256 << 10)
+		limits.MaxContainers *= 100
+		limits.BodyRead *= 5
+	}
+	return limits
+}
+
+func isWriteScope(scope string) bool { return strings.HasSuffix(scope, ":rw") }
 
 // countContainers leaves out the brackets in strings, such as a file's content.
 func countContainers(body []byte) (n int) {

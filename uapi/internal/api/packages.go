@@ -19,7 +19,7 @@ func (s *Server) packageRoutes() []*route {
 			"GET": jsonOp("List installed packages", s.listPackages),
 			"POST": jsonOp("Install a package", s.installPackage).
 				withForm(resources.PackageForm).
-				withParams("Idempotency-Key"),
+				withParams("version", "Idempotency-Key"),
 		}},
 		{pattern: "/packages/installed/:name", scope: scope, methods: methods{
 			"GET":    jsonOp("Describe an installed package", s.getPackage),
@@ -76,7 +76,11 @@ func (s *Server) installPackage(req *request) (installedPackage, error) {
 			{Field: "name", Code: resources.InvalidFormat, Message: "must name a package, not a file"},
 		}
 	}
-	err := s.exclusively(req, func(x *writes.Exclusive) error { return s.packageFailure(req, x.Install(name)) })
+	version := req.query.Get("version")
+	if len(version) > 128 || strings.Trim(version, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._~+-") != "" {
+		return installedPackage{}, problem.BadRequest.New("a version has only letters, digits and . _ ~ + -")
+	}
+	err := s.exclusively(req, func(x *writes.Exclusive) error { return s.packageFailure(req, x.Install(name, version)) })
 	if err != nil {
 		return installedPackage{}, err
 	}

@@ -50,14 +50,17 @@ func (s *Server) setPassword(req *request) (noContent, error) {
 		if _, known := users[user]; err == nil && !known {
 			return resources.Invalid{{Field: "user", Code: resources.Conflict, Message: "does not exist on the router"}}
 		}
-		set := files.AfterCheck(func() error { return s.root.SetPassword(user, req.form.Get("password")) })
-		// BusyBox writes both.
-		write := s.fileWrite(touched.Passwords, []string{touched.ShadowFile, touched.UsersFile}, set)
-		if err := x.WriteFiles(write); err != nil {
+		if err := s.writePassword(x, user, req.form.Get("password")); err != nil {
 			s.log.Printf(openwrt.Err, "uapi-passwd-failure %s user=%s error=%v", req.id, user, err)
 			return err
 		}
 		s.log.Printf(openwrt.Notice, "uapi-passwd-set %s user=%s token=%s", req.id, user, req.token.Name)
 		return nil
 	})
+}
+
+func (s *Server) writePassword(x *writes.Exclusive, user, password string) error {
+	set := files.AfterCheck(func() error { return s.root.SetPassword(user, password) })
+	// BusyBox writes both.
+	return x.WriteFiles(s.fileWrite(touched.Passwords, []string{touched.ShadowFile, touched.UsersFile}, set))
 }

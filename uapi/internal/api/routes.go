@@ -36,6 +36,7 @@ func (s *Server) routesOf(catalogue []*resources.Resource) []*route {
 		s.confirmRoutes(),
 		s.checkpointRoutes(),
 		s.batchRoutes(),
+		s.stateRoutes(),
 		s.rawRoutes(),
 		s.liveRoutes(),
 		s.packageRoutes(),

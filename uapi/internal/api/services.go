@@ -112,28 +112,37 @@ func (s *Server) onService(act serviceAction) func(*request) (service, error) {
 }
 
 func (s *Server) setService(req *request, x *writes.Exclusive, name openwrt.Service) error {
-	running, enabled := req.form.Get("running"), req.form.Get("enabled")
-	if running == "0" || enabled == "0" {
+	flag := func(field string) *bool {
+		if req.form.Get(field) == "" {
+			return nil
+		}
+		return new(req.form.Get(field) == "1")
+	}
+	return s.setServiceState(x, name, flag("running"), flag("enabled"))
+}
+
+// setServiceState leaves alone what is nil.
+func (s *Server) setServiceState(x *writes.Exclusive, name openwrt.Service, running, enabled *bool) error {
+	if running != nil && !*running || enabled != nil && !*enabled {
 		if err := protectApplyConfirm(x, name.Name()); err != nil {
 			return err
 		}
 	}
 	err := x.Admit(name)
 	switch {
-	case err != nil:
-	case running == "0":
+	case err != nil || running == nil:
+	case !*running:
 		// Even if it does not seem to run: the firewall, for one, has no process.
 		err = x.Control(name, "stop")
-	case running == "1" && !s.root.Running(name):
+	case !s.root.Running(name):
 		err = x.Start(name)
 	}
 	switch {
-	case err != nil:
+	case err != nil || enabled == nil || *enabled == s.root.Enabled(name):
 		return err
-	case enabled == "1" && !s.root.Enabled(name):
+	case *enabled:
 		return x.Control(name, "enable")
-	case enabled == "0" && s.root.Enabled(name):
+	default:
 		return x.Control(name, "disable")
 	}
-	return nil
 }

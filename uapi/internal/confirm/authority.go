@@ -35,7 +35,7 @@ func PlanOf(w *applyconfirm.Window) Plan {
 // so nothing that joins the window can take it out of the token's hands.
 func Coverable(granted scopes.Set) []string {
 	return slices.DeleteFunc(touched.Kinds(), func(kind string) bool {
-		return granted.Missing([]scopes.Path{scopes.Path(kind)}, scopes.ReadWrite) != nil
+		return kind != touched.Ledger && granted.Missing([]scopes.Path{scopes.Path(kind)}, scopes.ReadWrite) != nil
 	})
 }
 

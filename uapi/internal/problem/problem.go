@@ -73,6 +73,9 @@ type Problem struct {
 	// Section is the one that would lock the caller out.
 	Section string `json:"section,omitempty"`
 
+	// Partial means that a transaction failed after some of its edits.
+	Partial bool `json:"partial,omitempty"`
+
 	// These three describe a batch that was refused.
 	AbortedAt *int     `json:"aborted_at_index,omitempty"`
 	Cause     *Problem `json:"error,omitempty"`

@@ -52,7 +52,7 @@ func (q *Queue) run(hold *openwrt.Hold, packages []string, jobs []*job) (err err
 		q.loading.RLock()
 		defer q.loading.RUnlock()
 	}
-	if err := g.read(packages); err != nil {
+	if err := g.read(packages, !slices.ContainsFunc(jobs, func(j *job) bool { return !j.Creates })); err != nil {
 		return err
 	}
 	g.stage(jobs)
@@ -78,7 +78,7 @@ func (q *Queue) run(hold *openwrt.Hold, packages []string, jobs []*job) (err err
 	return nil
 }
 
-func (g *group) read(packages []string) error {
+func (g *group) read(packages []string, creates bool) error {
 	ctx, cancel := context.WithTimeout(context.Background(), uciWait)
 	defer cancel()
 	g.old = map[string]*uci.Package{}
@@ -87,7 +87,7 @@ func (g *group) read(packages []string) error {
 		if err != nil {
 			return err
 		}
-		if f == nil {
+		if f == nil && !creates {
 			return missing(pkg)
 		}
 		if g.old[pkg], err = g.configs.Parse(pkg, f); err != nil {

@@ -23,7 +23,7 @@ func (q *Queue) Preview(w Write) (Preview, error) {
 	}
 	staging := q.Reading()
 	for _, pkg := range w.Packages {
-		if _, err := q.root.Stat(openwrt.ConfigPath(pkg)); err != nil {
+		if _, err := q.root.Stat(openwrt.ConfigPath(pkg)); err != nil && !w.Creates {
 			return p, missing(pkg)
 		}
 		old, err := staging.Config(pkg)

@@ -40,6 +40,8 @@ type Write struct {
 	// Services are those that it may reload.
 	Services []openwrt.Service
 	By       confirm.Writer
+	// Creates lets it make the file of a package that has none.
+	Creates bool
 	// Stage validates and makes the edit. It runs again if its group fails.
 	Stage func(*Staging) error
 }

@@ -18,16 +18,16 @@ import (
 // softwareWait is how long an install waits for those before it.
 const softwareWait = 10 * time.Minute
 
-// Install installs a package. A rollback removes it and all that came with it, unless it took another's place.
-func (x *Exclusive) Install(name string) error {
+// Install installs a package, in any version if none is given. A rollback removes it and all that came with it, unless it took another's place.
+func (x *Exclusive) Install(name, version string) error {
 	if slices.Contains(x.q.windows.Removing(), name) {
 		return problem.Locked.New("package %s is still being removed, after a rollback or an undo", name)
 	}
 	return x.runManager(func() error {
 		if !x.joined {
-			return x.install(name)
+			return x.install(name, version)
 		}
-		return x.installGuarded(name)
+		return x.installGuarded(name, version)
 	})
 }
 
@@ -93,18 +93,18 @@ func (x *Exclusive) runManager(run func() error) error {
 }
 
 // install lets checkpoints give way, since nothing says beforehand how much room a package takes.
-func (x *Exclusive) install(name string) error {
+func (x *Exclusive) install(name, version string) error {
 	manager, _ := x.q.root.PackageManager()
-	err := manager.Install(name)
+	err := manager.InstallVersion(name, version)
 	failure, ran := errors.AsType[*openwrt.ProgramError](err)
 	full := ran && (strings.Contains(failure.Output, "No space left") || strings.Contains(failure.Output, "Only have"))
 	if full && checkpoint.DropAll(x.q.root) {
-		return manager.Install(name)
+		return manager.InstallVersion(name, version)
 	}
 	return err
 }
 
-func (x *Exclusive) installGuarded(name string) error {
+func (x *Exclusive) installGuarded(name, version string) error {
 	token := x.Window.Token
 	before, oldVersion, err := x.installed(name)
 	if err != nil {
@@ -123,13 +123,13 @@ func (x *Exclusive) installGuarded(name string) error {
 		}
 	}
 
-	installErr := x.install(name)
-	after, version, err := x.installed(name)
+	installErr := x.install(name, version)
+	after, newVersion, err := x.installed(name)
 	if err != nil {
 		return errors.Join(installErr, err)
 	}
 	c := applyconfirm.SoftwareChange{Removed: touched.Without(before, after...)}
-	upgraded := oldVersion != "" && version != oldVersion // opkg does that to one that is there already
+	upgraded := oldVersion != "" && newVersion != oldVersion // opkg does that to one that is there already
 	if replaces || upgraded || len(c.Removed) > 0 {
 		c.Kept = []string{name}
 		x.leaveUnguarded()

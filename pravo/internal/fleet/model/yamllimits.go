@@ -1,4 +1,4 @@
-package fleet
+package model
 
 import "go.yaml.in/yaml/v3"
 

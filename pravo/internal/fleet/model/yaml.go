@@ -1,4 +1,4 @@
-package fleet
+package model
 
 import (
 	"bytes"
@@ -20,7 +20,7 @@ import (
 // A yamlFile reads the nodes of one file, and gathers its faults.
 type yamlFile struct {
 	file   string
-	faults faults
+	faults Faults
 	// aliased is the bytes that aliases have expanded to, in this file and in those of the tree before it.
 	aliased   int
 	overLimit bool
@@ -29,7 +29,7 @@ type yamlFile struct {
 func (f *yamlFile) at(n *yaml.Node) Position { return Position{f.file, n.Line} }
 
 func (f *yamlFile) fail(n *yaml.Node, format string, args ...any) {
-	f.faults.add(f.at(n), format, args...)
+	f.faults.Add(f.at(n), format, args...)
 }
 
 var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
@@ -37,7 +37,7 @@ var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 // documents leaves out the empty ones. The rest have no aliases, and no merge keys.
 func (f *yamlFile) documents(data []byte) (all []*yaml.Node) {
 	if countMarks(data) > maxMarks {
-		f.faults.add(Position{f.file, 1}, "it has more than %d of the marks , : [ { ? and -; split it", maxMarks)
+		f.faults.Add(Position{f.file, 1}, "it has more than %d of the marks , : [ { ? and -; split it", maxMarks)
 		return nil
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
@@ -67,7 +67,7 @@ func (f *yamlFile) failToParse(err error, data []byte) {
 		before, _, _ := bytes.Cut(data, []byte("*"+name))
 		line, message = 1+bytes.Count(before, []byte("\n")), "unknown anchor" // its name may be the start of a secret
 	}
-	f.faults.add(Position{f.file, line}, "%s. Indent with spaces, and quote a value that begins with one of * & ! %% @ { [ or holds \": \"", message)
+	f.faults.Add(Position{f.file, line}, "%s. Indent with spaces, and quote a value that begins with one of * & ! %% @ { [ or holds \": \"", message)
 }
 
 func (f *yamlFile) expand(n *yaml.Node, depth int, viaAlias bool) *yaml.Node {
@@ -146,7 +146,7 @@ func (f *yamlFile) members(n *yaml.Node, what string, known ...string) map[strin
 	all := map[string]*yaml.Node{}
 	for key, value := range f.entries(n, what) {
 		if all[key.Value] = value; !slices.Contains(known, key.Value) && !strings.HasPrefix(key.Value, "x-") {
-			f.fail(key, "%s has no field %s%s", what, key.Value, suggest(key.Value, known))
+			f.fail(key, "%s has no field %s%s", what, key.Value, Suggest(key.Value, known))
 		}
 	}
 	return all
@@ -193,7 +193,7 @@ func (f *yamlFile) flag(n *yaml.Node, what string) bool {
 }
 
 // parseInt refuses 010, which some read as 8.
-func parseInt(text string) (int64, bool) {
+func ParseInt(text string) (int64, bool) {
 	n, err := strconv.ParseInt(text, 10, 64)
 	return n, err == nil && strconv.FormatInt(n, 10) == text
 }
@@ -201,7 +201,7 @@ func parseInt(text string) (int64, bool) {
 const wantDecimal = "must be a whole number in decimal, without a leading zero"
 
 func (f *yamlFile) number(n *yaml.Node, what string) int {
-	value, ok := parseInt(f.text(n, what))
+	value, ok := ParseInt(f.text(n, what))
 	if !ok && !isNull(n) {
 		f.fail(n, "%s %s", what, wantDecimal)
 	}
@@ -209,7 +209,7 @@ func (f *yamlFile) number(n *yaml.Node, what string) int {
 }
 
 // suggest names the candidate that a misspelt word most likely means.
-func suggest(word string, candidates []string) string {
+func Suggest(word string, candidates []string) string {
 	best, least := "", min(3, len(word)/2+1)
 	for _, c := range slices.Sorted(slices.Values(candidates)) {
 		if d := levenshtein.Distance(strings.ToLower(word), strings.ToLower(c), nil); d < least || strings.HasSuffix(c, "."+word) && least > 0 {

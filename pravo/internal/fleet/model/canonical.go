@@ -1,4 +1,4 @@
-package fleet
+package model
 
 import (
 	"cmp"
@@ -28,15 +28,18 @@ func (r *Repository) Entities() (all []Entity, err error) {
 		text, failed := Format(doc)
 		all, err = append(all, Entity{typ, name, l, text}), cmp.Or(err, failed)
 	}
+	if r.Name != "" {
+		add("Fleet", r.Name, nil, mapping{})
+	}
 	for _, h := range r.Hosts {
 		labels := mappingOf(h.Labels, exact)
-		delete(labels, hostLabel)
+		delete(labels, HostLabel)
 		add("Host", h.Name, nil, mapping{"labels": labels.optional()})
 	}
 	for _, l := range r.Layers {
 		add("Layer", l.Name, l, l.body())
-		for _, d := range l.resources {
-			add(d.kind.name, d.name, l, d.body())
+		for _, d := range l.Resources {
+			add(d.Kind.Name, d.Name, l, d.body())
 		}
 	}
 	return all, err
@@ -110,18 +113,19 @@ func (l *Layer) body() mapping {
 		"labels": mappingOf(l.labels, exact).optional(), "oneOf": mappingOf(l.oneOf, exactSet).optional(), "noneOf": mappingOf(l.noneOf, exactSet).optional(),
 		"has": optionalSet(l.has), "missing": optionalSet(l.missing),
 	}.optional()}
+	body["exclusive"] = optionalSet(l.Exclusive)
 	if l.Precedence != 0 {
-		body["precedence"] = plain(strconv.Itoa(l.Precedence))
+		body["precedence"] = Plain(strconv.Itoa(l.Precedence))
 	}
 	return body
 }
 
-func (d *document) body() mapping {
+func (d *Document) body() mapping {
 	desired, holders, edges := mapping{}, map[string]mapping{}, map[string][]string{}
-	for _, l := range d.leaves {
-		holder, key, nested := strings.Cut(l.path, ".")
+	for _, l := range d.Leaves {
+		holder, key, nested := strings.Cut(l.Path, ".")
 		if !nested {
-			desired[l.path] = l.node()
+			desired[l.Path] = l.node()
 			continue
 		} else if holders[holder] == nil {
 			holders[holder] = mapping{}
@@ -129,31 +133,34 @@ func (d *document) body() mapping {
 		holders[holder][key] = l.node()
 	}
 	maps.Copy(desired, mappingOf(holders, mapping.node))
-	for _, e := range d.edges {
-		edges[e.relation] = append(edges[e.relation], e.to)
+	for _, e := range d.Edges {
+		edges[e.Relation] = append(edges[e.Relation], e.To)
 	}
 	body := mappingOf(edges, exactSet)
-	if d.adopts != "" {
-		body["adopts"] = exact(d.adopts)
+	if d.Adopts != "" {
+		body["adopts"] = exact(d.Adopts)
 	}
-	if body["desired"] = desired.optional(); d.absent {
-		body["absent"] = plain("true")
+	if body["desired"] = desired.optional(); d.Absent {
+		body["absent"] = Plain("true")
 	}
 	return body
 }
 
-func (l *leaf) node() *yaml.Node {
-	switch l.form {
-	case scalar:
-		return exact(l.text)
-	case list:
-		return exactList(l.items)
-	case edit:
-		return mapping{"append": exactList(l.items), "remove": optionalSet(l.removed)}.node()
-	case secret:
-		return mapping{"secret": exact(l.text)}.node()
+func (l *Leaf) node() *yaml.Node {
+	if encoded := l.base64Node(); encoded != nil {
+		return encoded
+	}
+	switch l.Form {
+	case Scalar:
+		return exact(l.Text)
+	case List:
+		return exactList(l.Items)
+	case Edit:
+		return mapping{"append": exactList(l.Items), "remove": optionalSet(l.Removed)}.node()
+	case Secret:
+		return mapping{"secret": exact(l.Text)}.node()
 	default:
-		return plain(l.canonical())
+		return Plain(l.Canonical())
 	}
 }
 
@@ -161,20 +168,20 @@ func (l *leaf) node() *yaml.Node {
 func (r *Repository) Sources() []string {
 	named := map[string]bool{}
 	for _, l := range r.Layers {
-		for _, d := range l.resources {
-			source := d.leaf("source")
-			if d.kind.name != "File" || source == nil {
+		for _, d := range l.Resources {
+			source := d.Leaf("source")
+			if d.Kind.Name != "File" || source == nil {
 				continue
 			}
-			named[path.Join(l.Dir(), source.text)] = true
+			named[path.Join(l.Dir(), source.Text)] = true
 			for _, h := range r.Hosts {
-				if source.templated && l.selects(h) {
-					named[path.Join(l.Dir(), h.substitute(source.text, source.at, new(faults)))] = true
+				if source.Templated && l.Selects(h) {
+					named[path.Join(l.Dir(), h.substitute(source.Text, source.At, new(Faults)))] = true
 				}
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(r.tree.Names), func(name string) bool { return r.documents[name] || !named[name] })
+	return slices.DeleteFunc(slices.Clone(r.Tree.Names), func(name string) bool { return r.documents[name] || !named[name] })
 }
 
 // HasDocuments is true of a file that documents were read from.
@@ -182,15 +189,15 @@ func (r *Repository) HasDocuments(name string) bool { return r.documents[name] }
 
 // CheckNoSecrets returns an *Error for the secrets that are written out.
 func (r *Repository) CheckNoSecrets() error {
-	var found faults
+	var found Faults
 	for _, l := range r.Layers {
-		for _, d := range l.resources {
-			for _, value := range d.leaves {
-				if f := d.kind.fields[value.path]; value.masked || f != nil && f.private && value.templated && value.form != secret {
-					found.add(value.at, "%s: %s is a secret, and may not be written out here; put it in the host's binding, and write {secret: NAME}", d.id, value.path)
+		for _, d := range l.Resources {
+			for _, value := range d.Leaves {
+				if f := d.Kind.Fields[value.Path]; value.Masked || f != nil && f.Private && value.Templated && value.Form != Secret {
+					found.Add(value.At, "%s: %s is a secret, and may not be written out here; put it in the host's binding, and write {secret: NAME}", d.ID, value.Path)
 				}
 			}
 		}
 	}
-	return found.err()
+	return found.Err()
 }

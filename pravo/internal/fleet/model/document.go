@@ -1,4 +1,4 @@
-package fleet
+package model
 
 import (
 	"maps"
@@ -12,53 +12,59 @@ import (
 // Version is the documents' "datum".
 const Version = "v1alpha1"
 
-const hostLabel = "datum/host"
+const HostLabel = "datum/host"
 
 // A reader is one file's documents.
 type reader struct {
 	yamlFile
-	kinds map[string]*kind
 	// ours is set if a document has a datum.
 	ours      bool
 	hosts     []*Host
 	layers    []*Layer
-	resources []*document
+	fleets    []fleetDocument
+	resources []*Document
+}
+
+// A fleetDocument names the fleet, so that it can share routers with another.
+type fleetDocument struct {
+	name string
+	at   Position
 }
 
 // A document is what one layer says of one resource.
-type document struct {
-	id, name string
-	kind     *kind
-	layer    *Layer
-	at       Position
-	absent   bool
+type Document struct {
+	ID, Name string
+	Kind     *Kind
+	Layer    *Layer
+	At       Position
+	Absent   bool
 	// adopts is the fingerprint of an anonymous section, as import found it.
-	adopts string
+	Adopts string
 	// leaves are sorted by path.
-	leaves []*leaf
-	edges  []edge
+	Leaves []*Leaf
+	Edges  []Edge
 	// templated is set if anything in it depends on the host.
-	templated bool
+	Templated bool
 }
 
 // An edge has the relation requires, restartOn or reloadOn.
-type edge struct {
-	relation, to string
-	at           Position
+type Edge struct {
+	Relation, To string
+	At           Position
 }
 
-func (d *document) leaf(path string) *leaf {
-	if i := slices.IndexFunc(d.leaves, func(l *leaf) bool { return l.path == path }); i >= 0 {
-		return d.leaves[i]
+func (d *Document) Leaf(path string) *Leaf {
+	if i := slices.IndexFunc(d.Leaves, func(l *Leaf) bool { return l.Path == path }); i >= 0 {
+		return d.Leaves[i]
 	}
 	return nil
 }
 
 func (r *Repository) readFile(name string, aliased int) *reader {
-	f := &reader{yamlFile: yamlFile{file: name, aliased: aliased}, kinds: r.kinds}
-	data, err := r.tree.Read(name)
+	f := &reader{yamlFile: yamlFile{file: name, aliased: aliased}}
+	data, err := r.Tree.Read(name)
 	if err != nil {
-		f.faults.add(Position{name, 1}, "%v", err)
+		f.faults.Add(Position{name, 1}, "%v", err)
 	}
 	for _, n := range f.documents(data) {
 		f.read(n)
@@ -94,10 +100,12 @@ func (f *reader) read(n *yaml.Node) {
 		f.readHost(n, name)
 	case typ == "Layer":
 		f.readLayer(n, name)
-	case f.kinds[typ] == nil:
-		f.fail(f.valueOf(n, "type"), "there is no type %s%s", typ, suggest(typ, append(slices.Collect(maps.Keys(f.kinds)), "Host", "Layer")))
+	case typ == "Fleet":
+		f.readFleet(n, name)
+	case Kinds()[typ] == nil:
+		f.fail(f.valueOf(n, "type"), "there is no type %s%s", typ, Suggest(typ, append(slices.Collect(maps.Keys(Kinds())), "Host", "Layer", "Fleet")))
 	default:
-		f.readResource(n, f.kinds[typ], name)
+		f.readResource(n, Kinds()[typ], name)
 	}
 }
 
@@ -110,8 +118,16 @@ func (f *reader) valueOf(n *yaml.Node, name string) *yaml.Node {
 	return n
 }
 
+func (f *reader) readFleet(n *yaml.Node, name string) {
+	f.members(n, "a Fleet", "datum", "type", "name")
+	if !HostName.MatchString(name) {
+		f.fail(n, "a fleet's name has up to 63 letters, digits, ., _ and -")
+	}
+	f.fleets = append(f.fleets, fleetDocument{name, f.at(n)})
+}
+
 func (f *reader) readHost(n *yaml.Node, name string) {
-	h := &Host{Name: name, Labels: map[string]string{hostLabel: name}, At: f.at(n)}
+	h := &Host{Name: name, Labels: map[string]string{HostLabel: name}, At: f.at(n)}
 	if !HostName.MatchString(name) {
 		f.fail(n, "a host's name has up to 63 letters, digits, ., _ and -")
 	}
@@ -128,38 +144,38 @@ var (
 	resourceID   = regexp.MustCompile(`^[A-Za-z0-9]+\[[^\[\]]+\]$`)
 )
 
-func (f *reader) readResource(n *yaml.Node, k *kind, name string) {
+func (f *reader) readResource(n *yaml.Node, k *Kind, name string) {
 	known := []string{"datum", "type", "name", "desired", "absent", "requires", "adopts"}
-	if k.name == "Service" {
+	if k.Name == "Service" {
 		known = append(known, "restartOn", "reloadOn")
 	}
-	members := f.members(n, "a "+k.name, known...)
-	d := &document{id: k.name + "[" + name + "]", name: name, kind: k, at: f.at(n), absent: f.flag(members["absent"], "absent")}
-	d.adopts = f.text(members["adopts"], "adopts")
-	if d.templated = strings.Contains(name, "{{"); !resourceName.MatchString(name) {
+	members := f.members(n, "a "+k.Name, known...)
+	d := &Document{ID: k.Name + "[" + name + "]", Name: name, Kind: k, At: f.at(n), Absent: f.flag(members["absent"], "absent")}
+	d.Adopts = f.text(members["adopts"], "adopts")
+	if d.Templated = strings.Contains(name, "{{"); !resourceName.MatchString(name) {
 		f.fail(n, "a name has up to 200 characters, and no [ or ]")
 	}
 	for key, value := range f.entries(members["desired"], "desired") {
-		d.leaves = f.flatten(d.leaves, key.Value, key, value)
+		d.Leaves = f.flatten(d.Leaves, key.Value, key, value)
 	}
-	slices.SortFunc(d.leaves, func(a, b *leaf) int { return strings.Compare(a.path, b.path) })
-	for _, l := range d.leaves {
-		if d.templated = d.templated || l.templated; !l.templated {
+	slices.SortFunc(d.Leaves, func(a, b *Leaf) int { return strings.Compare(a.Path, b.Path) })
+	for _, l := range d.Leaves {
+		if d.Templated = d.Templated || l.Templated; !l.Templated {
 			k.check(l, &f.faults)
-		} else if k.fields[l.path] == nil && !k.isOption(l.path) {
+		} else if k.Fields[l.Path] == nil && k.Option(l.Path) == "" {
 			k.check(l, &f.faults) // it says that there is no such field
 		}
 	}
 	for _, relation := range []string{"requires", "restartOn", "reloadOn"} {
 		for _, to := range f.texts(members[relation], relation) {
-			if d.edges = append(d.edges, edge{relation, to, f.at(members[relation])}); !resourceID.MatchString(to) {
+			if d.Edges = append(d.Edges, Edge{relation, to, f.at(members[relation])}); !resourceID.MatchString(to) {
 				f.fail(members[relation], `%s lists resources as "Type[name]", in quotes if the list is in brackets`, relation)
 			}
-			d.templated = d.templated || strings.Contains(to, "{{")
+			d.Templated = d.Templated || strings.Contains(to, "{{")
 		}
 	}
-	if d.absent && len(d.leaves)+len(d.edges) > 0 {
-		f.fail(n, "%s is absent, and so can have nothing else", d.id)
+	if d.Absent && len(d.Leaves)+len(d.Edges) > 0 {
+		f.fail(n, "%s is absent, and so can have nothing else", d.ID)
 	}
 	f.resources = append(f.resources, d)
 }

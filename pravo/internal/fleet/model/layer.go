@@ -1,4 +1,4 @@
-package fleet
+package model
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/uapi/uapi/openwrt/uci"
 )
 
 // A Layer gives its resources to the hosts that it selects.
@@ -16,25 +18,27 @@ type Layer struct {
 	Name       string
 	Precedence int
 	At         Position
+	// Exclusive lists uci packages, and kinds, in which what no document declares is removed.
+	Exclusive []string
 
-	matcher
-	resources map[string]*document
+	Matcher
+	Resources map[string]*Document
 }
 
 // Dir is the directory of its resources, and of their sources.
 func (l *Layer) Dir() string { return path.Dir(l.At.File) }
 
 // A matcher selects the hosts for which every term holds.
-type matcher struct {
+type Matcher struct {
 	labels        map[string]string
 	oneOf, noneOf map[string][]string
 	has, missing  []string
 }
 
 func (f *reader) readLayer(n *yaml.Node, name string) {
-	members := f.members(n, "a Layer", "datum", "type", "name", "precedence", "match")
+	members := f.members(n, "a Layer", "datum", "type", "name", "precedence", "match", "exclusive")
 	terms := f.members(members["match"], "match", "labels", "oneOf", "noneOf", "has", "missing")
-	l := &Layer{Name: name, Precedence: f.number(members["precedence"], "precedence"), At: f.at(n), resources: map[string]*document{}, matcher: matcher{
+	l := &Layer{Name: name, Precedence: f.number(members["precedence"], "precedence"), At: f.at(n), Resources: map[string]*Document{}, Matcher: Matcher{
 		labels: map[string]string{}, oneOf: map[string][]string{}, noneOf: map[string][]string{},
 		has: f.texts(terms["has"], "has"), missing: f.texts(terms["missing"], "missing"),
 	}}
@@ -47,17 +51,36 @@ func (f *reader) readLayer(n *yaml.Node, name string) {
 		}
 	}
 	for _, key := range slices.Concat(slices.Collect(maps.Keys(l.labels)), slices.Collect(maps.Keys(l.oneOf)), slices.Collect(maps.Keys(l.noneOf)), l.has, l.missing) {
-		if strings.HasPrefix(key, "datum/") && key != hostLabel {
-			f.fail(members["match"], "the only label that begins with datum/ is %s", hostLabel)
+		if strings.HasPrefix(key, "datum/") && key != HostLabel {
+			f.fail(members["match"], "the only label that begins with datum/ is %s", HostLabel)
 		}
 	}
 	if !resourceName.MatchString(name) {
 		f.fail(n, "a name has up to 200 characters, and no [ or ]")
 	}
+	l.Exclusive = f.exclusive(members["exclusive"])
 	f.layers = append(f.layers, l)
 }
 
-func (m *matcher) selects(h *Host) bool {
+// exclusive tells a kind from a uci package by its capital.
+func (f *reader) exclusive(n *yaml.Node) []string {
+	names := f.texts(n, "exclusive")
+	for _, name := range names {
+		pkg, typ, hasType := strings.Cut(name, ".")
+		k := Kinds()[name]
+		switch {
+		case k != nil && (k.Class == Section || k.Class == AuthorizedKey || k.Class == CronJob):
+		case pkg == "uapi" || pkg == "apply-confirm":
+			f.fail(n, "exclusive never covers package %s", pkg)
+		case k != nil, !uci.ValidPackage(pkg), hasType && !uci.ValidType(typ), pkg[0] >= 'A' && pkg[0] <= 'Z':
+			f.fail(n, "exclusive lists uci packages, types of section such as FirewallRule or firewall.rule, "+
+				"AuthorizedKey and CronJob; not %q%s", name, Suggest(name, slices.Collect(maps.Keys(Kinds()))))
+		}
+	}
+	return names
+}
+
+func (m *Matcher) Selects(h *Host) bool {
 	has := func(key string) bool { _, ok := h.Labels[key]; return ok }
 	for key, value := range m.labels {
 		if !has(key) || h.Labels[key] != value {
@@ -78,7 +101,7 @@ func (m *matcher) selects(h *Host) bool {
 }
 
 // why is for a host that the matcher selects.
-func (m *matcher) why(h *Host) string {
+func (m *Matcher) Why(h *Host) string {
 	var terms []string
 	for key, value := range m.labels {
 		terms = append(terms, key+"="+value)

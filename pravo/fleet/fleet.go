@@ -1,0 +1,101 @@
+package fleet
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/pravo/engine"
+	"github.com/uapi/uapi/pravo/internal/checkout"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
+	"github.com/uapi/uapi/pravo/internal/fleet/rollout"
+	"github.com/uapi/uapi/pravo/plugin"
+	"github.com/uapi/uapi/pravo/state"
+)
+
+// A Fleet is a repository with its routers and their states.
+type Fleet struct {
+	Repository *Repository
+	Revision   Revision
+	// Checkout, unless empty, is a directory that has the Revision checked out. Routers are recognised by its history.
+	Checkout string
+	Bindings map[string]*Binding
+	// Provider is never started, and may be nil. Its Dir and Env are where the checks of a binding run.
+	Provider  *plugin.Provider
+	OpenState func(ctx context.Context, host string) (*state.State, error)
+	Origin    state.Origin
+	// Log, unless nil, gets each step at level debug.
+	Log *slog.Logger
+	// TakeOver accepts a router that is another host's or another fleet's.
+	TakeOver bool
+	// AllowOlder accepts a router that has a later revision than the Checkout.
+	AllowOlder bool
+	// HideOld, unless nil, is true of the hosts whose plans must not show the router's raw options.
+	HideOld func(host string) bool
+	// Progress, unless nil, is told of each step, from many goroutines.
+	Progress func(Event)
+	// Started is never called, since a fleet runs no engine.
+	Started func(*engine.Engine)
+}
+
+// WithoutDefaults returns the provider without its UAPI_ variables, so that no check falls back on a default router.
+func WithoutDefaults(p *plugin.Provider) *plugin.Provider {
+	own := *p
+	own.Env = slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool { return strings.HasPrefix(entry, "UAPI_") })
+	return &own
+}
+
+// An Event is a host's step, or with an Outcome its end.
+type Event struct {
+	Host    string  `json:"host"`
+	Step    string  `json:"step,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+}
+
+// Core returns the fleet as it is now, for pravo's own commands. What it returns may change in any release.
+func (f *Fleet) Core() *rollout.Fleet {
+	core := &rollout.Fleet{
+		Resolver: f.Repository.core, Commit: f.Revision.Commit, Dirty: f.Revision.Dirty,
+		Bindings: make(map[string]*model.Binding, len(f.Bindings)), OpenState: f.OpenState, Origin: f.Origin,
+		TakeOver: f.TakeOver, AllowOlder: f.AllowOlder, Progress: f.tell,
+	}
+	for host, b := range f.Bindings {
+		if b != nil {
+			core.Bindings[host] = b.core()
+		}
+	}
+	if f.Provider != nil {
+		core.Dir, core.Env = f.Provider.Dir, f.Provider.Env
+	}
+	if f.Checkout == "" {
+		return core
+	}
+	if commit, err := checkout.Head(f.Checkout); err == nil && commit.ID == f.Revision.Commit {
+		core.History = commit.History()
+	}
+	return core
+}
+
+func (f *Fleet) tell(host, step string, outcome rollout.Outcome) {
+	if f.Log != nil {
+		f.Log.Debug("fleet", "host", host, "step", step, "outcome", outcome)
+	}
+	if f.Progress != nil {
+		f.Progress(Event{host, step, Outcome(outcome)})
+	}
+}
+
+// Plan resolves every host before it asks any router. It changes none, except that it rolls back the window of
+// a run that was killed. A host's own failure is in its report.
+func (f *Fleet) Plan(ctx context.Context, hosts []*Host) ([]*Pass, error) {
+	planned, err := f.Core().Plan(ctx, coreHosts(hosts))
+	if planned == nil {
+		return nil, exported(err)
+	}
+	passes := make([]*Pass, len(planned))
+	for i, p := range planned {
+		passes[i] = f.passOf(p)
+	}
+	return passes, err
+}

@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
+	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
+	"github.com/uapi/uapi/resources"
+)
+
+// CheckRivals finds the sections of a manifest that cannot stand together on any router, such as two leases with
+// one address. A fault that a section has by itself may be mended by what a router holds, and is left to a dry run.
+func (planner *Planner) CheckRivals(m *resolve.Manifest, faults *model.Faults) {
+	sections := map[string][]*uci.Section{}
+	declares := map[string]*resolve.Resource{}
+	for _, r := range m.OfClass(model.Section) {
+		if !r.Absent() && !r.Singleton() {
+			s := planner.Fresh(r).Clone()
+			s.Name = r.Name
+			sections[r.Package()] = append(sections[r.Package()], s)
+			declares[r.Kind.Resource.Path+"/"+r.Name] = r
+		}
+	}
+	for _, f := range judgeNew(sections) {
+		r := declares[f.Resource+"/"+f.Section]
+		if r == nil || !f.Relational {
+			continue
+		}
+		alone := planner.Fresh(r).Clone()
+		alone.Name = r.Name
+		isSame := func(other resources.Finding) bool { return other.FieldError == f.FieldError }
+		field := r.Kind.Fields[memberOf(f.Field)]
+		// The router may have what the manifest does not name.
+		if field != nil && field.Rules.Refers != nil ||
+			slices.ContainsFunc(judgeNew(map[string][]*uci.Section{r.Package(): {alone}}), isSame) {
+			continue
+		}
+		at := r.Docs[0].At
+		if s := r.Fields[memberOf(f.Field)]; s != nil {
+			at = s.At
+		}
+		faults.Add(at, "%s: %s %s", r.ID, f.Field, f.Message)
+	}
+}
+
+func memberOf(field string) string {
+	member, _, _ := strings.Cut(field, "[")
+	return member
+}
+
+// judgeNew returns the faults of sections on a router that has no others.
+func judgeNew(sections map[string][]*uci.Section) resources.Findings {
+	packages := map[string]*uci.Package{}
+	var written []resources.Written
+	for _, pkg := range sortedKeys(sections) {
+		changes := make([]uci.Change, len(sections[pkg]))
+		for i, s := range sections[pkg] {
+			changes[i].New = s
+		}
+		p, err := new(uci.Package).Rebuild(changes)
+		if err != nil {
+			continue // the router says why
+		}
+		packages[pkg] = p
+		for _, s := range p.Sections() {
+			written = append(written, resources.Written{Package: pkg, New: s})
+		}
+	}
+	empty := new(uci.Package)
+	before := func(string) (*uci.Package, error) { return empty, nil }
+	after := func(pkg string) (*uci.Package, error) { return cmp.Or(packages[pkg], empty), nil }
+	found, _ := resources.Judge(written, before, after, nil) // neither fails
+	return found
+}

@@ -1,0 +1,133 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/internal/ledger"
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
+)
+
+// A Stray is something on the router that no document declares, and that stays.
+//
+// At its first apply a fleet notes the strays that it finds, such as a stock firewall's rules. That baseline never
+// takes in what was added by hand afterwards, so no apply makes drift look like none.
+type Stray struct {
+	// Resource is the ID that a document for it would have, or that of the document whose section has the Option.
+	Resource, Option string
+	// Package and Section say where a section or an option is.
+	Package string
+	Section *uci.Section
+	// Line is that of a key or a job.
+	Line string
+	// Found means that it was there, as it is, when the fleet first looked. Baseline means that it has.
+	Found, Baseline bool
+}
+
+// Fields describes a stray, with its values as New.
+func (s Stray) Fields() []FieldChange {
+	if s.Section == nil {
+		return []FieldChange{{Field: "line", New: spellText(s.Line)}}
+	}
+	kind := kindFor(s.Package, s.Section.Type)
+	if s.Option == "" {
+		return describeSection(kind, s.Package, nil, s.Section, nil)
+	}
+	without := s.Section.Clone()
+	without.Delete(s.Option)
+	return describeSection(kind, s.Package, without, s.Section, nil)
+}
+
+func foundObject(place string) string { return ledger.Found + " " + place }
+
+// The places of a baseline are uci packages, and these two, which no package can be named.
+const (
+	keysPlace = "@keys"
+	jobsPlace = "@cron_jobs"
+)
+
+func strayPrint(s *uci.Section) string {
+	b := appendWords(nil, s.Type)
+	if !s.Anonymous {
+		b = appendWords(b, s.Name)
+	}
+	for _, o := range s.Options {
+		b = appendOption(b, o)
+	}
+	return shortSum(b)
+}
+
+func (p *planning) wasFound(place, print string) bool {
+	_, found := slices.BinarySearch(p.Input.Entries[foundObject(place)].Set, print)
+	return found
+}
+
+// beginBaseline carries that of a place over, or starts it.
+func (p *planning) beginBaseline(place string) {
+	if _, begun := p.Plan.Entries[foundObject(place)]; !begun {
+		p.Plan.Entries[foundObject(place)] = Entry{Set: slices.Clone(p.Input.Entries[foundObject(place)].Set)}
+	}
+}
+
+func (p *planning) addToBaseline(place, print string) {
+	p.beginBaseline(place)
+	e := p.Plan.Entries[foundObject(place)]
+	e.Set = append(e.Set, print)
+	p.Plan.Entries[foundObject(place)] = e
+}
+
+// noteStray takes one for found if the fleet sees its place, or with first the thing that holds it, for the first time.
+func (p *planning) noteStray(place, print string, first bool, stray Stray) {
+	_, stray.Baseline = p.Input.Entries[foundObject(place)]
+	stray.Found = p.wasFound(place, print) || first && stray.Baseline
+	if !stray.Baseline || first {
+		p.addToBaseline(place, print)
+	}
+	p.Strays = append(p.Strays, stray)
+}
+
+func (s *sheet) noteStraySection(section *uci.Section) {
+	s.noteStray(s.pkg, strayPrint(section), false,
+		Stray{Resource: nameOfSection(s.pkg, section), Package: s.pkg, Section: section})
+}
+
+// noteUndeclared is for the options of a resource's section. Those that it has when it is taken over count as found.
+func (s *sheet) noteUndeclared(r *resolve.Resource, options []uci.Option, first bool) {
+	if isDaemons(s.pkg) {
+		return
+	}
+	owned := s.Input.Entries[r.Object].Set
+	for _, o := range options {
+		// A secret's digest changes with the section's name, which says nothing of its value.
+		print := appendWords(nil, r.Object)
+		if !IsSecret(s.pkg, typeOf(r), o) {
+			print = appendOption(print, o)
+		}
+		s.noteStray(s.pkg, shortSum(appendWords(print, o.Name)), first || slices.Contains(owned, o.Name),
+			Stray{Resource: r.ID, Option: o.Name, Package: s.pkg, Section: s.found[r].old})
+	}
+}
+
+// keepBaselines also keeps those of the places that this read has not seen. A ledger that manages nothing has none.
+func (p *planning) keepBaselines() {
+	manages := false
+	for object := range p.Plan.Entries {
+		manages = manages || !strings.HasPrefix(object, ledger.Found+" ")
+	}
+	if !manages {
+		clear(p.Plan.Entries)
+		return
+	}
+	for object := range p.Input.Entries {
+		if place, isBaseline := strings.CutPrefix(object, ledger.Found+" "); isBaseline {
+			p.beginBaseline(place)
+		}
+	}
+	for object, e := range p.Plan.Entries {
+		if strings.HasPrefix(object, ledger.Found+" ") {
+			slices.Sort(e.Set)
+			p.Plan.Entries[object] = Entry{Set: slices.Compact(e.Set)}
+		}
+	}
+}

@@ -1,0 +1,318 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/uapi/uapi/internal/transact"
+	"github.com/uapi/uapi/internal/window/touched"
+	"github.com/uapi/uapi/pravo/internal/checks"
+	"github.com/uapi/uapi/pravo/internal/fleet/plan"
+	"github.com/uapi/uapi/uapi/client"
+)
+
+// serviceGrace lets a daemon that cannot use its new configuration die before it is looked at.
+const serviceGrace = 3 * time.Second
+
+// An ending is how an execution went. suspect means that the changes have done harm, as far as can be told.
+type ending struct {
+	outcome Outcome
+	err     error
+	suspect bool
+}
+
+// An execution is one host's plan being carried out:
+//
+//	arm -> install, and plan again -> transaction -> prove -> verify -> check -> ack -> what no window can guard
+type execution struct {
+	*Fleet
+	pass   *Pass
+	link   Link
+	checks checks.Runner
+	// window is nil if nothing is guarded.
+	window *client.Run
+	// writesLedger means that the ledger is written with the changes, and not after the ack.
+	writesLedger bool
+	// current is the plan that is carried out, and entries what the fleet manages so far.
+	current *plan.Plan
+	entries map[string]plan.Entry
+	// wrote means that the router may have changed.
+	wrote bool
+}
+
+func (f *Fleet) execute(ctx context.Context, p *Pass) ending {
+	link, err := f.Link(p.Host())
+	if err != nil {
+		return ending{outcome: Failed, err: err}
+	}
+	defer link.Close()
+	p.books.lineage = cmp.Or(p.books.lineage, rand.Text())
+	x := &execution{
+		Fleet: f, pass: p, link: link, current: p.Plan, entries: p.books.entries, writesLedger: true,
+		checks: checks.Runner{Dir: f.Dir, Env: f.Env, Commands: p.binding.Guard.Checks},
+	}
+	if err := x.checks.Find(); err != nil {
+		return ending{outcome: Failed, err: fmt.Errorf("the binding's checks: %w", err)}
+	}
+	if err := x.arm(ctx); err != nil {
+		return ending{outcome: Failed, err: err}
+	}
+	if e := x.conclude(ctx, x.change(ctx)); e.err != nil {
+		return e
+	}
+
+	// The changes stand, so an interrupt must not keep them from being recorded.
+	ctx = context.WithoutCancel(ctx)
+	link.Before.window, link.After.window = "", ""
+	if err := errors.Join(p.remember(ctx, x.entries), x.afterAck(ctx)); err != nil {
+		return ending{Partial, err, true}
+	}
+	if err := f.lookAgain(ctx, p, link.After); err != nil {
+		return ending{outcome: Partial, err: err}
+	}
+	return ending{outcome: Applied}
+}
+
+func (x *execution) notify(message string) {
+	if warning, isWarning := strings.CutPrefix(message, "warning: "); isWarning {
+		x.pass.warn("%s", warning)
+	} else {
+		x.tell(x.pass, message)
+	}
+}
+
+func (x *execution) hasChanges() bool {
+	return x.current.Transaction.Edits()+len(x.current.Software.Install) > 0
+}
+
+func (x *execution) arm(ctx context.Context) (err error) {
+	if !x.hasChanges() || x.pass.binding.Guard.Disabled {
+		return nil
+	}
+	guard := x.Guard(x.pass.Host(), x.link, NewReason("apply", x.pass.Run, x.Origin.Reason), x.notify)
+	guard.Window.Resources, guard.Window.Wide = x.current.Scopes, true
+	x.window, err = guard.Begin(ctx)
+	// Changes outside uci have never needed a window.
+	if code := client.Code(err); len(x.current.Scopes) == 0 &&
+		(errors.Is(err, client.ErrOnlyUCI) || code == "confirm_unavailable" || code == "insufficient_scope") {
+		x.pass.warn("the changes are not guarded: %v", err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	armed, _ := x.window.Window()
+	x.writesLedger = slices.Contains(armed.Covers, touched.Ledger)
+	x.link.Before.window, x.link.After.window = armed.Token, armed.Token
+	return nil
+}
+
+// change does all that comes before the ack.
+func (x *execution) change(ctx context.Context) error {
+	if x.window != nil {
+		var stop func()
+		ctx, stop = x.window.Within(ctx)
+		defer stop()
+	}
+	if len(x.current.Software.Install) > 0 {
+		if err := x.install(ctx); err != nil {
+			return err
+		}
+	}
+	if err := x.write(ctx, x.link.Before, x.current.Transaction, x.current.Entries); err != nil {
+		return err
+	}
+	if !x.hasChanges() && !x.wrote {
+		return nil
+	}
+	if x.window != nil {
+		if err := x.window.Prove(ctx); err != nil {
+			return err
+		}
+	}
+	if err := x.verify(ctx); err != nil {
+		return err
+	}
+	return x.checks.Run(ctx, x.notify)
+}
+
+// write sends edits, with the ledger that is true after them.
+func (x *execution) write(ctx context.Context, to *Router, t transact.Transaction, entries map[string]plan.Entry) error {
+	books, digest := x.pass.books, x.pass.Manifest.Digest
+	if x.writesLedger && (t.Edits() > 0 || !books.says(digest, entries)) {
+		t = x.withLedger(t, x.pass, entries)
+	}
+	if t.Edits()+len(t.Ledgers) > 0 {
+		result, err := to.transact(ctx, t)
+		x.wrote = x.wrote || t.Edits() > 0 && !wroteNothing(err)
+		if client.Code(err) == "precondition_failed" {
+			return fmt.Errorf("the router has changed since the plan; plan again: %w", err)
+		}
+		if err != nil {
+			return err
+		}
+		for _, warning := range result.Warnings {
+			x.pass.warn("%s", warning)
+		}
+	}
+	x.entries = entries
+	if t.Ledgers != nil {
+		books.noteWritten(digest, entries)
+	}
+	return nil
+}
+
+// replan reads the router, and plans with the entries so far.
+func (x *execution) replan(ctx context.Context, from *Router, adjust func(*plan.Input)) (*plan.Plan, error) {
+	query := plan.QueryFor(x.pass.Manifest, x.pass.binding.Secrets).With(sortedKeys(x.entries)...)
+	now, _, err := from.Read(ctx, query, "")
+	if err != nil {
+		return nil, err
+	}
+	in := x.pass.input(now, x.entries)
+	adjust(&in)
+	return x.planner.Make(in)
+}
+
+// install makes what the packages need, and installs them. It then plans again, since a package brings files and
+// sections of its own.
+func (x *execution) install(ctx context.Context) error {
+	software, prerequisites := x.current.Software, x.current.Prerequisites
+	early, err := x.replan(ctx, x.link.Before, func(in *plan.Input) { in.Only = prerequisites })
+	if err != nil {
+		return err
+	}
+	if err := x.write(ctx, x.link.Before, early.Transaction, early.Entries); err != nil {
+		return err
+	}
+	for _, name := range software.First {
+		x.pass.warn("package %s is removed before the ack, so a rollback does not bring it back", name)
+		if err := x.step("removing", name, func() error { return x.link.Before.uninstall(ctx, name) }); err != nil {
+			return err
+		}
+	}
+	for _, wanted := range software.Install {
+		if err := x.step("installing", wanted.Name, func() error { return x.link.Before.install(ctx, wanted) }); err != nil {
+			return err
+		}
+	}
+	changed := slices.DeleteFunc(x.pass.Changed(), func(id string) bool { return !prerequisites[id] })
+	next, err := x.replan(ctx, x.link.Before, func(in *plan.Input) { in.Changed = changed })
+	if err == nil {
+		x.current = next
+	}
+	return err
+}
+
+// step is one call to the package manager.
+func (x *execution) step(verb, name string, call func() error) error {
+	x.notify(verb + " " + name)
+	err := call()
+	x.wrote = x.wrote || !wroteNothing(err)
+	if err != nil {
+		x.pass.FailedSteps = append(x.pass.FailedSteps, "Package["+name+"]")
+		return fmt.Errorf("Package[%s]: %w", name, err)
+	}
+	return nil
+}
+
+// verify reads the router after the reload. Only then are the digests of new secrets known, for the ledger.
+func (x *execution) verify(ctx context.Context) error {
+	if len(x.current.Transaction.Services) > 0 {
+		if err := pause(ctx, serviceGrace); err != nil {
+			return err
+		}
+	}
+	x.notify("verifying")
+	left, err := x.replan(ctx, x.link.After, func(in *plan.Input) { in.JustWritten = true })
+	if err != nil {
+		return fmt.Errorf("the changes cannot be verified: %w", err)
+	}
+	var differing []string
+	for _, a := range left.Actions {
+		if !a.AfterAck {
+			differing = append(differing, describe(a))
+		}
+	}
+	if differing != nil {
+		return fmt.Errorf("after the reload, these are not as planned: %s", strings.Join(differing, "; "))
+	}
+	return x.write(ctx, x.link.After, transact.Transaction{}, left.Entries)
+}
+
+// describe names the fields of an action, and gives no value.
+func describe(a plan.Action) string {
+	var names []string
+	for _, f := range a.Fields {
+		names = append(names, f.Field)
+	}
+	if a.Action != plan.Update || names == nil {
+		return a.Resource
+	}
+	return a.Resource + ": " + strings.Join(names, ", ")
+}
+
+// conclude acks, or after a failure rolls back. Its ending has no error if the changes stand.
+func (x *execution) conclude(ctx context.Context, failure error) ending {
+	if x.window == nil {
+		if x.wrote && failure != nil {
+			return ending{Partial, errors.Join(failure, x.pass.remember(ctx, x.entries)), true}
+		}
+		return ending{outcome: Failed, err: failure}
+	}
+	var o client.Outcome
+	if failure == nil {
+		o = x.window.Ack(ctx)
+	} else {
+		o = x.window.Rollback(context.WithoutCancel(ctx), failure)
+	}
+	if len(o.Window.Removing) > 0 {
+		x.pass.warn("the router is still trying to remove %s", strings.Join(o.Window.Removing, ", "))
+	}
+	switch why := withAdvice(o.Why); {
+	case o.Kept() && failure == nil:
+		return ending{}
+	case o.Kept():
+		return ending{Partial, fmt.Errorf("%w\nSomeone else has acked the window, so the changes stand", failure), true}
+	case o.Unknown != nil:
+		x.pass.Status.Unseen = Failed
+		return ending{Failed, fmt.Errorf("%w\nThe router has not said how the window ended; "+
+			"without an ack it rolls back by itself: %w", why, o.Unknown), x.wrote}
+	case o.Window.Phase == client.RolledBackReloadFailed:
+		return ending{RolledBack, fmt.Errorf("%w\nThe files are back, but a reload failed; check the router: %s",
+			why, o.Window.Error), true}
+	case !x.wrote:
+		return ending{outcome: Failed, err: why}
+	default:
+		return ending{RolledBack, why, true}
+	}
+}
+
+// afterAck goes on after a failure, since its steps do not need each other.
+func (x *execution) afterAck(ctx context.Context) error {
+	router, software := x.link.After, x.current.Software
+	if len(software.Upgrade)+len(software.Uninstall)+x.current.AfterAck.Edits() == 0 {
+		return nil
+	}
+	var errs []error
+	for _, wanted := range software.Upgrade {
+		errs = append(errs, x.step("upgrading", wanted.Name, func() error { return router.install(ctx, wanted) }))
+	}
+	for _, name := range software.Uninstall {
+		errs = append(errs, x.step("removing", name, func() error { return router.uninstall(ctx, name) }))
+	}
+	if x.current.AfterAck.Edits() > 0 {
+		_, err := router.transact(ctx, x.current.AfterAck)
+		errs = append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return x.checks.Run(ctx, x.notify)
+}

@@ -1,0 +1,190 @@
+// Package rollout is the only part of a fleet that talks to routers. For each host it goes:
+//
+//	read -> plan -> dry run -> arm -> one transaction -> reload -> read again -> ack
+//
+// It must not know how documents are spelled, nor how a plan is shown.
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/uapi/uapi/internal/transact"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
+	"github.com/uapi/uapi/pravo/internal/fleet/plan"
+	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
+	"github.com/uapi/uapi/pravo/state"
+)
+
+// readers is high, as an offline router holds one for as long as it takes to give up.
+const readers = 64
+
+// A Fleet is a repository with its routers and their states.
+type Fleet struct {
+	Resolver *resolve.Resolver
+	Commit   string
+	Dirty    bool
+	// History is that of the Commit, or nil.
+	History  History
+	Bindings map[string]*model.Binding
+	// Dir and Env are where a binding's checks run.
+	Dir       string
+	Env       []string
+	OpenState func(ctx context.Context, host string) (*state.State, error)
+	Origin    state.Origin
+
+	// TakeOver accepts a router that is another host's or another fleet's, and AllowOlder one that is ahead.
+	TakeOver, AllowOlder bool
+	// Thorough plans even a host of which neither side has changed, so that its Plan is never nil.
+	Thorough bool
+	// Progress, unless nil, is told of each step, or with an outcome of a host's end, from many goroutines.
+	Progress func(host, step string, outcome Outcome)
+
+	planner plan.Planner
+}
+
+// An Outcome is where a pass has left a host. Package fleet describes each.
+type Outcome string
+
+// The outcomes.
+const (
+	Converged  Outcome = "converged"
+	Planned    Outcome = "planned"
+	Applied    Outcome = "applied"
+	Applying   Outcome = "applying"
+	Partial    Outcome = "partial"
+	RolledBack Outcome = "rolled_back"
+	Failed     Outcome = "failed"
+	Skipped    Outcome = "skipped"
+	Held       Outcome = "held"
+	Offline    Outcome = "offline"
+	Unbound    Outcome = "unbound"
+)
+
+// A Pass is one host on its way from manifest to outcome.
+type Pass struct {
+	Manifest *resolve.Manifest
+	Outcome  Outcome
+	// Error and Warnings hold no secret.
+	Error    string
+	Warnings []string
+	// Plan is nil if there is none, or if neither side has changed since one was empty.
+	Plan *plan.Plan
+	// Rehearsal is the router's word on a plan that has changes. Unchecked means that it has given none.
+	Rehearsal transact.Result
+	Unchecked bool
+	// FailedSteps are the resources whose own request has failed.
+	FailedSteps []string
+	// Run names the rollout that has begun on the host.
+	Run string
+	// Status is nil if the host's state could not be read.
+	Status *Status
+
+	binding *model.Binding
+	state   *state.State
+	books   *books
+}
+
+// Host is the name of the pass's host.
+func (p *Pass) Host() string { return p.Manifest.Host.Name }
+
+// Changed lists the resources that the plan acts on.
+func (p *Pass) Changed() []string {
+	ids := []string{}
+	if p.Plan != nil {
+		for _, a := range p.Plan.Actions {
+			ids = append(ids, a.Resource)
+		}
+	}
+	return ids
+}
+
+func (p *Pass) fail(outcome Outcome, err error) {
+	p.Outcome, p.Error = outcome, p.scrub(err.Error())
+}
+
+func (p *Pass) warn(format string, args ...any) {
+	if warning := p.scrub(fmt.Sprintf(format, args...)); !slices.Contains(p.Warnings, warning) {
+		p.Warnings = append(p.Warnings, warning)
+	}
+}
+
+// scrub is for text from a router or a check, which may quote what it was given.
+func (p *Pass) scrub(text string) string {
+	for _, name := range p.Manifest.SecretNames() {
+		if value := p.binding.Secrets[name]; value != "" {
+			text = strings.ReplaceAll(text, value, plan.Sensitive)
+		}
+	}
+	return text
+}
+
+func (f *Fleet) tell(p *Pass, step string) {
+	if f.Progress != nil {
+		f.Progress(p.Host(), step, "")
+	}
+}
+
+func (f *Fleet) tellEnd(p *Pass) {
+	if f.Progress != nil {
+		f.Progress(p.Host(), "", p.Outcome)
+	}
+}
+
+// Each runs do for 0 to n-1, as many at once as routers are read.
+func Each(n int, do func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(readers)
+	for i := range n {
+		group.Go(func() error {
+			do(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+}
+
+// Plan resolves every host before it asks any router. A host's own failure is in its pass.
+func (f *Fleet) Plan(ctx context.Context, hosts []*model.Host) ([]*Pass, error) {
+	manifests, err := f.Resolver.Resolve(hosts...)
+	if err != nil {
+		return nil, err
+	}
+	shared := f.sharedEndpoints()
+	passes := make([]*Pass, len(hosts))
+	Each(len(hosts), func(i int) {
+		p := &Pass{Manifest: manifests[i], binding: f.Bindings[hosts[i].Name], Outcome: Unbound}
+		passes[i] = p
+		if p.binding == nil {
+			return
+		}
+		f.tell(p, "observing")
+		err := shared[p.Host()]
+		if err == nil {
+			err = f.planHost(ctx, p)
+		}
+		if err != nil {
+			p.failToLook(ctx, err)
+		}
+		f.tellEnd(p)
+	})
+	return passes, context.Cause(ctx)
+}
+
+func (p *Pass) failToLook(ctx context.Context, err error) {
+	p.Plan = nil
+	if _, silent := errors.AsType[*unreachable](err); silent {
+		p.fail(Offline, err)
+	} else {
+		p.fail(Failed, err)
+	}
+	if p.Status != nil && p.Status.Unseen != p.Outcome && ctx.Err() == nil {
+		p.Status.Unseen = p.Outcome
+		_ = p.Status.saveUnlessChanged(ctx, p.state) // the pass has failed already
+	}
+}

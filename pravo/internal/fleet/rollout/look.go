@@ -1,0 +1,179 @@
+package rollout
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/uapi/uapi/internal/release"
+	"github.com/uapi/uapi/internal/transact"
+	"github.com/uapi/uapi/pravo/internal/fleet/plan"
+	"github.com/uapi/uapi/pravo/state"
+)
+
+// lookEvery bounds how often a look that finds nothing new is written down.
+const lookEvery = time.Hour
+
+// planHost writes nothing to the router, except that it rolls back the window of a run that was killed.
+func (f *Fleet) planHost(ctx context.Context, p *Pass) (err error) {
+	if p.state, err = f.OpenState(ctx, p.Host()); err != nil {
+		return err
+	}
+	if p.Status, err = ReadStatus(ctx, p.state, p.Host()); err != nil {
+		return err
+	}
+	router, err := f.Connect(p.binding, p.binding.Endpoint)
+	if err != nil {
+		return err
+	}
+	defer router.Close()
+
+	before := *p.Status
+	if err := f.look(ctx, p, router, f.Thorough); err != nil {
+		return err
+	}
+	if p.Outcome == Planned {
+		if err := p.rehearse(ctx, router); err != nil {
+			return err
+		}
+	}
+	if p.Status.saysTheSame(&before) && time.Since(before.CheckedAt) < lookEvery {
+		return nil
+	}
+	p.Status.CheckedAt = state.Now()
+	return p.Status.saveUnlessChanged(ctx, p.state)
+}
+
+// instructions sums up all but the router that decides a plan. The router's tag covers the secrets that it compares.
+func (f *Fleet) instructions(p *Pass) string {
+	sum := sha256.New()
+	fmt.Fprintln(sum, release.Version, f.Resolver.Name, p.Host(), p.Manifest.Digest, p.binding.Endpoint)
+	for _, name := range p.Manifest.SecretNames() {
+		fmt.Fprintln(sum, plan.Version(p.binding.Token, p.binding.Secrets[name]))
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// look reads the router and plans. It leaves the pass Converged or Planned, and its status up to date but unsaved.
+func (f *Fleet) look(ctx context.Context, p *Pass, router *Router, thorough bool) error {
+	instructions, known := f.instructions(p), ""
+	if p.Status.Instructions == instructions && !thorough {
+		known = p.Status.Tag
+	}
+	query := plan.QueryFor(p.Manifest, p.binding.Secrets)
+	now, tag, err := f.readSettled(ctx, p, router, query, known)
+	if err != nil {
+		return err
+	}
+	p.Outcome, p.Plan, p.Status.Unseen = Converged, nil, ""
+	if now == nil {
+		for _, warning := range p.Status.Warnings {
+			p.warn("%s", warning)
+		}
+		return nil
+	}
+
+	remembered, err := readMemory(ctx, p.state)
+	if err != nil {
+		return err
+	}
+	if p.books, err = f.openBooks(p, now, remembered); err != nil {
+		return err
+	}
+	// The router has read what its own ledger names, and knows nothing of one that the host keeps.
+	if wider := query.With(sortedKeys(p.books.entries)...); p.books.local && wider.Size() > query.Size() {
+		if now, _, err = router.Read(ctx, wider, ""); err != nil {
+			return err
+		}
+		tag = ""
+	}
+	if p.Plan, err = f.planner.Make(p.input(now, p.books.entries)); err != nil {
+		return err
+	}
+	for _, warning := range p.Plan.Warnings {
+		p.warn("%s", warning)
+	}
+
+	p.noteLook(now)
+	if len(p.Plan.Actions) > 0 {
+		p.Outcome = Planned
+	} else if now.Window == nil {
+		p.Status.Instructions, p.Status.Tag, p.Status.Warnings = instructions, tag, p.Plan.Warnings
+	}
+	return nil
+}
+
+func (p *Pass) input(now *transact.State, entries map[string]plan.Entry) plan.Input {
+	return plan.Input{
+		Manifest: p.Manifest, Router: now, Entries: entries, Foreign: p.books.foreign,
+		Secrets: p.binding.Secrets, Contents: p.books.contents,
+	}
+}
+
+func (p *Pass) noteLook(now *transact.State) {
+	s := p.Status
+	s.Instructions, s.Tag, s.Warnings = "", "", nil
+	s.Facts, s.FactsAt = now.Facts, state.Now()
+	s.Undone = slices.Contains(p.books.held, p.Manifest.Digest)
+	s.Unrecorded = !p.books.says(p.Manifest.Digest, p.Plan.Entries)
+	s.Undeclared = nil
+	for _, stray := range p.Plan.Strays {
+		if stray.Baseline && !stray.Found && !slices.Contains(s.Undeclared, stray.Resource) {
+			s.Undeclared = append(s.Undeclared, stray.Resource)
+		}
+	}
+	s.Drift = p.Changed()
+	for _, id := range s.Undeclared {
+		if !slices.Contains(s.Drift, id) {
+			s.Drift = append(s.Drift, id)
+		}
+	}
+}
+
+// wayIn is the services through which the API is reached.
+var wayIn = []string{"firewall", "network", "uapi"}
+
+// rehearse fails the plan if the router would refuse it.
+func (p *Pass) rehearse(ctx context.Context, router *Router) error {
+	t := p.Plan.Transaction
+	if t.Edits() == 0 {
+		return nil
+	}
+	result, err := router.rehearse(ctx, t)
+	switch {
+	case err == nil:
+		p.Rehearsal = withUnforeseeable(result, t)
+		for _, warning := range result.Warnings {
+			p.warn("%s", warning)
+		}
+		return nil
+	case mayNotWrite(err):
+		p.Rehearsal.Reason = fmt.Sprintf("the plan is unchecked, as the router makes no dry run for this token now: %v", err)
+	case wroteNothing(err) && len(p.Plan.Software.Install) > 0:
+		p.Rehearsal.Reason = fmt.Sprintf("the plan is unchecked until its packages are installed: %v", err)
+	default:
+		return fmt.Errorf("the router refuses the plan: %w", err)
+	}
+	p.Unchecked, p.Rehearsal.Verdict, p.Rehearsal.Reason = true, "unknown", p.scrub(p.Rehearsal.Reason)
+	return nil
+}
+
+// withUnforeseeable keeps a dry run, which judges uci, from vouching for what is done to a service.
+func withUnforeseeable(result transact.Result, t transact.Transaction) transact.Result {
+	var services []string
+	for _, e := range t.Services {
+		services = append(services, e.Name)
+	}
+	for _, e := range t.Files {
+		services = append(services, e.Service)
+	}
+	for _, name := range services {
+		if result.Verdict == "safe" && slices.Contains(wayIn, name) {
+			result.Verdict, result.Reason = "unknown", "it acts on the service "+name+", which no dry run can judge"
+		}
+	}
+	return result
+}

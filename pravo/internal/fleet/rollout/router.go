@@ -1,0 +1,151 @@
+package rollout
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/uapi/uapi/internal/transact"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
+	"github.com/uapi/uapi/pravo/internal/fleet/plan"
+	"github.com/uapi/uapi/uapi/client"
+)
+
+// A Router is one daemon at one address.
+type Router struct {
+	*client.Client
+	// window is the token of the one that writes must join, or "".
+	window string
+}
+
+// Connect does not contact the router. No variable stands in for what a binding leaves out.
+func (f *Fleet) Connect(b *model.Binding, endpoint string) (*Router, error) {
+	if err := b.Check(); err != nil {
+		return nil, err
+	}
+	settings := client.Settings{
+		Endpoint: endpoint, Token: b.Token, Fingerprint: b.Fingerprint, CACert: b.CACert, Insecure: &b.Insecure,
+	}
+	if ca := b.CACert; ca != "" && !strings.Contains(ca, "-----BEGIN") && !filepath.IsAbs(ca) {
+		settings.CACert = filepath.Join(f.Dir, ca)
+	}
+	config, err := settings.Config(func(string) string { return "" })
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.New(config)
+	return &Router{Client: c}, err
+}
+
+// An unreachable is a read that got no answer, as opposed to a refusal or another router's.
+type unreachable struct{ error }
+
+func (u *unreachable) Unwrap() error { return u.error }
+
+func markUnreachable(err error) error {
+	_, refused := errors.AsType[*client.Error](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if refused || untrusted || errors.Is(err, client.ErrWrongCertificate) || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return &unreachable{err}
+}
+
+// Read returns what the router holds, and a tag for that. It returns no state if the tag is still the known one.
+func (r *Router) Read(ctx context.Context, q transact.Query, known string) (*transact.State, string, error) {
+	body, err := json.Marshal(q)
+	if err != nil {
+		return nil, "", err
+	}
+	request := client.Request{Method: http.MethodPost, Path: "/state", Body: body}
+	if known != "" {
+		request.Header = http.Header{"If-None-Match": {known}}
+	}
+	resp, err := r.Do(ctx, request)
+	if err != nil {
+		return nil, "", markUnreachable(err)
+	}
+	if resp.Status == http.StatusNotModified {
+		return nil, known, nil
+	}
+	now := new(transact.State)
+	// An answer that lacks everything must not read as a router that has nothing.
+	if err := json.Unmarshal(resp.Body, now); err != nil || now.Facts.ID == "" {
+		return nil, "", errors.New("the answer is not uapi's; check the endpoint's port and path")
+	}
+	return now, resp.Header.Get("ETag"), nil
+}
+
+// rehearse asks what a transaction would do.
+func (r *Router) rehearse(ctx context.Context, t transact.Transaction) (transact.Result, error) {
+	return r.send(ctx, "/transaction?dry_run=1", t)
+}
+
+func (r *Router) transact(ctx context.Context, t transact.Transaction) (transact.Result, error) {
+	return r.send(ctx, "/transaction", t)
+}
+
+func (r *Router) send(ctx context.Context, path string, t transact.Transaction) (result transact.Result, _ error) {
+	body, err := json.Marshal(t)
+	if err != nil {
+		return result, err
+	}
+	if len(body) > transact.MaxBody {
+		return result, fmt.Errorf("the changes take more than %d MiB; apply them in several steps", transact.MaxBody>>20)
+	}
+	resp, err := r.write(ctx, http.MethodPost, path, body)
+	if err != nil {
+		return result, err
+	}
+	return result, json.Unmarshal(resp.Body, &result)
+}
+
+func (r *Router) write(ctx context.Context, method, path string, body []byte) (*client.Response, error) {
+	request := client.Request{Method: method, Path: path, Body: body}
+	if r.window != "" {
+		request.Header = http.Header{"X-Confirm-Token": {r.window}}
+	}
+	return r.Do(ctx, request)
+}
+
+func (r *Router) install(ctx context.Context, wanted plan.Versioned) error {
+	path := "/packages/installed"
+	if wanted.Version != "" {
+		path += "?version=" + url.QueryEscape(wanted.Version)
+	}
+	_, err := r.write(ctx, http.MethodPost, path, []byte(`{"name":`+model.Quote(wanted.Name)+"}"))
+	return err
+}
+
+func (r *Router) uninstall(ctx context.Context, name string) error {
+	_, err := r.write(ctx, http.MethodDelete, "/packages/installed/"+url.PathEscape(name), nil)
+	if client.Code(err) == "not_found" {
+		return nil
+	}
+	return err
+}
+
+// mayNotWrite is true of a refusal that is about the token or another's window, and not about the edits.
+func mayNotWrite(err error) bool {
+	refusal, refused := errors.AsType[*client.Error](err)
+	return refused && (refusal.Code == "insufficient_scope" || refusal.Status == http.StatusLocked ||
+		strings.HasPrefix(refusal.Code, "confirm_"))
+}
+
+// wroteNothing is true of a refusal that has left the router as it was.
+func wroteNothing(err error) bool {
+	refusal, refused := errors.AsType[*client.Error](err)
+	if !refused || refusal.Code == "" || refusal.Status >= http.StatusInternalServerError {
+		return false
+	}
+	var detail struct {
+		Partial bool `json:"partial"`
+	}
+	return json.Unmarshal([]byte(refusal.Body), &detail) == nil && !detail.Partial
+}
