@@ -6,6 +6,9 @@ const (
 	MaxSections = 20_000
 )
 
+// PartlyWritten ends the message of a refusal that came after some edits were made.
+const PartlyWritten = ". Earlier edits of the transaction stand, until their confirm window is rolled back"
+
 // A Transaction is all the edits of one router. Only their final result is validated.
 type Transaction struct {
 	// Expect has some of State.Hashes. If one has changed, nothing is written.

@@ -42,6 +42,9 @@ func probes(c *rig.Caller) (all []probe, public []string) {
 				p.body, p.needs = `{"resources":["dhcp"]}`, []string{"uapi:confirm" + verb}
 			case pattern == "/batch":
 				p.body, p.needs = `{"operations":[{"method":"DELETE","path":"/dhcp/hosts/x"}]}`, []string{"dhcp:hosts:rw"}
+			case pattern == "/transaction":
+				p.body, p.needs = `{"sections":[{"package":"dhcp","id":"x","create":true,"type":"host"}]}`, []string{"dhcp:hosts:rw"}
+			case pattern == "/state": // it refuses nothing, and gives only what the token may read
 			case pattern != "/auth/whoami" && pattern != "/auth/salt":
 				c.Router.T.Errorf("%s %s names no scope", method, pattern)
 			}

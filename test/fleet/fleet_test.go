@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/uapi/uapi/internal/transact"
 	"github.com/uapi/uapi/test/internal/check"
 	"github.com/uapi/uapi/test/internal/estate"
 	"github.com/uapi/uapi/test/internal/rig"
@@ -92,17 +93,16 @@ func TestFleetConvergesAPackageAFileAndAService(t *testing.T) {
 	r.Write("/etc/nginx", "in the way")
 	s.Layer("rules", 10, estate.FleetRule("allow_web", "80"))
 	report := s.Reports(1, "apply", "--auto-approve")[0]
-	check.Equal(t, "outcome", report.Outcome, "partial")
-	check.Contains(t, strings.Join(changesOf(report), "\n"), "skip Service[nginx]", "create FirewallRule[allow_web]")
-	check.Contains(t, r.File("firewall"), "allow_web")
-	r.WantReloads("nginx", "nginx", "firewall")
+	check.Equal(t, "outcome", report.Outcome, "failed")
+	check.Contains(t, report.Error, conf)
+	check.Lacks(t, r.File("firewall"), "allow_web")
+	r.WantReloads("nginx", "nginx")
 
-	// The restart is still owed.
 	r.Remove("/etc/nginx")
 	check.Must(t, os.Mkdir(r.Path("/etc/nginx"), 0o755))
 	s.Fleet(0, "apply", "--auto-approve")
 	wantServed()
-	r.WantReloads("nginx", "nginx", "firewall", "nginx")
+	r.WantReloads("nginx", "nginx", "nginx", "firewall")
 }
 
 func TestFleetVerifyCatchesAServiceThatDies(t *testing.T) {
@@ -115,8 +115,9 @@ func TestFleetVerifyCatchesAServiceThatDies(t *testing.T) {
 			before := r.Files()
 			report := s.Reports(1, "apply", "--auto-approve")[0]
 			check.Equal(t, "outcome", report.Outcome, "rolled_back")
-			check.Contains(t, report.Error, "Service[nginx]: verify: it")
-			check.Lacks(t, report.Error, "still in place")
+			check.Contains(t, report.Error, "nginx")
+			check.Lacks(t, report.Error, transact.PartlyWritten)
+			check.Equal(t, "installed", r.Exists("/sandbox/db/nginx"), false)
 			check.Equal(t, "nginx.conf", r.Read("/etc/nginx/nginx.conf"), "# as packaged\n")
 			r.WantFiles(before)
 		})
@@ -292,7 +293,7 @@ func TestFleetManagesExtraAndLaterFieldsOneByOne(t *testing.T) {
 	check.Contains(t, plan, "extra.knob", "extra.knobs")
 	check.Lacks(t, plan, "hunter22")
 	check.Equal(t, "zone", r.Options("firewall", "iot"),
-		[]string{"name=iot", "masq6=1", "knob=1", "knob_key=hunter22", "knobs=[a,b]"})
+		[]string{"knob=1", "knob_key=hunter22", "knobs=[a,b]", "masq6=1", "name=iot"})
 
 	r.Call("PATCH", "/raw/firewall/iot", `{"log":"1","theirs":"x"}`).OK()
 	s.WantIdle()

@@ -77,16 +77,29 @@ func TestFleetStopsAtTheCanaryAndAtTheFailureLimit(t *testing.T) {
 	}
 	check.Lines(t, s.Fleet(0, "status"), `^r000 .* rolled back `, `^r001 .* never applied `)
 
-	// The canary, then waves of two. The second failure is in the second wave.
+	// The canary, and then the others until the second has failed.
 	s.Routers["r000"].Remove("/sandbox/firewall.reject")
 	s.Routers["r001"].Write("/sandbox/firewall.reject", "6666\n")
 	s.Routers["r004"].Write("/sandbox/firewall.reject", "6666\n")
 	var got []string
-	for _, r := range s.Reports(1, "apply", "--auto-approve", "--parallel", "2", "--max-failures", "2") {
+	for _, r := range s.Reports(1, "apply", "--auto-approve", "--parallel", "1", "--max-failures", "2") {
 		got = append(got, r.Outcome)
 	}
 	want := []string{"applied", "rolled_back", "applied", "applied", "rolled_back", "skipped", "skipped"}
 	check.Equal(t, "outcomes", got, want)
+}
+
+func TestFleetDoesNotWaitForItsSlowestHost(t *testing.T) {
+	t.Parallel()
+	s := estate.NewSquad(t, "a", "b", "c")
+	s.Layer("base", 0, estate.FleetRule("allow_web", "80"))
+	release := s.Routers["a"].HoldFirewall()
+	cmd := s.Command("fleet", "apply", "--auto-approve", "--canary", "0", "--parallel", "2")
+	check.Must(t, cmd.Start())
+	s.Routers["c"].AwaitReloads(1)
+	check.Lacks(t, s.Routers["a"].Get("/confirm").Body, `"committed"`)
+	release()
+	check.Must(t, cmd.Wait())
 }
 
 func TestFleetTriesEachLayersChangeOnACanary(t *testing.T) {

@@ -184,7 +184,7 @@ func partlyWritten(err error, earlier bool) error {
 	p := problem.From(err)
 	if earlier && !p.Partial {
 		p.Partial, p.RetryAfter = true, 0
-		p.Message += ". Earlier edits of the transaction stand, until their confirm window is rolled back"
+		p.Message += transact.PartlyWritten
 	}
 	return p
 }

@@ -275,6 +275,9 @@ func (x *execution) conclude(ctx context.Context, failure error) ending {
 	if len(o.Window.Removing) > 0 {
 		x.pass.warn("the router is still trying to remove %s", strings.Join(o.Window.Removing, ", "))
 	}
+	if refusal, ok := errors.AsType[*client.Error](o.Why); ok && o.Window.Closed() {
+		refusal.Message = strings.TrimSuffix(refusal.Message, transact.PartlyWritten)
+	}
 	switch why := withAdvice(o.Why); {
 	case o.Kept() && failure == nil:
 		return ending{}

@@ -63,9 +63,12 @@ func (f *Fleet) isBehind(h Head) bool {
 }
 
 func sharesResource(p *Pass, l ledger) bool {
-	return slices.ContainsFunc(p.Manifest.Resources, func(r *resolve.Resource) bool {
-		return l.entries[r.Object].Resource == r.ID
-	})
+	for _, e := range l.entries {
+		if p.Manifest.ByID[e.Resource] != nil {
+			return true
+		}
+	}
+	return false
 }
 
 func objectsOf(m *resolve.Manifest) map[string]bool {
