@@ -92,7 +92,7 @@ func TestTransactionValidatesOnlyItsResult(t *testing.T) {
 
 	r.Call("POST", "/transaction", swap).OK()
 	check.Equal(t, "a", r.Options("dhcp", "a"), []string{"ip=192.168.1.12", "name=a"})
-	r.WantReloads("dnsmasq", "dnsmasq")
+	r.WantReloads("dnsmasq", "odhcpd", "dnsmasq", "odhcpd")
 }
 
 func TestTransactionRefusesWhatHasMovedSinceItsRead(t *testing.T) {
