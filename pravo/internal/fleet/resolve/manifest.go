@@ -8,10 +8,8 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/uapi/uapi/pravo/graph"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 )
 
@@ -37,18 +35,25 @@ type Manifest struct {
 	// Digest is the same for equal instructions, whatever host or files they come from.
 	Digest string
 
+	// ByID has the Resources again.
 	ByID map[string]*Resource
 }
 
-// Resolve returns the manifests of some hosts. With a fault anywhere in the repository, or in one of them, it is an *Error.
+// tooManyFaults ends a resolve in which every host fails alike.
+const tooManyFaults = 100 * model.MaxFaults
+
+// Resolve returns the manifests of some hosts. With a fault anywhere in the repository, or in one of them, the
+// error is a *model.Error, and the last manifests may be nil.
 func (r *Resolver) Resolve(hosts ...*model.Host) ([]*Manifest, error) {
-	all, found := make([]*Manifest, len(hosts)), slices.Clone(r.Faults)
+	all := make([]*Manifest, len(hosts))
+	faults := slices.Clone(r.Faults)
 	for i, h := range hosts {
-		if all[i] = r.resolve(h, &found); len(found) > 100*model.MaxFaults {
+		all[i] = r.resolve(h, &faults)
+		if len(faults) > tooManyFaults {
 			break
 		}
 	}
-	return all, found.Err()
+	return all, faults.Err()
 }
 
 func (r *Resolver) resolve(h *model.Host, faults *model.Faults) *Manifest {
@@ -64,16 +69,23 @@ func (r *Resolver) resolve(h *model.Host, faults *model.Faults) *Manifest {
 			docs[d.ID] = append(docs[d.ID], d)
 		}
 	}
-	m := &Manifest{Host: h, ByID: make(map[string]*Resource, len(docs))}
 	slices.Sort(exclusive)
-	m.Exclusive = slices.Compact(exclusive)
+
+	m := &Manifest{Host: h, Exclusive: slices.Compact(exclusive), ByID: make(map[string]*Resource, len(docs))}
 	for _, id := range slices.Sorted(maps.Keys(docs)) {
 		if resource := r.mergeOnce(docs[id], faults); resource != nil {
-			m.Resources, m.ByID[id] = append(m.Resources, resource), resource
+			m.Resources = append(m.Resources, resource)
+			m.ByID[id] = resource
 		}
 	}
 	m.check(faults)
-	m.arrange(faults)
+	m.Order = m.arrange(faults)
+	m.Digest = m.digest()
+	return m
+}
+
+// digest is kept in ledgers and states, so what it takes must not change.
+func (m *Manifest) digest() string {
 	sum := sha256.New()
 	for _, resource := range m.Resources {
 		_, _ = io.WriteString(sum, resource.Canonical) // a hash takes all
@@ -84,8 +96,7 @@ func (r *Resolver) resolve(h *model.Host, faults *model.Faults) *Manifest {
 	if m.Exclusive != nil {
 		fmt.Fprintln(sum, "exclusive", m.Exclusive)
 	}
-	m.Digest = fmt.Sprintf("sha256:%x", sum.Sum(nil))
-	return m
+	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
 }
 
 // mergeOnce shares the work, and the memory, between hosts that have the same documents.
@@ -109,48 +120,16 @@ func (r *Resolver) mergeOnce(docs []*model.Document, faults *model.Faults) *Reso
 // Resource returns nil if the manifest has none with the ID.
 func (m *Manifest) Resource(id string) *Resource { return m.ByID[id] }
 
-func (m *Manifest) graph() graph.Graph[*Resource] {
-	return graph.Graph[*Resource]{Nodes: m.Resources, Deps: func(r *Resource) (deps []*Resource) {
-		for _, e := range r.Edges {
-			deps = append(deps, m.ByID[e.To])
-		}
-		return deps
-	}}
-}
-
-func (m *Manifest) check(faults *model.Faults) {
-	objects := make(map[string]*Resource, len(m.Resources))
-	for _, r := range m.Resources {
-		for _, e := range r.Edges {
-			if m.ByID[e.To] == nil {
-				faults.Add(e.At, "%s: %s names %s, which host %s does not have%s", r.ID, e.Relation, e.To, m.Host.Name, model.Suggest(e.To, slices.Collect(maps.Keys(m.ByID))))
-			}
-		}
-		object := r.identity()
-		if other := objects[object]; other != nil {
-			faults.Add(r.Docs[0].At, "%s and %s (%s) are both %s; to merge them, give them one name", r.ID, other.ID, other.Docs[0].At, object)
-		}
-		objects[object] = r
-	}
-	if cycle := m.graph().Cycle(); cycle != nil {
-		var members []string
-		for _, r := range cycle {
-			members = append(members, fmt.Sprintf("%s (%s)", r.ID, r.Edges[0].At))
-		}
-		faults.Add(cycle[0].Edges[0].At, "dependency cycle between %s", strings.Join(slices.Sorted(slices.Values(members)), ", "))
-	}
-}
-
 // arrange puts first the sections that an order of their kind lists, and then those that one of their package
 // does. The rest follow by the layer that first has them, a higher one first, since the first rule that matches
 // wins; and then by name.
-func (m *Manifest) arrange(faults *model.Faults) {
-	m.Order = map[string][]string{}
+func (m *Manifest) arrange(faults *model.Faults) map[string][]string {
+	sequences := map[string][]string{}
 	placed := map[*Resource]bool{}
 	place := func(r *Resource) {
 		if r != nil && r.Kind.Class == model.Section && r.Kind.Resource.Ordered && !placed[r] && !r.Absent() {
 			placed[r] = true
-			m.Order[r.Kind.Name] = append(m.Order[r.Kind.Name], r.Name)
+			sequences[r.Kind.Name] = append(sequences[r.Kind.Name], r.Name)
 		}
 	}
 	for _, order := range m.OfClass(model.KindOrder) {
@@ -176,6 +155,7 @@ func (m *Manifest) arrange(faults *model.Faults) {
 	for _, r := range rest {
 		place(r)
 	}
+	return sequences
 }
 
 // OfClass returns some of the resources, sorted by ID.
