@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-git/go-git/v5/utils/diff"
 	"github.com/sergi/go-diff/diffmatchpatch"
+
+	"github.com/uapi/uapi/pravo/internal/escape"
 )
 
 // A report is made under the write lock, stored with its request, and drawn on the page. So its diffs are bounded.
@@ -53,7 +55,7 @@ func (d *differ) lines(was, next string) string {
 			lines = slices.Concat(lines[:around], []string{"..."}, lines[len(lines)-around:])
 		}
 		for _, line := range lines {
-			text.WriteString(diffSigns[part.Type] + line + "\n")
+			text.WriteString(diffSigns[part.Type] + escape.Text(line) + "\n")
 		}
 	}
 	return text.String()

@@ -81,7 +81,7 @@ func (p *program) logLoaded(spec *engine.Spec) {
 }
 
 func (p *program) warn(format string, args ...any) {
-	p.err.Printf("%s %s\n", p.err.Paint(render.Yellow, "Warning:"), fmt.Sprintf(format, args...))
+	p.err.Printf("%s %s\n", p.err.Paint(render.Yellow, "Warning:"), render.Clean(fmt.Sprintf(format, args...)))
 }
 
 // openState needs the root only to evaluate, so that a state can be mended while its providers cannot be had.

@@ -48,18 +48,14 @@ var lineColours = map[byte]string{'+': render.Green, '-': render.Red}
 
 func diff(p render.Printer, text string) {
 	for line := range strings.Lines(text) {
-		line = render.Clean(strings.TrimSuffix(line, "\n"))
-		if line[0] != ' ' {
-			line = p.Paint(lineColours[line[0]], line)
-		}
-		p.Printf("    %s\n", line)
+		p.Printf("    %s\n", p.Paint(lineColours[line[0]], strings.TrimSuffix(line, "\n")))
 	}
 }
 
 func report(p render.Printer, r env.Report, withDiffs bool) {
 	list := func(label string, paths []string) {
 		for _, name := range paths {
-			p.Printf("%s %s\n", label, render.Clean(name))
+			p.Printf("%s %s\n", label, render.Line(name))
 			if withDiffs {
 				diff(p, r.Diffs[name])
 			}
@@ -71,10 +67,10 @@ func report(p render.Printer, r env.Report, withDiffs bool) {
 
 	conflict := p.Paint(render.Red, "conflict")
 	for _, name := range r.Conflicts {
-		p.Printf("%s %s: both sides have changed it, and the source wins\n", conflict, render.Clean(name))
+		p.Printf("%s %s: both sides have changed it, and the source wins\n", conflict, render.Line(name))
 	}
 	for _, name := range r.Kept {
-		p.Printf("kept     %s: it stays as the target has it, unlike the source\n", render.Clean(name))
+		p.Printf("kept     %s: it stays as the target has it, unlike the source\n", render.Line(name))
 	}
 	if r.Note != "" {
 		p.Printf("Note: %s.\n", r.Note)
@@ -132,7 +128,7 @@ func Request(p render.Printer, r env.Request) {
 // Branches writes those of the remote.
 func Branches(p render.Printer, all map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		p.Printf("%s %s\n", short(all[name]), render.Clean(name))
+		p.Printf("%s %s\n", short(all[name]), render.Line(name))
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/uapi/uapi/pravo/engine"
+	"github.com/uapi/uapi/pravo/internal/escape"
 )
 
 // A Printer writes text, in colour or not.
@@ -31,8 +31,9 @@ const (
 	Cyan   = "36"
 )
 
-// Paint colours text.
+// Paint colours a word or a line. It escapes it as Line does, but for tabs.
 func (p Printer) Paint(colour, text string) string {
+	text = strings.ReplaceAll(Clean(text), "\n", `\n`)
 	if !p.Color || colour == "" {
 		return text
 	}
@@ -59,7 +60,7 @@ func (p Printer) Plan(plan *engine.Plan) {
 		if c.Shown() {
 			p.change(c)
 		} else if len(c.Warnings) > 0 {
-			p.Printf("%s %s: %s\n\n", p.Paint(Yellow, "Warning:"), c.Addr, Clean(strings.Join(c.Warnings, "\n")))
+			p.Printf("%s %s: %s\n\n", p.Paint(Yellow, "Warning:"), Line(c.Addr), Clean(strings.Join(c.Warnings, "\n")))
 		}
 	}
 	p.outputs(plan.Outputs)
@@ -67,7 +68,7 @@ func (p Printer) Plan(plan *engine.Plan) {
 		p.Guard(g)
 	}
 	for _, hint := range plan.Hints {
-		p.Printf("Hint: %s\n", hint)
+		p.Printf("Hint: %s\n", Clean(hint))
 	}
 	s := plan.Summary()
 	switch unread := plan.Stats.NotRead; {
@@ -129,18 +130,18 @@ func (p Printer) change(c *engine.Change) {
 		{c.Imported != nil, "imported"},
 		{c.Drifted, "changed outside pravo"},
 		{c.Tainted, "tainted, as its creation failed"},
-		{hidden != nil, "replacement forced by " + Clean(strings.Join(hidden, ", "))},
+		{hidden != nil, "replacement forced by " + strings.Join(hidden, ", ")},
 		{c.Forced, "replaced as requested"},
 		{c.Deposed > 0, "an object that it replaced will be destroyed"},
 		{c.Unguarded, "not guarded"},
 		{c.Applied, "applied already"},
 	} {
 		if note.holds {
-			p.Printf("  # (%s)\n", note.text)
+			p.Printf("  # (%s)\n", Line(note.text))
 		}
 	}
 	if symbol := actions[c.Action].marker; symbol != "" {
-		p.Printf("%*s%s %s {\n", 3-len(symbol), "", p.marker(symbol), c.Addr)
+		p.Printf("%*s%s %s {\n", 3-len(symbol), "", p.marker(symbol), Line(c.Addr))
 		p.Diff(c.Prior, c.Planned, c.Sensitive, c.RequiresReplace)
 		p.Printf("    }\n")
 	}
@@ -173,7 +174,7 @@ func (p Printer) outputs(all map[string]engine.OutputChange) {
 		if o.Action != engine.Delete {
 			value = " = " + Spell(o.Value.Value, o.Sensitive)
 		}
-		p.Printf("  %s %s%s\n", p.marker(actions[o.Action].marker), name, value)
+		p.Printf("  %s %s%s\n", p.marker(actions[o.Action].marker), Line(name), value)
 	}
 	p.Printf("\n")
 }
@@ -182,36 +183,36 @@ func (p Printer) outputs(all map[string]engine.OutputChange) {
 func (p Printer) Guard(g engine.Preview) {
 	p.Printf("%s\n", p.Paint(Bold, "Guard of "+g.Provider+":"))
 	if guarded := slices.Concat(g.Packages, g.Covers); len(guarded) > 0 {
-		p.Printf("  guarded:     %s\n", strings.Join(guarded, ", "))
+		p.Printf("  guarded:     %s\n", Line(strings.Join(guarded, ", ")))
 	}
 	if len(g.Services) > 0 {
-		p.Printf("  reloads:     %s\n", Clean(strings.Join(g.Services, ", ")))
+		p.Printf("  reloads:     %s\n", Line(strings.Join(g.Services, ", ")))
 	}
 	if g.Verdict != "" {
 		verdict := p.Paint(map[string]string{"safe": Green, "lockout": Red}[g.Verdict], g.Verdict)
 		p.Printf("  verdict:     %s\n", strings.TrimSuffix(verdict+": "+Clean(g.Reason), ": "))
 	}
 	if len(g.NotGuarded) > 0 {
-		p.Printf("  not guarded: %s\n", strings.Join(g.NotGuarded, ", "))
+		p.Printf("  not guarded: %s\n", Line(strings.Join(g.NotGuarded, ", ")))
 	}
 	p.Printf("\n")
 }
 
-// Clean keeps text from elsewhere from steering the terminal.
-func Clean(text string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) && c != '\n' && c != '\t' {
-			return unicode.ReplacementChar
-		}
-		return c
-	}, text)
-}
+// Clean keeps text from elsewhere from steering the terminal. It leaves newlines, and so is for whole messages.
+func Clean(text string) string { return escape.Text(text) }
 
-// Columns writes a table.
+// Line is Clean for a name or a value, which must stay on its line.
+func Line(text string) string { return escape.Line(text) }
+
+// Columns writes a table. Each cell is escaped as by Line, and so cannot be painted.
 func (p Printer) Columns(rows ...[]string) {
 	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		fmt.Fprintln(w, strings.TrimRight(Clean(strings.Join(row, "\t")), "\t"))
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = Line(cell)
+		}
+		fmt.Fprintln(w, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
 	}
 	w.Flush()
 }

@@ -56,11 +56,11 @@ func (p *Progress) Report(e engine.Event) {
 	case "done":
 		id := ""
 		if e.ID != "" {
-			id = " [id=" + Clean(e.ID) + "]"
+			id = " [id=" + Line(e.ID) + "]"
 		}
 		p.Out.Printf("%s: %s complete after %v%s (%d/%d)\n", e.Addr, verb.noun, took, id, p.ended, p.Total)
 	case "skip":
-		p.Out.Printf("%s: Skipped: %s\n", e.Addr, e.Message)
+		p.Out.Printf("%s: Skipped: %s\n", e.Addr, Clean(e.Message))
 	default:
 		p.Out.Printf("%s: %s after %v\n", e.Addr, p.Out.Paint(Red, verb.noun+" failed"), took)
 	}

@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/uapi/uapi/pravo/internal/escape"
 )
 
 // A Tree is the files of a repository, by paths with slashes.
@@ -54,7 +56,7 @@ func (e *Error) Error() string {
 type Faults []string
 
 func (f *Faults) Add(at Position, format string, args ...any) {
-	*f = append(*f, at.String()+": "+fmt.Sprintf(format, args...))
+	*f = append(*f, escape.Line(at.String()+": "+fmt.Sprintf(format, args...)))
 }
 
 func (f Faults) Err() error {
