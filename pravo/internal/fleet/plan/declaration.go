@@ -166,10 +166,10 @@ func Fingerprint(pkg string, r *resources.Resource, s *uci.Section) string {
 			}
 		}
 	} else {
-		stored := r.Stored(s)
+		stored, kind := r.Stored(s), model.KindOf(r)
 		for i := range r.Fields {
 			f := &r.Fields[i]
-			if value := stored[f.Name]; value != nil && !f.Secret && !f.LaterFor(s.Get("proto")) {
+			if value := stored[f.Name]; value != nil && !kind.Fields[f.Name].TakesSecret && !f.LaterFor(s.Get("proto")) {
 				members[f.Name] = string(fieldJSON(f, value))
 			}
 		}

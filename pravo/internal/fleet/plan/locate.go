@@ -226,3 +226,26 @@ func (s *sheet) closest(r *resolve.Resource) (best *slot) {
 	}
 	return best
 }
+
+// A Place names a section as it was read.
+type Place struct{ Package, Section string }
+
+// Locate returns the resource that a plan would take each section for. That of another fleet's section is nil.
+func (planner *Planner) Locate(in Input) map[Place]*resolve.Resource {
+	p := &planning{Input: in, Planner: planner}
+	declared := map[string][]*resolve.Resource{}
+	for _, r := range inWantedOrder(in.Manifest) {
+		declared[r.Package()] = append(declared[r.Package()], r)
+	}
+	found := map[Place]*resolve.Resource{}
+	for pkg := range in.Router.Packages {
+		s := p.sheetOf(pkg, declared[pkg])
+		s.locate()
+		for _, at := range s.slots {
+			if at.claimed {
+				found[Place{pkg, at.id}] = at.resource
+			}
+		}
+	}
+	return found
+}

@@ -23,9 +23,11 @@ func Withheld(o uci.Option) bool {
 	return len(o.Values) == 1 && strings.HasPrefix(o.Values[0], withheld)
 }
 
-// SectionOf returns a section that was read, with its options by name.
+// SectionOf returns a section that was read, with its options by name. No document can give a name of the form that
+// uci makes up, as "uci -n export" writes them, so a section that has one counts as anonymous.
 func SectionOf(s transact.Section) *uci.Section {
-	section := &uci.Section{Name: s.ID, Type: s.Type, Anonymous: s.Anonymous, Options: make([]uci.Option, 0, len(s.Options))}
+	section := &uci.Section{Name: s.ID, Type: s.Type, Options: make([]uci.Option, 0, len(s.Options))}
+	section.Anonymous = s.Anonymous || uci.LooksAnonymous(s.ID)
 	for name, v := range s.Options {
 		if v.Digest != "" {
 			v.Items = []string{withheld + v.Digest}

@@ -220,19 +220,21 @@ func (s *sheet) typeOfNamed(name string) string {
 	return typeOf(s.named[name].resource)
 }
 
-// update gives an anonymous section its name at its first change.
+// update gives an anonymous section its name at its first change. Where a layer is exclusive it does so at once,
+// unless the section was imported without one.
 func (s *sheet) update(r *resolve.Resource, at *slot, c *composition) (anonymous bool, reason string) {
 	e := transact.SectionEdit{ID: at.id, Set: c.set}
 	if c.next.Type != at.old.Type {
 		e.Type = c.next.Type
 	}
 	changes := len(c.set) > 0 || e.Type != ""
+	wantsName := r.Adopts == "" && s.isExclusiveType(at.old.Type)
 	switch name := r.SectionID(); {
 	case r.Singleton() && name != "" && name != at.old.Name && !s.isFree(name):
 		s.fail("%s: %s.%s is a section of type %s; give it another id", r.ID, s.pkg, name, s.typeOfNamed(name))
 	case r.Singleton() && name != "" && name != at.old.Name:
 		e.Name, reason = name, "it gets the name "+name
-	case !r.Singleton() && at.old.Anonymous && changes && !c.asImported && s.isFree(name):
+	case !r.Singleton() && at.old.Anonymous && (changes || wantsName) && !c.asImported && s.isFree(name):
 		e.Name, reason = name, "it is anonymous, and gets its name"
 	}
 	if e.Name != "" {
