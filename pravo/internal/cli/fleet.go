@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"net/url"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -44,7 +41,7 @@ func (p *program) fleetCommand() *cobra.Command {
 		command("explain HOST 'Type[name]'", "Say where each value came from", cobra.ExactArgs(2), f.explain),
 		f.passCommand("plan", "Show what an apply would do", false),
 		f.passCommand("apply", "Plan, and roll the changes out in waves", true),
-		f.reconcileCommand(), f.statusCommand(), f.importCommand(),
+		f.reconcileCommand(), f.statusCommand(), f.importCommand(), f.adoptCommand(),
 	)
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&f.bindings, "bindings", p.Getenv("PRAVO_BINDINGS"),
@@ -198,62 +195,4 @@ func (f *fleetProgram) explain(_ context.Context, args []string) error {
 		return err
 	}
 	return emit(f.program, e, func() { fleetview.Explanation(f.out, e) })
-}
-
-func (f *fleetProgram) importCommand() *cobra.Command {
-	var force bool
-	run := func(ctx context.Context, args []string) error { return f.importHost(ctx, args[0], force) }
-	cmd := command("import HOST", "Write a running router as a layer for its host", cobra.ExactArgs(1), run)
-	cmd.Flags().BoolVar(&force, "force", false, "replace an earlier import")
-	return cmd
-}
-
-func (f *fleetProgram) importHost(ctx context.Context, host string, force bool) error {
-	if !fleet.HostName.MatchString(host) {
-		return errors.New("a host's name has up to 63 letters, digits, ., _ and -")
-	}
-	all, err := f.open()
-	if err != nil {
-		return err
-	}
-	dir := filepath.Join("hosts", host, "imported")
-	layer := filepath.Join(dir, "layer.yaml")
-	if _, err := os.Stat(f.file(layer)); err == nil && !force {
-		return fmt.Errorf("%s exists already; --force replaces it", layer)
-	}
-	text, warnings, err := all.Import(ctx, host)
-	if err != nil {
-		return err
-	}
-	files := map[string][]byte{layer: text}
-	if all.Repository.Host(host) == nil {
-		files[filepath.Join(dir, "host.yaml")], err = fleet.Format(fleet.NewDocument("Host", host))
-	}
-	err = errors.Join(err, os.MkdirAll(f.file(dir), 0o755))
-	for name, data := range files {
-		err = errors.Join(err, os.WriteFile(f.file(name), data, 0o644))
-	}
-	for _, warning := range warnings {
-		f.warn("%s", warning)
-	}
-	if err = cmp.Or(err, f.recordImport(ctx, host)); err != nil {
-		return err
-	}
-	names := slices.Sorted(maps.Keys(files))
-	return emit(f.program, names, func() { f.out.Printf("Wrote %s.\n", strings.Join(names, " and ")) })
-}
-
-// recordImport lets the state know the anonymous sections before anyone edits their documents. It writes to no router.
-func (f *fleetProgram) recordImport(ctx context.Context, host string) error {
-	all, m, err := f.manifestOf(host)
-	if err != nil {
-		return err
-	}
-	passes, err := all.Plan(ctx, []*fleet.Host{m.Host})
-	if err == nil && passes[0].Outcome == fleet.Converged {
-		all.Apply(ctx, passes, fleet.Rollout{})
-	} else if err == nil {
-		f.warn(`other layers also select %s, or its plan has failed; see "pravo fleet plan --host %[1]s"`, host)
-	}
-	return err
 }

@@ -1,0 +1,141 @@
+package importer
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/openwrt/uci"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
+	"github.com/uapi/uapi/pravo/internal/fleet/plan"
+	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
+	"github.com/uapi/uapi/resources"
+)
+
+// This file decides whether a section can be a typed document.
+
+// judge notes the refusal of each section that an empty router would not take along with all the others.
+func judge(all map[string][]*section) {
+	empty, packages := new(uci.Package), map[string]*uci.Package{}
+	var pending []resources.Written
+	sections := map[*uci.Section]*section{}
+	for pkg := range all {
+		p, err := empty.Rebuild(creations(all[pkg]))
+		if err != nil {
+			continue // it was read from a file, so this cannot be; a dry run would say why
+		}
+		packages[pkg] = p
+		for i, made := range p.Sections() {
+			sections[made] = all[pkg][i]
+			pending = append(pending, resources.Written{Package: pkg, New: made})
+		}
+	}
+	before := func(string) (*uci.Package, error) { return empty, nil }
+	after := func(pkg string) (*uci.Package, error) { return cmp.Or(packages[pkg], empty), nil }
+
+	// A judgement stops after some faults, so it is repeated without the sections that have one.
+	for {
+		found, _ := resources.Judge(pending, before, after, nil) // neither fails
+		faults := map[[2]string][]resources.Finding{}
+		for _, f := range found {
+			if key := [2]string{f.Resource, f.Section}; f.Cause == nil {
+				faults[key] = append(faults[key], f)
+			}
+		}
+		if len(faults) == 0 {
+			return
+		}
+		judged := len(pending)
+		pending = slices.DeleteFunc(pending, func(w resources.Written) bool {
+			at := sections[w.New]
+			if at.resource == nil {
+				return true
+			}
+			own := faults[[2]string{at.resource.Path, w.New.Name}]
+			at.refusal = at.firstRefusal(own)
+			return own != nil
+		})
+		if len(pending) == judged {
+			return
+		}
+	}
+}
+
+// creations has text in place of each secret that was withheld, which uci could not store.
+func creations(all []*section) []uci.Change {
+	changes := make([]uci.Change, len(all))
+	for i, at := range all {
+		changes[i].New = at.Clone()
+		for _, o := range at.Options {
+			if plan.Withheld(o) {
+				changes[i].New.Set(o.Name, "withheld-secret")
+			}
+		}
+	}
+	return changes
+}
+
+// firstRefusal passes over what is said of a secret that the judge has not seen.
+func (at *section) firstRefusal(faults []resources.Finding) string {
+	for _, fault := range faults {
+		name, _, _ := strings.Cut(fault.Field, "[")
+		if f := model.KindOf(at.resource).Fields[name]; f != nil {
+			if o, _ := at.Option(f.Rules.StoredAs()); plan.Withheld(o) {
+				continue
+			}
+		}
+		return fault.Field + " " + fault.Message
+	}
+	return ""
+}
+
+// loss says why a typed document would not make a section again, or is "" if it would.
+func (s *survey) loss(at *section, d *document) string {
+	public, values := at.Clone(), resources.Values{}
+	stored := at.resource.Stored(at.Section)
+	for _, l := range d.leaves {
+		f, option := d.kind.Fields[l.Path], d.optionAt(l.Path)
+		o, _ := at.Option(option)
+		switch {
+		case l.Form == model.Secret:
+			public.Delete(option)
+		case plan.IsSecret(at.pkg, at.Type, o):
+			return l.Path + " holds a password, and cannot take a secret"
+		case f != nil && !f.Own:
+			values[l.Path] = stored[l.Path]
+		}
+	}
+	if _, err := at.resource.Compose(nil, values); err != nil {
+		return err.Error()
+	}
+	r := s.try(d)
+	switch {
+	case r == nil:
+		return "that type does not allow its name, or one of its values"
+	case plan.Meaning(at.pkg, at.resource, s.planner.Fresh(r)) != plan.Meaning(at.pkg, at.resource, public):
+		return "that type would store it with another meaning"
+	default:
+		return ""
+	}
+}
+
+// try returns the resource that a document gives once it is written and read, or nil if it is refused.
+func (im *Importer) try(d *document) *resolve.Resource {
+	key := d.id()
+	for _, l := range d.leaves {
+		key += "\n" + l.Path + "=" + l.Canonical()
+	}
+	if r, known := im.trials[key]; known {
+		return r
+	}
+	im.trials[key] = nil
+	text, err := model.Format(model.NewDocument("Layer", "trial"), d.node())
+	if err != nil {
+		return nil
+	}
+	repository := model.Load(model.TreeOf(map[string][]byte{"layer.yaml": text}))
+	if manifests, err := resolve.New(repository).Resolve(im.host("trial")); err == nil {
+		im.trials[key] = manifests[0].ByID[d.id()]
+	}
+	return im.trials[key]
+}
