@@ -11,7 +11,7 @@ import (
 // A run resolves its model in the server's own process. A few kilobytes of templates can resolve to hundreds of
 // megabytes, so a worker measures each model first, and the runs share a budget.
 const (
-	// maxRuns bounds the plans and applies of one server, and so its provider processes.
+	// maxRuns bounds the plans and applies of one server, and so its connections to routers.
 	maxRuns       = 8
 	maxMemberRuns = maxRuns / 2
 	// runMemory is for all runs together. One that needs less than smallRun is not counted, so it is never kept out.
@@ -119,11 +119,7 @@ func (p *Plane) measure(ctx context.Context, m model) (uint64, error) {
 	if p.Worker == "" {
 		return 0, nil
 	}
-	schemas, err := p.schemas()
-	if err != nil {
-		return 0, err
-	}
-	result, err := p.work(ctx, treeLimits, job{Measure: &measureJob{schemas}}, m.tree())
+	result, err := p.work(ctx, treeLimits, job{Measure: true}, m.tree())
 	if _, over := errors.AsType[*bounded.Exceeded](err); over {
 		// It was stored before there were limits. It still runs, but beside no other large one.
 		return runMemory, nil

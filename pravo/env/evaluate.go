@@ -40,11 +40,7 @@ func (p *Plane) evaluate(ctx context.Context, files tree, validate bool) (evalua
 	if err := checkBudget(files); err != nil {
 		return evaluation{}, err
 	}
-	schemas, err := p.schemas()
-	if err != nil {
-		return evaluation{}, err
-	}
-	result, err := p.work(ctx, treeLimits, job{Tree: &treeJob{schemas, validate}}, files)
+	result, err := p.work(ctx, treeLimits, job{Tree: &treeJob{validate}}, files)
 	if over, ok := errors.AsType[*bounded.Exceeded](err); ok {
 		return evaluation{}, BadModel.errorf("reading and resolving that tree needs more than %s", over.Limit)
 	}

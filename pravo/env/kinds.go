@@ -14,6 +14,7 @@ import (
 type kind string
 
 const (
+	kindFleet      kind = "fleet"
 	kindLayer      kind = "layer"
 	kindResource   kind = "resource"
 	kindFile       kind = "file"
@@ -54,6 +55,7 @@ const (
 
 // classes is an allow-list. A kind that is not in it cannot be stored.
 var classes = map[kind]class{
+	kindFleet:        carried,
 	kindLayer:        carried,
 	kindResource:     carried,
 	kindFile:         carried,

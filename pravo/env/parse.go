@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/pravo/fleet"
-	"github.com/uapi/uapi/pravo/plugin"
 )
 
 // A parsed is a tree taken apart.
@@ -22,10 +21,10 @@ type parsed struct {
 
 // parse puts each entity into a file of its own, at a path made from its address. It does not validate.
 // Only a worker calls it.
-func parse(files tree, schemas *plugin.Schemas) (x parsed, _ *fleet.Repository, _ error) {
+func parse(files tree) (x parsed, _ *fleet.Repository, _ error) {
 	files = maps.Clone(files)
 	maps.DeleteFunc(files, func(name string, _ []byte) bool { return fleet.Hidden(name) })
-	repo, err := fleet.Load(fleet.TreeOf(files), schemas)
+	repo, err := fleet.Load(fleet.TreeOf(files), nil)
 	if err != nil {
 		return x, nil, err
 	}
@@ -53,6 +52,8 @@ func parse(files tree, schemas *plugin.Schemas) (x parsed, _ *fleet.Repository, 
 
 func objectOf(e fleet.Entity) (identity, *object) {
 	switch e.Type {
+	case "Fleet": // there is only one, so another name is a change of it
+		return identity{kindFleet, "name"}, &object{Path: "fleet.yaml", Data: e.Text}
 	case "Host":
 		return identity{kindHost, e.Name}, &object{Path: path.Join("hosts", e.Name, "host.yaml"), Data: e.Text}
 	case "Layer":
@@ -96,8 +97,7 @@ func fileName(e fleet.Entity) string {
 
 // validate checks all that "pravo fleet validate" does, but for the policies. Only a worker calls it.
 func validate(m model, repo *fleet.Repository) error {
-	_, err := repo.Resolve(repo.Hosts...)
-	return cmp.Or(err, repo.CheckNoSecrets(), m.checkPaths())
+	return cmp.Or(repo.Validate(), repo.CheckNoSecrets(), m.checkPaths())
 }
 
 func (m model) policies() []policyFile {

@@ -7,13 +7,11 @@ package env
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/uapi/uapi/pravo/env/store"
 	"github.com/uapi/uapi/pravo/internal/turns"
@@ -32,7 +30,7 @@ type Options struct {
 	Dir, Database string
 	// Create allows a first start.
 	Create bool
-	// Provider is as a fleet.Fleet needs it.
+	// Provider is not used, and may be nil.
 	Provider *plugin.Provider
 	// Worker is a program that calls Work when its argument is WorkerCommand. If it is empty, members' YAML and CUE are
 	// evaluated in this process, without limits, and so every member must be trusted.
@@ -51,8 +49,6 @@ type Plane struct {
 	evaluations turns.Queue
 	// network lets each organisation have one fetch or push at a time.
 	network turns.Queue
-	// schemas returns the provider's, as a worker is sent them.
-	schemas func() ([]byte, error)
 }
 
 type serverRecord struct {
@@ -64,8 +60,6 @@ type serverRecord struct {
 // Open checks that the key and the store belong together.
 func Open(ctx context.Context, o Options) (_ *Plane, err error) {
 	p := &Plane{Options: o, workers: make(chan struct{}, maxWorkers)}
-	p.schemas = sync.OnceValues(func() ([]byte, error) { return json.Marshal(p.Provider.Schemas) })
-
 	if p.vault, err = openVault(o.Dir, o.Create); err != nil {
 		return nil, err
 	}

@@ -24,7 +24,15 @@ type Run struct {
 	Policies map[string]string `json:"policies,omitempty"`
 	// Expect, unless empty, is the Digest of the plan that was reviewed.
 	Expect string `json:"expect,omitempty"`
+	// MaxRemovals holds a host that would lose more objects. Without Expect, it is fleet.DefaultMaxRemovals if nil.
+	MaxRemovals *int `json:"max_removals,omitempty"`
+	// TakeOver accepts a router that is another host's or another fleet's.
+	TakeOver bool `json:"take_over,omitempty"`
+	// Reason is for the routers' histories, and for the audit log.
+	Reason string `json:"reason,omitempty"`
 }
+
+const maxReason = 1000
 
 // A Pass is the reports of a run, before or after it has applied.
 type Pass struct {
@@ -66,7 +74,6 @@ type snapshot struct {
 // snapshot only reads the store. The model's YAML is not loaded yet.
 func (v *Visit) snapshot(ctx context.Context, readModel func(t *txn, env string) model) (*snapshot, error) {
 	s := &snapshot{Fleet: &fleet.Fleet{
-		Provider: v.plane.Provider,
 		Bindings: map[string]*fleet.Binding{},
 		Log:      v.plane.Log,
 		Origin:   state.Origin{Actor: v.Member.Name, Command: "pravo serve"},
@@ -97,7 +104,7 @@ func (v *Visit) snapshot(ctx context.Context, readModel func(t *txn, env string)
 
 // load reads the model's YAML, and selects some hosts.
 func (s *snapshot) load(names, labels []string) (err error) {
-	s.Repository, err = fleet.Load(fleet.TreeOf(s.model.tree()), s.Provider.Schemas)
+	s.Repository, err = fleet.Load(fleet.TreeOf(s.model.tree()), nil)
 	if err != nil {
 		return err
 	}
@@ -149,6 +156,9 @@ func (v *Visit) judge(ctx context.Context, s *snapshot, passes []*fleet.Pass, po
 // Run plans, and with apply rolls out. Ending the context starts nothing new, and rolls open windows back.
 // It calls tell from many goroutines, and leaves the last message to its caller.
 func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress)) (*Pass, error) {
+	if len(run.Reason) > maxReason {
+		return nil, Invalid.errorf("a reason has at most %d bytes", maxReason)
+	}
 	// The model's policies were compiled when they were pushed. These must not hold a place among the runs meanwhile.
 	if err := v.checkPolicies(ctx, compileLimits, policyJob{Policies: policyFiles(run.Policies)}); err != nil {
 		return nil, err
@@ -166,7 +176,7 @@ func (v *Visit) Run(ctx context.Context, run Run, apply bool, tell func(Progress
 	if err := s.load(run.Hosts, run.Labels); err != nil {
 		return nil, err
 	}
-	s.applies = apply
+	s.applies, s.TakeOver, s.Origin.Reason = apply, run.TakeOver, run.Reason
 	s.Progress = func(e fleet.Event) { tell(Progress{Event: &e}) }
 	return v.runOn(ctx, s, run, tell)
 }
@@ -205,7 +215,7 @@ func (v *Visit) runOn(ctx context.Context, s *snapshot, run Run, tell func(Progr
 	s.Apply(ctx, passes, rollout)
 	done := &Pass{s.Revision, fleet.Reports(passes)}
 	return done, v.updateUnchecked(context.WithoutCancel(ctx), func(t *txn) error {
-		t.noteRun("apply ended", done)
+		t.noteRun("apply ended", done, "")
 		return nil
 	})
 }
@@ -227,18 +237,25 @@ func (t *txn) beginApply(s *snapshot, planned *Pass) error {
 			return err
 		}
 	}
-	t.noteRun("apply", planned)
+	var remarks string
+	if s.TakeOver {
+		remarks = "; with --take-over"
+	}
+	if s.Origin.Reason != "" {
+		remarks += fmt.Sprintf("; reason %q", s.Origin.Reason)
+	}
+	t.noteRun("apply", planned, remarks)
 	return nil
 }
 
-func (t *txn) noteRun(action string, p *Pass) {
+func (t *txn) noteRun(action string, p *Pass, remarks string) {
 	var hosts []string
 	for _, r := range p.Hosts {
 		if r.Outcome != fleet.Converged && r.Outcome != fleet.Unbound {
 			hosts = append(hosts, r.Host+" "+string(r.Outcome))
 		}
 	}
-	t.audit(t.Env, action, p.Commit+" "+cmp.Or(strings.Join(hosts, ", "), "no change"))
+	t.audit(t.Env, action, p.Commit+" "+cmp.Or(strings.Join(hosts, ", "), "no change")+remarks)
 }
 
 // A Host is one's last result, and where its binding comes from.

@@ -52,6 +52,11 @@ func (g governance) rollout(run Run) (fleet.Rollout, error) {
 		Canaries:    firstGiven(run.Canary, g.Canary, usual.Canaries),
 		Parallel:    firstGiven(run.Parallel, g.Parallel, usual.Parallel),
 		MaxFailures: firstGiven(run.MaxFailures, g.MaxFailures, usual.MaxFailures),
+		MaxRemovals: run.MaxRemovals,
+	}
+	// Nobody has seen this plan, so a slip in a label must not empty the routers.
+	if run.Expect == "" && r.MaxRemovals == nil {
+		r.MaxRemovals = new(fleet.DefaultMaxRemovals)
 	}
 	if !g.allows(r) {
 		bounds := bytes.TrimSpace(g.text())

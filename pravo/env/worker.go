@@ -1,7 +1,6 @@
 package env
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"maps"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/uapi/uapi/pravo/fleet"
 	"github.com/uapi/uapi/pravo/internal/bounded"
-	"github.com/uapi/uapi/pravo/plugin"
 	"github.com/uapi/uapi/pravo/policy"
 )
 
@@ -26,20 +24,14 @@ func Work(stdin io.Reader, stdout io.Writer) error { return bounded.Serve(stdin,
 
 // A job is what a worker is sent. It has one of the three.
 type job struct {
-	Tree     *treeJob
-	Measure  *measureJob
+	Tree *treeJob
+	// Measure comes with the files of a stored model.
+	Measure  bool
 	Policies *policyJob
 }
 
 // A treeJob comes with the files of the tree.
-type treeJob struct {
-	// Schemas are the provider's, as JSON.
-	Schemas  []byte
-	Validate bool
-}
-
-// A measureJob comes with the files of a stored model.
-type measureJob struct{ Schemas []byte }
+type treeJob struct{ Validate bool }
 
 // A policyJob without a Document only compiles.
 type policyJob struct {
@@ -74,8 +66,8 @@ func (j job) do(files tree) (jobResult, error) {
 	switch {
 	case j.Tree != nil:
 		return j.Tree.do(files)
-	case j.Measure != nil:
-		return j.Measure.do(files)
+	case j.Measure:
+		return measureMemory(files)
 	default:
 		return refused(j.Policies.do()), nil
 	}
@@ -94,11 +86,7 @@ func refused(err error) jobResult {
 }
 
 func (j *treeJob) do(files tree) (jobResult, error) {
-	schemas := new(plugin.Schemas)
-	if err := json.Unmarshal(j.Schemas, schemas); err != nil {
-		return jobResult{}, err
-	}
-	x, repo, err := parse(files, schemas)
+	x, repo, err := parse(files)
 	if err == nil && j.Validate {
 		err = validate(x.model, repo)
 	}
@@ -115,12 +103,8 @@ func (j *treeJob) do(files tree) (jobResult, error) {
 	return result, nil
 }
 
-func (j *measureJob) do(files tree) (jobResult, error) {
-	schemas := new(plugin.Schemas)
-	if err := json.Unmarshal(j.Schemas, schemas); err != nil {
-		return jobResult{}, err
-	}
-	repo, err := fleet.Load(fleet.TreeOf(files), schemas)
+func measureMemory(files tree) (jobResult, error) {
+	repo, err := fleet.Load(fleet.TreeOf(files), nil)
 	if err != nil {
 		return jobResult{}, err
 	}

@@ -48,6 +48,9 @@ func (p *Pass) document(hideOld bool) engine.Document {
 	}
 	changed := map[string]bool{}
 	for _, a := range p.core.Plan.Actions {
+		if hideOld {
+			a = withoutOld(a)
+		}
 		change := engine.DocumentChange{Subject: subjectOf(a.Resource, a.Kind)}
 		change.Before, change.After = a.Attributes(hideOld)
 		change.Unguarded, change.Drifted = a.Unguarded, a.Cause == plan.ByRouter || a.Cause == plan.ByBoth

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/uapi/uapi/pravo/engine"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
@@ -16,6 +15,8 @@ type Pass struct {
 	Report
 	core   *rollout.Pass
 	origin state.Origin
+	// hidesOld means that its reader must not learn the router's raw options.
+	hidesOld bool
 }
 
 // Reports returns those of the passes.
@@ -31,23 +32,29 @@ func Reports(passes []*Pass) []Report {
 func (f *Fleet) hidesOld(host string) bool { return f.HideOld != nil && f.HideOld(host) }
 
 func (f *Fleet) passOf(core *rollout.Pass) *Pass {
-	p := &Pass{core: core, origin: f.Origin}
+	p := &Pass{core: core, origin: f.Origin, hidesOld: f.hidesOld(core.Host())}
 	p.Report = Report{Host: core.Host(), Revision: f.Revision, Manifest: core.Manifest.Digest, Actions: []Action{}}
 	p.followOutcome()
 	if p.Outcome != Planned && p.Outcome != Converged {
 		return p
 	}
-	p.Actions = actionsOf(core, f.hidesOld(p.Host))
+	p.Actions = actionsOf(core, p.hidesOld)
 	p.Summary = summaryOf(p.Actions)
 	p.Undeclared = core.Status.Undeclared
 	if p.Outcome == Planned {
 		p.Guard, p.Unchecked = previewOf(core), core.Unchecked
+		if p.hidesOld && p.Guard.Reason != "" {
+			p.Guard.Reason = plan.Hidden
+		}
 	}
 	return p
 }
 
 func (p *Pass) followOutcome() {
 	p.Outcome, p.Error, p.Warnings, p.Run = Outcome(p.core.Outcome), p.core.Error, p.core.Warnings, p.core.Run
+	if p.hidesOld {
+		p.hideMessages()
+	}
 	for i, a := range p.Actions {
 		p.Actions[i].Failed = slices.Contains(p.core.FailedSteps, a.Resource)
 	}
@@ -74,21 +81,14 @@ func actionsOf(p *rollout.Pass, hideOld bool) []Action {
 }
 
 func actionOf(a plan.Action, hideOld bool) Action {
+	if hideOld {
+		a = withoutOld(a)
+	}
 	action := Action{
 		Resource: a.Resource, Action: a.Action, From: a.From, Reason: a.Reason, Unguarded: a.Unguarded,
 		Cause: a.Cause, Diff: a.Diff, Fields: slices.Grow([]FieldChange(nil), len(a.Fields)),
 	}
-	if hideOld {
-		action.Diff = ""
-	}
 	for _, f := range a.Fields {
-		isRaw := a.Kind.OptionHolder() != "" && strings.HasPrefix(f.Field, a.Kind.OptionHolder()+".")
-		if hideOld && isRaw && f.Old != "" {
-			f.Old = plan.Hidden
-		}
-		if a.Action == plan.Release {
-			f.New = f.Old
-		}
 		action.Fields = append(action.Fields, FieldChange(f))
 	}
 	return action

@@ -26,6 +26,9 @@ type Rollout struct {
 // DefaultRollout risks one host.
 func DefaultRollout() Rollout { return Rollout{Canaries: 1, Parallel: 10, MaxFailures: 1} }
 
+// DefaultMaxRemovals is the MaxRemovals of a run that nobody watches.
+const DefaultMaxRemovals = 10
+
 // maxParallel keeps the connections of a rollout within the usual limit on open files.
 const maxParallel = 200
 

@@ -33,6 +33,7 @@ func TestCostlyInputLeavesTheServerWorking(t *testing.T) {
 		"slow git":       writesGitOutsideTheLock,
 		"runs":           sharesItsRuns,
 		"old values":     hidesOldValuesFromPolicies,
+		"brake":          brakesAndTakesOver,
 	}, inBolt)
 }
 
@@ -287,4 +288,50 @@ func hidesOldValuesFromPolicies(m *team) {
 	guess(5, "prod", "hunter2")
 	guess(5, "trial", "Other")
 	guess(0, "trial", "hunter2")
+
+	// Nor do a removal, a release, an exclusive layer, a file's diff or a refusal tell it.
+	r.Write("/etc/app.conf", "hunter2\n")
+	r.Write("/etc/crontabs/root", "* * * * * login hunter2\n")
+	r.AppendTo("system", "\nconfig private 'mine'\n\toption word 'hunter2'\n")
+	m.rules()
+	m.Put("model/base/raw.yaml", estate.Documents("type: File\nname: app\ndesired: {path: /etc/app.conf, content: x}"))
+	m.Put("model/all/layer.yaml", estate.Documents("type: Layer\nname: all\nexclusive: [system.private, CronJob]"))
+	m.do(0, "env push --dir model -m less --env trial")
+	out := m.do(0, "fleet plan --env trial")
+	check.Lines(m.T, out, `^release UciSection\[led_wan\]`, `^remove UciSection\[system.mine\]`, `^remove CronJob`,
+		`content +\(hidden\) -> `)
+	check.Lacks(m.T, out+m.do(0, "fleet plan --json --env trial"), "hunter2")
+	guess(0, "trial", "hunter2")
+	r.AppendTo("system", "\nhunter2 'a line that uci cannot read\n")
+	out = m.do(1, "fleet plan --env trial")
+	check.Contains(m.T, out, "the cause is hidden")
+	check.Lacks(m.T, out, "hunter2")
+}
+
+func brakesAndTakesOver(m *team) {
+	r := rig.NewRouter(m.T).Start()
+	m.rules()
+	docs := []string{}
+	for i := range 11 {
+		docs = append(docs, estate.FleetRule(fmt.Sprint("rule", i), fmt.Sprint(1000+i)))
+	}
+	m.Put("model/base/many.yaml", estate.Documents(docs...))
+	m.Put("model/name.yaml", estate.Documents("type: Fleet\nname: office"))
+	m.do(0, "env push --dir model -m many")
+	check.Contains(m.T, m.model("prod")["fleet.yaml"], "office")
+	m.bindTo("prod", r)
+	m.do(0, "fleet apply --auto-approve --reason ticket-7 --env prod")
+	check.Contains(m.T, r.Get("/checkpoints").Body, "ticket-7")
+	check.Contains(m.T, r.Read("/etc/uapi/ledger"), "\toffice\t")
+	check.Contains(m.T, m.do(0, "env audit"), `reason "ticket-7"`)
+
+	r.Write("/etc/uapi/ledger", strings.ReplaceAll(r.Read("/etc/uapi/ledger"), `"host":"gw"`, `"host":"other"`))
+	m.rules()
+	m.Put("model/name.yaml", estate.Documents("type: Fleet\nname: office"))
+	m.do(0, "env push --dir model -m none")
+	check.Contains(m.T, m.do(1, "fleet plan --env prod"), "the router of host other")
+	check.Contains(m.T, m.do(1, "fleet apply --auto-approve --take-over --env prod"), "it would lose 11 objects")
+	check.Contains(m.T, r.File("firewall"), "rule10")
+	m.do(0, "fleet apply --auto-approve --take-over --max-removals 11 --env prod")
+	check.Lacks(m.T, r.File("firewall"), "rule10")
 }

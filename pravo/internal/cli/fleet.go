@@ -13,11 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/uapi/uapi/pravo/config"
 	"github.com/uapi/uapi/pravo/fleet"
 	"github.com/uapi/uapi/pravo/internal/fleetview"
 	"github.com/uapi/uapi/pravo/internal/render"
-	"github.com/uapi/uapi/pravo/internal/routers"
 	"github.com/uapi/uapi/pravo/plugin"
 	"github.com/uapi/uapi/pravo/state"
 )
@@ -54,15 +52,6 @@ func (p *program) fleetCommand() *cobra.Command {
 func (f *fleetProgram) selectionFlags(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.hosts, "host", nil, "only the host with this `name`; repeatable")
 	cmd.Flags().StringSliceVar(&f.labels, "select", nil, "only the hosts with this label, as `key=value`; repeatable")
-}
-
-// routerProvider has no default router.
-func (p *program) routerProvider() (*plugin.Provider, error) {
-	provider, err := p.catalog().Resolve(config.Declaration{Source: routers.Source})
-	if err != nil {
-		return nil, err
-	}
-	return fleet.WithoutDefaults(provider), nil
 }
 
 // open reads the working tree.

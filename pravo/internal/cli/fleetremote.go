@@ -75,6 +75,9 @@ func (f *fleetProgram) runOf(flags *pflag.FlagSet, o fleetOptions) (env.Run, err
 		Canary:      given("canary", o.Canaries),
 		Parallel:    given("parallel", o.Parallel),
 		MaxFailures: given("max-failures", o.MaxFailures),
+		MaxRemovals: o.MaxRemovals,
+		TakeOver:    f.takeOver,
+		Reason:      f.origin.Reason,
 	}
 	for _, name := range o.policies {
 		text, err := os.ReadFile(f.file(name))

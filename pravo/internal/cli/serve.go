@@ -65,9 +65,6 @@ func (s *serveProgram) open(ctx context.Context, create bool) (*env.Plane, error
 	o := env.Options{Dir: s.file(s.data), Database: database, Create: create, Log: s.log}
 	if !create {
 		var err error
-		if o.Provider, err = s.routerProvider(); err != nil {
-			return nil, err
-		}
 		if o.Worker, err = bounded.Self(); err != nil {
 			return nil, err
 		}
