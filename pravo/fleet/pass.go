@@ -19,6 +19,9 @@ type Pass struct {
 	hidesOld bool
 }
 
+// Core returns the pass for pravo's own commands. What it returns may change in any release.
+func (p *Pass) Core() *rollout.Pass { return p.core }
+
 // Reports returns those of the passes.
 func Reports(passes []*Pass) []Report {
 	reports := make([]Report, len(passes))

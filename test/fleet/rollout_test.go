@@ -163,9 +163,14 @@ type reconciler struct {
 	log string
 }
 
+// reconciling has each pass written, news or not, so that a test can count them.
 func reconciling(s *estate.Squad, mode string) reconciler {
+	return startReconcile(s, "-v", "--mode", mode)
+}
+
+func startReconcile(s *estate.Squad, flags ...string) reconciler {
 	r := reconciler{
-		Cmd: s.Command("fleet", "reconcile", "--interval", "50ms", "--mode", mode),
+		Cmd: s.Command(append([]string{"fleet", "reconcile", "--interval", "50ms"}, flags...)...),
 		t:   s.T,
 		log: filepath.Join(s.T.TempDir(), "log"),
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/uapi/uapi/pravo/engine"
 	"github.com/uapi/uapi/pravo/env"
 	"github.com/uapi/uapi/pravo/fleet"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/render"
 	"github.com/uapi/uapi/pravo/internal/routers"
 	"github.com/uapi/uapi/pravo/policy"
@@ -206,6 +207,7 @@ func exitCodeOf(err error) int {
 	_, isPolicy := errors.AsType[*policy.Error](err)
 	_, isConfig := errors.AsType[*loadError](err)
 	_, isModel := errors.AsType[*fleet.Error](err)
+	_, isCoreModel := errors.AsType[*model.Error](err)
 	refusal, isRefusal := errors.AsType[*env.Refusal](err)
 	switch {
 	case err == nil:
@@ -220,7 +222,7 @@ func exitCodeOf(err error) int {
 		return exitStale
 	case isPolicy:
 		return exitPolicy
-	case isConfig || isModel:
+	case isConfig || isModel || isCoreModel:
 		return exitConfig
 	default:
 		return exitError

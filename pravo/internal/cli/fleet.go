@@ -28,6 +28,7 @@ type fleetProgram struct {
 	bindings, states     string
 	hosts, labels        []string
 	takeOver, allowOlder bool
+	allowOffline         bool
 	server               remote
 }
 
@@ -38,7 +39,8 @@ func (p *program) fleetCommand() *cobra.Command {
 		command("resolve HOST", "Print a host's manifest", cobra.ExactArgs(1), f.resolve),
 		command("explain HOST 'Type[name]'", "Say where each value came from", cobra.ExactArgs(2), f.explain),
 		f.passCommand("plan", "Show what an apply would do", false),
-		f.passCommand("apply", "Plan, and roll the changes out in waves", true),
+		f.passCommand("apply [FILE]", "Plan, and roll the changes out; with a saved plan, only those", true),
+		f.fleetDriftCommand(), f.fleetLogCommand(), f.fleetUndoCommand(), f.inventoryCommand(),
 		f.reconcileCommand(), f.statusCommand(), f.importCommand(), f.adoptCommand(),
 	)
 	flags := cmd.PersistentFlags()

@@ -26,9 +26,10 @@ func (f *fleetProgram) remotePass(cmd *cobra.Command, o fleetOptions, apply bool
 	if err != nil {
 		return err
 	}
-	board := fleetview.NewBoard(f.out, f.live())
+	board := f.newBoard()
 	defer board.Clear()
 	var planned *env.Pass
+	applying := apply && o.approved
 	tell := func(p env.Progress) {
 		if p.Event != nil {
 			board.Tell(*p.Event)
@@ -39,15 +40,19 @@ func (f *fleetProgram) remotePass(cmd *cobra.Command, o fleetOptions, apply bool
 			fleetview.Plans(f.out, p.Planned.Hosts)
 		}
 		planned, board.Verbose = p.Planned, true
+		if applying {
+			board.Begin("Applying to", countPlanned(planned.Hosts))
+		}
 	}
-	done, err := c.Run(cmd.Context(), f.server.env, run, apply && o.approved, tell)
+	board.Begin("Planning on the server", fleetview.Uncounted)
+	done, err := c.Run(cmd.Context(), f.server.env, run, applying, tell)
 	if err == nil && apply && !o.approved {
-		if anyPlanned(planned.Hosts) {
+		if countPlanned(planned.Hosts) > 0 {
 			err = f.confirm(cmd.Context())
 		}
 		if err == nil {
 			run.Expect = planned.Digest()
-			board.Verbose = false
+			board.Verbose, applying = false, true
 			done, err = c.Run(cmd.Context(), f.server.env, run, true, tell)
 		}
 	}
@@ -55,7 +60,7 @@ func (f *fleetProgram) remotePass(cmd *cobra.Command, o fleetOptions, apply bool
 	if err != nil {
 		return err
 	}
-	return f.closePass(*done, apply, o.detailed && anyPlanned(planned.Hosts))
+	return f.closePass(planned.Hosts, *done, apply, o.detailed)
 }
 
 func (f *fleetProgram) runOf(flags *pflag.FlagSet, o fleetOptions) (env.Run, error) {

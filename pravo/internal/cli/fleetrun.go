@@ -1,14 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"time"
+	"strconv"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/uapi/uapi/pravo/env"
 	"github.com/uapi/uapi/pravo/fleet"
@@ -19,44 +17,65 @@ type fleetOptions struct {
 	fleet.Rollout
 	policies           []string
 	detailed, approved bool
+	// out is the file that a plan is saved in, and saved that of an apply, or nil.
+	out   string
+	saved *savedPlan
 }
+
+const (
+	envUsage         = "run on a pravo server, in the environment with this `name`"
+	maxRemovalsUsage = "hold a host that would lose more `objects`"
+)
 
 func (f *fleetProgram) runFlags(cmd *cobra.Command, o *fleetOptions, applies bool) {
-	f.selectionFlags(cmd)
+	f.routerFlags(cmd)
 	policyFlag(cmd.Flags(), &o.policies)
 	cmd.Flags().BoolVar(&o.detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
-	cmd.Flags().BoolVar(&f.takeOver, "take-over", false, "accept a router that is another host's or another fleet's")
-	cmd.Flags().BoolVar(&f.allowOlder, "allow-older", false, "accept a router that has a later revision than this one")
-	if !applies {
-		return
+	cmd.Flags().BoolVar(&f.allowOlder, "allow-older", false, allowOlderUsage)
+	if applies {
+		rolloutFlags(cmd, o)
 	}
-	flags, usual := cmd.Flags(), fleet.DefaultRollout()
-	flags.IntVar(&o.Canaries, "canary", usual.Canaries, "`hosts` that get each change before any other")
-	flags.IntVar(&o.Parallel, "parallel", usual.Parallel, "`hosts` to keep busy")
-	flags.IntVar(&o.MaxFailures, "max-failures", usual.MaxFailures, "start no other once this many `hosts` have failed")
-	cmd.PreRunE = func(*cobra.Command, []string) error { return o.Check() }
 }
-
-const envUsage = "run on a pravo server, in the environment with this `name`"
 
 func (f *fleetProgram) passCommand(use, short string, apply bool) *cobra.Command {
 	var o fleetOptions
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		if f.server.env != "" {
-			return f.remotePass(cmd, o, apply)
-		}
-		all, err := f.open()
-		if err != nil {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.runPass(cmd, args, o, apply) }
+	f.runFlags(cmd, &o, apply)
+	flags := cmd.Flags()
+	f.server.flags(flags, envUsage)
+	if !apply {
+		flags.StringVar(&o.out, "out", "", "save the plan in this `file`, for apply")
+		return cmd
+	}
+	cmd.Args = cobra.MaximumNArgs(1)
+	flags.BoolVar(&o.approved, "auto-approve", false, "do not ask")
+	flags.Func("max-removals", maxRemovalsUsage+" (10 with --env and --auto-approve)", func(text string) error {
+		most, err := strconv.Atoi(text)
+		o.MaxRemovals = &most
+		return err
+	})
+	return cmd
+}
+
+func (f *fleetProgram) runPass(cmd *cobra.Command, args []string, o fleetOptions, apply bool) error {
+	if f.server.env != "" && (o.out != "" || len(args) > 0) {
+		return errors.New("a plan of a server's environment cannot be saved in a file, or applied from one")
+	}
+	if f.server.env != "" {
+		return f.remotePass(cmd, o, apply)
+	}
+	all, err := f.open()
+	if err != nil {
+		return err
+	}
+	if len(args) > 0 {
+		o.approved = true
+		if o.saved, err = f.readPlan(args[0]); err != nil {
 			return err
 		}
-		return f.pass(cmd.Context(), all, o, apply)
-	}}
-	f.runFlags(cmd, &o, apply)
-	f.server.flags(cmd.Flags(), envUsage)
-	if apply {
-		cmd.Flags().BoolVar(&o.approved, "auto-approve", false, "do not ask")
 	}
-	return cmd
+	return f.pass(cmd.Context(), all, o, apply)
 }
 
 func (f *fleetProgram) pass(ctx context.Context, all *fleet.Fleet, o fleetOptions, apply bool) error {
@@ -65,105 +84,79 @@ func (f *fleetProgram) pass(ctx context.Context, all *fleet.Fleet, o fleetOption
 		return err
 	}
 	hosts, err := all.Repository.Select(f.hosts, f.labels)
+	if err == nil && o.saved != nil {
+		hosts, err = f.narrow(o.saved, all, hosts)
+	}
 	if err != nil {
 		return err
 	}
-	board := fleetview.NewBoard(f.out, f.live())
+	board := f.newBoard()
 	all.Progress = board.Tell
+	board.Begin("Reading", len(hosts))
 	passes, err := all.Plan(ctx, hosts)
 	board.Clear()
 	if err != nil {
 		return err
 	}
+	var gone []fleet.Report
+	refused := 0
+	if o.saved != nil {
+		gone, refused = o.saved.gone, o.saved.admit(passes)
+	}
 	planned := fleet.Reports(passes)
 	if !f.json {
 		fleetview.Plans(f.out, planned)
 	}
-	if err = fleet.Judge(passes, policies); err == nil && apply && anyPlanned(planned) && !o.approved {
-		err = f.confirm(ctx)
+	if err := fleet.Judge(passes, policies); err != nil {
+		return err
+	}
+	if apply {
+		err = f.rollOut(ctx, all, passes, o, board)
+	} else if o.out != "" {
+		err = f.savePlan(o.out, all, passes)
 	}
 	if err != nil {
 		return err
 	}
-	if apply {
-		board.Verbose = true
-		all.Apply(ctx, passes, o.Rollout)
-		board.Clear()
+	done := env.Pass{Revision: all.Revision, Hosts: append(fleet.Reports(passes), gone...)}
+	if err = f.closePass(planned, done, apply, o.detailed); err != nil && refused > 0 {
+		return &staleError{err}
 	}
-	result := env.Pass{Revision: all.Revision, Hosts: fleet.Reports(passes)}
-	return f.closePass(result, apply, o.detailed && anyPlanned(planned))
+	return err
 }
 
-// live is true if progress can be redrawn in place.
-func (p *program) live() bool { return !p.json && term.IsTerminal(int(p.Stdout.Fd())) }
-
-func anyPlanned(reports []fleet.Report) bool {
-	return slices.ContainsFunc(reports, func(r fleet.Report) bool { return r.Outcome == fleet.Planned })
+func (f *fleetProgram) rollOut(
+	ctx context.Context, all *fleet.Fleet, passes []*fleet.Pass, o fleetOptions, board *fleetview.Board,
+) error {
+	waiting := countPlanned(fleet.Reports(passes))
+	if waiting > 0 && !o.approved {
+		if err := f.confirm(ctx); err != nil {
+			return err
+		}
+	}
+	board.Verbose = true
+	board.Begin("Applying to", waiting)
+	all.Apply(ctx, passes, o.Rollout)
+	board.Clear()
+	return nil
 }
 
-// closePass lets unbound hosts pass, unless they were asked for by name or are all that there is.
-func (f *fleetProgram) closePass(result env.Pass, applied, changes bool) error {
-	err := emit(f.program, result, func() {
-		if applied || len(result.Hosts) > 1 {
-			fleetview.Table(f.out, result.Hosts)
+func countPlanned(reports []fleet.Report) (n int) {
+	for _, r := range reports {
+		if r.Outcome == fleet.Planned {
+			n++
+		}
+	}
+	return n
+}
+
+func (f *fleetProgram) closePass(planned []fleet.Report, done env.Pass, applied, detailed bool) error {
+	err := emit(f.program, done, func() {
+		if applied || len(done.Hosts) > 1 {
+			fleetview.Table(f.out, planned, done.Hosts)
 		}
 	})
-	bad, unbound := 0, 0
-	for _, r := range result.Hosts {
-		if r.Outcome == fleet.Unbound {
-			unbound++
-		} else if !slices.Contains([]fleet.Outcome{fleet.Converged, fleet.Planned, fleet.Applied}, r.Outcome) {
-			bad++
-		}
-	}
-	if len(f.hosts) > 0 || unbound == len(result.Hosts) {
-		bad += unbound
-	}
-	switch {
-	case bad > 0:
-		return &reported{fmt.Errorf("%d of %d hosts did not come through", bad, len(result.Hosts))}
-	case changes:
-		return errChanges
-	default:
-		return err
-	}
-}
-
-func (f *fleetProgram) reconcileCommand() *cobra.Command {
-	o := fleetOptions{approved: true, Rollout: fleet.Rollout{Hold: true}}
-	var interval time.Duration
-	var mode string
-	cmd := &cobra.Command{Use: "reconcile", Short: "Run passes for ever, from the newest commit", Args: cobra.NoArgs}
-	f.runFlags(cmd, &o, true)
-	cmd.Flags().DurationVar(&interval, "interval", 5*time.Minute, "`time` between passes")
-	o.MaxRemovals = cmd.Flags().Int("max-removals", 10, "hold a host that would lose more `objects`")
-	cmd.Flags().StringVar(&mode, "mode", "observe", "observe only reports; enforce applies")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if mode != "observe" && mode != "enforce" || interval <= 0 {
-			return errors.New("--mode must be observe or enforce, and --interval a time such as 5m")
-		}
-		for first := true; ; first = false {
-			tree, revision, err := fleet.ReadCommitted(f.Dir)
-			var all *fleet.Fleet
-			if err == nil {
-				all, err = f.openTree(tree, revision)
-			}
-			if err != nil && first {
-				return err
-			} else if err == nil {
-				err = f.pass(cmd.Context(), all, o, mode == "enforce")
-			}
-			if cmd.Context().Err() == nil {
-				f.conclude(err) // a bad commit must not end the loop
-			}
-			select {
-			case <-cmd.Context().Done():
-				return nil
-			case <-time.After(interval):
-			}
-		}
-	}
-	return cmd
+	return cmp.Or(f.verdict(fleetview.ResultsOf(done.Hosts), detailed && countPlanned(planned) > 0), err)
 }
 
 func (f *fleetProgram) statusCommand() *cobra.Command {

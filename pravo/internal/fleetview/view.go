@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -90,12 +89,14 @@ func Plans(p render.Printer, reports []fleet.Report) {
 	groups := map[string][]fleet.Report{}
 	for _, r := range reports {
 		same := fleet.Report{
-			Outcome:  r.Outcome,
-			Error:    r.Error,
-			Actions:  r.Changes(),
-			Summary:  r.Summary,
-			Guard:    r.Guard,
-			Warnings: r.Warnings,
+			Outcome:    r.Outcome,
+			Error:      r.Error,
+			Actions:    r.Changes(),
+			Summary:    r.Summary,
+			Guard:      r.Guard,
+			Warnings:   r.Warnings,
+			Unchecked:  r.Unchecked,
+			Undeclared: r.Undeclared,
 		}
 		key, _ := json.Marshal(same) //nolint:errchkjson // It is plain data.
 		if groups[string(key)] == nil {
@@ -124,24 +125,7 @@ func plan(p render.Printer, r fleet.Report) {
 		return
 	}
 	for _, a := range r.Changes() {
-		colour := map[string]string{"create": render.Green, "update": render.Yellow, "remove": render.Red}[a.Action]
-		line := p.Paint(colour, a.Action) + " " + render.Clean(a.Resource)
-		if a.Unguarded {
-			line += " (not guarded)"
-		}
-		p.Printf("%s\n", line)
-		var rows [][]string
-		for _, f := range a.Fields {
-			rows = append(rows, []string{"  " + f.Field, cmp.Or(f.Old, "(unset)") + " -> " + cmp.Or(f.New, "(unset)")})
-		}
-		if a.From != nil {
-			rows = append(rows, []string{"  from", strings.Join(a.From, ", ")})
-		}
-		if a.Reason != "" {
-			rows = append(rows, []string{"  reason", a.Reason})
-		}
-		p.Columns(rows...)
-		p.Printf("\n")
+		action(p, a)
 	}
 	if r.Guard != nil && len(r.Guard.Packages)+len(r.Guard.Covers) > 0 {
 		g := *r.Guard
@@ -151,7 +135,54 @@ func plan(p render.Printer, r fleet.Report) {
 	for _, warning := range r.Warnings {
 		p.Printf("%s %s\n", p.Paint(render.Yellow, "Warning:"), render.Clean(warning))
 	}
+	if r.Unchecked {
+		p.Printf("%s the router has made no dry run of this plan, and may yet refuse it.\n",
+			p.Paint(render.Yellow, "Unchecked:"))
+	}
+	if len(r.Undeclared) > 0 {
+		p.Printf("%s %s; \"pravo fleet drift\" shows what was done by hand, and stays.\n",
+			p.Paint(render.Yellow, "Undeclared:"), oneLine(someOf(r.Undeclared)))
+	}
 	p.Printf("%v\n\n", r.Summary)
+}
+
+const unset = "(unset)"
+
+var actionColours = map[string]string{
+	"create": render.Green, "update": render.Yellow, "remove": render.Red, "release": render.Cyan,
+}
+
+func action(p render.Printer, a fleet.Action) {
+	line := p.Paint(actionColours[a.Action], a.Action) + " " + render.Clean(a.Resource)
+	if a.Unguarded {
+		line += " (not guarded)"
+	}
+	p.Printf("%s\n", line)
+	var rows [][]string
+	for _, f := range a.Fields {
+		value := cmp.Or(f.Old, unset) + " -> " + cmp.Or(f.New, unset)
+		if a.Action == "release" {
+			value = cmp.Or(f.Old, unset) + " stays"
+		}
+		rows = append(rows, []string{"  " + f.Field, value})
+	}
+	for _, row := range [][]string{{"  from", strings.Join(a.From, ", ")}, {"  cause", a.Cause}, {"  reason", a.Reason}} {
+		if row[1] != "" {
+			rows = append(rows, row)
+		}
+	}
+	p.Columns(rows...)
+	for line := range strings.Lines(a.Diff) {
+		line = render.Clean(strings.TrimSuffix(line, "\n"))
+		switch {
+		case strings.HasPrefix(line, "+"):
+			line = p.Paint(render.Green, line)
+		case strings.HasPrefix(line, "-"):
+			line = p.Paint(render.Red, line)
+		}
+		p.Printf("    %s\n", line)
+	}
+	p.Printf("\n")
 }
 
 var outcomeColours = map[fleet.Outcome]string{
@@ -167,36 +198,6 @@ func inWords(o fleet.Outcome) string { return strings.ReplaceAll(string(o), "_",
 
 func paint(p render.Printer, o fleet.Outcome) string {
 	return p.Paint(cmp.Or(outcomeColours[o], render.Yellow), inWords(o))
-}
-
-// Table closes a pass.
-func Table(p render.Printer, reports []fleet.Report) {
-	rows, counts := [][]string{{"HOST", "CREATE", "UPDATE", "REMOVE", "SKIP", "OUTCOME"}}, map[fleet.Outcome]int{}
-	for _, r := range reports {
-		s := r.Summary
-		row := []string{r.Host}
-		for _, n := range []int{s.Create, s.Update, s.Remove, s.Skip} {
-			row = append(row, strconv.Itoa(n))
-		}
-		rows = append(rows, append(row, inWords(r.Outcome)))
-		counts[r.Outcome]++
-	}
-	p.Columns(rows...)
-	for _, r := range reports {
-		if r.Error != "" {
-			p.Printf("\n%s: %s\n", p.Paint(render.Bold, r.Host), render.Clean(r.Error))
-		}
-		for _, a := range r.Actions {
-			if a.Action == "skip" {
-				p.Printf("skip %s: %s\n", render.Clean(a.Resource), a.Reason)
-			}
-		}
-	}
-	var parts []string
-	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprint(counts[outcome], " ", paint(p, outcome)))
-	}
-	p.Printf("\n%s\n", cmp.Or(strings.Join(parts, ", "), "There are no hosts."))
 }
 
 // Statuses writes one line for each host.

@@ -1,0 +1,211 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	ledgerfile "github.com/uapi/uapi/internal/ledger"
+	"github.com/uapi/uapi/pravo/internal/checks"
+	"github.com/uapi/uapi/pravo/state"
+	"github.com/uapi/uapi/uapi/client"
+)
+
+// Untouched is the outcome of an undo on a router that has not kept the rollout, or has undone it already.
+const Untouched Outcome = "untouched"
+
+// An Undo is the reversal of one rollout.
+type Undo struct {
+	// Undoes is the rollout's run, and Reason its reason. Run is the undo's own, once it has begun.
+	Undoes string      `json:"undoes"`
+	Reason string      `json:"reason,omitempty"`
+	Run    string      `json:"run,omitempty"`
+	Hosts  []*Reversal `json:"hosts"`
+}
+
+// A Reversal is one host's part of an Undo.
+type Reversal struct {
+	Result
+	// Edits are what the rollout did there.
+	Edits []client.Edit `json:"edits,omitempty"`
+
+	pass   *Pass
+	window string
+}
+
+// PlanUndo takes no run to mean the newest apply that a router still keeps. It writes to none.
+func (f *Fleet) PlanUndo(ctx context.Context, log *Log, run string) (*Undo, error) {
+	r, err := log.toUndo(run)
+	if err != nil {
+		return nil, err
+	}
+	records := map[string]Record{}
+	for _, record := range r.Hosts {
+		records[record.Host] = record
+	}
+	u := &Undo{Undoes: r.Run, Reason: r.Reason, Hosts: make([]*Reversal, len(log.passes))}
+	Each(len(log.passes), func(i int) {
+		p := log.passes[i]
+		h := &Reversal{pass: p}
+		if p.Outcome == Online {
+			f.planReversal(ctx, h, records[p.Host()])
+		}
+		h.Result, u.Hosts[i] = p.result(), h
+	})
+	return u, context.Cause(ctx)
+}
+
+func (l *Log) toUndo(run string) (*Rollout, error) {
+	if run == "" {
+		return l.newestKept()
+	}
+	switch r := l.find(run); {
+	case r == nil:
+		return nil, fmt.Errorf(`no router that has answered remembers run %q; "pravo fleet log" lists the runs`, run)
+	case r.Verb != "apply":
+		return nil, fmt.Errorf(`run %s is no apply; to take an undo back, run "pravo fleet apply"`, run)
+	default:
+		return r, nil
+	}
+}
+
+func (l *Log) newestKept() (*Rollout, error) {
+	for _, r := range l.Rollouts {
+		if r.Verb != "apply" || !slices.ContainsFunc(r.Hosts, func(h Record) bool { return h.Outcome == Kept }) {
+			continue
+		}
+		if !slices.ContainsFunc(r.Hosts, func(h Record) bool { return !h.doubtful }) {
+			return nil, fmt.Errorf("the newest run, %s, may be that of another fleet on the same routers; name the run", r.Run)
+		}
+		return r, nil
+	}
+	return nil, errors.New("no router that has answered keeps a rollout")
+}
+
+func (f *Fleet) planReversal(ctx context.Context, h *Reversal, record Record) {
+	p := h.pass
+	switch {
+	case record.Outcome == Applying:
+		p.fail(Failed, errors.New("the run's window is still open there; try again when it has closed"))
+	case record.Outcome != Kept:
+		p.Outcome = Untouched
+	case !record.Checkpoint:
+		p.fail(Failed, errors.New("its router has kept the run, and has no checkpoint of it; revert the commit, and apply"))
+	default:
+		p.Outcome, h.window = Planned, record.Window
+		if err := f.readEdits(ctx, h); err != nil {
+			p.failToLook(ctx, err)
+		}
+	}
+}
+
+func (f *Fleet) readEdits(ctx context.Context, h *Reversal) error {
+	router, err := f.Connect(h.pass.binding, h.pass.binding.Endpoint)
+	if err != nil {
+		return err
+	}
+	defer router.Close()
+	edits, err := router.Diff(ctx, h.window)
+	if err != nil {
+		return markUnreachable(err)
+	}
+	h.Edits = slices.DeleteFunc(edits, func(e client.Edit) bool { return e.Name == ledgerfile.Path })
+	return nil
+}
+
+// Waiting returns the hosts on which there is something to undo.
+func (u *Undo) Waiting() []*Reversal {
+	return slices.DeleteFunc(slices.Clone(u.Hosts), func(h *Reversal) bool { return h.Outcome != Planned })
+}
+
+// Undo carries one out, and gives each host its outcome. Of the schedule, only the three numbers count.
+func (f *Fleet) Undo(ctx context.Context, u *Undo, s Schedule) {
+	waiting := u.Waiting()
+	if len(waiting) == 0 {
+		return
+	}
+	u.Run = f.Origin.Begin("undo").ID
+	undo := func(h *Reversal) bool {
+		h.pass.Run = u.Run
+		f.undoHost(ctx, h)
+		h.Result = h.pass.result()
+		f.tellEnd(h.pass)
+		return h.Outcome == Undone
+	}
+	canaries := waiting[:min(s.Canaries, len(waiting))]
+	InTurn(ctx, canaries, min(s.Canaries, s.Parallel), 1, undo)
+	if !slices.ContainsFunc(canaries, func(h *Reversal) bool { return h.Outcome != Undone }) {
+		InTurn(ctx, waiting[len(canaries):], s.Parallel, s.MaxFailures, undo)
+	}
+	for _, h := range u.Waiting() {
+		h.Outcome, h.pass.Outcome = Skipped, Skipped
+		f.tellEnd(h.pass)
+	}
+}
+
+func (f *Fleet) undoHost(ctx context.Context, h *Reversal) {
+	p := h.pass
+	f.tell(p, "undoing")
+	link, err := f.Link(p.Host())
+	if err != nil {
+		p.fail(Failed, err)
+		return
+	}
+	defer link.Close()
+	e := f.reverse(ctx, p, link, h.window)
+	p.Outcome = Undone
+	if e.err != nil {
+		p.fail(e.outcome, e.err)
+	}
+	if p.Outcome == Undone || p.Outcome == Partial {
+		f.recordUndo(context.WithoutCancel(ctx), p, link.After)
+	}
+}
+
+// reverse is a guarded change like an apply, whose edits the router makes itself.
+func (f *Fleet) reverse(ctx context.Context, p *Pass, link Link, window string) ending {
+	x := &execution{
+		Fleet: f, pass: p, link: link, wrote: true,
+		checks: checks.Runner{Dir: f.Dir, Env: f.Env, Commands: p.binding.Guard.Checks},
+	}
+	err := x.checks.Find()
+	if err != nil {
+		return ending{outcome: Failed, err: fmt.Errorf("the binding's checks: %w", err)}
+	}
+	guard := f.Guard(p.Host(), link, NewReason("undo", p.Run, f.Origin.Reason), x.notify)
+	if x.window, err = guard.BeginUndo(ctx, window); err != nil {
+		return ending{outcome: Failed, err: err}
+	}
+	within, stop := x.window.Within(ctx)
+	defer stop()
+	if err = x.window.Prove(within); err == nil {
+		err = x.checks.Run(within, x.notify)
+	}
+	return x.conclude(ctx, err)
+}
+
+// recordUndo gives the status the revision that the router is back at, and its drift from the checkout.
+func (f *Fleet) recordUndo(ctx context.Context, p *Pass, router *Router) {
+	s := p.Status
+	undone := s.Manifest
+	next := &Pass{Manifest: p.Manifest, Status: s, binding: p.binding, state: p.state}
+	if err := f.look(ctx, next, router, true); err != nil {
+		s.Unseen = Failed
+		p.warn("the undo was kept, but the router cannot be planned since: %v", err)
+	} else {
+		back := next.books.onRouter
+		s.Commit, s.Dirty, s.Manifest, s.CheckedAt = back.Commit, back.Dirty, back.digest, state.Now()
+		if back.digest == "" { // the head stays when the first apply is undone
+			s.Commit, s.Dirty = "", false
+		}
+		// A manifest that had emptied the ledger has left no digest there to hold, so this state holds it.
+		if undone == p.Manifest.Digest && next.Outcome == Planned && !s.Undone {
+			s.Held, s.Suspects = undone, next.Changed()
+		}
+	}
+	s.Outcome, s.Error, s.At = p.Outcome, p.Error, state.Now()
+	if err := s.Save(ctx, p.state); err != nil {
+		p.warn("its status was not saved: %v", err)
+	}
+}

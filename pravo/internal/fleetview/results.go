@@ -1,0 +1,76 @@
+package fleetview
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/uapi/uapi/pravo/fleet"
+	"github.com/uapi/uapi/pravo/internal/fleet/rollout"
+	"github.com/uapi/uapi/pravo/internal/render"
+)
+
+// ResultsOf returns what reports have in common with the answers of the other commands.
+func ResultsOf(reports []fleet.Report) []rollout.Result {
+	results := make([]rollout.Result, len(reports))
+	for i, r := range reports {
+		results[i] = rollout.Result{Host: r.Host, Outcome: rollout.Outcome(r.Outcome), Error: r.Error, Warnings: r.Warnings}
+	}
+	return results
+}
+
+// Errors writes that of each host which has one.
+func Errors(p render.Printer, results []rollout.Result) {
+	for _, r := range results {
+		if r.Error != "" {
+			p.Printf("\n%s: %s\n", p.Paint(render.Bold, r.Host), render.Clean(r.Error))
+		}
+	}
+}
+
+// Warnings writes each once, with its hosts.
+func Warnings(p render.Printer, results []rollout.Result) {
+	var texts []string
+	hosts := map[string][]string{}
+	for _, r := range results {
+		for _, text := range r.Warnings {
+			if hosts[text] == nil {
+				texts = append(texts, text)
+			}
+			hosts[text] = append(hosts[text], r.Host)
+		}
+	}
+	if texts != nil {
+		p.Printf("\n")
+	}
+	for _, text := range texts {
+		p.Printf("%s %s: %s\n", p.Paint(render.Yellow, "Warning:"), someOf(hosts[text]), render.Clean(text))
+	}
+}
+
+// tally counts the hosts by outcome.
+func tally(p render.Printer, results []rollout.Result) string {
+	counts := map[fleet.Outcome]int{}
+	for _, r := range results {
+		counts[fleet.Outcome(r.Outcome)]++
+	}
+	var parts []string
+	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(counts[outcome], " ", paint(p, outcome)))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "There are no hosts.")
+}
+
+// someOf lists the first few.
+func someOf(names []string) string {
+	const few = 3
+	if len(names) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+	}
+	return strings.Join(names, ", ")
+}
+
+// oneLine keeps text from elsewhere within its cell.
+func oneLine(text string) string { return strings.Join(strings.Fields(render.Clean(text)), " ") }
