@@ -81,11 +81,6 @@ test: build
 race:
 	CGO_ENABLED=1 $(TEST) -p 3 -parallel 8 -race -timeout 20m ./...
 
-# Each benchmark takes turns with its baseline, and reports their ratio. Some need OpenTofu.
-BENCH ?= .
-bench: build
-	$(SHIPPED) go test -tags e2e -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
-
 # Needs root and the programs that .ci/run installs.
 e2e: build
 	$(SHIPPED) $(TEST) -p 2 -parallel 4 -tags e2e -run '^TestE2E' -timeout 30m ./test/...
@@ -127,9 +122,16 @@ $(APIDIFF):
 # These two need root and an OpenWrt to boot; see docs/testing.md. CI has none, and runs neither.
 OPENWRT := $(foreach part,IMAGE KERNEL ROOTFS INITRD,OPENWRT_$(part)="$(abspath $(OPENWRT_$(part)))")
 OPENWRT_DIST := $(CURDIR)/.tools/openwrt-dist
-# The commit whose packages the suite upgrades from.
+# The commit whose packages the suite upgrades from, and whose fleets the benchmarks are compared with.
 PREVIOUS := 87b8dab
 PREVIOUS_TREE := $(RELEASE_PREFIX)$(PREVIOUS)
+
+# Each benchmark takes turns with its baseline, and reports their ratio. Some need OpenTofu.
+# ROUTERS is the size of the fleet that is compared with the one of $(PREVIOUS).
+BENCH ?= .
+bench: build $(PREVIOUS_TREE)/.built
+	$(SHIPPED) UAPI_TEST_PREVIOUS_BIN="$(PREVIOUS_TREE)/bin" \
+		go test -tags e2e -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 60m -p 1 ./test/...
 
 e2e-openwrt: openwrt-image $(addprefix build-,$(HOST_PROGRAMS)) openwrt-feed $(PREVIOUS_TREE)/dist
 	$(OPENWRT) UAPI_TEST_BIN="$(abspath $(BIN))" UAPI_TEST_DIST="$(OPENWRT_DIST)" UAPI_TEST_PREVIOUS_DIST="$(PREVIOUS_TREE)/dist" \

@@ -3,13 +3,14 @@
 package fleet
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,23 +20,209 @@ import (
 	"github.com/uapi/uapi/test/internal/check"
 	"github.com/uapi/uapi/test/internal/estate"
 	"github.com/uapi/uapi/test/internal/measure"
+	"github.com/uapi/uapi/test/internal/rig"
 	"github.com/uapi/uapi/uapi/client"
 )
 
-// manyResources is half firewall rules and half leases, each tenth made for its host.
-func manyResources(n int) (docs []string) {
-	const lease = `type: DhcpHost
-name: pc%d
-desired: {name: '%s-%[1]d', macs: ['02:00:00:00:01:%02[1]x'], ip: 192.168.7.%[3]d}`
-	for i := range n / 2 {
-		name := "pc"
-		if i%5 == 0 {
-			name = "{{ host }}"
-		}
-		rule := estate.FleetRule(fmt.Sprint("rule", i), fmt.Sprint(1000+i))
-		docs = append(docs, rule, fmt.Sprintf(lease, i, name, i+1))
+// numberFrom returns a variable of the environment, or if that is empty the usual number.
+func numberFrom(b *testing.B, name string, usual int) int {
+	if os.Getenv(name) == "" {
+		return usual
 	}
-	return docs
+	n, err := strconv.Atoi(os.Getenv(name))
+	if err != nil || n < 1 {
+		b.Fatalf("%s must be a number above 0", name)
+	}
+	return n
+}
+
+// squadOf runs the programs in bin, on the host and on the routers. Their init scripts do not use procd,
+// so there is no health to wait for.
+func squadOf(b *testing.B, bin string, hosts ...string) *estate.Squad {
+	s := estate.NewSquad(b)
+	s.Prepare = func(args ...string) *exec.Cmd { return exec.Command(filepath.Join(bin, "pravo"), args[1:]...) }
+	for _, host := range hosts {
+		r := rig.NewRouter(b)
+		r.Bin = bin
+		r.Write("/sandbox/init", "#!/bin/sh\necho \"Syntax: $0 [command]\"\n")
+		s.Routers[host] = r.Start()
+		s.Put("hosts/"+host+".yaml", estate.Documents("type: Host\nname: "+host))
+	}
+	s.Bind()
+	return s
+}
+
+// familyMB is the memory of a process and its children.
+func familyMB(pid string) float64 {
+	statm, _ := os.ReadFile("/proc/" + pid + "/statm") // it may have ended
+	var size, resident int
+	_, _ = fmt.Sscan(string(statm), &size, &resident)
+	total := float64(resident*os.Getpagesize()) / 1e6
+	threads, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+	for _, name := range threads {
+		children, _ := os.ReadFile(name)
+		for child := range strings.FieldsSeq(string(children)) {
+			total += familyMB(child)
+		}
+	}
+	return total
+}
+
+// A cost is that of a command with its children. The memory is sampled.
+type cost struct{ seconds, cpu, megabytes float64 }
+
+// costOf runs a fleet command that must end with code.
+func costOf(s *estate.Squad, code int, args ...string) (c cost) {
+	var output bytes.Buffer
+	cmd := s.Command(append([]string{"fleet"}, args...)...)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	began, ended := time.Now(), make(chan error)
+	check.Must(s.T, cmd.Start())
+	go func() { ended <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-ended:
+			if cmd.ProcessState.ExitCode() != code {
+				s.T.Fatalf("%v: got %v, want exit code %d\n%s", args, err, code, output.Bytes()[max(0, output.Len()-2000):])
+			}
+			c.seconds = time.Since(began).Seconds()
+			c.cpu = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+			return c
+		case <-time.After(50 * time.Millisecond):
+			c.megabytes = max(c.megabytes, familyMB(fmt.Sprint(cmd.Process.Pid)))
+		}
+	}
+}
+
+func (c cost) report(b *testing.B, name string) {
+	b.ReportMetric(c.seconds, name+"-s")
+	b.ReportMetric(c.cpu, name+"-cpu-s")
+	b.ReportMetric(c.megabytes, name+"-MB")
+}
+
+// changeOneRule gives every host something to plan.
+func changeOneRule(s *estate.Squad) { s.Layer("change", 10, estate.FleetRule("rule1", "8443")) }
+
+// applyAndPlan is the first apply to some routers, and then a plan with a change on each.
+func applyAndPlan(b *testing.B, name, bin string, routers int) (apply, plan cost) {
+	s := squadOf(b, bin, numbered(routers)...)
+	s.Layer("base", 0, manyResources(100)...)
+	last := s.Routers[numbered(routers)[routers-1]]
+	before := requests(last)
+	apply = costOf(s, 0, "apply", "--auto-approve")
+	b.ReportMetric(float64(requests(last)-before), name+"-apply-requests")
+	changeOneRule(s)
+	plan = costOf(s, 2, "plan", "--detailed-exitcode")
+	for _, r := range s.Routers {
+		r.Stop()
+	}
+	apply.report(b, name+"-apply")
+	plan.report(b, name+"-plan")
+	return apply, plan
+}
+
+// BenchmarkFleetBesideTheFirstRelease gives each release routers of its own.
+func BenchmarkFleetBesideTheFirstRelease(b *testing.B) {
+	first := os.Getenv("UAPI_TEST_PREVIOUS_BIN")
+	if first == "" {
+		b.Skip(`UAPI_TEST_PREVIOUS_BIN is not set; run "make bench"`)
+	}
+	routers := numberFrom(b, "ROUTERS", 20)
+	apply, plan := applyAndPlan(b, "now", rig.Bin, routers)
+	oldApply, oldPlan := applyAndPlan(b, "old", first, routers)
+	b.ReportMetric(oldApply.seconds/apply.seconds, "x-apply")
+	b.ReportMetric(oldApply.cpu/apply.cpu, "x-apply-cpu")
+	b.ReportMetric(oldPlan.seconds/plan.seconds, "x-plan")
+	b.ReportMetric(oldPlan.cpu/plan.cpu, "x-plan-cpu")
+}
+
+// fetchAll reads each router's whole state over a connection of its own, as many at once as pravo does.
+func fetchAll(b *testing.B, c *crowd) (seconds float64) {
+	began := time.Now()
+	var all errgroup.Group
+	all.SetLimit(64)
+	for host := range c.routers {
+		all.Go(func() error {
+			router, err := client.New(client.Config{Endpoint: c.endpoint(host), Token: "any", Fingerprint: c.fingerprint()})
+			if err != nil {
+				return err
+			}
+			defer router.Close()
+			_, err = router.Do(b.Context(), client.Request{Method: http.MethodPost, Path: "/state", Body: []byte("{}")})
+			return err
+		})
+	}
+	check.Must(b, all.Wait())
+	return time.Since(began).Seconds()
+}
+
+// BenchmarkFleetOfAThousand has one process stand in for the routers.
+func BenchmarkFleetOfAThousand(b *testing.B) {
+	s := estate.NewSquad(b)
+	c := newCrowd(s, numbered(numberFrom(b, "CROWD", 1000)))
+	s.Layer("base", 0, manyResources(100)...)
+	costOf(s, 0, "apply", "--auto-approve").report(b, "first-apply")
+
+	// Each kind of plan takes turns with the plain fetch and the resolve.
+	compare := func(name string, plan func() cost) {
+		var plain, seconds, cpu, megabytes []float64
+		for range 3 {
+			plain = append(plain, fetchAll(b, c)+costOf(s, 0, "validate").seconds)
+			took := plan()
+			seconds, cpu, megabytes = append(seconds, took.seconds), append(cpu, took.cpu), append(megabytes, took.megabytes)
+		}
+		cost{measure.Median(seconds), measure.Median(cpu), slices.Max(megabytes)}.report(b, name)
+		b.ReportMetric(measure.Ratio(seconds, plain), name+"-x-plain")
+	}
+	compare("idle-plan", func() cost { return costOf(s, 0, "plan", "--detailed-exitcode") })
+	compare("fresh-plan", func() cost { return costOf(s, 0, "plan", "--detailed-exitcode", "--state", b.TempDir()) })
+	changeOneRule(s)
+	compare("changed-plan", func() cost { return costOf(s, 2, "plan", "--detailed-exitcode") })
+}
+
+// BenchmarkFleetOfOneLargeRouter is the first apply of 200 rules and of 2,000, each to a new router.
+func BenchmarkFleetOfOneLargeRouter(b *testing.B) {
+	seconds := map[int][]float64{}
+	var daemonMiB float64
+	for range 3 {
+		for _, n := range []int{200, 2000} {
+			s := squadOf(b, rig.Bin, "gw")
+			var rules []string
+			for i := range n {
+				rules = append(rules, estate.FleetRule(fmt.Sprint("rule", i), fmt.Sprint(1000+i)))
+			}
+			s.Layer("base", 0, rules...)
+			seconds[n] = append(seconds[n], costOf(s, 0, "apply", "--auto-approve").seconds)
+			daemonMiB = max(daemonMiB, peakMiB(b, s.Routers["gw"].API.Pid()))
+			s.Routers["gw"].Stop()
+		}
+	}
+	b.ReportMetric(measure.Ratio(seconds[2000], seconds[200]), "x-time")
+	b.ReportMetric(measure.Median(seconds[2000]), "s-for-2000")
+	b.ReportMetric(daemonMiB, "daemon-MiB")
+}
+
+func peakMiB(b *testing.B, pid int) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	check.Must(b, err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, err = fmt.Sscan(rest, &kibibytes)
+	check.Must(b, err)
+	return kibibytes / 1024
+}
+
+// BenchmarkFleetTraffic counts on a router whose services are watched, so it includes the wait for health.
+func BenchmarkFleetTraffic(b *testing.B) {
+	s := estate.NewSquad(b, "gw")
+	s.Layer("base", 0, manyResources(100)...)
+	tap := tapped(s, "gw")
+	s.Fleet(0, "apply", "--auto-approve")
+	requests, _ := tap.take()
+	b.ReportMetric(float64(len(requests)), "apply-requests")
+	s.Fleet(0, "plan", "--detailed-exitcode")
+	_, answered := tap.take()
+	b.ReportMetric(float64(answered), "unchanged-bytes")
 }
 
 func BenchmarkFleetResolve(b *testing.B) {
@@ -59,84 +246,4 @@ func BenchmarkFleetResolve(b *testing.B) {
 	}
 	b.ReportMetric(measure.Ratio(large, small), "x-time")
 	b.ReportMetric(measure.Median(large), "s-for-1000")
-}
-
-// familyMB is the memory of a process and its children.
-func familyMB(pid string) float64 {
-	statm, _ := os.ReadFile("/proc/" + pid + "/statm") // it may have ended
-	var size, resident int
-	_, _ = fmt.Sscan(string(statm), &size, &resident)
-	total := float64(resident*os.Getpagesize()) / 1e6
-	threads, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
-	for _, name := range threads {
-		children, _ := os.ReadFile(name)
-		for child := range strings.FieldsSeq(string(children)) {
-			total += familyMB(child)
-		}
-	}
-	return total
-}
-
-// peakOf runs a command, and samples the memory of its processes.
-func peakOf(b *testing.B, cmd *exec.Cmd) (seconds, megabytes float64) {
-	began, ended := time.Now(), make(chan error)
-	check.Must(b, cmd.Start())
-	go func() { ended <- cmd.Wait() }()
-	for {
-		select {
-		case err := <-ended:
-			check.Must(b, err)
-			return time.Since(began).Seconds(), megabytes
-		case <-time.After(50 * time.Millisecond):
-			megabytes = max(megabytes, familyMB(fmt.Sprint(cmd.Process.Pid)))
-		}
-	}
-}
-
-func BenchmarkFleetPass(b *testing.B) {
-	s := estate.NewSquad(b, numbered(200)...)
-	s.Layer("base", 0, manyResources(100)...)
-	seconds, peak := peakOf(b, s.Command("fleet", "apply", "--auto-approve"))
-	b.ReportMetric(seconds, "first-apply-s")
-	b.ReportMetric(peak, "first-apply-MB")
-	fetch := func() float64 {
-		began := time.Now()
-		var all errgroup.Group
-		all.SetLimit(64)
-		for _, r := range s.Routers {
-			all.Go(func() error {
-				c, err := client.New(client.Config{Endpoint: r.Endpoint, Token: r.Bearer, Fingerprint: r.Fingerprint})
-				if err != nil {
-					return err
-				}
-				defer c.Close()
-				for _, collection := range []string{"/dhcp/hosts", "/firewall/rules"} {
-					path := collection + "?view=stored&limit=500"
-					_, failed := c.Do(b.Context(), client.Request{Method: http.MethodGet, Path: path})
-					err = errors.Join(err, failed)
-				}
-				return err
-			})
-		}
-		check.Must(b, all.Wait())
-		return time.Since(began).Seconds()
-	}
-	var plain, passes, peaks []float64
-	for range 5 {
-		resolve, _ := measure.Cost(b, s.Command("fleet", "validate"))
-		plain = append(plain, fetch()+resolve)
-		seconds, peak := peakOf(b, s.Command("fleet", "apply", "--auto-approve", "--detailed-exitcode"))
-		passes, peaks = append(passes, seconds), append(peaks, peak)
-	}
-	b.ReportMetric(measure.Ratio(passes, plain), "x-plain")
-	b.ReportMetric(measure.Median(passes), "s")
-	b.ReportMetric(slices.Max(peaks), "MB")
-	before := requests(s.Routers["r100"])
-	s.WantIdle()
-	b.ReportMetric(float64(requests(s.Routers["r100"])-before), "requests/router")
-
-	// Without its state, a pass has to start a provider for each router.
-	seconds, peak = peakOf(b, s.Command("fleet", "plan", "--detailed-exitcode", "--state", b.TempDir()))
-	b.ReportMetric(seconds, "stateless-s")
-	b.ReportMetric(peak, "stateless-MB")
 }
