@@ -38,9 +38,7 @@ func (q Query) With(objects ...string) Query {
 		switch kind, name, _ := strings.Cut(object, " "); kind {
 		case ledger.SectionObject:
 			pkg, _, _ := strings.Cut(name, " ")
-			if pkg == "uapi" || pkg == "apply-confirm" || !slices.Contains(q.Packages, "*") {
-				add(&q.Packages, pkg)
-			}
+			add(&q.Packages, pkg)
 		case ledger.FileObject:
 			add(&q.Files, name)
 		case ledger.ServiceObject:

@@ -52,6 +52,8 @@ type SectionEdit struct {
 	Last   bool   `json:"last,omitempty"`
 	// Raw skips the validation, and takes the scopes of a raw write.
 	Raw bool `json:"raw,omitempty"`
+	// Spare stays on the host. It is the name for an anonymous section, where a daemon cannot write it without one.
+	Spare string `json:"-"`
 }
 
 // A FileEdit keeps what it leaves out.

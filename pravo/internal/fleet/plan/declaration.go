@@ -140,6 +140,9 @@ func appendOption(b []byte, o uci.Option) []byte {
 	return appendWords(appendWords(b, o.Name), o.Values...)
 }
 
+// PrintOf is the Print of an Entry whose public options are these, in order.
+func PrintOf(pkg string, s *uci.Section, options []string) string { return printOf(pkg, s, options) }
+
 // printOf sums up some options of a section. Those that are secrets count only as being there.
 func printOf(pkg string, s *uci.Section, options []string) string {
 	b := appendWords(nil, s.Type)

@@ -219,11 +219,17 @@ func QueryFor(m *resolve.Manifest, secrets map[string]string) transact.Query {
 			q.Lists = withName(q.Lists, transact.Feeds)
 		default:
 		}
-		if pkg := r.Package(); isDaemons(pkg) {
+		// "*" leaves out the daemons' own packages, and on an older router all that the catalogue does not model.
+		if pkg := r.Package(); pkg != "" {
 			q.Packages = withName(q.Packages, pkg)
 		}
 		for _, value := range writtenSecrets(r) {
 			candidates[transact.Candidate(value)] = true
+		}
+	}
+	for _, name := range m.Exclusive {
+		if pkg, _, _ := strings.Cut(name, "."); model.Kinds()[pkg] == nil {
+			q.Packages = withName(q.Packages, pkg)
 		}
 	}
 	for _, name := range m.SecretNames() {

@@ -247,7 +247,7 @@ func (s *sheet) update(r *resolve.Resource, at *slot, c *composition) (anonymous
 }
 
 func (s *sheet) edit(r *resolve.Resource, e transact.SectionEdit) {
-	e.Package, e.Raw = s.pkg, r.Kind.Class == model.RawSection
+	e.Package, e.Raw, e.Spare = s.pkg, r.Kind.Class == model.RawSection, r.SectionID()
 	s.edits = append(s.edits, e)
 	s.guard(scopeOf(r))
 }

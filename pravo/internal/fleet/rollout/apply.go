@@ -81,7 +81,9 @@ func (f *Fleet) recordOnRouter(ctx context.Context, p *Pass) error {
 func (f *Fleet) writeLedger(ctx context.Context, p *Pass, router *Router) error {
 	entries := p.Plan.Entries
 	p.books.lineage = cmp.Or(p.books.lineage, rand.Text())
-	if !p.books.says(p.Manifest.Digest, entries) {
+	if p.books.older != nil {
+		p.Status.Unrecorded = false
+	} else if !p.books.says(p.Manifest.Digest, entries) {
 		_, err := router.transact(ctx, f.withLedger(transact.Transaction{}, p, entries))
 		switch {
 		case err == nil:

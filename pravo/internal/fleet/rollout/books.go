@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/uapi/uapi/internal/transact"
+	"github.com/uapi/uapi/pravo/internal/fleet/older"
 	"github.com/uapi/uapi/pravo/internal/fleet/plan"
 )
 
@@ -68,15 +69,21 @@ type books struct {
 	contents map[string]string
 	// misnamed means that the router's head is another host's.
 	misnamed bool
+	// older is the daemon, if it is one that cannot have a ledger. saved are then the entries that the state has.
+	older *older.Daemon
+	saved map[string]plan.Entry
+	// typed means that some package was read through its typed listings.
+	typed bool
 }
 
 // openBooks refuses a router that is not this host's to change.
-func (f *Fleet) openBooks(p *Pass, now *transact.State, remembered *memory) (*books, error) {
+func (f *Fleet) openBooks(p *Pass, router *Router, now *transact.State, remembered *memory) (*books, error) {
 	b := &books{
 		routerID: now.Facts.ID, lineage: remembered.Lineage, hash: now.Hashes[transact.LedgerHash],
 		entries: map[string]plan.Entry{}, foreign: map[string]plan.Foreign{}, taken: map[string]*transact.Ledger{},
-		contents: remembered.Contents,
+		contents: remembered.Contents, older: router.older,
 	}
+	b.typed = b.older != nil && b.older.ReadsTyped()
 	sameRouter := remembered.Router == now.Facts.ID
 	var err error
 	switch own := now.Ledgers[f.Resolver.Name]; {
@@ -86,8 +93,8 @@ func (f *Fleet) openBooks(p *Pass, now *transact.State, remembered *memory) (*bo
 		}
 		b.held, b.misnamed = b.onRouter.held, b.onRouter.Host != p.Host()
 		maps.Copy(b.entries, b.onRouter.entries)
-	case sameRouter && remembered.Local:
-		b.local = true
+	case sameRouter && (remembered.Local || b.older != nil):
+		b.local, b.saved = true, remembered.Entries
 		maps.Copy(b.entries, remembered.Entries)
 	case !sameRouter && remembered.Router != "":
 		err = f.checkReplacement(p, now, remembered)
@@ -142,8 +149,11 @@ func (b *books) addVersions(remembered map[string]plan.Entry) {
 	}
 }
 
-// says reports whether the router's ledger needs no write.
+// says reports whether the router's ledger, or the state that stands in for it, needs no write.
 func (b *books) says(digest string, entries map[string]plan.Entry) bool {
+	if b.older != nil {
+		return maps.EqualFunc(b.saved, entries, plan.Entry.Equal)
+	}
 	isSame := func(stored, wanted plan.Entry) bool { return stored.Equal(wanted.ForRouter()) }
 	if len(b.taken) > 0 || b.misnamed || !maps.EqualFunc(b.onRouter.entries, entries, isSame) {
 		return false

@@ -13,6 +13,7 @@ import (
 	"github.com/uapi/uapi/internal/transact"
 	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/pravo/internal/checks"
+	"github.com/uapi/uapi/pravo/internal/fleet/older"
 	"github.com/uapi/uapi/pravo/internal/fleet/plan"
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -44,6 +45,10 @@ type execution struct {
 	entries map[string]plan.Entry
 	// wrote means that the router may have changed.
 	wrote bool
+	// pending and unguarded are for a router without a ledger: the entries that were last announced, and whether it
+	// may have changed in what its window does not guard.
+	pending   map[string]plan.Entry
+	unguarded bool
 }
 
 func (f *Fleet) execute(ctx context.Context, p *Pass) ending {
@@ -52,9 +57,12 @@ func (f *Fleet) execute(ctx context.Context, p *Pass) ending {
 		return ending{outcome: Failed, err: err}
 	}
 	defer link.Close()
+	if d := p.books.older; d != nil {
+		link.Before.older, link.After.older = d.Through(link.Before.Client), d.Through(link.After.Client)
+	}
 	p.books.lineage = cmp.Or(p.books.lineage, rand.Text())
 	x := &execution{
-		Fleet: f, pass: p, link: link, current: p.Plan, entries: p.books.entries, writesLedger: true,
+		Fleet: f, pass: p, link: link, current: p.Plan, entries: p.books.entries, writesLedger: p.books.older == nil,
 		checks: checks.Runner{Dir: f.Dir, Env: f.Env, Commands: p.binding.Guard.Checks},
 	}
 	if err := x.checks.Find(); err != nil {
@@ -64,7 +72,7 @@ func (f *Fleet) execute(ctx context.Context, p *Pass) ending {
 		return ending{outcome: Failed, err: err}
 	}
 	if e := x.conclude(ctx, x.change(ctx)); e.err != nil {
-		return e
+		return x.retract(ctx, e)
 	}
 
 	// The changes stand, so an interrupt must not keep them from being recorded.
@@ -92,11 +100,12 @@ func (x *execution) hasChanges() bool {
 }
 
 func (x *execution) arm(ctx context.Context) (err error) {
-	if !x.hasChanges() || x.pass.binding.Guard.Disabled {
+	wide := x.pass.books.older == nil
+	if !x.hasChanges() || x.pass.binding.Guard.Disabled || !wide && len(x.current.Scopes) == 0 {
 		return nil
 	}
 	guard := x.Guard(x.pass.Host(), x.link, NewReason("apply", x.pass.Run, x.Origin.Reason), x.notify)
-	guard.Window.Resources, guard.Window.Wide = x.current.Scopes, true
+	guard.Window.Resources, guard.Window.Wide = x.current.Scopes, wide
 	x.window, err = guard.Begin(ctx)
 	// Changes outside uci have never needed a window.
 	if code := client.Code(err); len(x.current.Scopes) == 0 &&
@@ -148,8 +157,14 @@ func (x *execution) write(ctx context.Context, to *Router, t transact.Transactio
 	if x.writesLedger && (t.Edits() > 0 || !books.says(digest, entries)) {
 		t = x.withLedger(t, x.pass, entries)
 	}
+	if books.older != nil {
+		if err := x.announce(ctx, entries); err != nil {
+			return err
+		}
+	}
 	if t.Edits()+len(t.Ledgers) > 0 {
 		result, err := to.transact(ctx, t)
+		x.unguarded = x.unguarded || older.LeavesUnguarded(t, err)
 		x.wrote = x.wrote || t.Edits() > 0 && !wroteNothing(err)
 		if client.Code(err) == "precondition_failed" {
 			return fmt.Errorf("the router has changed since the plan; plan again: %w", err)
@@ -177,7 +192,7 @@ func (x *execution) replan(ctx context.Context, from *Router, adjust func(*plan.
 	}
 	in := x.pass.input(now, x.entries)
 	adjust(&in)
-	return x.planner.Make(in)
+	return x.planFor(from, in)
 }
 
 // install makes what the packages need, and installs them. It then plans again, since a package brings files and
@@ -215,6 +230,7 @@ func (x *execution) step(verb, name string, call func() error) error {
 	x.notify(verb + " " + name)
 	err := call()
 	x.wrote = x.wrote || !wroteNothing(err)
+	x.unguarded = x.unguarded || !wroteNothing(err)
 	if err != nil {
 		x.pass.FailedSteps = append(x.pass.FailedSteps, "Package["+name+"]")
 		return fmt.Errorf("Package[%s]: %w", name, err)
@@ -261,6 +277,9 @@ func describe(a plan.Action) string {
 // conclude acks, or after a failure rolls back. Its ending has no error if the changes stand.
 func (x *execution) conclude(ctx context.Context, failure error) ending {
 	if x.window == nil {
+		if x.wrote && failure != nil && x.pending != nil {
+			return ending{Partial, failure, true}
+		}
 		if x.wrote && failure != nil {
 			return ending{Partial, errors.Join(failure, x.pass.remember(ctx, x.entries)), true}
 		}

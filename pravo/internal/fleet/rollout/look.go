@@ -80,17 +80,19 @@ func (f *Fleet) look(ctx context.Context, p *Pass, router *Router, thorough bool
 	if err != nil {
 		return err
 	}
-	if p.books, err = f.openBooks(p, now, remembered); err != nil {
+	if p.books, err = f.openBooks(p, router, now, remembered); err != nil {
 		return err
 	}
-	// The router has read what its own ledger names, and knows nothing of one that the host keeps.
-	if wider := query.With(sortedKeys(p.books.entries)...); p.books.local && wider.Size() > query.Size() {
-		if now, _, err = router.Read(ctx, wider, ""); err != nil {
-			return err
-		}
-		tag = ""
+	if now, err = p.readLocal(ctx, router, query, now, remembered); err != nil {
+		return err
 	}
-	if p.Plan, err = f.planner.Make(p.input(now, p.books.entries)); err != nil {
+	if p.books.local {
+		tag = "" // it does not cover what only the host's entries name
+	}
+	if router.older != nil {
+		p.warn("%s", router.older.Warning())
+	}
+	if p.Plan, err = f.planFor(router, p.input(now, p.books.entries)); err != nil {
 		return err
 	}
 	for _, warning := range p.Plan.Warnings {

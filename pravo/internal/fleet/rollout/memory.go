@@ -22,6 +22,10 @@ type memory struct {
 	Entries map[string]plan.Entry `json:"entries"`
 	// Local means that the router has not been given the entries, so that they count in place of its ledger.
 	Local bool `json:"local,omitempty"`
+	// Pending are the entries of a write that was begun on a router without a ledger, and whose end is not known.
+	Pending map[string]plan.Entry `json:"pending,omitempty"`
+	// Typed means that the router was seen through an older daemon's typed listings.
+	Typed bool `json:"typed,omitempty"`
 	// Contents are those of the files that were applied, by SHA-256, for the diff of their next change.
 	Contents map[string]string `json:"contents,omitempty"`
 }
@@ -37,9 +41,14 @@ func readMemory(ctx context.Context, s *state.State) (*memory, error) {
 
 // remember is for entries that are true of the router, whether or not its ledger has them.
 func (p *Pass) remember(ctx context.Context, entries map[string]plan.Entry) error {
+	return p.rememberWith(ctx, entries, nil)
+}
+
+func (p *Pass) rememberWith(ctx context.Context, entries, pending map[string]plan.Entry) error {
 	data, err := json.Marshal(memory{
 		Format: memoryFormat, Lineage: p.books.lineage, Router: p.books.routerID, Entries: entries,
-		Local: !p.books.says(p.Manifest.Digest, entries), Contents: plan.ContentsOf(p.Manifest),
+		Pending: pending, Typed: p.books.typed,
+		Local: p.books.older != nil || !p.books.says(p.Manifest.Digest, entries), Contents: plan.ContentsOf(p.Manifest),
 	})
 	if err == nil {
 		_, err = p.state.Backend.Put(context.WithoutCancel(ctx), memoryKey, data)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/uapi/uapi/internal/transact"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
+	"github.com/uapi/uapi/pravo/internal/fleet/older"
 	"github.com/uapi/uapi/pravo/internal/fleet/plan"
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -22,6 +23,8 @@ type Router struct {
 	*client.Client
 	// window is the token of the one that writes must join, or "".
 	window string
+	// older is set once a read has found that the daemon lacks /state and /transaction.
+	older *older.Daemon
 }
 
 // Connect does not contact the router. No variable stands in for what a binding leaves out.
@@ -59,6 +62,9 @@ func markUnreachable(err error) error {
 
 // Read returns what the router holds, and a tag for that. It returns no state if the tag is still the known one.
 func (r *Router) Read(ctx context.Context, q transact.Query, known string) (*transact.State, string, error) {
+	if r.older != nil {
+		return r.readOlder(ctx, q)
+	}
 	body, err := json.Marshal(q)
 	if err != nil {
 		return nil, "", err
@@ -68,6 +74,9 @@ func (r *Router) Read(ctx context.Context, q transact.Query, known string) (*tra
 		request.Header = http.Header{"If-None-Match": {known}}
 	}
 	resp, err := r.Do(ctx, request)
+	if client.Code(err) == "not_found" {
+		return r.readOlder(ctx, q)
+	}
 	if err != nil {
 		return nil, "", markUnreachable(err)
 	}
@@ -82,12 +91,32 @@ func (r *Router) Read(ctx context.Context, q transact.Query, known string) (*tra
 	return now, resp.Header.Get("ETag"), nil
 }
 
+// readOlder gives no tag, as such a daemon cannot say that nothing has changed.
+func (r *Router) readOlder(ctx context.Context, q transact.Query) (now *transact.State, _ string, err error) {
+	if r.older == nil {
+		r.older, err = older.Open(ctx, r.Client)
+	}
+	if err == nil {
+		now, err = r.older.Read(ctx, q)
+	}
+	if err != nil {
+		return nil, "", markUnreachable(err)
+	}
+	return now, "", nil
+}
+
 // rehearse asks what a transaction would do.
 func (r *Router) rehearse(ctx context.Context, t transact.Transaction) (transact.Result, error) {
+	if r.older != nil {
+		return r.older.Rehearse(ctx, t)
+	}
 	return r.send(ctx, "/transaction?dry_run=1", t)
 }
 
 func (r *Router) transact(ctx context.Context, t transact.Transaction) (transact.Result, error) {
+	if r.older != nil {
+		return r.older.Transact(ctx, t, r.window)
+	}
 	return r.send(ctx, "/transaction", t)
 }
 
@@ -140,6 +169,9 @@ func mayNotWrite(err error) bool {
 
 // wroteNothing is true of a refusal that has left the router as it was.
 func wroteNothing(err error) bool {
+	if failure, ok := errors.AsType[*older.Error](err); ok {
+		return !failure.Wrote
+	}
 	refusal, refused := errors.AsType[*client.Error](err)
 	if !refused || refusal.Code == "" || refusal.Status >= http.StatusInternalServerError {
 		return false

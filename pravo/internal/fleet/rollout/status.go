@@ -38,6 +38,8 @@ type Status struct {
 	Drift      []string  `json:"drift"`
 	Undeclared []string  `json:"undeclared,omitempty"`
 	CheckedAt  time.Time `json:"checked_at,omitzero"`
+	// Edited is the Drift that a release before 3.9 has left, for as long as its records count.
+	Edited []string `json:"edited,omitempty"`
 	// Unseen is Offline or Failed if the look was.
 	Unseen Outcome `json:"unseen,omitempty"`
 	// Facts are as they were at FactsAt. A router that has not changed does not send them again.
@@ -69,6 +71,9 @@ func ReadStatus(ctx context.Context, s *state.State, host string) (*Status, erro
 	status.version, err = readJSON(ctx, s, statusKey, status)
 	if err == nil && status.Format > statusFormat {
 		err = errNewer(s, statusKey, status.Format, statusFormat)
+	}
+	if status.Facts.ID == "" && status.Edited == nil {
+		status.Edited = slices.Clone(status.Drift)
 	}
 	return status, err
 }
