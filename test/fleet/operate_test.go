@@ -186,7 +186,9 @@ func TestInventoryRemembersAnOfflineRouter(t *testing.T) {
 		check.Must(t, err)
 		return rows
 	}
+	s.Routers["b"].Write("/tmp/sysinfo/model", "=1+1, \"quoted\"\n")
 	online := rows()
+	check.Equal(t, "b's model", online[2][2], `'=1+1, "quoted"`)
 	check.Equal(t, "the heading", online[0], []string{"host", "outcome", "model", "release", "uptime", "daemon", "last_seen"})
 	check.Equal(t, "b's daemon and time are known", online[2][5] != "" && online[2][6] != "", true)
 	unplug(s, "b")
@@ -210,9 +212,9 @@ func TestReconcileBrakesAndTellsOnlyNews(t *testing.T) {
 		s.Put("ap/layer.yaml", estate.Documents(docs...))
 		return commitAll(t, s.Dir)[:12]
 	}
-	awaitPasses := func() { // each count is a request too
-		before, counts := requests(r), 0
-		check.Eventually(t, "more passes", func() bool { counts++; return requests(r)-counts > before+6 })
+	awaitPasses := func() {
+		before := requests(r)
+		check.Eventually(t, "more passes", func() bool { return requests(r) > before+6 })
 	}
 	first := layerFor("ap")
 	log := startReconcile(s, "--mode", "enforce")

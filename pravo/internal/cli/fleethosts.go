@@ -61,7 +61,7 @@ func (f *fleetProgram) verdict(results []rollout.Result, changes bool) error {
 	for _, r := range results {
 		switch r.Outcome {
 		case rollout.Converged, rollout.Planned, rollout.Applied,
-			rollout.Online, rollout.Drifted, rollout.Undone, rollout.Untouched:
+			rollout.Online, rollout.Clean, rollout.Drifted, rollout.Undone, rollout.Untouched:
 		case rollout.Unbound:
 			unbound++
 		case rollout.Offline:

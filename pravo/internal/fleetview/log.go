@@ -26,8 +26,8 @@ func Log(p render.Printer, log *rollout.Log) {
 		if lost > 0 {
 			hosts += fmt.Sprintf(" (%d without a checkpoint)", lost)
 		}
-		what := oneLine(r.Verb + " " + r.Undoes)
-		rows = append(rows, []string{r.Run, what, cmp.Or(oneLine(r.Machine), "-"), hosts, oneLine(r.Reason)})
+		what, machine := oneLine(r.Verb+" "+r.Undoes), cmp.Or(oneLine(r.Machine), "-")
+		rows = append(rows, []string{r.Run, what, machine, hosts, cmp.Or(oneLine(r.Reason), "-")})
 	}
 	if len(log.Rollouts) == 0 {
 		p.Printf("No router that has answered remembers a rollout.\n")

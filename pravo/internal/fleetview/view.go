@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/uapi/uapi/pravo/fleet"
+	"github.com/uapi/uapi/pravo/internal/fleet/rollout"
 	"github.com/uapi/uapi/pravo/internal/render"
 )
 
@@ -192,6 +193,9 @@ var outcomeColours = map[fleet.Outcome]string{
 	fleet.Partial:    render.Red,
 	fleet.RolledBack: render.Red,
 	fleet.Failed:     render.Red,
+
+	fleet.Outcome(rollout.Clean):  render.Green,
+	fleet.Outcome(rollout.Undone): render.Green,
 }
 
 func inWords(o fleet.Outcome) string { return strings.ReplaceAll(string(o), "_", " ") }

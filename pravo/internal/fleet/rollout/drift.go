@@ -4,8 +4,11 @@ import (
 	"github.com/uapi/uapi/pravo/internal/fleet/plan"
 )
 
-// Drifted is the outcome of a host on which something was done by hand.
-const Drifted Outcome = "drifted"
+// Drifted is the outcome of a host on which something was done by hand, and Clean that of any other.
+const (
+	Drifted Outcome = "drifted"
+	Clean   Outcome = "clean"
+)
 
 // What was done by hand. Only the manifest's word tells Changed from Added, so the rest is Undeclared.
 const (
@@ -46,7 +49,7 @@ func (p *Pass) Drift(all bool) Drift {
 	if p.Plan == nil {
 		return d
 	}
-	d.Outcome = Online
+	d.Outcome = Clean
 	for _, a := range p.Plan.Actions {
 		if p.isByHand(a) {
 			d.Outcome, d.Edits = Drifted, append(d.Edits, handEditOf(a))

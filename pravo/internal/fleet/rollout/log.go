@@ -78,8 +78,36 @@ func (f *Fleet) Log(ctx context.Context, hosts []*model.Host) (*Log, error) {
 			log.add(r)
 		}
 	}
-	slices.SortStableFunc(log.Rollouts, func(a, b *Rollout) int { return b.Started.Compare(a.Started) })
+	log.Rollouts = newestFirst(log.Rollouts, records)
 	return log, nil
+}
+
+// newestFirst trusts the order in which a router has had two runs above the clocks of the machines that began them.
+func newestFirst(left []*Rollout, records [][]Record) []*Rollout {
+	newer := map[string]map[string]bool{}
+	for _, ofRouter := range records {
+		for i, r := range ofRouter {
+			if i == 0 || r.Window == "" { // a ledger does not say when it was written
+				continue
+			}
+			if newer[r.reason.Run] == nil {
+				newer[r.reason.Run] = map[string]bool{}
+			}
+			newer[r.reason.Run][ofRouter[i-1].reason.Run] = true
+		}
+	}
+	slices.SortStableFunc(left, func(a, b *Rollout) int { return b.Started.Compare(a.Started) })
+	sorted := make([]*Rollout, 0, len(left))
+	for len(left) > 0 {
+		// If two runs have crossed, none is free, and the clocks decide.
+		at := max(0, slices.IndexFunc(left, func(r *Rollout) bool { return len(newer[r.Run]) == 0 }))
+		for _, runs := range newer {
+			delete(runs, left[at].Run)
+		}
+		sorted = append(sorted, left[at])
+		left = slices.Delete(left, at, at+1)
+	}
+	return sorted
 }
 
 // hasNoHistory is true of a router whose daemon is too old, or that has no supervisor.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -37,6 +38,32 @@ func TestRecordsOfARouter(t *testing.T) {
 		}
 		if strings.Join(got, ", ") != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestARoutersOrderWinsOverTheClocks(t *testing.T) {
+	router := func(runs ...string) (records []Record) {
+		for _, run := range runs {
+			records = append(records, Record{Window: "w", reason: Reason{Run: run}})
+		}
+		return records
+	}
+	for want, records := range map[string][][]Record{
+		"3 2 1": {router("1"), router("3"), router("2")},
+		"2 1 3": {router("1", "3"), router("2")},
+		"1 3 2": {router("2", "3"), router("3", "2"), router("1")},
+	} {
+		var all []*Rollout
+		for i := range int64(3) {
+			all = append(all, &Rollout{Run: fmt.Sprint(i + 1), Started: time.Unix(i, 0)})
+		}
+		var got []string
+		for _, r := range newestFirst(all, records) {
+			got = append(got, r.Run)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
