@@ -144,7 +144,7 @@ config rule
 	community := regexp.MustCompile(`community \S+`)
 	r.Write("/etc/config/snmpd", community.ReplaceAllString(r.File("snmpd"), "community 'snmp-marker'"))
 	before := r.Files()
-	check.Contains(t, s.Fleet(0, "import", "gw"), "holds an SNMP community")
+	check.Contains(t, s.Fleet(0, "import", "gw"), "imported.network.dsl.password", ".community")
 	s.WantIdle()
 	r.WantFiles(before)
 

@@ -123,9 +123,17 @@ func (e *edits) adopt(p *plan.Plan, id string) (resource string, _ error) {
 		return "", fmt.Errorf("%s cannot be adopted: only uci sections, their order, SSH keys and cron jobs can, "+
 			"and only if an import would write them", id)
 	}
-	if declared != nil && (whole == nil || whole.id() != id) {
-		if err := e.drop(declared); err != nil || whole == nil {
-			return id, err
+	if whole == nil {
+		return id, e.drop(declared)
+	}
+	for _, r := range e.Manifest.Resources {
+		at := whole.section
+		hasItsName := at != nil && r.Kind.IsSection() && r.Package() == at.pkg && r.SectionID() == at.id
+		if r.ID == whole.id() || r != declared && !hasItsName {
+			continue
+		}
+		if err := e.drop(r); err != nil {
+			return "", err
 		}
 	}
 	if err := e.keep(whole); err != nil || whole.section == nil || whole.id() == id && declared != nil {

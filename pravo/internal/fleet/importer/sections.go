@@ -120,7 +120,8 @@ func (s *survey) describeSection(at *section) *document {
 	}
 	d := at.typed()
 	why := s.loss(at, d)
-	if at.declared == nil {
+	// A layer's own document stays in force if it can, so that the layer's changes reach the host.
+	if at.declared == nil || s.exact {
 		why = cmp.Or(at.refusal, why)
 	}
 	if why == "" {

@@ -106,7 +106,22 @@ func (s *sheet) first(r *resolve.Resource) *slot {
 	if !r.Singleton() {
 		return nil
 	}
-	return s.firstOf(typeOf(r))
+	for _, at := range s.slots {
+		if !at.claimed && at.old != nil && hasType(at.old, typeOf(r)) && !s.isMisnamedFor(r, at) {
+			return at
+		}
+	}
+	return nil
+}
+
+// isMisnamedFor is true of a section that an exclusive layer replaces, although a singleton could stand for it:
+// that was imported without a name, or another resource needs this one.
+func (s *sheet) isMisnamedFor(r *resolve.Resource, at *slot) bool {
+	if at.old.Anonymous || r.Absent() || !s.isExclusiveType(at.old.Type) {
+		return false
+	}
+	needsName := func(other *resolve.Resource) bool { return other.SectionID() == at.id && !other.Absent() }
+	return r.Adopts != "" && r.SectionID() == "" || slices.ContainsFunc(s.resources, needsName)
 }
 
 func (s *sheet) firstOf(typ string) *slot {
