@@ -96,6 +96,17 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*Host) ([]*Pass, error) {
 	passes := make([]*Pass, len(planned))
 	for i, p := range planned {
 		passes[i] = f.passOf(p)
+		f.logChanges(passes[i])
 	}
 	return passes, err
+}
+
+// logChanges gives no value.
+func (f *Fleet) logChanges(p *Pass) {
+	if f.Log == nil || p.Outcome != Planned {
+		return
+	}
+	for _, a := range p.core.Plan.Actions {
+		f.Log.Debug("fleet", "host", p.Host, "action", a.Action, "resource", a.Resource)
+	}
 }
