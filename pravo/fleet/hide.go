@@ -12,6 +12,9 @@ import (
 // withoutOld returns an action as Fleet.HideOld lets it be seen.
 func withoutOld(a plan.Action) plan.Action {
 	a.Diff, a.Fields = "", slices.Clone(a.Fields)
+	if a.Declared == nil && a.Cause == plan.ByRouter {
+		a.Resource = hideStray(a.Resource)
+	}
 	for i, f := range a.Fields {
 		if f.Old == "" || !isRaw(a, f.Field) {
 			continue
@@ -22,6 +25,14 @@ func withoutOld(a plan.Action) plan.Action {
 		}
 	}
 	return a
+}
+
+// hideStray is for the ID of what no document names. That of a cron job is a digest of its line.
+func hideStray(id string) string {
+	if strings.HasPrefix(id, "CronJob[") {
+		return "CronJob[" + plan.Hidden + "]"
+	}
+	return id
 }
 
 // isRaw is true of free text from the router, in which nothing tells a secret from the rest.

@@ -43,7 +43,12 @@ func (f *Fleet) passOf(core *rollout.Pass) *Pass {
 	}
 	p.Actions = actionsOf(core, p.hidesOld)
 	p.Summary = summaryOf(p.Actions)
-	p.Undeclared = core.Status.Undeclared
+	for _, id := range core.Status.Undeclared {
+		if p.hidesOld {
+			id = hideStray(id)
+		}
+		p.Undeclared = append(p.Undeclared, id)
+	}
 	if p.Outcome == Planned {
 		p.Guard, p.Unchecked = previewOf(core), core.Unchecked
 		if p.hidesOld && p.Guard.Reason != "" {

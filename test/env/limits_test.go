@@ -298,7 +298,7 @@ func hidesOldValuesFromPolicies(m *team) {
 	m.Put("model/all/layer.yaml", estate.Documents("type: Layer\nname: all\nexclusive: [system.private, CronJob]"))
 	m.do(0, "env push --dir model -m less --env trial")
 	out := m.do(0, "fleet plan --env trial")
-	check.Lines(m.T, out, `^release UciSection\[led_wan\]`, `^remove UciSection\[system.mine\]`, `^remove CronJob`,
+	check.Lines(m.T, out, `^release UciSection\[led_wan\]`, `^remove UciSection\[system.mine\]`, `^remove CronJob\[\(hidden\)\]`,
 		`content +\(hidden\) -> `)
 	check.Lacks(m.T, out+m.do(0, "fleet plan --json --env trial"), "hunter2")
 	guess(0, "trial", "hunter2")

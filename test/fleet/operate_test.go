@@ -237,7 +237,7 @@ func TestReconcileBrakesAndTellsOnlyNews(t *testing.T) {
 
 	// The ledger has gone with its last entry, and the undo must hold all the same.
 	s.Fleet(0, "undo", "--auto-approve")
-	startReconcile(s, "--mode", "enforce", "--max-removals", "11").await("1 held", 1)
+	startReconcile(s, "--mode", "enforce", "--max-removals", "11").await("gw: held: this manifest was undone", 1)
 	check.Contains(t, r.File("firewall"), "rule10")
 }
 

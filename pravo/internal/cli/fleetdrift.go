@@ -26,7 +26,7 @@ func (f *fleetProgram) showDrift(ctx context.Context, all, detailed bool) error 
 	if err != nil {
 		return err
 	}
-	core.Thorough = true
+	core.Thorough, core.NoDryRun = true, true
 	passes, err := core.Plan(ctx, hosts)
 	board.Clear()
 	if err != nil {

@@ -42,6 +42,8 @@ type Fleet struct {
 	TakeOver, AllowOlder bool
 	// Thorough plans even a host of which neither side has changed, so that its Plan is never nil.
 	Thorough bool
+	// NoDryRun is for plans that are only read. A host then has its Plan even if the router would refuse it.
+	NoDryRun bool
 	// Progress, unless nil, is told of each step, or with an outcome of a host's end, from many goroutines.
 	Progress func(host, step string, outcome Outcome)
 

@@ -35,7 +35,7 @@ func (f *Fleet) planHost(ctx context.Context, p *Pass) (err error) {
 	if err := f.look(ctx, p, router, f.Thorough); err != nil {
 		return err
 	}
-	if p.Outcome == Planned {
+	if p.Outcome == Planned && !f.NoDryRun {
 		if err := p.rehearse(ctx, router); err != nil {
 			return err
 		}

@@ -89,7 +89,7 @@ func (f *Fleet) hold(ctx context.Context, passes []*Pass) {
 		case p.Status.Held == p.Manifest.Digest:
 			f.holdHost(ctx, p, p.Status.Error)
 		case p.Status.Undone && p.Outcome == Planned:
-			f.holdHost(ctx, p, `this manifest was undone on the router; commit another, or run "pravo fleet apply"`)
+			f.holdHost(ctx, p, wasUndone)
 		case p.Status.Manifest != p.Manifest.Digest && slices.ContainsFunc(p.Changed(), isSuspect):
 			p.Outcome = Skipped
 			f.tellEnd(p)

@@ -15,6 +15,9 @@ import (
 // Untouched is the outcome of an undo on a router that has not kept the rollout, or has undone it already.
 const Untouched Outcome = "untouched"
 
+// wasUndone is why reconcile holds a host after an undo.
+const wasUndone = `this manifest was undone on the router; commit another, or run "pravo fleet apply"`
+
 // An Undo is the reversal of one rollout.
 type Undo struct {
 	// Undoes is the rollout's run, and Reason its reason. Run is the undo's own, once it has begun.
@@ -189,6 +192,7 @@ func (f *Fleet) reverse(ctx context.Context, p *Pass, link Link, window string) 
 func (f *Fleet) recordUndo(ctx context.Context, p *Pass, router *Router) {
 	s := p.Status
 	undone := s.Manifest
+	s.Outcome, s.Error, s.At = p.Outcome, p.Error, state.Now()
 	next := &Pass{Manifest: p.Manifest, Status: s, binding: p.binding, state: p.state}
 	if err := f.look(ctx, next, router, true); err != nil {
 		s.Unseen = Failed
@@ -201,10 +205,9 @@ func (f *Fleet) recordUndo(ctx context.Context, p *Pass, router *Router) {
 		}
 		// A manifest that had emptied the ledger has left no digest there to hold, so this state holds it.
 		if undone == p.Manifest.Digest && next.Outcome == Planned && !s.Undone {
-			s.Held, s.Suspects = undone, next.Changed()
+			s.Held, s.Suspects, s.Error = undone, next.Changed(), wasUndone
 		}
 	}
-	s.Outcome, s.Error, s.At = p.Outcome, p.Error, state.Now()
 	if err := s.Save(ctx, p.state); err != nil {
 		p.warn("its status was not saved: %v", err)
 	}
