@@ -17,11 +17,11 @@ type Binding struct {
 	Secrets     map[string]string `json:"secrets,omitempty"`
 	Guard       routers.Settings  `json:"guard"`
 
-	// missing names the variables that it needs, and that are not set.
+	// missing has the places that name a variable which is not set.
 	missing []string
 }
 
-// Check fails if a variable that it names was not set.
+// Check fails if a variable that it names was not set, or if its guard has a value that no router takes.
 func (b *Binding) Check() error { return b.core().Check() }
 
 func (b *Binding) core() *model.Binding {
@@ -38,11 +38,19 @@ func (b *Binding) core() *model.Binding {
 
 // ReadBindings reads a file of them, by host.
 func ReadBindings(name string, getenv func(string) string) (map[string]*Binding, error) {
+	all, _, err := LoadStored(Tree{}).ReadBindings(name, getenv)
+	return all, err
+}
+
+// ReadBindings also refuses a host's name in another case, and warns of a name that no host has.
+func (r *Repository) ReadBindings(
+	name string, getenv func(string) string,
+) (_ map[string]*Binding, warnings []string, _ error) {
 	data, err := readLimited(os.Open(name))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	read, err := model.ReadBindings(name, data, getenv)
+	read, warnings, err := r.core.ReadBindings(name, data, getenv)
 	all := make(map[string]*Binding, len(read))
 	for host, b := range read {
 		g := b.Guard
@@ -55,5 +63,5 @@ func ReadBindings(name string, getenv func(string) string) (map[string]*Binding,
 			},
 		}
 	}
-	return all, exported(err)
+	return all, warnings, exported(err)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/uapi/uapi/pravo/internal/escape"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
 )
@@ -110,7 +111,8 @@ func (r *Repository) Explain(m *Manifest, id string) (Explanation, error) {
 		}
 	}
 	if e.Layers == nil {
-		return e, fmt.Errorf("host %s has no %s%s", host.Name, id, model.Suggest(id, slices.Collect(maps.Keys(m.core.ByID))))
+		suggestion := model.Suggest(id, slices.Collect(maps.Keys(m.core.ByID)))
+		return e, fmt.Errorf("host %s has no %s", host.Name, escape.Line(id+suggestion))
 	}
 	if e.Absent {
 		return e, nil

@@ -1,47 +1,20 @@
 package fleet_test
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"flag"
-	"fmt"
 	"log"
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/uapi/uapi/pravo/plugin"
 )
 
-// schemas are those of the real provider.
-var schemas *plugin.Schemas
-
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), describe()); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		log.Fatal(err)
 	}
 	m.Run()
-}
-
-func describe() error {
-	dir, err := os.MkdirTemp("", "uapi-bin-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if out, err := exec.Command("go", "build", "-o", dir, "../../cmd/terraform-provider-uapi").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
-	}
-	c, err := (&plugin.Provider{Path: dir + "/terraform-provider-uapi"}).Start(context.Background())
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	schemas, err = c.Schemas(context.Background())
-	return err
 }
 
 // documents gives each its "datum".

@@ -106,10 +106,15 @@ type Repository struct {
 
 // Load reads the documents. Their faults are reported by Resolve. The schemas are not used, and may be nil.
 func Load(tree Tree, _ *plugin.Schemas) (*Repository, error) {
-	r := &Repository{
-		core:  resolve.New(model.Load(model.Tree(tree))),
-		hosts: map[string]*Host{}, layers: map[*model.Layer]*Layer{},
-	}
+	return repositoryOf(model.Load(model.Tree(tree))), nil
+}
+
+// LoadStored is Load for a tree that was accepted earlier. A layer that names an undeclared host, which the first
+// releases allowed, is among its Warnings and is no fault.
+func LoadStored(tree Tree) *Repository { return repositoryOf(model.LoadStored(model.Tree(tree))) }
+
+func repositoryOf(core *model.Repository) *Repository {
+	r := &Repository{core: resolve.New(core), hosts: map[string]*Host{}, layers: map[*model.Layer]*Layer{}}
 	for _, h := range r.core.Hosts {
 		r.hosts[h.Name] = &Host{h.Name, h.Labels, Position(h.At)}
 		r.Hosts = append(r.Hosts, r.hosts[h.Name])
@@ -118,8 +123,11 @@ func Load(tree Tree, _ *plugin.Schemas) (*Repository, error) {
 		r.layers[l] = &Layer{l.Name, l.Precedence, Position(l.At)}
 		r.Layers = append(r.Layers, r.layers[l])
 	}
-	return r, nil
+	return r
 }
+
+// Warnings names what is allowed but is more often a slip, such as a layer that selects no host.
+func (r *Repository) Warnings() []string { return r.core.Warnings() }
 
 // Host returns nil if none has the name.
 func (r *Repository) Host(name string) *Host { return r.hosts[name] }

@@ -20,7 +20,7 @@ func resolveFiles(files map[string]string) ([]*fleet.Manifest, error) {
 	for name, text := range files {
 		data[name] = []byte(text)
 	}
-	repo, err := fleet.Load(fleet.TreeOf(data), schemas)
+	repo, err := fleet.Load(fleet.TreeOf(data), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -179,7 +179,7 @@ func TestTheCanonicalSpellingLosesNothing(t *testing.T) {
 		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(t, "pieces"), "")
 	})
 	spell := func(t *rapid.T, source string) (canonical, digest string) {
-		repo, err := fleet.Load(fleet.TreeOf(map[string][]byte{"all.yaml": []byte(source)}), schemas)
+		repo, err := fleet.Load(fleet.TreeOf(map[string][]byte{"all.yaml": []byte(source)}), nil)
 		if err != nil {
 			t.Fatal(err)
 		}

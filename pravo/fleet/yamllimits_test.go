@@ -11,7 +11,7 @@ import (
 
 func faultsOf(t *testing.T, files map[string][]byte) string {
 	t.Helper()
-	repo, err := fleet.Load(fleet.TreeOf(files), schemas)
+	repo, err := fleet.Load(fleet.TreeOf(files), nil)
 	must(t, err)
 	_, err = repo.Resolve()
 	return fmt.Sprint(err)

@@ -30,12 +30,15 @@ type fleetProgram struct {
 	takeOver, allowOlder bool
 	allowOffline         bool
 	server               remote
+	// slips are the warnings of the repository that was opened last.
+	slips []string
 }
 
 func (p *program) fleetCommand() *cobra.Command {
 	f := &fleetProgram{program: p, server: remote{program: p}}
 	cmd := group("fleet", "Bring many routers into line with layers of YAML",
 		command("validate", "Resolve and check every host, offline", cobra.NoArgs, f.validate),
+		f.schemaCommand(),
 		command("resolve HOST", "Print a host's manifest", cobra.ExactArgs(1), f.resolve),
 		command("explain HOST 'Type[name]'", "Say where each value came from", cobra.ExactArgs(2), f.explain),
 		f.passCommand("plan", "Show what an apply would do", false),
@@ -84,13 +87,25 @@ func (f *fleetProgram) openTree(tree fleet.Tree, revision fleet.Revision) (*flee
 	if all.OpenState, err = f.stateOpener(); err != nil {
 		return nil, err
 	}
+	if all.Repository, err = fleet.Load(tree, nil); err != nil {
+		return nil, err
+	}
+	var strays []string
 	if f.bindings != "" {
-		if all.Bindings, err = fleet.ReadBindings(f.existing(f.bindings), f.Getenv); err != nil {
+		if all.Bindings, strays, err = all.Repository.ReadBindings(f.existing(f.bindings), f.Getenv); err != nil {
 			return nil, err
 		}
 	}
-	all.Repository, err = fleet.Load(tree, nil)
-	return all, err
+	f.warnOfSlips(append(all.Repository.Warnings(), strays...))
+	return all, nil
+}
+
+// warnOfSlips does not repeat itself from pass to pass. An import is what declares hosts, so it expects to miss some.
+func (f *fleetProgram) warnOfSlips(warnings []string) {
+	if !slices.Equal(warnings, f.slips) && !strings.HasSuffix(f.origin.Command, " import") {
+		f.warnAll(warnings)
+	}
+	f.slips = warnings
 }
 
 // existing prefers the root's directory, and otherwise takes the name as the shell completed it.
@@ -149,6 +164,9 @@ func (f *fleetProgram) validate(context.Context, []string) error {
 		return err
 	}
 	hosts, layers := len(repo.Hosts), len(repo.Layers)
+	if hosts+layers == 0 {
+		return &fleet.Error{Faults: []string{f.Dir + " has no Host and no Layer; name a fleet's directory with -C"}}
+	}
 	return emit(f.program, map[string]int{"hosts": hosts, "layers": layers}, func() {
 		f.out.Printf("Valid: %s, %s.\n", render.Count(hosts, "host", "hosts"), render.Count(layers, "layer", "layers"))
 	})

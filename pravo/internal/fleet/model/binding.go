@@ -1,12 +1,17 @@
 package model
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
+
+// A slip can put a secret anywhere in a file of bindings, even where a key or a variable's name belongs. So a
+// fault gives the line, and quotes nothing but the name of a host.
 
 // A Binding says where a host really is. It is never part of the model.
 type Binding struct {
@@ -15,11 +20,11 @@ type Binding struct {
 	Secrets                              map[string]string
 	Guard                                Guard
 
-	// Missing names the variables that it needs, and that are not set.
+	// Missing has the places that name a variable which is not set.
 	Missing []string
 }
 
-// A Guard is the settings of the confirm window around an apply. Times are seconds.
+// A Guard is the settings of the confirm window around an apply. Times are seconds, and 0 is the default.
 type Guard struct {
 	Disabled      bool
 	Timeout, Wait int
@@ -30,67 +35,162 @@ type Guard struct {
 	AllowDown     []string
 }
 
-// Check fails if a variable that it names was not set.
+// Check fails if a variable that it names was not set, or if its guard has a value that no router takes.
 func (b *Binding) Check() error {
 	if b.Missing != nil {
-		return fmt.Errorf("its binding needs %s, which is not set", strings.Join(b.Missing, ", "))
+		return fmt.Errorf("its binding needs a variable that is not set: see %s", strings.Join(b.Missing, ", and "))
 	}
-	return nil
+	return b.Guard.check()
 }
 
-// ReadBindings reads a file of them, by host.
-func ReadBindings(name string, data []byte, getenv func(string) string) (map[string]*Binding, error) {
-	f, all := &yamlFile{file: name}, map[string]*Binding{}
+func (g Guard) check() error {
+	isSeconds := func(n int) bool { return n >= 0 && n <= math.MaxInt32 }
+	switch {
+	case !isSeconds(g.Timeout):
+		return errors.New("a guard's timeout must be a positive number of seconds")
+	case !isSeconds(g.Wait):
+		return errors.New("a guard's wait must be a positive number of seconds")
+	case !slices.Contains([]string{"", "deferred", "each"}, g.Reload):
+		return errors.New(`a guard's reload must be "deferred" or "each"`)
+	case slices.ContainsFunc(g.Checks, func(command []string) bool { return len(command) == 0 || command[0] == "" }):
+		return errors.New(wantChecks)
+	default:
+		return nil
+	}
+}
+
+const wantChecks = `checks is a list of commands, each a list such as [ssh, root@gw, "true"]`
+
+// ReadBindings reads a file of them, by host. One of no host is only warned of, since an import needs a binding
+// before its host is declared.
+func (r *Repository) ReadBindings(
+	name string, data []byte, getenv func(string) string,
+) (all map[string]*Binding, warnings []string, err error) {
+	f := &bindingsFile{yamlFile{file: name, private: true}, getenv}
+	hosts := map[string]string{}
+	for _, h := range r.Hosts {
+		hosts[strings.ToLower(h.Name)] = h.Name
+	}
+	all = map[string]*Binding{}
+	var strays []string
 	for _, doc := range f.documents(data) {
-		for host, n := range f.entries(doc, "the bindings") {
-			if all[host.Value] != nil {
-				f.fail(host, "%s is bound twice", host.Value)
-			} else if !strings.HasPrefix(host.Value, "x-") {
-				all[host.Value] = f.binding(host, n, getenv)
+		for key, n := range f.entries(doc, "the bindings") {
+			host := hosts[strings.ToLower(key.Value)]
+			switch {
+			case host == "" && isTemplate(key, n):
+			case n.Kind != yaml.MappingNode || !HostName.MatchString(key.Value):
+				f.fail(key, "a binding is a host's name, and under it a map with the endpoint and the token")
+			case all[key.Value] != nil:
+				f.fail(key, "%s is bound twice", key.Value)
+			case host != "" && host != key.Value:
+				f.fail(key, "%s is bound, but the host is spelt %s", key.Value, host)
+			default:
+				all[key.Value] = f.binding(key, n)
+				if host == "" {
+					strays = append(strays, key.Value)
+				}
 			}
 		}
 	}
-	return all, f.faults.Err()
+	return all, r.warnOfStrays(name, strays, all), f.faults.Err()
 }
 
-func (f *yamlFile) binding(host, n *yaml.Node, getenv func(string) string) *Binding {
-	m := f.members(n, "a binding", "endpoint", "token", "token_env", "fingerprint", "ca_cert", "insecure", "secrets", "guard", "allow_down")
+// isTemplate tells an entry that only holds anchors from the binding of a host such as x-ray.
+func isTemplate(key, n *yaml.Node) bool {
+	isAlias := n.Line < key.Line
+	return isExtension(key.Value) && (n.Anchor != "" && !isAlias || member(n, "endpoint") == nil)
+}
+
+func (r *Repository) warnOfStrays(file string, strays []string, bound map[string]*Binding) []string {
+	if len(strays) == 0 {
+		return nil
+	}
+	if len(strays) > 1 {
+		return []string{fmt.Sprintf("%s binds %s and %d more that are not hosts of this fleet",
+			file, strays[0], len(strays)-1)}
+	}
+	var unbound []string
+	for _, h := range r.Hosts {
+		if bound[h.Name] == nil {
+			unbound = append(unbound, h.Name)
+		}
+	}
+	return []string{fmt.Sprintf("%s binds %s, which is not a host of this fleet%s",
+		file, strays[0], Suggest(strays[0], unbound))}
+}
+
+type bindingsFile struct {
+	yamlFile
+	getenv func(string) string
+}
+
+func (f *bindingsFile) binding(host, n *yaml.Node) *Binding {
+	m := f.members(n, "a binding",
+		"endpoint", "token", "token_env", "fingerprint", "ca_cert", "insecure", "secrets", "guard", "allow_down")
 	text := func(name string) string { return f.text(m[name], name) }
 	b := &Binding{
 		Endpoint: text("endpoint"), Token: text("token"), Fingerprint: text("fingerprint"), CACert: text("ca_cert"),
-		Insecure: f.flag(m["insecure"], "insecure"), Secrets: map[string]string{},
+		Insecure: f.flag(m["insecure"], "insecure"), Secrets: map[string]string{}, Guard: f.guard(m["guard"]),
 	}
-	variable := func(name string) string {
-		if getenv(name) == "" {
-			b.Missing = append(b.Missing, name)
+	b.Guard.AllowDown = slices.Concat(f.texts(m["allow_down"], "allow_down"), b.Guard.AllowDown)
+
+	variable := func(name *yaml.Node, what string) string {
+		value := f.getenv(f.text(name, what))
+		if value == "" {
+			b.Missing = append(b.Missing, fmt.Sprintf("%s at %s", what, f.at(name)))
 		}
-		return getenv(name)
+		return value
 	}
-	if b.Endpoint == "" || (b.Token == "") == (text("token_env") == "") {
+	switch {
+	case b.Endpoint == "" || (b.Token == "") == (text("token_env") == ""):
 		f.fail(host, "%s needs an endpoint, and either token or token_env", host.Value)
-	} else if b.Token == "" {
-		b.Token = variable(text("token_env"))
+	case b.Token == "":
+		b.Token = variable(m["token_env"], "token_env")
 	}
 	for name, value := range f.entries(m["secrets"], "secrets") {
-		if value.Kind == yaml.MappingNode {
-			b.Secrets[name.Value] = variable(f.text(f.members(value, "a secret", "env")["env"], "env"))
-		} else {
-			b.Secrets[name.Value] = f.text(value, "a secret")
-		}
-	}
-	guard := f.members(m["guard"], "guard", "timeout", "wait", "ack_endpoint", "checks", "reload", "force", "allow_down")
-	b.Guard = Guard{
-		Timeout: f.number(guard["timeout"], "timeout"), Wait: f.number(guard["wait"], "wait"), AckEndpoint: f.text(guard["ack_endpoint"], "ack_endpoint"),
-		Reload: f.text(guard["reload"], "reload"), Force: f.flag(guard["force"], "force"),
-		AllowDown: slices.Concat(f.texts(m["allow_down"], "allow_down"), f.texts(guard["allow_down"], "allow_down")),
-	}
-	if checks := guard["checks"]; !isNull(checks) {
-		for _, check := range checks.Content {
-			b.Guard.Checks = append(b.Guard.Checks, f.texts(check, "a check"))
-		}
-		if checks.Kind != yaml.SequenceNode || slices.ContainsFunc(checks.Content, func(n *yaml.Node) bool { return len(n.Content) == 0 }) {
-			f.fail(checks, "checks is a list of commands, each a list such as [ssh, root@gw, \"true\"]")
+		switch env := member(value, "env"); {
+		case isNull(value):
+			f.fail(name, "a secret has no value; %s", quoteIt)
+		case value.Kind == yaml.ScalarNode:
+			b.Secrets[name.Value] = value.Value
+		case isNull(env):
+			f.fail(name, "a secret is a value or {env: VARIABLE}; put one that begins with { or [ in quotes")
+		default:
+			f.members(value, "a secret", "env")
+			b.Secrets[name.Value] = variable(env, "env")
 		}
 	}
 	return b
+}
+
+func (f *bindingsFile) guard(n *yaml.Node) Guard {
+	m := f.members(n, "guard", "timeout", "wait", "ack_endpoint", "checks", "reload", "force", "allow_down")
+	g := Guard{
+		Timeout:     f.number(m["timeout"], "timeout"),
+		Wait:        f.number(m["wait"], "wait"),
+		AckEndpoint: f.text(m["ack_endpoint"], "ack_endpoint"),
+		Checks:      f.checks(m["checks"]),
+		Reload:      f.text(m["reload"], "reload"),
+		Force:       f.flag(m["force"], "force"),
+		AllowDown:   f.texts(m["allow_down"], "allow_down"),
+	}
+	if err := g.check(); err != nil {
+		f.fail(n, "%v", err)
+	}
+	return g
+}
+
+func (f *bindingsFile) checks(n *yaml.Node) (commands [][]string) {
+	if isNull(n) {
+		return nil
+	}
+	isNoList := func(n *yaml.Node) bool { return n.Kind != yaml.SequenceNode }
+	if isNoList(n) || slices.ContainsFunc(n.Content, isNoList) {
+		f.fail(n, wantChecks)
+		return nil
+	}
+	for _, command := range n.Content {
+		commands = append(commands, f.texts(command, "a check"))
+	}
+	return commands
 }

@@ -15,18 +15,20 @@ import (
 // An Entity is one document in its one spelling: sorted keys, typed values, and no comments, anchors or defaults.
 type Entity struct {
 	Type, Name string
-	// Layer is the one that it is, or belongs to; nil for a host.
+	// Layer is the one that it is, or belongs to; nil for a host, and for the Fleet document.
 	Layer *Layer
 	Text  []byte
 }
 
-// Entities returns every document.
+// Entities returns every document. Servers store and compare this spelling, so it must not change.
 func (r *Repository) Entities() (all []Entity, err error) {
 	add := func(typ, name string, l *Layer, body mapping) {
 		doc := body.node()
-		doc.Content = append([]*yaml.Node{exact("datum"), exact(Version), exact("type"), exact(typ), exact("name"), exact(name)}, doc.Content...)
+		head := []*yaml.Node{exact("datum"), exact(Version), exact("type"), exact(typ), exact("name"), exact(name)}
+		doc.Content = append(head, doc.Content...)
 		text, failed := Format(doc)
-		all, err = append(all, Entity{typ, name, l, text}), cmp.Or(err, failed)
+		err = cmp.Or(err, failed)
+		all = append(all, Entity{typ, name, l, text})
 	}
 	if r.Name != "" {
 		add("Fleet", r.Name, nil, mapping{})
@@ -109,11 +111,14 @@ func optionalSet(items []string) *yaml.Node {
 }
 
 func (l *Layer) body() mapping {
-	body := mapping{"match": mapping{
-		"labels": mappingOf(l.labels, exact).optional(), "oneOf": mappingOf(l.oneOf, exactSet).optional(), "noneOf": mappingOf(l.noneOf, exactSet).optional(),
-		"has": optionalSet(l.has), "missing": optionalSet(l.missing),
-	}.optional()}
-	body["exclusive"] = optionalSet(l.Exclusive)
+	match := mapping{
+		"labels":  mappingOf(l.labels, exact).optional(),
+		"oneOf":   mappingOf(l.oneOf, exactSet).optional(),
+		"noneOf":  mappingOf(l.noneOf, exactSet).optional(),
+		"has":     optionalSet(l.has),
+		"missing": optionalSet(l.missing),
+	}
+	body := mapping{"match": match.optional(), "exclusive": optionalSet(l.Exclusive)}
 	if l.Precedence != 0 {
 		body["precedence"] = Plain(strconv.Itoa(l.Precedence))
 	}
@@ -127,7 +132,8 @@ func (d *Document) body() mapping {
 		if !nested {
 			desired[l.Path] = l.node()
 			continue
-		} else if holders[holder] == nil {
+		}
+		if holders[holder] == nil {
 			holders[holder] = mapping{}
 		}
 		holders[holder][key] = l.node()
@@ -140,7 +146,8 @@ func (d *Document) body() mapping {
 	if d.Adopts != "" {
 		body["adopts"] = exact(d.Adopts)
 	}
-	if body["desired"] = desired.optional(); d.Absent {
+	body["desired"] = desired.optional()
+	if d.Absent {
 		body["absent"] = Plain("true")
 	}
 	return body
@@ -164,13 +171,13 @@ func (l *Leaf) node() *yaml.Node {
 	}
 }
 
-// Sources returns the files that a File takes its content from. A placeholder stands only for the hosts that there are.
+// Sources returns the files that a File takes its content from. A placeholder stands only for the declared hosts.
 func (r *Repository) Sources() []string {
 	named := map[string]bool{}
 	for _, l := range r.Layers {
 		for _, d := range l.Resources {
 			source := d.Leaf("source")
-			if d.Kind.Name != "File" || source == nil {
+			if d.Kind.Class != File || source == nil {
 				continue
 			}
 			named[path.Join(l.Dir(), source.Text)] = true
@@ -181,7 +188,8 @@ func (r *Repository) Sources() []string {
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(r.Tree.Names), func(name string) bool { return r.documents[name] || !named[name] })
+	isOther := func(name string) bool { return r.documents[name] || !named[name] }
+	return slices.DeleteFunc(slices.Clone(r.Tree.Names), isOther)
 }
 
 // HasDocuments is true of a file that documents were read from.
@@ -193,8 +201,11 @@ func (r *Repository) CheckNoSecrets() error {
 	for _, l := range r.Layers {
 		for _, d := range l.Resources {
 			for _, value := range d.Leaves {
-				if f := d.Kind.Fields[value.Path]; value.Masked || f != nil && f.Private && value.Templated && value.Form != Secret {
-					found.Add(value.At, "%s: %s is a secret, and may not be written out here; put it in the host's binding, and write {secret: NAME}", d.ID, value.Path)
+				f := d.Kind.Fields[value.Path]
+				// One with placeholders has not been checked, and so is not masked yet.
+				if value.Masked || f != nil && f.Private && value.Templated && value.Form != Secret {
+					found.Add(value.At, "%s: %s is a secret, and may not be written out here; "+
+						"put it in the host's binding, and write {secret: NAME}", d.ID, value.Path)
 				}
 			}
 		}

@@ -2,8 +2,6 @@ package model
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -47,7 +45,7 @@ func (k *Kind) checkUnknown(l *Leaf, faults *Faults) {
 	case k.Fields[parent] != nil:
 		faults.Add(l.At, "%s: %s cannot be a map", k.Name, parent)
 	default:
-		faults.Add(l.At, "%s has no field %s%s", k.Name, l.Path, Suggest(l.Path, slices.Collect(maps.Keys(k.Fields))))
+		faults.Add(l.At, "%s has no field %s%s", k.Name, l.Path, Suggest(l.Path, sortedKeys(k.Fields)))
 	}
 }
 

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"maps"
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,12 +12,13 @@ import (
 // Version is the documents' "datum".
 const Version = "v1alpha1"
 
+// HostLabel is the label that holds a host's own name.
 const HostLabel = "datum/host"
 
 // A reader is one file's documents.
 type reader struct {
 	yamlFile
-	// ours is set if a document has a datum.
+	// ours is set if a document has a datum, or may have one that cannot be read.
 	ours      bool
 	hosts     []*Host
 	layers    []*Layer
@@ -31,28 +32,29 @@ type fleetDocument struct {
 	at   Position
 }
 
-// A document is what one layer says of one resource.
+// A Document is what one layer says of one resource.
 type Document struct {
 	ID, Name string
 	Kind     *Kind
 	Layer    *Layer
 	At       Position
 	Absent   bool
-	// adopts is the fingerprint of an anonymous section, as import found it.
+	// Adopts is the fingerprint of an anonymous section, as import found it.
 	Adopts string
-	// leaves are sorted by path.
+	// Leaves are sorted by path.
 	Leaves []*Leaf
 	Edges  []Edge
-	// templated is set if anything in it depends on the host.
+	// Templated is set if anything in it depends on the host.
 	Templated bool
 }
 
-// An edge has the relation requires, restartOn or reloadOn.
+// An Edge has the relation requires, restartOn or reloadOn.
 type Edge struct {
 	Relation, To string
 	At           Position
 }
 
+// Leaf returns nil if the document does not have the field.
 func (d *Document) Leaf(path string) *Leaf {
 	if i := slices.IndexFunc(d.Leaves, func(l *Leaf) bool { return l.Path == path }); i >= 0 {
 		return d.Leaves[i]
@@ -65,36 +67,26 @@ func (r *Repository) readFile(name string, aliased int) *reader {
 	data, err := r.Tree.Read(name)
 	if err != nil {
 		f.faults.Add(Position{name, 1}, "%v", err)
+		f.ours = true
+		return f
 	}
 	for _, n := range f.documents(data) {
-		f.read(n)
+		if isDocument(n) {
+			f.read(n)
+		}
+	}
+	if !f.ours && len(f.faults) > 0 {
+		// It must not pass for the source of a File. Without its zeros, UTF-16 is near enough to be searched.
+		f.ours = datumLine.Match(bytes.ReplaceAll(data, []byte{0}, nil))
 	}
 	return f
 }
 
-// isDocument tells ours, even with a misspelt key, from other YAML such as bindings.
-func isDocument(n *yaml.Node) bool {
-	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
-		if slices.Contains([]string{"datum", "type", "desired"}, n.Content[i].Value) {
-			return true
-		}
-	}
-	return n.Kind == yaml.SequenceNode && slices.ContainsFunc(n.Content, isDocument)
-}
-
 func (f *reader) read(n *yaml.Node) {
-	if !isDocument(n) {
-		return
-	}
-	head := map[string]string{}
-	for key, value := range f.entries(n, "a document, with --- before the next,") {
-		if slices.Contains([]string{"datum", "type", "name"}, key.Value) {
-			head[key.Value] = f.text(value, key.Value)
-		}
-	}
-	f.ours = f.ours || head["datum"] != ""
-	switch typ, name := head["type"], head["name"]; {
-	case head["datum"] != Version || typ == "" || name == "":
+	datum, typ, name := f.head(n)
+	f.ours = f.ours || datum != ""
+	switch {
+	case datum != Version || typ == "" || name == "":
 		f.fail(n, "a document needs datum: %s, a type and a name", Version)
 	case typ == "Host":
 		f.readHost(n, name)
@@ -103,19 +95,28 @@ func (f *reader) read(n *yaml.Node) {
 	case typ == "Fleet":
 		f.readFleet(n, name)
 	case Kinds()[typ] == nil:
-		f.fail(f.valueOf(n, "type"), "there is no type %s%s", typ, Suggest(typ, append(slices.Collect(maps.Keys(Kinds())), "Host", "Layer", "Fleet")))
+		f.fail(member(n, "type"), "there is no type %s%s", typ, Suggest(typ, Types()))
 	default:
 		f.readResource(n, Kinds()[typ], name)
 	}
 }
 
-func (f *reader) valueOf(n *yaml.Node, name string) *yaml.Node {
-	for key, value := range f.entries(n, "") {
-		if key.Value == name {
-			return value
+// Types returns all that a document's "type" can be: those that shape the fleet, and then the kinds.
+func Types() []string { return append([]string{"Fleet", "Host", "Layer"}, sortedKeys(Kinds())...) }
+
+func (f *reader) head(n *yaml.Node) (datum, typ, name string) {
+	head := map[string]string{}
+	for key, value := range f.entries(n, "a document, with --- before the next,") {
+		lower := strings.ToLower(key.Value)
+		switch {
+		case !slices.Contains([]string{"datum", "type", "name", "desired"}, lower):
+		case lower != key.Value:
+			f.fail(key, "%s must be in lower case: %s", key.Value, lower)
+		case lower != "desired":
+			head[lower] = f.text(value, lower)
 		}
 	}
-	return n
+	return head["datum"], head["type"], head["name"]
 }
 
 func (f *reader) readFleet(n *yaml.Node, name string) {
@@ -131,8 +132,10 @@ func (f *reader) readHost(n *yaml.Node, name string) {
 	if !HostName.MatchString(name) {
 		f.fail(n, "a host's name has up to 63 letters, digits, ., _ and -")
 	}
-	for key, value := range f.entries(f.members(n, "a Host", "datum", "type", "name", "labels")["labels"], "labels") {
-		if h.Labels[key.Value] = f.text(value, "label "+key.Value); strings.HasPrefix(key.Value, "datum/") {
+	members := f.members(n, "a Host", "datum", "type", "name", "labels")
+	for key, value := range f.filled(members["labels"], "labels") {
+		h.Labels[key.Value] = f.text(value, "label "+key.Value)
+		if strings.HasPrefix(key.Value, "datum/") {
 			f.fail(key, "labels that begin with datum/ are set by pravo")
 		}
 	}
@@ -144,38 +147,54 @@ var (
 	resourceID   = regexp.MustCompile(`^[A-Za-z0-9]+\[[^\[\]]+\]$`)
 )
 
+func (f *reader) checkName(n *yaml.Node, name string) {
+	if !resourceName.MatchString(name) {
+		f.fail(n, "a name has up to 200 characters, and no [, ] or control character")
+	}
+}
+
 func (f *reader) readResource(n *yaml.Node, k *Kind, name string) {
-	known := []string{"datum", "type", "name", "desired", "absent", "requires", "adopts"}
-	if k.Name == "Service" {
-		known = append(known, "restartOn", "reloadOn")
+	f.checkName(n, name)
+	members := f.members(n, "a "+k.Name,
+		append(k.Relations(), "datum", "type", "name", "desired", "absent", "adopts")...)
+	d := &Document{
+		ID: k.Name + "[" + name + "]", Name: name, Kind: k, At: f.at(n),
+		Absent: f.flag(members["absent"], "absent"),
+		Adopts: f.text(members["adopts"], "adopts"),
+		Leaves: f.desired(members["desired"], k),
 	}
-	members := f.members(n, "a "+k.Name, known...)
-	d := &Document{ID: k.Name + "[" + name + "]", Name: name, Kind: k, At: f.at(n), Absent: f.flag(members["absent"], "absent")}
-	d.Adopts = f.text(members["adopts"], "adopts")
-	if d.Templated = strings.Contains(name, "{{"); !resourceName.MatchString(name) {
-		f.fail(n, "a name has up to 200 characters, and no [ or ]")
+	for _, relation := range k.Relations() {
+		d.Edges = append(d.Edges, f.edges(members[relation], relation)...)
 	}
-	for key, value := range f.entries(members["desired"], "desired") {
-		d.Leaves = f.flatten(d.Leaves, key.Value, key, value)
-	}
-	slices.SortFunc(d.Leaves, func(a, b *Leaf) int { return strings.Compare(a.Path, b.Path) })
-	for _, l := range d.Leaves {
-		if d.Templated = d.Templated || l.Templated; !l.Templated {
-			k.check(l, &f.faults)
-		} else if k.Fields[l.Path] == nil && k.Option(l.Path) == "" {
-			k.check(l, &f.faults) // it says that there is no such field
-		}
-	}
-	for _, relation := range []string{"requires", "restartOn", "reloadOn"} {
-		for _, to := range f.texts(members[relation], relation) {
-			if d.Edges = append(d.Edges, Edge{relation, to, f.at(members[relation])}); !resourceID.MatchString(to) {
-				f.fail(members[relation], `%s lists resources as "Type[name]", in quotes if the list is in brackets`, relation)
-			}
-			d.Templated = d.Templated || strings.Contains(to, "{{")
-		}
-	}
+	d.Templated = isTemplated(name) ||
+		slices.ContainsFunc(d.Leaves, func(l *Leaf) bool { return l.Templated }) ||
+		slices.ContainsFunc(d.Edges, func(e Edge) bool { return isTemplated(e.To) })
 	if d.Absent && len(d.Leaves)+len(d.Edges) > 0 {
 		f.fail(n, "%s is absent, and so can have nothing else", d.ID)
 	}
 	f.resources = append(f.resources, d)
+}
+
+func (f *reader) desired(n *yaml.Node, k *Kind) (leaves []*Leaf) {
+	for key, value := range f.entries(n, "desired") {
+		leaves = f.flatten(leaves, key.Value, key, value)
+	}
+	slices.SortFunc(leaves, func(a, b *Leaf) int { return strings.Compare(a.Path, b.Path) })
+	for _, l := range leaves {
+		// A value with placeholders is checked for each host, but a wrong path is wrong for all.
+		if !l.Templated || k.Fields[l.Path] == nil && k.Option(l.Path) == "" {
+			k.check(l, &f.faults)
+		}
+	}
+	return leaves
+}
+
+func (f *reader) edges(n *yaml.Node, relation string) (edges []Edge) {
+	for _, to := range f.texts(n, relation) {
+		if !resourceID.MatchString(to) {
+			f.fail(n, `%s lists resources as "Type[name]", in quotes if the list is in brackets`, relation)
+		}
+		edges = append(edges, Edge{relation, to, f.at(n)})
+	}
+	return edges
 }

@@ -21,12 +21,15 @@ func Format(docs ...*yaml.Node) ([]byte, error) {
 	return text.Bytes(), err
 }
 
+// Plain is a value that is written as it is, such as a number.
 func Plain(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
 
+// TextNode is a value that reads back as this text, with nothing substituted.
 func TextNode(text string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ReplaceAll(text, "{{", literalBraces)}
 }
 
+// ListNode is a list of TextNode values, on one line.
 func ListNode(items []string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 	for _, item := range items {
@@ -35,7 +38,7 @@ func ListNode(items []string) *yaml.Node {
 	return n
 }
 
-// put sets a value in a mapping, under keys that it adds as needed.
+// Put appends a value to a mapping, which may be nil, under keys that it adds as needed.
 func Put(n, value *yaml.Node, keys ...string) *yaml.Node {
 	if n == nil {
 		n = &yaml.Node{Kind: yaml.MappingNode}
@@ -43,7 +46,8 @@ func Put(n, value *yaml.Node, keys ...string) *yaml.Node {
 	if len(keys) > 1 && len(n.Content) > 0 && n.Content[len(n.Content)-2].Value == keys[0] {
 		Put(n.Content[len(n.Content)-1], value, keys[1:]...)
 		return n
-	} else if len(keys) > 1 {
+	}
+	if len(keys) > 1 {
 		value = Put(nil, value, keys[1:]...)
 	}
 	n.Content = append(n.Content, TextNode(keys[0]), value)

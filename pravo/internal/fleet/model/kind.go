@@ -105,7 +105,8 @@ var (
 )
 
 func newKind(providerType string, class Class, doc string, fields ...resources.Field) *Kind {
-	k := &Kind{Name: TypeName(providerType), ProviderType: providerType, Class: class, Doc: doc, Fields: map[string]*Field{}}
+	k := &Kind{Name: TypeName(providerType), ProviderType: providerType, Class: class, Doc: doc}
+	k.Fields = map[string]*Field{}
 	k.add(fields...)
 	return k
 }
@@ -175,7 +176,7 @@ func otherKinds() []*Kind {
 		},
 		resources.Field{Name: "system", Kind: resources.Bool, Doc: "Take a new id from 32768 on, and not from 1000."},
 		text("primaryGroup", "Made if need be. A new account gets a group of its own name."),
-		resources.Field{Name: "groups", Kind: resources.List, Doc: "All of its other groups, which are made if need be."},
+		resources.Field{Name: "groups", Kind: resources.List, Doc: "All of its other groups, made if need be."},
 		text("home", "Absolute path. The directory is not made."),
 		text("shell", "Absolute path. A new account gets /bin/false."),
 		text("comment", "Free text."),
@@ -183,7 +184,8 @@ func otherKinds() []*Kind {
 
 	return []*Kind{
 		file, feed, user,
-		newKind("uapi_uci_section", RawSection, "Any uci section, with its options as text. Nothing in it is validated.",
+		newKind("uapi_uci_section", RawSection,
+			"Any uci section, with its options as text. Nothing in it is validated.",
 			required("package", "The uci package."), required("type", "The section's type."),
 			text("id", "The section's name, if that is not the document's."), stateField, onDestroyField),
 		newKind("uapi_uci_order", PackageOrder, "The order of the sections of a uci package, whatever their types.",
@@ -194,7 +196,8 @@ func otherKinds() []*Kind {
 			}),
 		newKind("uapi_authorized_key", AuthorizedKey, "An SSH key that may log in as root.",
 			with(resources.KeyForm, stateField, onDestroyField)...),
-		newKind("uapi_cron_job", CronJob, "A job in root's crontab.", with(resources.CronForm, stateField, onDestroyField)...),
+		newKind("uapi_cron_job", CronJob, "A job in root's crontab.",
+			with(resources.CronForm, stateField, onDestroyField)...),
 		newKind("uapi_system_password", Password, "A user's password.", resources.PasswordForm.Fields...),
 		newKind("uapi_package", Package, "An installed package.", stateField, onDestroyField,
 			text("version", "The exact version. Changing that of an installed package is not guarded.")),
@@ -202,6 +205,14 @@ func otherKinds() []*Kind {
 			resources.Field{Name: "state", Enum: []string{"running", "stopped"}, Doc: "Whether it runs."},
 			resources.Field{Name: "enabled", Kind: resources.Bool, Doc: "Whether it starts at boot."}),
 	}
+}
+
+// Relations returns the keys under which the kind's documents may list other resources.
+func (k *Kind) Relations() []string {
+	if k.Class == Service {
+		return []string{"requires", "restartOn", "reloadOn"}
+	}
+	return []string{"requires"}
 }
 
 // IsSection reports whether the kind's documents stand for uci sections.

@@ -3,7 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
-	"maps"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -22,13 +22,14 @@ type Layer struct {
 	Exclusive []string
 
 	Matcher
+	// Resources are by ID.
 	Resources map[string]*Document
 }
 
 // Dir is the directory of its resources, and of their sources.
 func (l *Layer) Dir() string { return path.Dir(l.At.File) }
 
-// A matcher selects the hosts for which every term holds.
+// A Matcher selects the hosts for which every term holds.
 type Matcher struct {
 	labels        map[string]string
 	oneOf, noneOf map[string][]string
@@ -36,30 +37,68 @@ type Matcher struct {
 }
 
 func (f *reader) readLayer(n *yaml.Node, name string) {
+	f.checkName(n, name)
 	members := f.members(n, "a Layer", "datum", "type", "name", "precedence", "match", "exclusive")
-	terms := f.members(members["match"], "match", "labels", "oneOf", "noneOf", "has", "missing")
-	l := &Layer{Name: name, Precedence: f.number(members["precedence"], "precedence"), At: f.at(n), Resources: map[string]*Document{}, Matcher: Matcher{
-		labels: map[string]string{}, oneOf: map[string][]string{}, noneOf: map[string][]string{},
-		has: f.texts(terms["has"], "has"), missing: f.texts(terms["missing"], "missing"),
-	}}
-	for key, value := range f.entries(terms["labels"], "labels") {
-		l.labels[key.Value] = f.text(value, "label "+key.Value+" (for several, use oneOf)")
+	f.layers = append(f.layers, &Layer{
+		Name: name, At: f.at(n), Resources: map[string]*Document{},
+		Precedence: f.number(members["precedence"], "precedence"),
+		Exclusive:  f.exclusive(members["exclusive"]),
+		Matcher:    f.matcher(members["match"]),
+	})
+}
+
+func (f *reader) matcher(n *yaml.Node) Matcher {
+	f.refuseBlank(n, "match")
+	terms := f.members(n, "match", "labels", "oneOf", "noneOf", "has", "missing")
+	f.refuseBlank(terms["has"], "has")
+	f.refuseBlank(terms["missing"], "missing")
+	m := Matcher{
+		labels:  map[string]string{},
+		oneOf:   f.choices(terms["oneOf"], "oneOf"),
+		noneOf:  f.choices(terms["noneOf"], "noneOf"),
+		has:     f.texts(terms["has"], "has"),
+		missing: f.texts(terms["missing"], "missing"),
 	}
-	for term, into := range map[string]map[string][]string{"oneOf": l.oneOf, "noneOf": l.noneOf} {
-		for key, value := range f.entries(terms[term], term) {
-			into[key.Value] = f.texts(value, term+"."+key.Value)
-		}
+	for key, value := range f.filled(terms["labels"], "labels") {
+		m.labels[key.Value] = f.text(value, "label "+key.Value+" (for several, use oneOf)")
 	}
-	for _, key := range slices.Concat(slices.Collect(maps.Keys(l.labels)), slices.Collect(maps.Keys(l.oneOf)), slices.Collect(maps.Keys(l.noneOf)), l.has, l.missing) {
+	keys := slices.Concat(sortedKeys(m.labels), sortedKeys(m.oneOf), sortedKeys(m.noneOf), m.has, m.missing)
+	for _, key := range keys {
 		if strings.HasPrefix(key, "datum/") && key != HostLabel {
-			f.fail(members["match"], "the only label that begins with datum/ is %s", HostLabel)
+			f.fail(n, "the only label that begins with datum/ is %s", HostLabel)
 		}
 	}
-	if !resourceName.MatchString(name) {
-		f.fail(n, "a name has up to 200 characters, and no [ or ]")
+	return m
+}
+
+func (f *reader) choices(n *yaml.Node, term string) map[string][]string {
+	all := map[string][]string{}
+	for key, value := range f.filled(n, term) {
+		all[key.Value] = f.texts(value, term+"."+key.Value)
 	}
-	l.Exclusive = f.exclusive(members["exclusive"])
-	f.layers = append(f.layers, l)
+	return all
+}
+
+// refuseBlank is for what decides which hosts get a layer. Its only entry may have been commented out.
+func (f *reader) refuseBlank(n *yaml.Node, what string) {
+	if isBlank(n) {
+		f.fail(n, "%s has nothing under it; if that is meant, leave it out", what)
+	}
+}
+
+// filled is entries, for a map in which nothing may be blank: {role:ap} and {role: ap,gw} each have such a key.
+func (f *reader) filled(n *yaml.Node, what string) iter.Seq2[*yaml.Node, *yaml.Node] {
+	f.refuseBlank(n, what)
+	return func(yield func(key, value *yaml.Node) bool) {
+		for key, value := range f.entries(n, what) {
+			if isBlank(value) {
+				f.fail(key, "label %s has no value; %s", key.Value, quoteIt)
+			}
+			if !yield(key, value) {
+				return
+			}
+		}
+	}
 }
 
 // exclusive tells a kind from a uci package by its capital.
@@ -74,14 +113,19 @@ func (f *reader) exclusive(n *yaml.Node) []string {
 			f.fail(n, "exclusive never covers package %s", pkg)
 		case k != nil, !uci.ValidPackage(pkg), hasType && !uci.ValidType(typ), pkg[0] >= 'A' && pkg[0] <= 'Z':
 			f.fail(n, "exclusive lists uci packages, types of section such as FirewallRule or firewall.rule, "+
-				"AuthorizedKey and CronJob; not %q%s", name, Suggest(name, slices.Collect(maps.Keys(Kinds()))))
+				"AuthorizedKey and CronJob; not %q%s", name, Suggest(name, sortedKeys(Kinds())))
 		}
 	}
 	return names
 }
 
+// Selects reports whether every term holds for a host.
 func (m *Matcher) Selects(h *Host) bool {
-	has := func(key string) bool { _, ok := h.Labels[key]; return ok }
+	has := func(key string) bool {
+		_, ok := h.Labels[key]
+		return ok
+	}
+	lacks := func(key string) bool { return !has(key) }
 	for key, value := range m.labels {
 		if !has(key) || h.Labels[key] != value {
 			return false
@@ -97,10 +141,10 @@ func (m *Matcher) Selects(h *Host) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(m.has, func(key string) bool { return !has(key) }) && !slices.ContainsFunc(m.missing, has)
+	return !slices.ContainsFunc(m.has, lacks) && !slices.ContainsFunc(m.missing, has)
 }
 
-// why is for a host that the matcher selects.
+// Why spells out the terms, for a host that the matcher selects.
 func (m *Matcher) Why(h *Host) string {
 	var terms []string
 	for key, value := range m.labels {

@@ -43,7 +43,7 @@ func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) 
 // An Error is the faults of a repository, each with its file and line.
 type Error struct{ Faults []string }
 
-// maxFaults keeps the first screen readable.
+// MaxFaults keeps the first screen readable.
 const MaxFaults = 30
 
 func (e *Error) Error() string {
@@ -53,12 +53,15 @@ func (e *Error) Error() string {
 	return strings.Join(e.Faults, "\n")
 }
 
+// Faults are gathered, so that one run reports them all.
 type Faults []string
 
+// Add keeps each to one line, whatever it quotes.
 func (f *Faults) Add(at Position, format string, args ...any) {
 	*f = append(*f, escape.Line(at.String()+": "+fmt.Sprintf(format, args...)))
 }
 
+// Err returns an *Error, or nil.
 func (f Faults) Err() error {
 	if len(f) == 0 {
 		return nil
@@ -86,8 +89,10 @@ type Repository struct {
 	Tree Tree
 	// documents is the files that have some.
 	documents map[string]bool
-	// faults are those of single documents. They are reported along with those that only a host shows.
+	// Faults are those of single documents. They are reported along with those that only a host shows.
 	Faults Faults
+	// tolerated are the faults that LoadStored only warns of.
+	tolerated Faults
 }
 
 // MaxFile bounds a file of documents.
@@ -99,8 +104,15 @@ func IsYAML(name string) bool {
 	return ext == ".yaml" || ext == ".yml"
 }
 
-// Load reads the documents. Their faults are reported by Resolve.
+// Load reads the documents. What is wrong with them is in Faults.
 func Load(tree Tree) *Repository {
+	r := LoadStored(tree)
+	r.Faults = append(r.Faults, r.tolerated...)
+	return r
+}
+
+// LoadStored is Load for a tree that was accepted earlier, perhaps by a release that let a layer name any host.
+func LoadStored(tree Tree) *Repository {
 	r := &Repository{Tree: tree, documents: map[string]bool{}}
 	var files []*reader
 	aliased := 0
@@ -112,6 +124,7 @@ func Load(tree Tree) *Repository {
 		}
 	}
 	r.assemble(withoutSources(files))
+	r.tolerated = r.strayHosts()
 	return r
 }
 
@@ -125,8 +138,9 @@ func withoutSources(files []*reader) []*reader {
 			}
 		}
 	}
+	patterns := sortedKeys(sources)
 	return slices.DeleteFunc(files, func(f *reader) bool {
-		return !f.ours && slices.ContainsFunc(slices.Collect(maps.Keys(sources)), func(pattern string) bool {
+		return !f.ours && slices.ContainsFunc(patterns, func(pattern string) bool {
 			matched, _ := path.Match(pattern, path.Base(f.file)) // a bad pattern matches nothing
 			return matched
 		})
@@ -134,42 +148,65 @@ func withoutSources(files []*reader) []*reader {
 }
 
 func (r *Repository) assemble(files []*reader) {
-	hosts, layers, byDir := map[string]*Host{}, map[string]*Layer{}, map[string]*Layer{}
 	for _, f := range files {
-		r.Faults, r.documents[f.file] = append(r.Faults, f.faults...), f.ours
-		for _, h := range f.hosts {
-			// Each has a directory of state, and some file systems ignore case.
-			if first := hosts[strings.ToLower(h.Name)]; first != nil {
-				r.Faults.Add(h.At, "host %s is declared twice; the first is at %s", h.Name, first.At)
-			}
-			hosts[strings.ToLower(h.Name)] = h
-		}
+		r.Faults = append(r.Faults, f.faults...)
+		r.documents[f.file] = f.ours
 		for _, fleet := range f.fleets {
 			if r.Name != "" {
 				r.Faults.Add(fleet.at, "a repository has one Fleet document, and this is a second")
 			}
 			r.Name = fleet.name
 		}
-		for _, l := range f.layers {
-			if first := cmp.Or(layers[l.Name], byDir[l.Dir()]); first != nil {
-				r.Faults.Add(l.At, "layer %s has the name or the directory of layer %s at %s; each needs its own", l.Name, first.Name, first.At)
-			}
-			layers[l.Name], byDir[l.Dir()] = l, l
-		}
+	}
+	r.Hosts = hostsOf(files, &r.Faults)
+	r.Layers = layersOf(files, &r.Faults)
+
+	byDir := map[string]*Layer{}
+	for _, l := range r.Layers {
+		byDir[l.Dir()] = l
 	}
 	for _, f := range files {
 		dir := path.Dir(f.file)
-		for byDir[dir] == nil && dir != "." {
+		for byDir[dir] == nil && dir != path.Dir(dir) {
 			dir = path.Dir(dir)
 		}
 		for _, d := range f.resources {
 			r.assign(d, byDir[dir])
 		}
 	}
-	r.Hosts = slices.SortedFunc(maps.Values(hosts), func(a, b *Host) int { return strings.Compare(a.Name, b.Name) })
-	r.Layers = slices.SortedFunc(maps.Values(layers), func(a, b *Layer) int {
+}
+
+func hostsOf(files []*reader, faults *Faults) []*Host {
+	hosts := map[string]*Host{}
+	for _, f := range files {
+		for _, h := range f.hosts {
+			// Each has a directory of state, and some file systems ignore case.
+			key := strings.ToLower(h.Name)
+			if first := hosts[key]; first != nil {
+				faults.Add(h.At, "host %s is declared twice; the first is at %s", h.Name, first.At)
+			}
+			hosts[key] = h
+		}
+	}
+	return slices.SortedFunc(maps.Values(hosts), func(a, b *Host) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func layersOf(files []*reader, faults *Faults) (layers []*Layer) {
+	byName, byDir := map[string]*Layer{}, map[string]*Layer{}
+	for _, f := range files {
+		for _, l := range f.layers {
+			if first := cmp.Or(byName[l.Name], byDir[l.Dir()]); first != nil {
+				faults.Add(l.At, "layer %s has the name or the directory of layer %s at %s; each needs its own",
+					l.Name, first.Name, first.At)
+			}
+			byName[l.Name], byDir[l.Dir()] = l, l
+			layers = append(layers, l)
+		}
+	}
+	slices.SortStableFunc(layers, func(a, b *Layer) int {
 		return cmp.Or(cmp.Compare(a.Precedence, b.Precedence), strings.Compare(a.Name, b.Name))
 	})
+	return layers
 }
 
 func (r *Repository) assign(d *Document, l *Layer) {
@@ -179,13 +216,15 @@ func (r *Repository) assign(d *Document, l *Layer) {
 	case l.Resources[d.ID] != nil:
 		r.Faults.Add(d.At, "%s is declared twice in layer %s; the first is at %s", d.ID, l.Name, l.Resources[d.ID].At)
 	default:
-		d.Layer, l.Resources[d.ID] = l, d
+		d.Layer = l
+		l.Resources[d.ID] = d
 	}
 }
 
 // Host returns nil if none has the name.
 func (r *Repository) Host(name string) *Host {
-	if i, ok := slices.BinarySearchFunc(r.Hosts, name, func(h *Host, name string) int { return strings.Compare(h.Name, name) }); ok {
+	byName := func(h *Host, name string) int { return strings.Compare(h.Name, name) }
+	if i, ok := slices.BinarySearchFunc(r.Hosts, name, byName); ok {
 		return r.Hosts[i]
 	}
 	return nil

@@ -10,17 +10,18 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agext/levenshtein"
 	"go.yaml.in/yaml/v3"
 )
 
-// Values are read as they are written, and typed by the provider's definitions. So YAML
+// Values are read as they are written, and typed by their fields. So YAML
 // never decides that 0640 is a number, or that no is false.
 
 // A yamlFile reads the nodes of one file, and gathers its faults.
 type yamlFile struct {
 	file   string
 	faults Faults
+	// private keeps the file's keys out of its faults.
+	private bool
 	// aliased is the bytes that aliases have expanded to, in this file and in those of the tree before it.
 	aliased   int
 	overLimit bool
@@ -40,11 +41,17 @@ func (f *yamlFile) documents(data []byte) (all []*yaml.Node) {
 		f.faults.Add(Position{f.file, 1}, "it has more than %d of the marks , : [ { ? and -; split it", maxMarks)
 		return nil
 	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	if !f.checkEncoding(data) {
+		return nil
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
 		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&doc)
+		if errors.Is(err, io.EOF) {
 			return all
-		} else if err != nil {
+		}
+		if err != nil {
 			f.failToParse(err, data)
 			return all
 		}
@@ -59,15 +66,19 @@ func (f *yamlFile) documents(data []byte) (all []*yaml.Node) {
 }
 
 func (f *yamlFile) failToParse(err error, data []byte) {
-	line, message := 1, yamlError.ReplaceAllString(err.Error(), "")
+	const advice = `Indent with spaces, and quote a value that begins with one of * & ! % @ { [ or holds ": "`
+	at := Position{f.file, 1}
 	if found := yamlError.FindStringSubmatch(err.Error()); found != nil && found[1] != "" {
-		line, _ = strconv.Atoi(found[1])
-	} else if name, ok := strings.CutPrefix(message, "unknown anchor '"); ok {
-		name, _, _ = strings.Cut(name, "'")
-		before, _, _ := bytes.Cut(data, []byte("*"+name))
-		line, message = 1+bytes.Count(before, []byte("\n")), "unknown anchor" // its name may be the start of a secret
+		at.Line, _ = strconv.Atoi(found[1]) // they are digits
 	}
-	f.faults.Add(Position{f.file, line}, "%s. Indent with spaces, and quote a value that begins with one of * & ! %% @ { [ or holds \": \"", message)
+	message := yamlError.ReplaceAllString(err.Error(), "")
+	if rest, ok := strings.CutPrefix(message, "unknown anchor '"); ok {
+		name, _, _ := strings.Cut(rest, "'")
+		before, _, _ := bytes.Cut(data, []byte("*"+name))
+		at.Line = 1 + bytes.Count(before, []byte("\n"))
+		message = "unknown anchor" // its name may be the start of a secret
+	}
+	f.faults.Add(at, "%s. %s", message, advice)
 }
 
 func (f *yamlFile) expand(n *yaml.Node, depth int, viaAlias bool) *yaml.Node {
@@ -106,16 +117,20 @@ func (f *yamlFile) merged(content []*yaml.Node) (pairs []*yaml.Node) {
 			inherited = append(inherited, value.Content...)
 		case key.Tag == "!!merge":
 			inherited = append(inherited, value)
+		case seen[key.Value] && f.private:
+			f.fail(key, "a key is given twice")
 		case seen[key.Value]:
 			f.fail(key, "%s is given twice; is a --- missing between two documents?", key.Value)
 		default:
-			seen[key.Value], pairs = true, append(pairs, pair...)
+			seen[key.Value] = true
+			pairs = append(pairs, pair...)
 		}
 	}
 	for _, from := range inherited {
 		for key, value := range f.entries(from, "<<") {
 			if !seen[key.Value] {
-				seen[key.Value], pairs = true, append(pairs, key, value)
+				seen[key.Value] = true
+				pairs = append(pairs, key, value)
 			}
 		}
 	}
@@ -124,12 +139,35 @@ func (f *yamlFile) merged(content []*yaml.Node) (pairs []*yaml.Node) {
 
 func isNull(n *yaml.Node) bool { return n == nil || n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
 
+// isBlank is true of a null that was not written out, and so is most likely a slip.
+func isBlank(n *yaml.Node) bool { return n != nil && isNull(n) && n.Value == "" }
+
+// quoteIt is the usual cure for a blank.
+const quoteIt = "write a space after its colon, and put a value in quotes if it begins with # or holds a comma"
+
+// isExtension is true of a key that is passed over, so that it can hold anchors.
+func isExtension(key string) bool { return strings.HasPrefix(key, "x-") }
+
+// member returns nil unless the node is a map with that key.
+func member(n *yaml.Node, name string) *yaml.Node {
+	if n.Kind != yaml.MappingNode {
+		return nil
+	}
+	for pair := range slices.Chunk(n.Content, 2) {
+		if pair[0].Value == name {
+			return pair[1]
+		}
+	}
+	return nil
+}
+
 // entries takes null for the empty map.
 func (f *yamlFile) entries(n *yaml.Node, what string) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
 		if isNull(n) {
 			return
-		} else if n.Kind != yaml.MappingNode {
+		}
+		if n.Kind != yaml.MappingNode {
 			f.fail(n, "%s must be a map", what)
 			return
 		}
@@ -141,11 +179,19 @@ func (f *yamlFile) entries(n *yaml.Node, what string) iter.Seq2[*yaml.Node, *yam
 	}
 }
 
-// members refuses other keys, but for those that begin with x-, which can hold anchors.
+// members refuses other keys, but for extensions.
 func (f *yamlFile) members(n *yaml.Node, what string, known ...string) map[string]*yaml.Node {
 	all := map[string]*yaml.Node{}
 	for key, value := range f.entries(n, what) {
-		if all[key.Value] = value; !slices.Contains(known, key.Value) && !strings.HasPrefix(key.Value, "x-") {
+		all[key.Value] = value
+		switch {
+		case slices.Contains(known, key.Value):
+		case f.private && isBlank(value):
+			f.fail(key, "%s has a key without a value; %s", what, quoteIt)
+		case isExtension(key.Value):
+		case f.private:
+			f.fail(key, "%s takes only %s%s", what, strings.Join(known, ", "), Suggest(key.Value, known))
+		default:
 			f.fail(key, "%s has no field %s%s", what, key.Value, Suggest(key.Value, known))
 		}
 	}
@@ -156,7 +202,8 @@ func (f *yamlFile) members(n *yaml.Node, what string, known ...string) map[strin
 func (f *yamlFile) text(n *yaml.Node, what string) string {
 	if isNull(n) {
 		return ""
-	} else if n.Kind != yaml.ScalarNode {
+	}
+	if n.Kind != yaml.ScalarNode {
 		f.fail(n, "%s must be a single value", what)
 	}
 	return n.Value
@@ -169,7 +216,8 @@ func (f *yamlFile) texts(n *yaml.Node, what string) []string {
 	case isNull(n):
 	case n.Kind == yaml.SequenceNode:
 		for _, item := range n.Content {
-			if items = append(items, f.text(item, "each item of "+what)); isNull(item) {
+			items = append(items, f.text(item, "each item of "+what))
+			if isNull(item) {
 				f.fail(item, "%s has an empty item; if it is the word null or ~, put it in quotes", what)
 			}
 		}
@@ -180,8 +228,14 @@ func (f *yamlFile) texts(n *yaml.Node, what string) []string {
 }
 
 func parseBool(text string) (value, ok bool) {
-	i := slices.Index([]string{"true", "yes", "on", "false", "no", "off"}, strings.ToLower(text))
-	return i >= 0 && i < 3, i >= 0
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, true
+	case "false", "no", "off":
+		return false, true
+	default:
+		return false, false
+	}
 }
 
 func (f *yamlFile) flag(n *yaml.Node, what string) bool {
@@ -192,7 +246,7 @@ func (f *yamlFile) flag(n *yaml.Node, what string) bool {
 	return value
 }
 
-// parseInt refuses 010, which some read as 8.
+// ParseInt refuses 010, which some read as 8.
 func ParseInt(text string) (int64, bool) {
 	n, err := strconv.ParseInt(text, 10, 64)
 	return n, err == nil && strconv.FormatInt(n, 10) == text
@@ -206,18 +260,4 @@ func (f *yamlFile) number(n *yaml.Node, what string) int {
 		f.fail(n, "%s %s", what, wantDecimal)
 	}
 	return int(value)
-}
-
-// suggest names the candidate that a misspelt word most likely means.
-func Suggest(word string, candidates []string) string {
-	best, least := "", min(3, len(word)/2+1)
-	for _, c := range slices.Sorted(slices.Values(candidates)) {
-		if d := levenshtein.Distance(strings.ToLower(word), strings.ToLower(c), nil); d < least || strings.HasSuffix(c, "."+word) && least > 0 {
-			best, least = c, min(d, least-1)
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return "; did you mean " + best + "?"
 }

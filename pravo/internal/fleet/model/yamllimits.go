@@ -8,7 +8,7 @@ const (
 	maxNesting = 32
 	// maxMarks bounds the nodes of a file before the parser makes them. 8 MiB of ordinary documents have fewer.
 	maxMarks = 1_000_000
-	// maxAliased bounds the bytes that the aliases of a whole tree expand to. Each node counts nodeCost beside its text.
+	// maxAliased bounds the bytes that the aliases of a whole tree expand to. A node counts nodeCost, and its text.
 	maxAliased = 32 << 20
 	nodeCost   = 16
 )

@@ -1,0 +1,80 @@
+package model_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
+)
+
+func readBindings(text string) (map[string]*model.Binding, []string, error) {
+	return model.Load(treeOf()).ReadBindings("b.yaml", []byte(text), func(string) string { return "" })
+}
+
+func TestAFaultInBindingsQuotesNoSecret(t *testing.T) {
+	gw := func(more string) string { return "gw: {endpoint: e, token: t, " + more + "}" }
+	for text, want := range map[string]string{
+		gw("secrets: {wifi: correct,SECRET}"):     "b.yaml:1: a secret has no value",
+		gw("secrets: {wifi: a,SECRET,SECRET}"):    "a key is given twice",
+		gw("secrets: {wifi:SECRET}"):              "a secret has no value",
+		gw("secrets: {psk: {SECRET}}"):            "put one that begins with { or [ in quotes",
+		gw("secrets: {psk: [SECRET]}"):            "put one that begins with { or [ in quotes",
+		gw("secrets: {psk: {env: A, SECRET: b}}"): "a secret takes only env",
+		gw("secrets: {psk: {env: SECRET}}"):       "not set: see env at b.yaml:1",
+		gw("secrets: {psk: *SECRET}"):             "unknown anchor",
+		gw("secrets: {psk: !SECRET }"):            "for a tag",
+		gw("secrets: {psk: &SECRET }"):            "a secret has no value",
+		gw("secrets: SECRET"):                     "secrets must be a map",
+		gw("SECRET: a"):                           "a binding takes only endpoint,",
+		gw("x-SECRET"):                            "a key without a value",
+		gw("insecure: SECRET"):                    "must be true or false",
+		"gw: {endpoint: e, token:SECRET}":         "a key without a value",
+		"gw:\n  endpoint: e\n  token_env: SECRET": "not set: see token_env at b.yaml:3",
+		"gw:\n  secrets:\n    psk: #SECRET":       "b.yaml:3: a secret has no value",
+		"SECRET":                                  "must be a map",
+		"SECRET:":                                 "a binding is a host's name",
+		"token: SECRET":                           "a binding is a host's name",
+
+		gw("guard: {timeout: -5}"):         "timeout must be a positive number",
+		gw("guard: {timeout: 90s}"):        "timeout must be a whole number",
+		gw("guard: {wait: 99999999999}"):   "wait must be a positive number",
+		gw("guard: {reload: Each}"):        `reload must be "deferred" or "each"`,
+		gw("guard: {checks: [ssh, gw]}"):   "checks is a list of commands",
+		gw(`guard: {checks: [[""]]}`):      "checks is a list of commands",
+		gw("guard: {timeuot: 5}"):          "did you mean timeout?",
+		"GW: {endpoint: e, token: SECRET}": "GW is bound, but the host is spelt gw",
+
+		gw(`secrets: {wifi: "a,SECRET"}, guard: {timeout: 5, reload: each, checks: [["true"]]}`): "<nil>",
+	} {
+		all, warnings, err := readBindings(text)
+		if all["gw"] != nil {
+			err = cmp.Or(err, all["gw"].Check())
+		}
+		contains(t, text, err, want)
+		if said := fmt.Sprint(err, warnings); strings.Contains(said, "SECRET") {
+			t.Errorf("%q: %s", text, said)
+		}
+	}
+}
+
+func TestWhichEntriesAreBindings(t *testing.T) {
+	const whole = "{endpoint: e, token: t}\n"
+	for text, want := range map[string]string{
+		"x-ray: " + whole:                              "[x-ray] []",
+		"x-ray: &a " + whole + "gw: *a":                "[gw x-ray] []",
+		"x-all: &a " + whole + "gw: *a":                "[gw] []",
+		"x-all: {t: &t t}\ngw: " + whole:               "[gw] []",
+		"x-all: &a " + whole + "x-new: *a":             "[x-new] [b.yaml binds x-new, which is not a host of this fleet]",
+		"gww: " + whole:                                "[gww] [b.yaml binds gww, which is not a host of this fleet; did you mean gw?]",
+		"a: " + whole + "gw: " + whole + "b: " + whole: "[a b gw] [b.yaml binds a and 1 more that are not hosts of this fleet]",
+	} {
+		all, warnings, err := readBindings(text)
+		if got := fmt.Sprint(slices.Sorted(maps.Keys(all)), warnings); got != want || err != nil {
+			t.Errorf("%q\ngot  %s, %v\nwant %s", text, got, err, want)
+		}
+	}
+}
