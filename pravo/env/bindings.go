@@ -84,6 +84,9 @@ func checkBinding(host string, b *fleet.Binding) error {
 	if len(b.Guard.Checks) > 0 {
 		return Invalid.errorf("%s has checks, but the server runs no member's commands", host)
 	}
+	if err := b.Check(); err != nil {
+		return Invalid.errorf("%s: %v", host, err)
+	}
 	return nil
 }
 

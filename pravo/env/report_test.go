@@ -32,3 +32,10 @@ func TestAReportsDiffsAreBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestADiffShowsWhatIsInvisible(t *testing.T) {
+	report := compare(tree{"a": []byte("ab\n")}, tree{"a": []byte("a\u202e\u009b\rb\n")})
+	if got, want := report.Diffs["a"], "-ab\n+a\\u202e\\u009b\\rb\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -38,6 +38,8 @@ const maxReason = 1000
 type Pass struct {
 	fleet.Revision
 	Hosts []fleet.Report `json:"hosts"`
+	// Warnings are those of the model, such as a layer that selects no host.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Digest is the same for plans that would do the same.
@@ -104,10 +106,7 @@ func (v *Visit) snapshot(ctx context.Context, readModel func(t *txn, env string)
 
 // load reads the model's YAML, and selects some hosts.
 func (s *snapshot) load(names, labels []string) (err error) {
-	s.Repository, err = fleet.Load(fleet.TreeOf(s.model.tree()), nil)
-	if err != nil {
-		return err
-	}
+	s.Repository = fleet.LoadStored(fleet.TreeOf(s.model.tree()))
 	s.hosts, err = s.Repository.Select(names, labels)
 	return Invalid.wrap(err)
 }
@@ -121,6 +120,9 @@ func (v *Visit) bind(s *snapshot) (err error) {
 	for _, h := range s.hosts {
 		l, bound := s.links[h.Name]
 		if !bound {
+			if other := s.boundInAnotherCase(h.Name); other != "" {
+				return Invalid.errorf("%s is bound, but the host is spelt %s; bind it by that name", other, h.Name)
+			}
 			continue
 		}
 		if err := v.mayUse(h.Name, l, s.access[l.owner], right); err != nil {
@@ -131,6 +133,15 @@ func (v *Visit) bind(s *snapshot) (err error) {
 		}
 	}
 	return nil
+}
+
+func (s *snapshot) boundInAnotherCase(host string) string {
+	for name := range s.links {
+		if strings.EqualFold(name, host) {
+			return name
+		}
+	}
+	return ""
 }
 
 // judge returns the first violation. Each host that has changes is judged by itself.
@@ -199,7 +210,7 @@ func (v *Visit) runOn(ctx context.Context, s *snapshot, run Run, tell func(Progr
 	if err != nil {
 		return nil, BadModel.wrap(err)
 	}
-	planned := &Pass{s.Revision, fleet.Reports(passes)}
+	planned := &Pass{s.Revision, fleet.Reports(passes), s.Repository.Warnings()}
 	if run.Expect != "" && run.Expect != planned.Digest() {
 		return nil, Stale.errorf("the model or a router has changed since that plan; nothing was applied")
 	}
@@ -213,7 +224,7 @@ func (v *Visit) runOn(ctx context.Context, s *snapshot, run Run, tell func(Progr
 		return nil, err
 	}
 	s.Apply(ctx, passes, rollout)
-	done := &Pass{s.Revision, fleet.Reports(passes)}
+	done := &Pass{s.Revision, fleet.Reports(passes), planned.Warnings}
 	return done, v.updateUnchecked(context.WithoutCancel(ctx), func(t *txn) error {
 		t.noteRun("apply ended", done, "")
 		return nil

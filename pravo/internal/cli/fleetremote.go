@@ -36,6 +36,7 @@ func (f *fleetProgram) remotePass(cmd *cobra.Command, o fleetOptions, apply bool
 			return
 		}
 		board.Clear()
+		f.warnOfSlips(p.Planned.Warnings)
 		if planned == nil && !f.json {
 			fleetview.Plans(f.out, p.Planned.Hosts)
 		}

@@ -118,7 +118,7 @@ func (f *fleetProgram) pass(ctx context.Context, all *fleet.Fleet, o fleetOption
 	if err != nil {
 		return err
 	}
-	done := env.Pass{Revision: all.Revision, Hosts: append(fleet.Reports(passes), gone...)}
+	done := env.Pass{Revision: all.Revision, Hosts: append(fleet.Reports(passes), gone...), Warnings: f.slips}
 	if err = f.closePass(planned, done, apply, o.detailed); err != nil && refused > 0 {
 		return &staleError{err}
 	}

@@ -28,10 +28,10 @@ func (f *fleetProgram) schema(_ context.Context, args []string) error {
 }
 
 func printDocumentTypes(out render.Printer, all []schema.Type) {
-	rows := [][]string{{"TYPE", "UCI SECTION", "DESCRIPTION"}}
+	rows := [][]string{{"TYPE", "DESCRIPTION"}}
 	for _, t := range all {
 		first, _, _ := strings.Cut(t.Doc, ". ")
-		rows = append(rows, []string{t.Name, t.Section, strings.TrimSuffix(first, ".")})
+		rows = append(rows, []string{t.Name, strings.TrimSuffix(first, ".")})
 	}
 	out.Columns(rows...)
 }

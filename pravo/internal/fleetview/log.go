@@ -48,7 +48,7 @@ func UndoPlan(p render.Printer, u *rollout.Undo) {
 	for _, h := range u.Waiting() {
 		var text strings.Builder
 		for _, e := range h.Edits {
-			text.WriteString("  " + render.Clean(e.String()) + "\n")
+			text.WriteString("  " + render.Line(e.String()) + "\n")
 		}
 		if hosts[text.String()] == nil {
 			texts = append(texts, text.String())

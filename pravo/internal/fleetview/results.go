@@ -46,7 +46,7 @@ func Warnings(p render.Printer, results []rollout.Result) {
 		p.Printf("\n")
 	}
 	for _, text := range texts {
-		p.Printf("%s %s: %s\n", p.Paint(render.Yellow, "Warning:"), someOf(hosts[text]), render.Clean(text))
+		p.Printf("%s %s: %s\n", p.Paint(render.Yellow, "Warning:"), someOf(hosts[text]), render.Line(text))
 	}
 }
 

@@ -34,7 +34,7 @@ func Table(p render.Printer, planned, done []fleet.Report) {
 	for _, r := range done {
 		for _, a := range r.Actions {
 			if a.Action == "skip" { // only a server of an earlier release has any
-				p.Printf("skip %s: %s\n", render.Clean(a.Resource), render.Clean(a.Reason))
+				p.Printf("skip %s: %s\n", render.Line(a.Resource), render.Line(a.Reason))
 			}
 		}
 	}

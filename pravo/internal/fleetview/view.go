@@ -80,7 +80,7 @@ func Explanation(p render.Printer, e fleet.Explanation) {
 		if l.Absent {
 			layer += " drops it"
 		}
-		p.Printf("  %s: matched because %s\n", layer, render.Clean(l.Matched))
+		p.Printf("  %s: matched because %s\n", render.Line(layer), render.Line(l.Matched))
 	}
 }
 
@@ -134,7 +134,7 @@ func plan(p render.Printer, r fleet.Report) {
 		p.Guard(g)
 	}
 	for _, warning := range r.Warnings {
-		p.Printf("%s %s\n", p.Paint(render.Yellow, "Warning:"), render.Clean(warning))
+		p.Printf("%s %s\n", p.Paint(render.Yellow, "Warning:"), render.Line(warning))
 	}
 	if r.Unchecked {
 		p.Printf("%s the router has made no dry run of this plan, and may yet refuse it.\n",
@@ -154,7 +154,7 @@ var actionColours = map[string]string{
 }
 
 func action(p render.Printer, a fleet.Action) {
-	line := p.Paint(actionColours[a.Action], a.Action) + " " + render.Clean(a.Resource)
+	line := p.Paint(actionColours[a.Action], a.Action) + " " + render.Line(a.Resource)
 	if a.Unguarded {
 		line += " (not guarded)"
 	}

@@ -135,7 +135,7 @@ func alternatives(rules *resources.Field) string {
 	case all != nil:
 		return strings.Join(all, " | ")
 	case rules.Refers != nil:
-		return "the name of " + rules.Refers.Noun
+		return "text, which must name " + rules.Refers.Noun
 	default:
 		return "text"
 	}

@@ -89,6 +89,8 @@ func (m Member) described() *Schema {
 	return &s
 }
 
+var textTypes = []string{"string", "number", "boolean"}
+
 // shared has names in lower case, which no type has.
 func shared() map[string]*Schema {
 	texts := listOf(text())
@@ -97,7 +99,7 @@ func shared() map[string]*Schema {
 	encoded := object(map[string]*Schema{"base64": texts})
 	encoded.Required = []string{"base64"}
 	return map[string]*Schema{
-		"text":        {Type: []string{"string", "number", "boolean"}},
+		"text":        {Type: textTypes},
 		"placeholder": matching(`\{\{`),
 		"secret":      secret,
 		"base64":      encoded,
@@ -120,7 +122,7 @@ func valueOf(f *model.Field) *Schema {
 	return value
 }
 
-// singleOf is for a value, or for an item of a list. It leaves the syntax of text to the model.
+// singleOf is for a value, or for an item of a list. It leaves the syntax of free text to the model.
 func singleOf(rules *resources.Field) *Schema {
 	var choices []*Schema
 	switch rules.Kind {
@@ -133,9 +135,12 @@ func singleOf(rules *resources.Field) *Schema {
 	if len(rules.Enum) > 0 {
 		choices = append(choices, oneOf(rules.Enum...))
 	}
-	if rules.Format != nil || choices == nil {
+	switch {
+	case choices == nil || rules.Format != nil && rules.Format.Pattern == "":
 		choices = append(choices, text())
-	} else {
+	case rules.Format != nil:
+		choices = append(choices, &Schema{Type: textTypes, Pattern: rules.Format.Pattern}, ref("placeholder"))
+	default:
 		choices = append(choices, ref("placeholder"))
 	}
 	if len(choices) == 1 {
