@@ -79,15 +79,17 @@ func TestNamesAndValuesCannotSteerTheTerminal(t *testing.T) {
 		s.Fleet(0, "apply", "--auto-approve"),
 	} {
 		check.Contains(t, out, `b\nforged\u202e`)
-		check.Lacks(t, out, "\u202e", "\u009b", "\nforged")
+		for _, raw := range []string{"\u202e", "\u009b", "\nforged"} {
+			check.Lacks(t, out, raw)
+		}
 	}
 }
 
 func TestSchemaDescribesTheDocuments(t *testing.T) {
 	t.Parallel()
 	s := estate.NewSquad(t)
-	check.Contains(t, s.Fleet(0, "schema"), "Layer", "FirewallRule", "firewall.rule")
-	check.Contains(t, s.Fleet(0, "schema", "firewallrule"), "desired.match.src_zone: ", "desired.target: ACCEPT | ", "; required")
+	check.Contains(t, s.Fleet(0, "schema"), "Layer", "FirewallRule", "An installed package")
+	check.Contains(t, s.Fleet(0, "schema", "firewallrule"), "firewall.rule", "desired.match.src_zone: ", "desired.target: ACCEPT | ", "; required")
 	check.Contains(t, s.Fleet(1, "schema", "FirewalRule"), "did you mean FirewallRule?")
 	check.Contains(t, s.Fleet(0, "schema", "--json"), `"$schema":"http://json-schema.org/draft-07/schema#"`, `"$ref":"#/definitions/UciOrder"`)
 }
