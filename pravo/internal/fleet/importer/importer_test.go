@@ -36,7 +36,7 @@ func TestImportReproducesARouterOnASpare(t *testing.T) {
 		"an option without a field": {router: map[string]string{"firewall": lanZone + sshRule + " list colour red"}, has: "extra: colour: [red]"},
 		"includes in their order": {router: map[string]string{
 			"firewall": "config include z\n option path /etc/z.sh\nconfig include a\n option path /etc/a.sh",
-		}, has: "type: UciOrder"},
+		}, has: "type: UciOrder", warns: "create the file first"},
 		"a table by its name": {router: map[string]string{
 			"network": "config route sink\n option target 198.51.100.0/24\n option type blackhole\n option table office",
 		}, has: "office"},

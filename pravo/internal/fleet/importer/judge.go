@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 // This file decides whether a section can be a typed document.
 
 // judge notes the refusal of each section that an empty router would not take along with all the others.
-func judge(all map[string][]*section) {
+func judge(all map[string][]*section, files spareFiles) {
 	empty, packages := new(uci.Package), map[string]*uci.Package{}
 	var pending []resources.Written
 	sections := map[*uci.Section]*section{}
@@ -35,7 +36,7 @@ func judge(all map[string][]*section) {
 
 	// A judgement stops after some faults, so it is repeated without the sections that have one.
 	for {
-		found, _ := resources.Judge(pending, before, after, nil) // neither fails
+		found, _ := resources.Judge(pending, before, after, files) // neither fails
 		faults := map[[2]string][]resources.Finding{}
 		for _, f := range found {
 			if key := [2]string{f.Resource, f.Section}; f.Cause == nil {
@@ -61,6 +62,31 @@ func judge(all map[string][]*section) {
 	}
 }
 
+// spareFiles are those that a spare can be counted on to have, by path. An import brings none.
+type spareFiles map[string]string
+
+func filesOf(m *resolve.Manifest) spareFiles {
+	files := spareFiles{"/var/run/ubus/ubus.sock": ""}
+	for _, r := range m.OfClass(model.File) {
+		files[r.Text("path")] = r.Text("content")
+	}
+	return files
+}
+
+// Stat says only whether a file exists.
+func (files spareFiles) Stat(path string) (fs.FileInfo, error) {
+	_, err := files.ReadText(path)
+	return nil, err
+}
+
+func (files spareFiles) ReadText(path string) (string, error) {
+	text, exists := files[path]
+	if !exists {
+		return "", fs.ErrNotExist
+	}
+	return text, nil
+}
+
 // creations has text in place of each secret that was withheld, which uci could not store.
 func creations(all []*section) []uci.Change {
 	changes := make([]uci.Change, len(all))
@@ -84,7 +110,7 @@ func (at *section) firstRefusal(faults []resources.Finding) string {
 				continue
 			}
 		}
-		return fault.Field + " " + fault.Message
+		return "a new router would answer that " + fault.Field + " " + fault.Message
 	}
 	return ""
 }

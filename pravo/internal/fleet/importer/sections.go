@@ -37,7 +37,7 @@ func (s *survey) describeSections() {
 	for _, pkg := range s.packages() {
 		all[pkg] = s.sectionsOf(pkg)
 	}
-	judge(all)
+	judge(all, filesOf(s.Manifest))
 	for _, pkg := range s.packages() {
 		s.name(pkg, all[pkg])
 		for _, at := range all[pkg] {
