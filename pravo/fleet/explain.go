@@ -121,7 +121,8 @@ func (r *Repository) Explain(m *Manifest, id string) (Explanation, error) {
 		s := resource.Fields[path]
 		var statements []Statement
 		for _, said := range slices.Backward(s.History) {
-			statements = append(statements, Statement{json.RawMessage(said.Shown()), said.Layer.Name, Position(said.At)})
+			value := json.RawMessage(said.Shown())
+			statements = append(statements, Statement{value, said.Layer.Name, Position(said.At)})
 		}
 		statements[0].Value = json.RawMessage(s.Shown()) // an edit's result
 		e.Fields = append(e.Fields, ExplainedField{path, statements[0], statements[1:]})

@@ -170,7 +170,8 @@ func (m *Manifest) Resource(id string) *Resource {
 	return nil
 }
 
-// Resolve returns the manifests of some hosts. With a fault anywhere in the repository, or in one of them, it is an *Error.
+// Resolve returns the manifests of some hosts. With a fault anywhere in the repository, or in one of them, the
+// error is an *Error.
 func (r *Repository) Resolve(hosts ...*Host) ([]*Manifest, error) {
 	resolved, err := r.core.Resolve(coreHosts(hosts)...)
 	all := make([]*Manifest, len(hosts))

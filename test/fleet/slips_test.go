@@ -89,7 +89,8 @@ func TestSchemaDescribesTheDocuments(t *testing.T) {
 	t.Parallel()
 	s := estate.NewSquad(t)
 	check.Contains(t, s.Fleet(0, "schema"), "Layer", "FirewallRule", "An installed package")
-	check.Contains(t, s.Fleet(0, "schema", "firewallrule"), "firewall.rule", "desired.match.src_zone: ", "desired.target: ACCEPT | ", "; required")
+	check.Contains(t, s.Fleet(0, "schema", "firewallrule"), "firewall.rule", "desired.match.src_zone: ", "desired.target: ACCEPT | ")
+	check.Contains(t, s.Fleet(0, "schema", "File"), "desired.path: text; required", "or {secret: NAME}")
 	check.Contains(t, s.Fleet(1, "schema", "FirewalRule"), "did you mean FirewallRule?")
 	check.Contains(t, s.Fleet(0, "schema", "--json"), `"$schema":"http://json-schema.org/draft-07/schema#"`, `"$ref":"#/definitions/UciOrder"`)
 }

@@ -81,7 +81,8 @@ func (f *fleetProgram) open() (*fleet.Fleet, error) {
 
 func (f *fleetProgram) openTree(tree fleet.Tree, revision fleet.Revision) (*fleet.Fleet, error) {
 	all := &fleet.Fleet{
-		Revision: revision, Checkout: f.Dir, Origin: f.origin, Log: f.log, TakeOver: f.takeOver, AllowOlder: f.allowOlder,
+		Revision: revision, Checkout: f.Dir, Origin: f.origin, Log: f.log,
+		TakeOver: f.takeOver, AllowOlder: f.allowOlder,
 		Provider: fleet.WithoutDefaults(&plugin.Provider{Dir: f.Dir, Env: f.Host.Env}),
 	}
 	var err error
