@@ -110,7 +110,7 @@ func TestAFleetKeepsWorkingThroughTheUpgradeOfEach(t *testing.T) {
 	rounds := [][]string{
 		{ruleDocument("a", 8001), ruleDocument("mine", 81), `File one {path: /etc/one, content: "1"}`},
 		{
-			ruleDocument("b", 8002), "WirelessInterface attic {device: radio0, network: lan, ssid: attic, encryption: none}",
+			ruleDocument("b", 8002), "FirewallRule old {name: Old, target: ACCEPT, match: {src_zone: wan}}",
 			`File found {path: /etc/found, content: "here"}`, `CronJob nightly {schedule: "0 3 * * *", command: /bin/nightly}`,
 			"AuthorizedKey ada {key: " + publicKey + " ada}",
 		},
@@ -127,6 +127,8 @@ func TestAFleetKeepsWorkingThroughTheUpgradeOfEach(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				w := newFleetWorld(t, release, release, scopes)
 				w.write("router/etc/found", "here")
+				w.write("router/etc/config/firewall", w.read("router/etc/config/firewall")+
+					"config rule\n\toption name 'Old'\n\toption src 'wan'\n\toption target 'ACCEPT'\n")
 				kept := []string{shop, ruleDocument("c", 8003), `SystemPassword root {user: root, password: {secret: wifi}}`}
 				w.declare(append(append(kept, rounds[0]...), rounds[1]...)...)
 				w.converge()
@@ -148,8 +150,8 @@ func TestAFleetKeepsWorkingThroughTheUpgradeOfEach(t *testing.T) {
 				}
 				w.declare(kept...)
 				w.converge()
-				w.wantConfig("firewall", "!rule 'b'", "rule 'c'", "rule 'mine'")
-				w.wantConfig("wireless", "'attic'", "'shop'")
+				w.wantConfig("firewall", "!rule 'b'", "rule 'c'", "rule 'mine'", "'Old'")
+				w.wantConfig("wireless", "'shop'")
 				w.wantFile("/etc/found", true)
 				if text := w.read("router/etc/crontabs/root") + w.read("router/etc/dropbear/authorized_keys"); strings.Contains(text, "nightly") ||
 					strings.Contains(text, "ada") {
@@ -162,7 +164,8 @@ func TestAFleetKeepsWorkingThroughTheUpgradeOfEach(t *testing.T) {
 				w.declare(kept[2])
 				w.converge()
 				w.wantConfig("firewall", "!rule 'c'", "rule 'mine'")
-				w.wantConfig("wireless", "'attic'", "!'shop'")
+				w.wantConfig("wireless", "!'shop'")
+				w.wantConfig("system", "zonename 'UTC'")
 			})
 		}
 	})
@@ -182,6 +185,7 @@ func TestARecordAloneDeletesNothing(t *testing.T) {
 	w.write("router/etc/one", "another's")
 
 	w.upgradeHost()
+	w.want(w.said(2, "pravo fleet -C model drift --detailed-exitcode"), "FirewallRule[b]", "File[one]")
 	w.declare(shop)
 	w.bind("secrets: {wifi: another key}")
 	w.want(w.said(2, planFleet), "FirewallRule[b] is not as an older pravo recorded it")
@@ -254,6 +258,28 @@ func TestAFleetWritesThroughTheOlderRoutes(t *testing.T) {
 		w.replace("work/model/base/layer.yaml", "name: base\n", "name: base\nexclusive: [FirewallRule]\n")
 		w.converge()
 		w.wantConfig("firewall", "!7070", "!mine", "rule 'fresh'", "config zone")
+		if scopes == typedScopes {
+			return
+		}
+
+		// What only the raw routes can do: later fields, other options and packages, and an import's order.
+		w.declare(`FirewallRule fresh {target: DROP, match: {src_zone: wan, src_mac: ["02:00:00:00:00:01"]}, extra: {knob: "7"}}`,
+			`UciSection vendor {package: vendor, type: thing, options: {a: "1", l: [x, z], password: {secret: wifi}}}`)
+		w.converge()
+		w.replace("work/model/base/layer.yaml", `a: "1", `, "")
+		w.converge()
+		w.wantConfig("firewall", "knob '7'", "02:00:00:00:00:01")
+		w.wantConfig("vendor", "thing 'vendor'", "!option a", "list l 'z'", "'not a real key'")
+		w.declare()
+		w.converge()
+		w.wantConfig("vendor", "!thing")
+		w.want(w.said(0, "pravo fleet -C model import gw"), "does not list its packages")
+		w.run(0, planFleet)
+		for _, pkg := range []string{"firewall", "dhcp"} {
+			w.write("router/etc/config/"+pkg, "")
+		}
+		w.converge()
+		w.wantConfig("firewall", "config zone", "config forwarding")
 	})
 }
 
@@ -306,10 +332,11 @@ func TestAFleetFailsSafelyOnAnOlderRouter(t *testing.T) {
 	w.wantConfig("firewall", "rule 'a'")
 	w.wantFile("/etc/one", false)
 
-	// What a killed run has made is still known.
-	w.bind(strings.Replace(killer, "timeout: 10", "enabled: false", 1))
+	// What a run has made is still known, if it is killed as its ack arrives.
+	w.bind(strings.Replace(killer, "timeout: 10", "timeout: 60", 1))
 	w.declare(ruleDocument("b", 8002), `File two {path: /etc/two, content: "2"}`)
 	w.run(-1, applyFleet)
+	w.call(200, "POST /confirm/"+decode[[]struct{ Token string }](t, w.call(200, "GET /confirm", ""))[0].Token, "")
 	w.wantConfig("firewall", "rule 'b'")
 	w.bind()
 	w.declare()

@@ -15,6 +15,11 @@ import (
 func (s *survey) describeLines() {
 	keys := s.linesOf("AuthorizedKey", ledger.KeyObject)
 	for _, k := range s.Router.Keys {
+		if k.Line == "" && s.isOlder() {
+			s.incomplete[keys.kind.Name] = true
+			s.warn("key %s is left out, as uapi %s gives out no key; upgrade it", k.ID, s.Router.Facts.Daemon)
+			continue
+		}
 		if k.Line == "" {
 			s.incomplete[keys.kind.Name] = true
 			s.gaps = append(s.gaps, "key "+k.ID+" is left out: it has options, which only a token that may write keys gets")

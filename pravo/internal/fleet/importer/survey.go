@@ -44,12 +44,22 @@ func (im *Importer) survey(from Source) *survey {
 	if denied := from.Router.Denied; len(denied) > 0 {
 		s.gaps = append(s.gaps, "the token lacks "+strings.Join(denied, ", ")+", so what those cover is left out")
 	}
+	if s.isOlder() {
+		s.warn("uapi %s does not list its packages, so those that no resource models are left out; upgrade it",
+			from.Router.Facts.Daemon)
+	}
 	for _, pkg := range s.packages() {
 		if why := from.Router.Packages[pkg].Error; why != "" {
 			s.gaps = append(s.gaps, fmt.Sprintf("package %s is left out: %s", pkg, why))
 		}
 	}
 	return s
+}
+
+// isOlder is true of a router that was read through the routes of a release before 3.9.
+func (s *survey) isOlder() bool {
+	_, hasLedger := s.Router.Hashes[transact.LedgerHash]
+	return !hasLedger && s.Router.Facts.Daemon != ""
 }
 
 func (s *survey) warn(format string, args ...any) {

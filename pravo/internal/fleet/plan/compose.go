@@ -38,9 +38,9 @@ type draft struct {
 	r *resolve.Resource
 	// old is nil for a new section. Its secrets are revealed where they are known to be the wanted ones.
 	old *uci.Section
-	// owned are the options that the fleet has set before.
-	owned     []string
-	exclusive bool
+	// owned are the options that the fleet has set before, and spared those that stay in any case.
+	owned, spared []string
+	exclusive     bool
 	// secrets are the wanted ones, by path.
 	secrets map[string][]string
 }
@@ -54,7 +54,7 @@ func (planner *Planner) compose(d draft) *composition {
 	if len(d.declaration.secrets) > 0 {
 		return d.compose()
 	}
-	b := appendWords(nil, d.owned...)
+	b := appendWords(appendWords(nil, d.owned...), d.spared...)
 	if d.exclusive {
 		b = append(b, '!')
 	}
@@ -131,7 +131,8 @@ func (d draft) unset(fields resources.Values) (options []uci.Option) {
 			f := d.r.Kind.Fields[name]
 			option := f.Rules.StoredAs()
 			ours := !f.Rules.LaterFor(proto) || slices.Contains(d.owned, option) || d.exclusive && !f.TakesSecret
-			if ours && !f.Private && !slices.Contains(d.set, option) && option != compatVersion {
+			stays := f.Private || option == compatVersion || slices.Contains(d.spared, option)
+			if ours && !stays && !slices.Contains(d.set, option) {
 				fields[name] = nil
 			}
 		}
@@ -140,7 +141,7 @@ func (d draft) unset(fields resources.Values) (options []uci.Option) {
 	for _, o := range undeclared {
 		saysAll := (d.exclusive || resourceOf(d.r) == nil) && o.Name != compatVersion
 		goes := slices.Contains(d.owned, o.Name) || saysAll && !IsSecret(d.r.Package(), d.old.Type, o)
-		if goes && !slices.Contains(d.set, o.Name) {
+		if goes && !slices.Contains(d.set, o.Name) && !slices.Contains(d.spared, o.Name) {
 			options = append(options, uci.Option{Name: o.Name})
 		}
 	}

@@ -96,6 +96,9 @@ func (planner *Planner) Fresh(r *resolve.Resource) *uci.Section {
 	return planner.declarationOf(r).fresh
 }
 
+// SumOf is the Sum of a resource's Entry.
+func (planner *Planner) SumOf(r *resolve.Resource) string { return planner.declarationOf(r).sum }
+
 // Meaning spells what a section says to its daemon, secrets aside. Sections of equal meaning differ only in spelling.
 // r is the section's resource, or nil to take its options as they are.
 func Meaning(pkg string, r *resources.Resource, s *uci.Section) string {

@@ -116,6 +116,11 @@ func (s *sheet) planSection(r *resolve.Resource, at *slot) {
 	if at != nil {
 		d.old, d.exclusive = at.old, s.isExclusiveType(at.old.Type)
 	}
+	for _, option := range was.Spared {
+		if at != nil && !d.exclusive && !slices.Contains(d.set, option) {
+			d.spared = append(d.spared, option)
+		}
+	}
 	marks, rebound := s.revealSecrets(&d, at, was)
 	c := s.compose(d)
 	if c.err != nil {
@@ -132,7 +137,9 @@ func (s *sheet) planSection(r *resolve.Resource, at *slot) {
 		anonymous, a.Reason = s.update(r, at, c)
 		s.noteUndeclared(r, c.undeclared, !known)
 	}
-	s.note(r, at == nil, Entry{Set: d.set, Print: c.print, Anonymous: anonymous && !r.Singleton(), Secrets: marks})
+	s.note(r, at == nil, Entry{
+		Set: d.set, Print: c.print, Spared: d.spared, Anonymous: anonymous && !r.Singleton(), Secrets: marks,
+	})
 	if at != nil && len(c.set) == 0 && a.Reason == "" && c.next.Type == at.old.Type {
 		return
 	}

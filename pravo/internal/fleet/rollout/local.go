@@ -18,8 +18,8 @@ import (
 
 // readLocal completes the books of a router that has no ledger of the fleet's. The router has read only what its own
 // ledgers name, so the state that is returned may be a new one.
-func (p *Pass) readLocal(
-	ctx context.Context, router *Router, query transact.Query, now *transact.State, remembered *memory,
+func (f *Fleet) readLocal(
+	ctx context.Context, p *Pass, router *Router, query transact.Query, now *transact.State, remembered *memory,
 ) (_ *transact.State, err error) {
 	b := p.books
 	var records []older.Record
@@ -45,7 +45,7 @@ func (p *Pass) readLocal(
 	}
 	b.entries = withWritten(b.entries, remembered.Pending, now)
 	if records != nil {
-		p.convert(records, now)
+		f.convert(p, records, now)
 	}
 	// What was first found in one kind of listing would all look changed in the other.
 	if remembered.Typed != b.typed {
@@ -61,10 +61,19 @@ func (p *Pass) readLocal(
 
 func isOf(kind, object string) bool { return strings.HasPrefix(object, kind+" ") }
 
-func (p *Pass) convert(records []older.Record, now *transact.State) {
+func (f *Fleet) convert(p *Pass, records []older.Record, now *transact.State) {
 	c := older.Conversion{Manifest: p.Manifest, Router: now, Secrets: p.binding.Secrets, Edited: p.Status.Edited}
 	entries, warnings := c.Entries(records)
 	maps.DeleteFunc(entries, func(object string, _ plan.Entry) bool { _, taken := p.books.foreign[object]; return taken })
+	// If this very manifest was applied, then what differs was changed on the router.
+	if s := p.Status; s.Manifest == p.Manifest.Digest && (s.Outcome == Applied || s.Outcome == Converged) {
+		for _, r := range p.Manifest.Resources {
+			if e, known := entries[r.Object]; known {
+				e.Sum = f.planner.SumOf(r)
+				entries[r.Object] = e
+			}
+		}
+	}
 	p.books.entries = entries
 	for _, warning := range warnings {
 		p.warn("%s", warning)
@@ -81,7 +90,7 @@ func withWritten(entries, pending map[string]plan.Entry, now *transact.State) ma
 		}
 		e.Anonymous = false // it was found by its name
 		if was, known := entries[object]; known {
-			e.Made, e.Sum, e.Secrets = e.Made || was.Made, was.Sum, was.Secrets
+			e.Made, e.Sum, e.Secrets, e.Spared = e.Made || was.Made, was.Sum, was.Secrets, was.Spared
 			e.Set = slices.Compact(slices.Sorted(slices.Values(slices.Concat(was.Set, e.Set))))
 		}
 		all[object] = e

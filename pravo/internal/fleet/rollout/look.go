@@ -83,7 +83,7 @@ func (f *Fleet) look(ctx context.Context, p *Pass, router *Router, thorough bool
 	if p.books, err = f.openBooks(p, router, now, remembered); err != nil {
 		return err
 	}
-	if now, err = p.readLocal(ctx, router, query, now, remembered); err != nil {
+	if now, err = f.readLocal(ctx, p, router, query, now, remembered); err != nil {
 		return err
 	}
 	if p.books.local {
