@@ -263,6 +263,7 @@ func TestAFleetWritesThroughTheOlderRoutes(t *testing.T) {
 		}
 
 		// What only the raw routes can do: later fields, other options and packages, and an import's order.
+		w.write("router/etc/config/vendor", "")
 		w.declare(`FirewallRule fresh {target: DROP, match: {src_zone: wan, src_mac: ["02:00:00:00:00:01"]}, extra: {knob: "7"}}`,
 			`UciSection vendor {package: vendor, type: thing, options: {a: "1", l: [x, z], password: {secret: wifi}}}`)
 		w.converge()

@@ -122,6 +122,14 @@ func (s *sender) carryOut(ctx context.Context, t transact.Transaction, now *tran
 
 // Rehearse asks what can be asked. The daemon gives a verdict only on one request, and none on what is not uci.
 func (d *Daemon) Rehearse(ctx context.Context, t transact.Transaction) (transact.Result, error) {
+	result, err := d.rehearse(ctx, t)
+	if client.Code(err) != "" { // even a 503, for a package that is not installed yet, is only a refusal
+		err = &Error{error: err}
+	}
+	return result, err
+}
+
+func (d *Daemon) rehearse(ctx context.Context, t transact.Transaction) (transact.Result, error) {
 	_, script, err := d.prepare(ctx, t)
 	if err != nil {
 		return transact.Result{}, err
