@@ -93,9 +93,9 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*Host) ([]*Pass, error) {
 	if planned == nil {
 		return nil, exported(err)
 	}
-	passes := make([]*Pass, len(planned))
+	passes, shared := make([]*Pass, len(planned)), sharedFields{}
 	for i, p := range planned {
-		passes[i] = f.passOf(p)
+		passes[i] = f.passOf(p, shared)
 		f.logChanges(passes[i])
 	}
 	return passes, err

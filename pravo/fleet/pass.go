@@ -22,26 +22,25 @@ type Pass struct {
 // Core returns the pass for pravo's own commands. What it returns may change in any release.
 func (p *Pass) Core() *rollout.Pass { return p.core }
 
-// Reports returns those of the passes.
+// Reports returns those of the passes, as they are now. A later Apply does not change them.
 func Reports(passes []*Pass) []Report {
 	reports := make([]Report, len(passes))
 	for i, p := range passes {
 		reports[i] = p.Report
-		reports[i].Actions = slices.Clone(p.Actions)
 	}
 	return reports
 }
 
 func (f *Fleet) hidesOld(host string) bool { return f.HideOld != nil && f.HideOld(host) }
 
-func (f *Fleet) passOf(core *rollout.Pass) *Pass {
+func (f *Fleet) passOf(core *rollout.Pass, shared sharedFields) *Pass {
 	p := &Pass{core: core, origin: f.Origin, hidesOld: f.hidesOld(core.Host())}
 	p.Report = Report{Host: core.Host(), Revision: f.Revision, Manifest: core.Manifest.Digest, Actions: []Action{}}
 	p.followOutcome()
 	if p.Outcome != Planned && p.Outcome != Converged {
 		return p
 	}
-	p.Actions = actionsOf(core, p.hidesOld)
+	p.Actions = actionsOf(core, p.hidesOld, shared)
 	p.Summary = summaryOf(p.Actions)
 	for _, id := range core.Status.Undeclared {
 		if p.hidesOld {
@@ -63,13 +62,17 @@ func (p *Pass) followOutcome() {
 	if p.hidesOld {
 		p.hideMessages()
 	}
+	if len(p.core.FailedSteps) == 0 {
+		return
+	}
+	p.Actions = slices.Clone(p.Actions) // earlier reports share them
 	for i, a := range p.Actions {
 		p.Actions[i].Failed = slices.Contains(p.core.FailedSteps, a.Resource)
 	}
 }
 
 // actionsOf has one for each resource of the manifest, and then those of what leaves the router.
-func actionsOf(p *rollout.Pass, hideOld bool) []Action {
+func actionsOf(p *rollout.Pass, hideOld bool, shared sharedFields) []Action {
 	var changes []plan.Action
 	if p.Plan != nil {
 		changes = p.Plan.Actions
@@ -80,26 +83,40 @@ func actionsOf(p *rollout.Pass, hideOld bool) []Action {
 			all = append(all, Action{Resource: r.ID, Action: "none"})
 			continue
 		}
-		all, changes = append(all, actionOf(changes[0], hideOld)), changes[1:]
+		all, changes = append(all, actionOf(changes[0], hideOld, shared)), changes[1:]
 	}
 	for _, a := range changes {
-		all = append(all, actionOf(a, hideOld))
+		all = append(all, actionOf(a, hideOld, shared))
 	}
 	return all
 }
 
-func actionOf(a plan.Action, hideOld bool) Action {
+func actionOf(a plan.Action, hideOld bool, shared sharedFields) Action {
 	if hideOld {
 		a = withoutOld(a)
 	}
-	action := Action{
+	return Action{
 		Resource: a.Resource, Action: a.Action, From: a.From, Reason: a.Reason, Unguarded: a.Unguarded,
-		Cause: a.Cause, Diff: a.Diff, Fields: slices.Grow([]FieldChange(nil), len(a.Fields)),
+		Cause: a.Cause, Diff: a.Diff, Fields: shared.of(a.Fields),
 	}
-	for _, f := range a.Fields {
-		action.Fields = append(action.Fields, FieldChange(f))
+}
+
+// sharedFields lets reports share the fields that their plans share. It knows a list by its first element.
+type sharedFields map[*plan.FieldChange][]FieldChange
+
+func (shared sharedFields) of(planned []plan.FieldChange) []FieldChange {
+	if len(planned) == 0 {
+		return nil
 	}
-	return action
+	fields := shared[&planned[0]]
+	if len(fields) != len(planned) {
+		fields = make([]FieldChange, len(planned))
+		for i, f := range planned {
+			fields[i] = FieldChange(f)
+		}
+		shared[&planned[0]] = fields
+	}
+	return fields
 }
 
 func summaryOf(actions []Action) (s Summary) {

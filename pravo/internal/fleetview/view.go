@@ -2,7 +2,9 @@
 package fleetview
 
 import (
+	"bufio"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -86,8 +88,12 @@ func Explanation(p render.Printer, e fleet.Explanation) {
 
 // Plans writes identical ones once, with their hosts.
 func Plans(p render.Printer, reports []fleet.Report) {
-	var keys []string
-	groups := map[string][]fleet.Report{}
+	buffered := bufio.NewWriter(p.Writer)
+	defer buffered.Flush()
+	p.Writer = buffered
+
+	var keys [][sha256.Size]byte
+	groups := map[[sha256.Size]byte][]fleet.Report{}
 	for _, r := range reports {
 		same := fleet.Report{
 			Outcome:    r.Outcome,
@@ -99,11 +105,12 @@ func Plans(p render.Printer, reports []fleet.Report) {
 			Unchecked:  r.Unchecked,
 			Undeclared: r.Undeclared,
 		}
-		key, _ := json.Marshal(same) //nolint:errchkjson // It is plain data.
-		if groups[string(key)] == nil {
-			keys = append(keys, string(key))
+		text, _ := json.Marshal(same) //nolint:errchkjson // It is plain data.
+		key := sha256.Sum256(text)
+		if groups[key] == nil {
+			keys = append(keys, key)
 		}
-		groups[string(key)] = append(groups[string(key)], r)
+		groups[key] = append(groups[key], r)
 	}
 	for _, key := range keys {
 		var hosts, manifests []string

@@ -2,6 +2,7 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"maps"
@@ -206,7 +207,8 @@ func Line(text string) string { return escape.Line(text) }
 
 // Columns writes a table. Each cell is escaped as by Line, and so cannot be painted.
 func (p Printer) Columns(rows ...[]string) {
-	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
+	var table bytes.Buffer // a tabwriter writes each cell and each gap by itself
+	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
@@ -215,4 +217,5 @@ func (p Printer) Columns(rows ...[]string) {
 		fmt.Fprintln(w, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
 	}
 	w.Flush()
+	p.Printf("%s", table.Bytes())
 }

@@ -47,7 +47,9 @@ const (
 	jobsPlace = "@cron_jobs"
 )
 
-func strayPrint(s *uci.Section) string {
+func strayPrint(s *uci.Section) string { return shortSum(spellStray(s)) }
+
+func spellStray(s *uci.Section) []byte {
 	b := appendWords(nil, s.Type)
 	if !s.Anonymous {
 		b = appendWords(b, s.Name)
@@ -55,7 +57,7 @@ func strayPrint(s *uci.Section) string {
 	for _, o := range s.Options {
 		b = appendOption(b, o)
 	}
-	return shortSum(b)
+	return b
 }
 
 func (p *planning) wasFound(place, print string) bool {
@@ -87,9 +89,18 @@ func (p *planning) noteStray(place, print string, first bool, stray Stray) {
 	p.Strays = append(p.Strays, stray)
 }
 
+type strayKey struct{ pkg, name, spelled string }
+
+// noteStraySection keeps one copy of a section that many routers have, as they do the stock ones.
 func (s *sheet) noteStraySection(section *uci.Section) {
-	s.noteStray(s.pkg, strayPrint(section), false,
-		Stray{Resource: nameOfSection(s.pkg, section), Package: s.pkg, Section: section})
+	spelled := spellStray(section)
+	key := strayKey{s.pkg, section.Name, string(spelled)}
+	stray, known := s.strays.Load(key)
+	if !known {
+		stray = Stray{Resource: nameOfSection(s.pkg, section), Package: s.pkg, Section: section}
+		s.strays.Store(key, stray)
+	}
+	s.noteStray(s.pkg, shortSum(spelled), false, stray.(Stray))
 }
 
 // noteUndeclared is for the options of a resource's section. Those that it has when it is taken over count as found.

@@ -19,6 +19,7 @@ func (f *Fleet) applyHost(ctx context.Context, p *Pass) {
 		p.fail(Failed, err)
 		return
 	}
+	p.unshelve()
 	e := f.execute(ctx, p)
 	p.Outcome = e.outcome
 	if e.err != nil {
@@ -31,7 +32,7 @@ func (f *Fleet) applyHost(ctx context.Context, p *Pass) {
 	if err := f.record(ctx, p, p.Outcome); err != nil {
 		p.warn("its status was not saved: %v", err)
 	}
-	p.books = nil
+	p.books, p.Plan.Entries = nil, nil
 }
 
 func (f *Fleet) record(ctx context.Context, p *Pass, outcome Outcome) error {
@@ -50,6 +51,8 @@ func (f *Fleet) applyNothing(ctx context.Context, p *Pass) {
 		return
 	}
 	if s.Unrecorded {
+		p.unshelve()
+		defer p.shelve(&f.shelf)
 		if err := f.recordOnRouter(ctx, p); err != nil {
 			p.fail(Failed, err)
 		}
@@ -103,6 +106,7 @@ func (f *Fleet) Remember(ctx context.Context, p *Pass) error {
 	if p.Outcome != Converged || p.Plan == nil {
 		return nil
 	}
+	p.unshelve()
 	p.books.lineage = cmp.Or(p.books.lineage, rand.Text())
 	return errors.Join(p.remember(ctx, p.Plan.Entries), f.record(ctx, p, Converged))
 }

@@ -36,7 +36,7 @@ type ledger struct {
 	entries map[string]plan.Entry
 }
 
-func parseLedger(read *transact.Ledger) (ledger, error) {
+func (f *Fleet) parseLedger(read *transact.Ledger) (ledger, error) {
 	l := ledger{digest: read.Digest, held: read.Held, entries: make(map[string]plan.Entry, len(read.Entries))}
 	if read.Head != nil {
 		if err := json.Unmarshal(read.Head, &l.Head); err != nil || l.Format > headFormat {
@@ -44,8 +44,8 @@ func parseLedger(read *transact.Ledger) (ledger, error) {
 		}
 	}
 	for object, text := range read.Entries {
-		var e plan.Entry
-		if err := json.Unmarshal(text, &e); err != nil {
+		e, err := f.shelf.decode(text)
+		if err != nil {
 			return l, fmt.Errorf("the router's ledger has a damaged entry for %s: %w", object, err)
 		}
 		l.entries[object] = e
@@ -88,7 +88,7 @@ func (f *Fleet) openBooks(p *Pass, router *Router, now *transact.State, remember
 	var err error
 	switch own := now.Ledgers[f.Resolver.Name]; {
 	case own != nil:
-		if b.onRouter, err = parseLedger(own); err == nil {
+		if b.onRouter, err = f.parseLedger(own); err == nil {
 			err = f.checkIdentity(p, b.onRouter, remembered)
 		}
 		b.held, b.misnamed = b.onRouter.held, b.onRouter.Host != p.Host()
@@ -112,7 +112,7 @@ func (f *Fleet) openBooks(p *Pass, router *Router, now *transact.State, remember
 
 // addOtherLedger takes the entries of a fleet that has only been renamed, and with TakeOver those that are in the way.
 func (f *Fleet) addOtherLedger(p *Pass, b *books, name string, read *transact.Ledger) error {
-	other, err := parseLedger(read)
+	other, err := f.parseLedger(read)
 	if err != nil {
 		return err
 	}

@@ -41,6 +41,7 @@ type Fleet struct {
 	// TakeOver accepts a router that is another host's or another fleet's, and AllowOlder one that is ahead.
 	TakeOver, AllowOlder bool
 	// Thorough plans even a host of which neither side has changed, so that its Plan is never nil.
+	// Only then does a Plan keep its Entries.
 	Thorough bool
 	// NoDryRun is for plans that are only read. A host then has its Plan even if the router would refuse it.
 	NoDryRun bool
@@ -48,6 +49,7 @@ type Fleet struct {
 	Progress func(host, step string, outcome Outcome)
 
 	planner plan.Planner
+	shelf   shelf
 }
 
 // An Outcome is where a pass has left a host. Package fleet describes each.
@@ -90,6 +92,7 @@ type Pass struct {
 	binding *model.Binding
 	state   *state.State
 	books   *books
+	shelved *shelved
 }
 
 // Host is the name of the pass's host.
@@ -172,6 +175,9 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*model.Host) ([]*Pass, error) 
 		}
 		if err != nil {
 			p.failToLook(ctx, err)
+		}
+		if !f.Thorough {
+			p.shelve(&f.shelf)
 		}
 		f.tellEnd(p)
 	})

@@ -196,7 +196,7 @@ func (f *Fleet) withLedgerRun(records []Record, now *transact.State) []Record {
 	others := len(now.Ledgers)
 	if own := now.Ledgers[f.Resolver.Name]; own != nil {
 		others--
-		if l, err := parseLedger(own); err == nil && l.digest != "" {
+		if l, err := f.parseLedger(own); err == nil && l.digest != "" {
 			last = l.Run
 		}
 	}

@@ -72,7 +72,7 @@ func (f *Fleet) checkOwner(ctx context.Context, p *Pass, now *transact.State) er
 		return err
 	}
 	if own := now.Ledgers[f.Resolver.Name]; own != nil {
-		l, err := parseLedger(own)
+		l, err := f.parseLedger(own)
 		if err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func (f *Fleet) checkOwner(ctx context.Context, p *Pass, now *transact.State) er
 		return nil
 	}
 	for _, name := range sortedKeys(now.Ledgers) {
-		other, err := parseLedger(now.Ledgers[name])
+		other, err := f.parseLedger(now.Ledgers[name])
 		if err == nil && other.Host != p.Host() {
 			err = fmt.Errorf("its binding leads to the router of host %s of another fleet", other.Host)
 		}
