@@ -161,23 +161,24 @@ func BenchmarkFleetOfAThousand(b *testing.B) {
 	s := estate.NewSquad(b)
 	c := newCrowd(s, numbered(numberFrom(b, "CROWD", 1000)))
 	s.Layer("base", 0, manyResources(100)...)
-	costOf(s, 0, "apply", "--auto-approve").report(b, "first-apply")
-
-	// Each kind of plan takes turns with the plain fetch and the resolve.
-	compare := func(name string, plan func() cost) {
-		var plain, seconds, cpu, megabytes []float64
-		for range 3 {
-			plain = append(plain, fetchAll(b, c)+costOf(s, 0, "validate").seconds)
-			took := plan()
-			seconds, cpu, megabytes = append(seconds, took.seconds), append(cpu, took.cpu), append(megabytes, took.megabytes)
-		}
-		cost{measure.Median(seconds), measure.Median(cpu), slices.Max(megabytes)}.report(b, name)
-		b.ReportMetric(measure.Ratio(seconds, plain), name+"-x-plain")
-	}
-	compare("idle-plan", func() cost { return costOf(s, 0, "plan", "--detailed-exitcode") })
-	compare("fresh-plan", func() cost { return costOf(s, 0, "plan", "--detailed-exitcode", "--state", b.TempDir()) })
+	first := costOf(s, 0, "apply", "--auto-approve")
+	b.Run("apply", func(b *testing.B) { first.report(b, "apply") })
+	b.Run("idle", func(b *testing.B) { besidePlain(b, s, c, 0, func() string { return ".pravo/state" }) })
+	b.Run("fresh", func(b *testing.B) { besidePlain(b, s, c, 0, b.TempDir) })
 	changeOneRule(s)
-	compare("changed-plan", func() cost { return costOf(s, 2, "plan", "--detailed-exitcode") })
+	b.Run("changed", func(b *testing.B) { besidePlain(b, s, c, 2, func() string { return ".pravo/state" }) })
+}
+
+// besidePlain lets a plan take turns with the plain fetch and the resolve.
+func besidePlain(b *testing.B, s *estate.Squad, c *crowd, code int, state func() string) {
+	var plain, seconds, cpu, megabytes []float64
+	for range 3 {
+		plain = append(plain, fetchAll(b, c)+costOf(s, 0, "validate").seconds)
+		plan := costOf(s, code, "plan", "--detailed-exitcode", "--state", state())
+		seconds, cpu, megabytes = append(seconds, plan.seconds), append(cpu, plan.cpu), append(megabytes, plan.megabytes)
+	}
+	cost{measure.Median(seconds), measure.Median(cpu), slices.Max(megabytes)}.report(b, "plan")
+	b.ReportMetric(measure.Ratio(seconds, plain), "x-plain")
 }
 
 // BenchmarkFleetOfOneLargeRouter is the first apply of 200 rules and of 2,000, each to a new router.

@@ -66,7 +66,8 @@ func (p *Pass) shelve(s *shelf) {
 	}
 	p.shelved = &shelved{s.pack(p.Plan.Entries), s.pack(p.books.entries), s.pack(p.books.onRouter.entries)}
 	p.Plan.Entries, p.books.entries, p.books.onRouter.entries = nil, nil, nil
-	p.Plan.Actions = slices.Clone(p.Plan.Actions) // without the room that it had to grow
+	// A copy lacks the room that a list had to grow.
+	p.Plan.Actions, p.Plan.Strays = slices.Clone(p.Plan.Actions), slices.Clone(p.Plan.Strays)
 }
 
 // unshelve does nothing to a pass that is not shelved.
