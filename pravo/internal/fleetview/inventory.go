@@ -53,7 +53,8 @@ func InventoryCSV(w io.Writer, items []rollout.Item) error {
 			seconds = strconv.FormatInt(it.Uptime, 10)
 		}
 		rows = append(rows, []string{
-			asText(it.Host), string(it.Outcome), asText(it.Model), asText(it.Release), seconds, asText(it.Daemon), lastSeen(it),
+			asText(it.Host), string(it.Outcome), asText(it.Model), asText(it.Release), seconds,
+			asText(it.Daemon), lastSeen(it),
 		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)

@@ -56,12 +56,14 @@ func UndoPlan(p render.Printer, u *rollout.Undo) {
 		hosts[text.String()] = append(hosts[text.String()], h.Host)
 	}
 	for _, text := range texts {
-		p.Printf("\nOn %s, these edits are taken back:\n%s", p.Paint(render.Bold, strings.Join(hosts[text], ", ")), text)
+		names := p.Paint(render.Bold, strings.Join(hosts[text], ", "))
+		p.Printf("\nOn %s, these edits are taken back:\n%s", names, text)
 	}
 	p.Printf("\n")
 	for _, h := range u.Hosts {
 		if h.Error != "" {
-			p.Printf("%s is left as it is (%s): %s\n\n", h.Host, paint(p, fleet.Outcome(h.Outcome)), render.Clean(h.Error))
+			outcome := paint(p, fleet.Outcome(h.Outcome))
+			p.Printf("%s is left as it is (%s): %s\n\n", h.Host, outcome, render.Clean(h.Error))
 		}
 	}
 }

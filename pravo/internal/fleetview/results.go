@@ -16,7 +16,9 @@ import (
 func ResultsOf(reports []fleet.Report) []rollout.Result {
 	results := make([]rollout.Result, len(reports))
 	for i, r := range reports {
-		results[i] = rollout.Result{Host: r.Host, Outcome: rollout.Outcome(r.Outcome), Error: r.Error, Warnings: r.Warnings}
+		results[i] = rollout.Result{
+			Host: r.Host, Outcome: rollout.Outcome(r.Outcome), Error: r.Error, Warnings: r.Warnings,
+		}
 	}
 	return results
 }

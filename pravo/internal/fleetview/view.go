@@ -174,7 +174,8 @@ func action(p render.Printer, a fleet.Action) {
 		}
 		rows = append(rows, []string{"  " + f.Field, value})
 	}
-	for _, row := range [][]string{{"  from", strings.Join(a.From, ", ")}, {"  cause", a.Cause}, {"  reason", a.Reason}} {
+	notes := [][]string{{"  from", strings.Join(a.From, ", ")}, {"  cause", a.Cause}, {"  reason", a.Reason}}
+	for _, row := range notes {
 		if row[1] != "" {
 			rows = append(rows, row)
 		}

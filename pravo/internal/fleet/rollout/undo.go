@@ -65,7 +65,7 @@ func (l *Log) toUndo(run string) (*Rollout, error) {
 	}
 	switch r := l.find(run); {
 	case r == nil:
-		return nil, fmt.Errorf(`no router that has answered remembers run %q; "pravo fleet log" lists the runs`, run)
+		return nil, fmt.Errorf(`no router that has answered remembers run %q; see "pravo fleet log"`, run)
 	case r.Verb != "apply":
 		return nil, fmt.Errorf(`run %s is no apply; to take an undo back, run "pravo fleet apply"`, run)
 	default:
@@ -79,7 +79,7 @@ func (l *Log) newestKept() (*Rollout, error) {
 			continue
 		}
 		if !slices.ContainsFunc(r.Hosts, func(h Record) bool { return !h.doubtful }) {
-			return nil, fmt.Errorf("the newest run, %s, may be that of another fleet on the same routers; name the run", r.Run)
+			return nil, fmt.Errorf("the newest run, %s, may be another fleet's; name the run", r.Run)
 		}
 		return r, nil
 	}
@@ -94,7 +94,7 @@ func (f *Fleet) planReversal(ctx context.Context, h *Reversal, record Record) {
 	case record.Outcome != Kept:
 		p.Outcome = Untouched
 	case !record.Checkpoint:
-		p.fail(Failed, errors.New("its router has kept the run, and has no checkpoint of it; revert the commit, and apply"))
+		p.fail(Failed, errors.New("its router keeps the run, and has no checkpoint; revert the commit, and apply"))
 	default:
 		p.Outcome, h.window = Planned, record.Window
 		if err := f.readEdits(ctx, h); err != nil {
