@@ -23,7 +23,7 @@ type Transaction struct {
 	CronJobs  CronEdits      `json:"cron_jobs,omitzero"`
 	Sections  []SectionEdit  `json:"sections,omitempty"`
 	Services  []ServiceEdit  `json:"services,omitempty"`
-	// Ledgers are by the name of their fleet. One that is left without entries is removed.
+	// Ledgers are by the name of their fleet. One that is left without entries keeps only its digest.
 	Ledgers map[string]*Ledger `json:"ledgers,omitempty"`
 }
 

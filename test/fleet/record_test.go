@@ -78,11 +78,12 @@ func TestWhatIsAddedByHandIsDriftAndNoApplyHidesIt(t *testing.T) {
 		"config redirect 'nas'\n\toption src wan\n\toption src_dport 445\n\toption dest_ip 192.168.1.9\n")
 	r.AppendTo("wireless", "\toption macfilter deny\n")
 	r.Write(keysFile, rig.PublicKey+"\n")
+	r.Write("/etc/config/tunnel", "config peer 'out'\n")
 	s.Layer("more", 0, estate.FleetRule("web", "80"))
 	for _, command := range [][]string{{"apply", "--auto-approve"}, {"plan"}} {
 		s.Fleet(0, command...)
 		check.Contains(t, s.Fleet(0, "status", "--json"),
-			"FirewallRule[ssh]", "FirewallRedirect[nas]", "WirelessInterface[guest]", "AuthorizedKey[")
+			"FirewallRule[ssh]", "FirewallRedirect[nas]", "WirelessInterface[guest]", "AuthorizedKey[", "UciSection[tunnel.out]")
 		forgetState(s)
 	}
 }
@@ -111,6 +112,20 @@ func TestARevertSaysWhichValuesStay(t *testing.T) {
 		"release FirewallRule[web]", "release File[motd]", "8080", "0 to remove, 2 to release")
 	check.Equal(t, "the file", r.Read("/etc/motd"), "ours")
 	s.WantIdle()
+}
+
+func TestAManifestThatRemovedEverythingIsHeldInAnyCloneOnceUndone(t *testing.T) {
+	s, r := gateway(t)
+	s.Layer("base", 0, estate.FleetRule("web", "80"))
+	commitAll(t, s.Dir)
+	s.Fleet(0, "apply", "--auto-approve")
+	s.Layer("base", 0)
+	commitAll(t, s.Dir)
+	s.Fleet(0, "apply", "--auto-approve")
+	s.Fleet(0, "undo", "--auto-approve")
+	forgetState(s)
+	reconciling(s, "enforce").await("this manifest was undone", 1)
+	check.Contains(t, r.File("firewall"), "'web'")
 }
 
 func TestLeasesAreReplacedAndSwappedInOneStep(t *testing.T) {

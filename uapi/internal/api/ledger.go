@@ -133,17 +133,22 @@ func (req *request) editLedger(lines ledger.Lines, fleet string, l *transact.Led
 	if !authorized {
 		return req.requireScope("*")
 	}
+	digest := ledger.Key(ledger.Digest, fleet, "")
+	_, hadDigest := lines[digest]
 	maps.DeleteFunc(lines, func(key, _ string) bool {
 		kind, owner, _ := ledger.Split(key)
 		return owner == fleet && kind != ledger.Password && (!inUse || kind == ledger.Held)
 	})
+	// The digest outlasts the last entry, so that an undo can hold the manifest that removed everything.
+	if inUse || hadDigest {
+		lines[digest] = l.Digest
+	}
 	if !inUse {
 		return nil
 	}
-	for _, digest := range l.Held {
-		lines[ledger.Key(ledger.Held, fleet, digest)] = "undone"
+	for _, held := range l.Held {
+		lines[ledger.Key(ledger.Held, fleet, held)] = "undone"
 	}
-	lines[ledger.Key(ledger.Digest, fleet, "")] = l.Digest
 	return setJSON(lines, ledger.Key(ledger.Head, fleet, ""), l.Head)
 }
 

@@ -162,7 +162,9 @@ func (r *router) wantSameAs(original *router) {
 		got, want := cmp.Or(r.packages[pkg], new(uci.Package)), cmp.Or(original.packages[pkg], new(uci.Package))
 		same := slices.EqualFunc(got.Sections(), want.Sections(), func(got, want *uci.Section) bool {
 			resource := resources.Raw(pkg).Resource(want.Type)
-			lacks := func(o uci.Option) bool { return plan.IsSecret(pkg, want.Type, o) && got.Get(o.Name) != want.Get(o.Name) }
+			lacks := func(o uci.Option) bool {
+				return plan.IsSecret(pkg, want.Type, o) && got.Get(o.Name) != want.Get(o.Name)
+			}
 			return plan.Meaning(pkg, resource, got) == plan.Meaning(pkg, resource, want) &&
 				(want.Anonymous || got.Name == want.Name) && !slices.ContainsFunc(want.Options, lacks)
 		})

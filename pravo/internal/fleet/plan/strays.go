@@ -41,10 +41,12 @@ func (s Stray) Fields() []FieldChange {
 
 func foundObject(place string) string { return ledger.Found + " " + place }
 
-// The places of a baseline are uci packages, and these two, which no package can be named.
+// The places of a baseline are uci packages, and these, which no package can be named.
 const (
-	keysPlace = "@keys"
-	jobsPlace = "@cron_jobs"
+	// packagesPlace has the names of the uci packages, even of those that the token may not read.
+	packagesPlace = "@packages"
+	keysPlace     = "@keys"
+	jobsPlace     = "@cron_jobs"
 )
 
 func strayPrint(s *uci.Section) string { return shortSum(spellStray(s)) }
@@ -82,6 +84,7 @@ func (p *planning) addToBaseline(place, print string) {
 // noteStray takes one for found if the fleet sees its place, or with first the thing that holds it, for the first time.
 func (p *planning) noteStray(place, print string, first bool, stray Stray) {
 	_, stray.Baseline = p.Input.Entries[foundObject(place)]
+	stray.Baseline = stray.Baseline || stray.Package != "" && p.cameByHand(stray.Package)
 	stray.Found = p.wasFound(place, print) || first && stray.Baseline
 	if !stray.Baseline || first {
 		p.addToBaseline(place, print)
@@ -92,6 +95,12 @@ func (p *planning) noteStray(place, print string, first bool, stray Stray) {
 type strayKey struct{ pkg, name, spelled string }
 
 // noteStraySection keeps one copy of a section that many routers have, as they do the stock ones.
+// cameByHand is true of a uci package that was not there at first, unless an install has just brought it.
+func (p *planning) cameByHand(pkg string) bool {
+	_, listed := p.Input.Entries[foundObject(packagesPlace)]
+	return listed && !p.wasFound(packagesPlace, pkg) && p.Changed == nil
+}
+
 func (s *sheet) noteStraySection(section *uci.Section) {
 	spelled := spellStray(section)
 	key := strayKey{s.pkg, section.Name, string(spelled)}
@@ -129,6 +138,9 @@ func (p *planning) keepBaselines() {
 	if !manages {
 		clear(p.Plan.Entries)
 		return
+	}
+	if _, listed := p.Input.Entries[foundObject(packagesPlace)]; !listed {
+		p.Plan.Entries[foundObject(packagesPlace)] = Entry{Set: sortedKeys(p.Router.Packages)}
 	}
 	for object := range p.Input.Entries {
 		if place, isBaseline := strings.CutPrefix(object, ledger.Found+" "); isBaseline {
