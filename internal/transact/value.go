@@ -15,7 +15,7 @@ import (
 //
 //	"text", ["a", "b"]                   an option, or a list
 //	{"base64": "..." or ["...", "..."]}  the same, for bytes that JSON or the daemon would not take
-//	{"digest": "...", "match": "..."}    a secret, in a read
+//	{"digest": "...", "match": "..."}    a secret, in a read; a list has "list": true
 //	null                                 no value, in a write
 type Value struct {
 	Items []string
@@ -31,6 +31,12 @@ type Secret struct {
 	Match string `json:"match,omitempty"`
 }
 
+// withheld is the JSON of an option that is a secret.
+type withheld struct {
+	Secret
+	List bool `json:"list,omitempty"`
+}
+
 // ValueOf returns the zero Value for the zero Option.
 func ValueOf(o uci.Option) Value { return Value{Items: o.Values, List: o.List} }
 
@@ -43,7 +49,7 @@ func needsEncoding(text string) bool {
 func (v Value) MarshalJSON() ([]byte, error) {
 	switch {
 	case v.Digest != "":
-		return json.Marshal(v.Secret)
+		return json.Marshal(withheld{v.Secret, v.List})
 	case len(v.Items) == 0:
 		return []byte("null"), nil
 	case slices.ContainsFunc(v.Items, needsEncoding):
@@ -87,11 +93,11 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 
 func (v *Value) unmarshalObject(data []byte) error {
 	var object struct {
-		Secret
+		withheld
 		Base64 json.RawMessage `json:"base64"`
 	}
 	if err := json.Unmarshal(data, &object); err != nil || object.Digest != "" {
-		v.Secret = object.Secret
+		v.Secret, v.List = object.Secret, object.List
 		return err
 	}
 	if len(object.Base64) == 0 || object.Base64[0] == '{' || v.UnmarshalJSON(object.Base64) != nil {

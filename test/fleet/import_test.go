@@ -81,7 +81,7 @@ func exportOf(r *rig.Router) string {
 
 func TestExclusiveImportMakesAnotherRouterTheSameAndUndoBringsItBack(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(importSeeds) {
+	for seed := range uint64(3) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			s := estate.NewSquad(t, "gw")
@@ -101,8 +101,6 @@ func TestExclusiveImportMakesAnotherRouterTheSameAndUndoBringsItBack(t *testing.
 		})
 	}
 }
-
-const importSeeds = 3
 
 func TestASpareGetsKeysAndJobsAndNeedsItsPassword(t *testing.T) {
 	t.Parallel()

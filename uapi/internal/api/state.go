@@ -236,7 +236,7 @@ func (r *reading) renderSection(pkg resources.Raw, s *uci.Section, view typeView
 		if candidate := transact.Candidate(o.Values...); view.writable && r.expected[candidate] {
 			secret.Match = candidate
 		}
-		section.Options[o.Name] = transact.Value{Secret: secret}
+		section.Options[o.Name] = transact.Value{Secret: secret, List: o.List}
 	}
 	return section
 }

@@ -57,6 +57,11 @@ func TestImportReproducesARouterOnASpare(t *testing.T) {
 		"a rule of the spare":  {router: map[string]string{"firewall": lanZone}, spare: map[string]string{"firewall": lanZone + sshRule}, has: "type: FirewallZone"},
 		"a stale reference":    {router: map[string]string{"dhcp": "config dhcp attic\n option interface attic"}, has: "name: dhcp.attic", warns: "interface must name"},
 		"a name that uci made": {router: map[string]string{"own": "config thing\nconfig thing cfg0a1b2c\n option x 1"}, has: "name: own.thing_2", warns: "imported as one"},
+		"a list for an option": {router: map[string]string{"system": "config led\n option sysfs blue\n option trigger netdev\n option dev eth0\n list mode link"}, has: "mode: [link]", warns: "mode in another form"},
+		"a list of secrets": {
+			router: map[string]string{"acme": "config cert it\n list domains a.example\n list credentials " + secretValue},
+			has:    "domains: [a.example] credentials: {secret: imported.acme.it.credentials}",
+		},
 		"a radio that is on": {
 			router: map[string]string{"wireless": "config wifi-device r\n option type mac80211"},
 			spare:  map[string]string{"wireless": "config wifi-device r\n option type mac80211\n option disabled 1"}, has: "type: WirelessDevice",

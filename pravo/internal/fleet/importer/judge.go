@@ -92,10 +92,11 @@ func creations(all []*section) []uci.Change {
 	changes := make([]uci.Change, len(all))
 	for i, at := range all {
 		changes[i].New = at.Clone()
-		for _, o := range at.Options {
+		for j, o := range at.Options {
 			if plan.Withheld(o) {
-				changes[i].New.Set(o.Name, "withheld-secret")
+				o.Values = []string{"withheld-secret"}
 			}
+			changes[i].New.Options[j] = o
 		}
 	}
 	return changes
@@ -133,6 +134,10 @@ func (s *survey) loss(at *section, d *document) string {
 	}
 	if _, err := at.resource.Compose(nil, values); err != nil {
 		return err.Error()
+	}
+	if same, _ := at.resource.Compose(at.Section, values); !same.SameOptions(at.Section) {
+		options := (uci.Change{Old: at.Section, New: same}).Options()
+		return "that type would store " + strings.Join(options, " and ") + " in another form"
 	}
 	r := s.try(d)
 	switch {

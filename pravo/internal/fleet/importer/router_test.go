@@ -59,7 +59,7 @@ func (r *router) read() *transact.State {
 				read.Options[o.Name] = transact.ValueOf(o)
 				if raw := resources.Raw(pkg); raw.Withholds(raw.Resource(s.Type), s, o) {
 					sum := transact.Candidate(o.Values...)
-					read.Options[o.Name], read.Compared = transact.Value{Secret: transact.Secret{Digest: sum[:8], Match: sum}}, true
+					read.Options[o.Name], read.Compared = transact.Value{List: o.List, Secret: transact.Secret{Digest: sum[:8], Match: sum}}, true
 				}
 			}
 			state.Packages[pkg].Sections = append(state.Packages[pkg].Sections, read)
@@ -187,4 +187,4 @@ func secretsOf(l *Layer) map[string]string {
 }
 
 // secretValue is that of every secret of an original.
-const secretValue = "marker-of-a-secret"
+const secretValue = "MARKER=secret"

@@ -45,7 +45,13 @@ func (s *survey) describeSections() {
 				s.warn("%s.%s is left out, as another fleet manages it", pkg, at.Name)
 				continue
 			}
-			s.documents = append(s.documents, s.describeSection(at))
+			d := s.describeSection(at)
+			s.documents = append(s.documents, d)
+			for _, l := range d.leaves {
+				if o, _ := at.Option(d.kind.Option(l.Path)); l.Form == model.Secret && o.List {
+					s.warn("%s: %s is a list of secrets, and a spare gets it as one option", d.id(), l.Path)
+				}
+			}
 		}
 	}
 }
