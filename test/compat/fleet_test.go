@@ -355,3 +355,30 @@ func TestAFleetFailsSafelyOnAnOlderRouter(t *testing.T) {
 		w.want(w.said(1, planFleet), complaint)
 	}
 }
+
+// apk keeps a file for each package. Installing one brings the configuration of sqm.
+const apk = `#!/bin/sh
+root=${0%/usr/bin/*}
+case "$1" in
+list) for p in "$root"/db/*; do echo "${p##*/}-1.0-r1 all {origin} (MIT) [installed]"; done ;;
+add) : >"$root/db/$2"; : >>"$root/etc/config/sqm" ;;
+del) rm "$root/db/$2" ;;
+esac
+`
+
+func TestAFleetInstallsAndConfiguresAPackageOnAnOlderRouter(t *testing.T) {
+	t.Parallel()
+	w := newFleetWorld(t, today(t), released(t, firstRelease), "--scope *:rw")
+	must(t, w.router.WriteFile("/usr/bin/apk", apk, 0o755))
+	w.write("router/db/base-files", "")
+	w.remove("router/etc/config/sqm")
+	w.declare("Package sqm-scripts {state: present}", "PackageFeed own {url: 'https://feed.example/packages.adb'}",
+		"SqmQueue wan {interface: wan, download: 1000, upload: 100}", "Service dnsmasq {enabled: false}")
+	w.converge()
+	w.wantConfig("sqm", "queue 'wan'")
+	w.wantFile("/db/sqm-scripts", true)
+	w.declare()
+	w.converge()
+	w.wantConfig("sqm", "!queue")
+	w.wantFile("/db/sqm-scripts", false)
+}
