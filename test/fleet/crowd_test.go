@@ -47,9 +47,9 @@ func newCrowd(s *estate.Squad, hosts []string) *crowd {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /{host}/api/v3/state", c.read)
 	mux.HandleFunc("POST /{host}/api/v3/transaction", c.transact)
-	mux.HandleFunc("POST /{host}/api/v3/confirm", answerWindow(client.Armed))
-	mux.HandleFunc("/{host}/api/v3/confirm/w", answerWindow(client.Armed))
-	mux.HandleFunc("POST /{host}/api/v3/confirm/w", answerWindow(client.Committed))
+	mux.HandleFunc("POST /{host}/api/v3/confirm", answerWindow(client.Armed, 60))
+	mux.HandleFunc("/{host}/api/v3/confirm/w", answerWindow(client.Armed, 60))
+	mux.HandleFunc("POST /{host}/api/v3/confirm/w", answerWindow(client.Committed, 0))
 	c.Server = httptest.NewTLSServer(mux)
 	s.T.Cleanup(c.Close)
 
@@ -124,10 +124,10 @@ func (r *standIn) write(t transact.Transaction) error {
 	return r.keep(state)
 }
 
-func answerWindow(phase client.Phase) http.HandlerFunc {
+func answerWindow(phase client.Phase, remaining int) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(client.Window{
-			Token: "w", Phase: phase, Timeout: 60, Remaining: 60, Covers: []string{touched.Ledger}, Health: new(client.Health),
+			Token: "w", Phase: phase, Timeout: 60, Remaining: remaining, Covers: []string{touched.Ledger}, Health: new(client.Health),
 		})
 	}
 }

@@ -121,6 +121,7 @@ func (r *reconciler) onePass(ctx context.Context, all *fleet.Fleet) error {
 	if err != nil {
 		return err
 	}
+	r.spareMemory(len(hosts))
 	passes, err := all.Plan(ctx, hosts)
 	if err != nil {
 		return err

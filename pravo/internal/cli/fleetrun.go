@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime/debug"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -90,6 +91,7 @@ func (f *fleetProgram) pass(ctx context.Context, all *fleet.Fleet, o fleetOption
 	if err != nil {
 		return err
 	}
+	f.spareMemory(len(hosts))
 	board := f.newBoard()
 	all.Progress = board.Tell
 	board.Begin("Reading", len(hosts))
@@ -123,6 +125,16 @@ func (f *fleetProgram) pass(ctx context.Context, all *fleet.Fleet, o fleetOption
 		return &staleError{err}
 	}
 	return err
+}
+
+// manyHosts is where the plans begin to outweigh the program.
+const manyHosts = 500
+
+// spareMemory lets the heap of a large fleet grow by half between collections, where Go would let it double.
+func (f *fleetProgram) spareMemory(hosts int) {
+	if hosts >= manyHosts && f.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 }
 
 func (f *fleetProgram) rollOut(

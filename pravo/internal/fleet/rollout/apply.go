@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/internal/transact"
+	"github.com/uapi/uapi/pravo/internal/fleet/plan"
 	"github.com/uapi/uapi/pravo/state"
 )
 
@@ -32,7 +33,8 @@ func (f *Fleet) applyHost(ctx context.Context, p *Pass) {
 	if err := f.record(ctx, p, p.Outcome); err != nil {
 		p.warn("its status was not saved: %v", err)
 	}
-	p.books, p.Plan.Entries = nil, nil
+	// Only the actions are still needed.
+	p.books, p.Plan = nil, &plan.Plan{Actions: p.Plan.Actions}
 }
 
 func (f *Fleet) record(ctx context.Context, p *Pass, outcome Outcome) error {
