@@ -62,6 +62,10 @@ func TestImportReproducesARouterOnASpare(t *testing.T) {
 			router: map[string]string{"acme": "config cert it\n list domains a.example\n list credentials " + secretValue},
 			has:    "domains: [a.example] credentials: {secret: imported.acme.it.credentials}",
 		},
+		"a list of secrets in a UciSection": {
+			router: map[string]string{"acme": "config cert it\n option use_staging 0\n list domains a.example\n list credentials " + secretValue},
+			has:    "type: UciSection", warns: "use_staging",
+		},
 		"a radio that is on": {
 			router: map[string]string{"wireless": "config wifi-device r\n option type mac80211"},
 			spare:  map[string]string{"wireless": "config wifi-device r\n option type mac80211\n option disabled 1"}, has: "type: WirelessDevice",

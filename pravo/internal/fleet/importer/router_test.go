@@ -163,7 +163,8 @@ func (r *router) wantSameAs(original *router) {
 		same := slices.EqualFunc(got.Sections(), want.Sections(), func(got, want *uci.Section) bool {
 			resource := resources.Raw(pkg).Resource(want.Type)
 			lacks := func(o uci.Option) bool {
-				return plan.IsSecret(pkg, want.Type, o) && got.Get(o.Name) != want.Get(o.Name)
+				has, _ := got.Option(o.Name)
+				return plan.IsSecret(pkg, want.Type, o) && (has.List != o.List || !slices.Equal(has.Values, o.Values))
 			}
 			return plan.Meaning(pkg, resource, got) == plan.Meaning(pkg, resource, want) &&
 				(want.Anonymous || got.Name == want.Name) && !slices.ContainsFunc(want.Options, lacks)

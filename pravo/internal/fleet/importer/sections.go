@@ -48,7 +48,8 @@ func (s *survey) describeSections() {
 			d := s.describeSection(at)
 			s.documents = append(s.documents, d)
 			for _, l := range d.leaves {
-				if o, _ := at.Option(d.kind.Option(l.Path)); l.Form == model.Secret && o.List {
+				o, _ := at.Option(d.optionAt(l.Path))
+				if l.Form == model.Secret && o.List && !plan.IsListOption(pkg, at.Type, o.Name) {
 					s.warn("%s: %s is a list of secrets, and a spare gets it as one option", d.id(), l.Path)
 				}
 			}

@@ -80,7 +80,7 @@ func (d draft) compose() *composition {
 		if d.r.Kind.Fields[path] != nil {
 			fields[path] = value
 		} else {
-			list := d.r.Fields[path].Form == model.List
+			list := d.r.Fields[path].Form == model.List || IsListOption(pkg, typeOf(d.r), optionOf(d.r, path))
 			options = append(options, uci.Option{Name: optionOf(d.r, path), Values: value, List: list})
 		}
 	}

@@ -45,6 +45,14 @@ func IsSecret(pkg, typ string, o uci.Option) bool {
 	return Withheld(o) || resources.Raw(pkg).IsSecret(typ, o.Name, strings.Join(o.Values, " "))
 }
 
+// IsListOption reports whether the catalogue knows an option as a list. The secret of one has an item on each line.
+func IsListOption(pkg, typ, option string) bool {
+	r := resources.Raw(pkg).Resource(typ)
+	return r != nil && slices.ContainsFunc(r.Fields, func(f resources.Field) bool {
+		return f.Kind == resources.List && f.StoredAs() == option
+	})
+}
+
 // optionOf returns the uci option that a path of a section's document sets, or "".
 func optionOf(r *resolve.Resource, path string) string {
 	if f := r.Kind.Fields[path]; f != nil && r.Kind.Class == model.Section && !f.Own {

@@ -176,7 +176,7 @@ func (s *sheet) revealSecrets(d *draft, at *slot, was Entry) (marks map[string]M
 			wanted = []string{value}
 		}
 		isList := setting.Form == model.List
-		if f := d.r.Kind.Fields[path]; f != nil && f.Form == model.List {
+		if IsListOption(s.pkg, typeOf(d.r), option) {
 			wanted, isList = strings.Split(strings.Join(wanted, "\n"), "\n"), true
 		}
 		d.secrets[path] = wanted
