@@ -127,12 +127,14 @@ func (x *execution) retract(ctx context.Context, e ending) ending {
 	}
 	ctx = context.WithoutCancel(ctx)
 	entries, pending := x.pass.books.entries, maps.Clone(x.pending)
-	if e.outcome == RolledBack {
+	switch {
+	case !x.wrote || e.outcome == RolledBack && !x.unguarded:
+		e.err = errors.Join(e.err, x.pass.remember(ctx, entries))
+		return e
+	case e.outcome == RolledBack:
 		maps.DeleteFunc(pending, func(object string, _ plan.Entry) bool { return isOf(objects.SectionObject, object) })
-		if x.unguarded {
-			e.outcome = Partial
-			e.err = fmt.Errorf("%w\nThe changes of uci were rolled back, and those that are not guarded stay", e.err)
-		}
+		e.outcome = Partial
+		e.err = fmt.Errorf("%w\nThe changes of uci were rolled back, and those that are not guarded stay", e.err)
 	}
 	// If the window may still be open, or the router does not answer, the next run finds out.
 	now, _, err := x.link.Before.Read(ctx, transact.Query{}.With(sortedKeys(pending)...), "")
