@@ -60,9 +60,7 @@ func newFleetWorld(t *testing.T, host, router build, scopes string) *world {
 	return w
 }
 
-func (w *world) bindWithSecret(more ...string) {
-	w.bind(append(more, "secrets: {wifi: not a real key}")...)
-}
+func (w *world) bindWithSecret() { w.bind("secrets: {wifi: not a real key}") }
 
 // declare makes the layer of the host gw. A document is given as "TYPE NAME DESIRED".
 func (w *world) declare(documents ...string) {
@@ -354,6 +352,17 @@ func TestAFleetFailsSafelyOnAnOlderRouter(t *testing.T) {
 		w.declare(document)
 		w.want(w.said(1, planFleet), complaint)
 	}
+
+	// A token that may only read gets a plan, with the secrets that were applied taken as they are.
+	const shop = "WirelessInterface shop {device: radio0, network: lan, ssid: shop, encryption: psk2, key: {secret: wifi}}"
+	w.declare(shop)
+	w.bindWithSecret()
+	w.converge()
+	w.vars["UAPI_TOKEN"] = w.run(0, "uapi token create --name reader --rate 10000 --burst 10000 --scope *:ro")
+	w.bindWithSecret()
+	w.run(0, planFleet)
+	w.declare(shop, ruleDocument("c", 8003))
+	w.want(w.said(2, planFleet), "the plan is unchecked", "1 to create, 0 to update")
 }
 
 // apk keeps a file for each package. Installing one brings the configuration of sqm.

@@ -105,7 +105,9 @@ func (r *reading) rawSection(pkg resources.Raw, m members) transact.Section {
 }
 
 // typedSections has the order of each resource's sections, and not that between resources.
-func (r *reading) typedSections(ctx context.Context, pkg resources.Raw) (all []transact.Section, readable bool, _ error) {
+func (r *reading) typedSections(
+	ctx context.Context, pkg resources.Raw,
+) (all []transact.Section, readable bool, _ error) {
 	for _, resource := range resources.OfPackage(string(pkg)) {
 		if !r.models(resource) {
 			r.Denied = touched.With(r.Denied, string(resource.Scope())+":ro")

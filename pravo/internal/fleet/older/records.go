@@ -136,8 +136,8 @@ func (c Conversion) Entries(records []Record) (entries map[string]plan.Entry, wa
 // entryOf also reports whether the router's object is as the record has it. declared may be nil.
 func (c Conversion) entryOf(r Record, declared *resolve.Resource) (e plan.Entry, matches bool) {
 	e = plan.Entry{
-		Resource: r.resource, Made: r.attributes.text("origin") == "created", OnDestroy: r.attributes.text("on_destroy"),
-		Secrets: c.marksOf(r, declared),
+		Resource: r.resource, Made: r.attributes.text("origin") == "created",
+		OnDestroy: r.attributes.text("on_destroy"), Secrets: c.marksOf(r, declared),
 	}
 	_, name, _ := strings.Cut(r.Object, " ")
 	switch r.kind.Class {

@@ -64,7 +64,10 @@ func isOf(kind, object string) bool { return strings.HasPrefix(object, kind+" ")
 func (f *Fleet) convert(p *Pass, records []older.Record, now *transact.State) {
 	c := older.Conversion{Manifest: p.Manifest, Router: now, Secrets: p.binding.Secrets, Edited: p.Status.Edited}
 	entries, warnings := c.Entries(records)
-	maps.DeleteFunc(entries, func(object string, _ plan.Entry) bool { _, taken := p.books.foreign[object]; return taken })
+	maps.DeleteFunc(entries, func(object string, _ plan.Entry) bool {
+		_, taken := p.books.foreign[object]
+		return taken
+	})
 	// If this very manifest was applied, then what differs was changed on the router.
 	if s := p.Status; s.Manifest == p.Manifest.Digest && (s.Outcome == Applied || s.Outcome == Converged) {
 		for _, r := range p.Manifest.Resources {
