@@ -141,9 +141,9 @@ func TestALayersChangeReachesHostsThatWereImportedTogether(t *testing.T) {
 	check.Equal(t, "the documents of north", strings.Count(own, "datum: "), 2)
 	s.WantIdle()
 
-	// The stock rules are anonymous, and still the first change has a verdict.
+	// The stock rules are anonymous, and still the router gives its verdict on the first change.
 	s.Layer("base", 10, estate.FleetRule("web", "8080"))
-	check.Lacks(t, s.Fleet(0, "apply", "--auto-approve"), "unknown")
+	check.Contains(t, s.Fleet(0, "apply", "--auto-approve"), "1 to update", "the caller comes through loopback")
 	for _, r := range s.Routers {
 		check.Contains(t, r.File("firewall"), "8080")
 	}

@@ -258,7 +258,9 @@ func (f *fleetProgram) reportWritten(files map[string][]byte, secrets map[string
 		}
 	}
 	return emit(f.program, names, func() {
-		f.out.Printf("Wrote %s.\n", strings.Join(names, " and "))
+		for _, name := range names {
+			f.out.Printf("Wrote %s.\n", name)
+		}
 		for _, host := range hosts {
 			f.out.Printf("\n%s has %s that no file holds. Before you apply to a spare, add to the binding's secrets:\n",
 				host, render.Count(len(secrets[host]), "secret", "secrets"))
