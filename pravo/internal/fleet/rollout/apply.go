@@ -77,7 +77,7 @@ func (f *Fleet) recordOnRouter(ctx context.Context, p *Pass) error {
 		}
 	}
 	if p.Outcome != Converged {
-		return errors.New("the router has changed since the plan; plan again")
+		return errMoved
 	}
 	return f.writeLedger(ctx, p, router)
 }

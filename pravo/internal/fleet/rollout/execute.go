@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,8 @@ import (
 
 // serviceGrace lets a daemon that cannot use its new configuration die before it is looked at.
 const serviceGrace = 3 * time.Second
+
+var errMoved = errors.New("the router has changed since the plan; plan again")
 
 // An ending is how an execution went. suspect means that the changes have done harm, as far as can be told.
 type ending struct {
@@ -167,7 +170,7 @@ func (x *execution) write(ctx context.Context, to *Router, t transact.Transactio
 		x.unguarded = x.unguarded || older.LeavesUnguarded(t, err)
 		x.wrote = x.wrote || t.Edits() > 0 && !wroteNothing(err)
 		if client.Code(err) == "precondition_failed" {
-			return fmt.Errorf("the router has changed since the plan; plan again: %w", err)
+			return fmt.Errorf("%w: %w", errMoved, err)
 		}
 		if err != nil {
 			return err
@@ -183,23 +186,44 @@ func (x *execution) write(ctx context.Context, to *Router, t transact.Transactio
 	return nil
 }
 
-// replan reads the router, and plans with the entries so far.
-func (x *execution) replan(ctx context.Context, from *Router, adjust func(*plan.Input)) (*plan.Plan, error) {
+// read returns what the router holds now, with the entries so far.
+func (x *execution) read(ctx context.Context, from *Router) (plan.Input, error) {
 	query := plan.QueryFor(x.pass.Manifest, x.pass.binding.Secrets).With(sortedKeys(x.entries)...)
 	now, _, err := from.Read(ctx, query, "")
+	return x.pass.input(now, x.entries), err
+}
+
+func (x *execution) replan(ctx context.Context, from *Router, adjust func(*plan.Input)) (*plan.Plan, error) {
+	in, err := x.read(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	in := x.pass.input(now, x.entries)
 	adjust(&in)
 	return x.planFor(from, in)
+}
+
+// planPrerequisites also checks that the plan still holds. The router cannot, as that plan's hashes are never sent.
+func (x *execution) planPrerequisites(ctx context.Context) (*plan.Plan, error) {
+	in, err := x.read(ctx, x.link.Before)
+	if err != nil {
+		return nil, err
+	}
+	again, err := x.planFor(x.link.Before, in)
+	if err != nil {
+		return nil, err
+	}
+	if !reflect.DeepEqual(again.Transaction, x.current.Transaction) {
+		return nil, errMoved
+	}
+	in.Only = x.current.Prerequisites
+	return x.planFor(x.link.Before, in)
 }
 
 // install makes what the packages need, and installs them. It then plans again, since a package brings files and
 // sections of its own.
 func (x *execution) install(ctx context.Context) error {
 	software, prerequisites := x.current.Software, x.current.Prerequisites
-	early, err := x.replan(ctx, x.link.Before, func(in *plan.Input) { in.Only = prerequisites })
+	early, err := x.planPrerequisites(ctx)
 	if err != nil {
 		return err
 	}
