@@ -51,6 +51,8 @@ type Action struct {
 	// Package, Old and New are those of a section. They may hold secrets.
 	Package  string
 	Old, New *uci.Section
+	// secrets are the options of Old that the fleet has set to a secret.
+	secrets []string
 }
 
 // A FieldChange has its values as JSON, or as Sensitive; "" is unset.

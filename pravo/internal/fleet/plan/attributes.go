@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -75,7 +76,7 @@ func (a Action) ofSection(s *uci.Section, hide bool) attributes {
 		switch {
 		case f.Private:
 			all["has_"+name] = toJSON(true)
-		case a.takesSecret(name):
+		case a.takesSecret(name), s == a.Old && slices.Contains(a.secrets, f.Rules.StoredAs()):
 		case f.Rules.Kind == resources.IntOrString:
 			all[name] = toJSON(value[0])
 		default:
@@ -84,7 +85,8 @@ func (a Action) ofSection(s *uci.Section, hide bool) attributes {
 	}
 	all[plain], all[lists] = null, null
 	for _, o := range rest.Options {
-		if IsSecret(a.Package, s.Type, o) || a.takesSecret(a.Kind.OptionHolder()+"."+o.Name) {
+		wasSecret := s == a.Old && slices.Contains(a.secrets, o.Name)
+		if wasSecret || IsSecret(a.Package, s.Type, o) || a.takesSecret(a.Kind.OptionHolder()+"."+o.Name) {
 			continue
 		}
 		if hide {

@@ -43,6 +43,8 @@ type draft struct {
 	exclusive     bool
 	// secrets are the wanted ones, by path.
 	secrets map[string][]string
+	// wereSecret are the options that held a secret at the last apply, which the router may not know for one.
+	wereSecret []string
 }
 
 type compositionKey struct {
@@ -51,7 +53,7 @@ type compositionKey struct {
 }
 
 func (planner *Planner) compose(d draft) *composition {
-	if len(d.declaration.secrets) > 0 {
+	if len(d.declaration.secrets)+len(d.wereSecret) > 0 {
 		return d.compose()
 	}
 	b := appendWords(appendWords(nil, d.owned...), d.spared...)
@@ -93,11 +95,11 @@ func (d draft) compose() *composition {
 		o, _ := c.next.Option(name)
 		c.set[name] = transact.ValueOf(o)
 	}
-	c.fields = describeSection(d.r.Kind, pkg, d.old, c.next, d.secretOptions())
+	c.fields = describeSection(d.r.Kind, pkg, d.old, c.next, d.hiddenOptions())
 	c.from = layersOf(d.r, c.fields)
-	c.print = printOf(pkg, c.next, d.publicOptions(d.set))
+	c.print = printOf(pkg, c.next, without(d.set, d.secretOptions()))
 	if d.old != nil {
-		c.was = printOf(pkg, d.old, d.publicOptions(d.owned))
+		c.was = printOf(pkg, d.old, without(d.owned, d.hiddenOptions()))
 	}
 	c.asImported = d.r.Adopts != "" && Fingerprint(pkg, resourceOf(d.r), c.next) == d.r.Adopts
 	for _, o := range c.next.Options {
@@ -115,9 +117,10 @@ func (d draft) secretOptions() (options []string) {
 	return options
 }
 
-// publicOptions leaves out those that take a secret, whatever they are named.
-func (d draft) publicOptions(options []string) []string {
-	secret := d.secretOptions()
+// hiddenOptions are those that take a secret or have held one, whatever they are named.
+func (d draft) hiddenOptions() []string { return append(d.secretOptions(), d.wereSecret...) }
+
+func without(options, secret []string) []string {
 	return slices.DeleteFunc(slices.Clone(options), func(name string) bool { return slices.Contains(secret, name) })
 }
 

@@ -77,7 +77,9 @@ func (s *sheet) planDeclared() {
 	for _, r := range s.resources {
 		if at := s.found[r]; r.Absent() && at != nil && s.concerns(r) {
 			s.remove(at, r.Kind.Class == model.RawSection)
-			s.act(r, Action{Action: Remove, Package: s.pkg, Old: at.old, Fields: describeSection(r.Kind, s.pkg, at.old, nil, nil)})
+			a := Action{Action: Remove, Package: s.pkg, Old: at.old, secrets: sortedKeys(s.Input.Entries[r.Object].Secrets)}
+			a.Fields = describeSection(r.Kind, s.pkg, at.old, nil, a.secrets)
+			s.act(r, a)
 		}
 	}
 	for _, r := range s.resources {
@@ -112,7 +114,7 @@ func kindFor(pkg, typ string) *model.Kind {
 
 func (s *sheet) planSection(r *resolve.Resource, at *slot) {
 	was, known := s.Input.Entries[r.Object]
-	d := draft{declaration: s.declarationOf(r), r: r, owned: was.Set}
+	d := draft{declaration: s.declarationOf(r), r: r, owned: was.Set, wereSecret: sortedKeys(was.Secrets)}
 	if at != nil {
 		d.old, d.exclusive = at.old, s.isExclusiveType(at.old.Type)
 	}
@@ -129,6 +131,7 @@ func (s *sheet) planSection(r *resolve.Resource, at *slot) {
 	}
 
 	a := Action{Action: Update, Fields: c.fields, From: c.from, Package: s.pkg, Old: d.old, New: c.next, Made: was.Made}
+	a.secrets = d.wereSecret
 	var anonymous bool
 	if at == nil {
 		a.Action = Create
@@ -292,7 +295,8 @@ func (s *sheet) planLeaving(objects []string) {
 		}
 		kind := kindOfEntry(e, kindFor(s.pkg, at.old.Type))
 		a := Action{Resource: e.Resource, Action: Remove, Kind: kind, Package: s.pkg, Old: at.old, Made: e.Made, Cause: ByGit}
-		a.Fields = describeSection(kind, s.pkg, at.old, nil, sortedKeys(e.Secrets))
+		a.secrets = sortedKeys(e.Secrets)
+		a.Fields = describeSection(kind, s.pkg, at.old, nil, a.secrets)
 		a.Unguarded, a.AfterAck = s.pkg == "uapi", s.pkg == "uapi"
 		switch _, _, name, _ := splitSection(object); {
 		case s.isExclusiveType(at.old.Type):

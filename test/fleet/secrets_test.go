@@ -1,0 +1,19 @@
+package fleet
+
+import (
+	"testing"
+
+	"github.com/uapi/uapi/test/internal/check"
+)
+
+func TestASecretUnderAPlainNameStaysHiddenWhenItGoes(t *testing.T) {
+	s, _ := gateway(t)
+	s.Bind("secrets: {account: correct-horse}")
+	const thing = "type: UciSection\nname: thing\ndesired: {package: acme, type: thing, "
+	s.Layer("base", 0, thing+"options: {mode: fast, account: {secret: account}}}")
+	s.Fleet(0, "apply", "--auto-approve")
+	for _, rest := range []string{"options: {mode: fast}}", "state: absent}"} {
+		s.Layer("base", 0, thing+rest)
+		check.Lines(t, s.Fleet(0, "plan"), `options.account +\(sensitive\) -> \(unset\)`, `cause +git$`)
+	}
+}
