@@ -172,6 +172,8 @@ type User struct {
 	Password Secret `json:"password,omitzero"`
 	// Compared means that a password without a Match is known to be none of the query's.
 	Compared bool `json:"compared,omitempty"`
+	// Writable means that the token may set the password, so that its hash at least was compared.
+	Writable bool `json:"writable,omitempty"`
 }
 
 // A Key is one of root's SSH keys.

@@ -17,3 +17,15 @@ func TestASecretUnderAPlainNameStaysHiddenWhenItGoes(t *testing.T) {
 		check.Lines(t, s.Fleet(0, "plan"), `options.account +\(sensitive\) -> \(unset\)`, `cause +git$`)
 	}
 }
+
+func TestAFreshCloneChangesAUsersPassword(t *testing.T) {
+	s, r := gateway(t)
+	s.Layer("base", 0, "type: User\nname: ann\ndesired: {passwordRef: ann}")
+	for _, hash := range []string{"$6$salt$first", "$6$salt$second"} {
+		s.Bind("secrets: {ann: '" + hash + "'}")
+		s.Fleet(0, "apply", "--auto-approve")
+		check.Contains(t, r.Read("/etc/shadow"), hash)
+		forgetState(s)
+	}
+	s.WantIdle()
+}

@@ -103,7 +103,7 @@ func (r *reading) readUsers(names []string) error {
 		if hash != "" {
 			u.Password.Digest = r.digests.Sum(touched.ShadowFile, name, hash)
 		}
-		if r.req.may(scopes.ReadWrite, touched.Passwords) {
+		if u.Writable = r.req.may(scopes.ReadWrite, touched.Passwords); u.Writable {
 			u.Password.Match, u.Compared = r.matchPassword(name, hash)
 		}
 		r.Users[name] = u

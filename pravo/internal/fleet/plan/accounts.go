@@ -18,6 +18,10 @@ func optionWith(value string) uci.Option { return uci.Option{Values: []string{va
 // password, or its hash.
 func (p *planning) comparePassword(r *resolve.Resource, creates bool, now transact.User, secret string) bool {
 	c := comparison{now.Password, now.Compared, p.Input.Entries[r.Object].Secrets[passwordMark], []string{secret}}
+	// The router's ledger cannot say which password was applied, so without the state it is set again.
+	if now.Writable && c.mark.Version == "" {
+		c.mark = Mark{}
+	}
 	if !p.holds(c) {
 		p.note(r, creates, Entry{})
 		return false
