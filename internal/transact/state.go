@@ -199,4 +199,6 @@ type Ledger struct {
 	// Head and the entries are the client's own. In a write, a null entry is removed, and one that is not named stays.
 	Head    json.RawMessage            `json:"head"`
 	Entries map[string]json.RawMessage `json:"entries"`
+	// Denied lists, in a read, the scopes for want of which entries are left out.
+	Denied []string `json:"denied,omitempty"`
 }

@@ -73,7 +73,9 @@ func (r *reading) readLedgers(q transact.Query) (transact.Query, error) {
 		case ledger.Held:
 			l.Held = append(l.Held, name)
 		case ledger.Entry:
-			if needed, known := objectScopes(name); known && r.mayRead(needed...) {
+			needed, known := objectScopes(name)
+			l.Denied = touched.With(l.Denied, r.req.token.Granted.Missing(needed, scopes.Read)...)
+			if known && r.mayRead(needed...) {
 				l.Entries[name] = json.RawMessage(value)
 				objects = append(objects, name)
 			}

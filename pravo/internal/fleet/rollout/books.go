@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/uapi/uapi/internal/transact"
 	"github.com/uapi/uapi/pravo/internal/fleet/older"
@@ -90,6 +91,11 @@ func (f *Fleet) openBooks(p *Pass, router *Router, now *transact.State, remember
 	case own != nil:
 		if b.onRouter, err = f.parseLedger(own); err == nil {
 			err = f.checkIdentity(p, b.onRouter, remembered)
+		}
+		// Whatever has left the manifest among them would stay, under a ledger that says that it has gone.
+		if err == nil && own.Denied != nil {
+			err = fmt.Errorf("the fleet manages objects on this router that the token cannot see; it lacks %s",
+				strings.Join(own.Denied, ", "))
 		}
 		b.held, b.misnamed = b.onRouter.held, b.onRouter.Host != p.Host()
 		maps.Copy(b.entries, b.onRouter.entries)

@@ -1,0 +1,25 @@
+package fleet
+
+import (
+	"testing"
+
+	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/estate"
+	"github.com/uapi/uapi/test/internal/rig"
+)
+
+// bindNarrowly gives the gateway a token with only some scopes.
+func bindNarrowly(s *estate.Squad, scopes ...string) {
+	r := s.Routers["gw"]
+	r.Bearer = r.Token("narrow", scopes...).Bearer
+	s.Bind()
+}
+
+func TestATokenThatCannotSeeARevokedKeyDoesNotCallTheRouterConverged(t *testing.T) {
+	s, _ := gateway(t)
+	s.Layer("base", 0, estate.FleetRule("web", "80"), keyNamed("ann", rig.PublicKey))
+	s.Fleet(0, "apply", "--auto-approve")
+	bindNarrowly(s, "firewall:rw", "uapi:confirm:rw")
+	s.Layer("base", 0, estate.FleetRule("web", "80"))
+	check.Contains(t, s.Fleet(1, "plan"), "it lacks system:authorized_keys:ro")
+}
