@@ -23,3 +23,14 @@ func TestATokenThatCannotSeeARevokedKeyDoesNotCallTheRouterConverged(t *testing.
 	s.Layer("base", 0, estate.FleetRule("web", "80"))
 	check.Contains(t, s.Fleet(1, "plan"), "it lacks system:authorized_keys:ro")
 }
+
+func TestAnExclusiveTypeThatTheTokenCannotSeeFailsThePlan(t *testing.T) {
+	s, _ := gateway(t)
+	bindNarrowly(s, "firewall:zones:rw")
+	for name, want := range map[string]string{
+		"DhcpHost": "may not read package dhcp", "FirewallRule": "lacks firewall:rules:ro", "firewall.rule": "lacks firewall:rules:ro",
+	} {
+		s.Put("base/layer.yaml", estate.Documents("type: Layer\nname: base\nexclusive: ["+name+"]"))
+		check.Contains(t, s.Fleet(1, "plan"), want)
+	}
+}

@@ -60,7 +60,7 @@ func (p *planning) planSections() {
 func (p *planning) canSee(pkg string, needed bool) bool {
 	read := p.Router.Packages[pkg]
 	_, hashed := p.Router.Hashes["uci:"+pkg]
-	needed = needed || p.isExclusive(pkg)
+	needed = needed || p.exclusiveIn(pkg) != nil
 	switch {
 	case read == nil || hashed:
 		return true
@@ -70,6 +70,48 @@ func (p *planning) canSee(pkg string, needed bool) bool {
 		p.fail("the token may not read package %s", pkg)
 	}
 	return false
+}
+
+// exclusiveIn returns the names by which layers make a package exclusive, or some types of its sections.
+func (p *planning) exclusiveIn(pkg string) (names []string) {
+	for _, name := range p.Manifest.Exclusive {
+		if p.Only == nil && packageOfExclusive(name) == pkg {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// packageOfExclusive is "" for keys and jobs.
+func packageOfExclusive(name string) string {
+	switch kind := model.Kinds()[name]; {
+	case kind == nil:
+		pkg, _, _ := strings.Cut(name, ".")
+		return pkg
+	case kind.Class == model.Section:
+		return kind.Resource.Package
+	default:
+		return ""
+	}
+}
+
+// checkExclusive fails the plan if the token cannot see sections that would have to go.
+func (s *sheet) checkExclusive() {
+	for _, name := range s.exclusiveIn(s.pkg) {
+		kind := model.Kinds()[name]
+		if _, typ, hasType := strings.Cut(name, "."); hasType {
+			kind = kindFor(s.pkg, typ)
+		}
+		switch {
+		case kind == nil:
+			s.fail("package %s is exclusive, and the token may not read all of it; it lacks %s",
+				s.pkg, strings.Join(s.Router.Denied, ", "))
+		case kind.Class == model.Section:
+			s.mayRead("exclusive "+name, string(kind.Resource.Scope()))
+		default:
+			s.mayRead("exclusive "+name, "raw:"+s.pkg)
+		}
+	}
 }
 
 // planDeclared takes the sections that must go first, since a new one may need the name.
@@ -341,9 +383,8 @@ func released(a Action) Action {
 // planUnclaimed removes the sections that nothing stands for, where a layer is exclusive. The others are strays.
 func (s *sheet) planUnclaimed() {
 	read := s.Router.Packages[s.pkg]
-	if read != nil && read.Partial && s.isExclusive(s.pkg) {
-		s.fail("package %s is exclusive, and the token may not read all of it; it lacks %s",
-			s.pkg, strings.Join(s.Router.Denied, ", "))
+	if read != nil && read.Partial {
+		s.checkExclusive()
 	}
 	if isDaemons(s.pkg) || read == nil {
 		return
