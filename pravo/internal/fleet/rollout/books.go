@@ -57,9 +57,10 @@ func (f *Fleet) parseLedger(read *transact.Ledger) (ledger, error) {
 // The books are what is known of who manages what on one router.
 type books struct {
 	routerID, lineage string
-	// onRouter is the fleet's own ledger there, and hash that of the whole file.
+	// onRouter is the fleet's own ledger there, and hash that of the whole file, until this run has written it.
 	onRouter ledger
 	hash     string
+	written  bool
 	held     []string
 	// entries are the ones to plan with. local means that they come from the host's state.
 	entries map[string]plan.Entry
@@ -199,7 +200,7 @@ func (f *Fleet) withLedger(t transact.Transaction, p *Pass, entries map[string]p
 	}
 	t.Ledgers = map[string]*transact.Ledger{f.Resolver.Name: own}
 	maps.Copy(t.Ledgers, b.taken)
-	if b.hash != "" {
+	if !b.written {
 		expect := map[string]string{transact.LedgerHash: b.hash}
 		maps.Copy(expect, t.Expect)
 		t.Expect = expect
@@ -214,7 +215,7 @@ func (b *books) noteWritten(digest string, entries map[string]plan.Entry) {
 		b.onRouter.entries[object] = e.ForRouter()
 	}
 	b.held = slices.DeleteFunc(b.held, func(held string) bool { return held == digest })
-	b.hash, b.taken, b.misnamed, b.local = "", nil, false, false
+	b.written, b.taken, b.misnamed, b.local = true, nil, false, false
 }
 
 func toJSON[T Head | plan.Entry](value T) json.RawMessage {
