@@ -156,7 +156,7 @@ func (p *planning) planService(r *resolve.Resource) {
 	if reasons != nil && r.Text("state") != "stopped" && (e.Running == nil || !exists) {
 		a.Reason, a.Cause = strings.Join(reasons, ", "), ByGit
 		if upgraded {
-			a.AfterAck = fields == nil
+			a.Unguarded, a.AfterAck = true, fields == nil
 			p.AfterAck.Services = append(p.AfterAck.Services, transact.ServiceEdit{Name: r.Name, Then: then})
 		} else {
 			e.Then = then

@@ -121,6 +121,7 @@ func (s *sheet) planDeclared() {
 			s.remove(at, r.Kind.Class == model.RawSection)
 			a := Action{Action: Remove, Package: s.pkg, Old: at.old, secrets: sortedKeys(s.Input.Entries[r.Object].Secrets)}
 			a.Fields = describeSection(r.Kind, s.pkg, at.old, nil, a.secrets)
+			a.Unguarded, a.AfterAck = s.pkg == "uapi", s.pkg == "uapi"
 			s.act(r, a)
 		}
 	}
@@ -350,6 +351,10 @@ func (s *sheet) planLeaving(objects []string) {
 			s.clear(at, e, kind)
 		default:
 			s.remove(at, kind.Class == model.RawSection)
+		}
+		// What goes after the ack keeps its entry, until a later plan finds it gone.
+		if a.AfterAck && at.deleted {
+			s.Plan.Entries[object] = e
 		}
 		s.leaving = append(s.leaving, a)
 	}
