@@ -124,4 +124,6 @@ type Result struct {
 	Verdict string `json:"verdict,omitempty"`
 	Section string `json:"section,omitempty"`
 	Reason  string `json:"reason,omitempty"`
+	// NoWindow says, in a dry run, why the caller could arm no confirm window.
+	NoWindow string `json:"no_window,omitempty"`
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/uapi/uapi/internal/ledger"
 	"github.com/uapi/uapi/internal/transact"
 	"github.com/uapi/uapi/internal/window/touched"
+	"github.com/uapi/uapi/scopes"
+	"github.com/uapi/uapi/uapi/internal/confirm"
 	"github.com/uapi/uapi/uapi/internal/lockout"
 	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/writes"
@@ -138,7 +140,19 @@ func (s *Server) rehearse(req *request, t *transaction) (*response, error) {
 	}
 	return jsonResponse(http.StatusOK, transact.Result{
 		Services: p.Services, Warnings: t.warnings(s), Verdict: string(v.Kind), Section: v.Section, Reason: v.Reason,
+		NoWindow: s.whyNoWindow(req),
 	})
+}
+
+func (s *Server) whyNoWindow(req *request) string {
+	switch {
+	case !req.may(scopes.ReadWrite, confirm.Scope):
+		return "the token lacks uapi:confirm:rw"
+	case !s.windows.CanArm():
+		return "apply-confirm is not installed"
+	default:
+		return ""
+	}
 }
 
 func (s *Server) carryOut(req *request, t *transaction) (writes.Outcome, error) {

@@ -204,6 +204,12 @@ func (ws *Windows) Abandon(w *applyconfirm.Window, by Caller) error {
 	return err
 }
 
+// CanArm reports whether apply-confirm is installed.
+func (ws *Windows) CanArm() bool {
+	_, err := ws.locate()
+	return err == nil
+}
+
 // run must be called with no lock held. It is never cancelled: a client that hangs
 // up must not stop a restore.
 func (ws *Windows) run(args ...string) (string, error) {

@@ -40,6 +40,9 @@ func (f *Fleet) planHost(ctx context.Context, p *Pass) (err error) {
 			return err
 		}
 	}
+	if p.Outcome == Planned {
+		p.markUnguarded()
+	}
 	if p.Status.saysTheSame(&before) && time.Since(before.CheckedAt) < lookEvery {
 		return nil
 	}
@@ -132,6 +135,22 @@ func (p *Pass) noteLook(now *transact.State) {
 		if !slices.Contains(s.Drift, id) {
 			s.Drift = append(s.Drift, id)
 		}
+	}
+}
+
+// markUnguarded keeps a plan from promising a window that its apply will not have.
+func (p *Pass) markUnguarded() {
+	switch why := p.Rehearsal.NoWindow; {
+	case p.binding.Guard.Disabled:
+	case why == "":
+		return
+	case len(p.Plan.Scopes) > 0:
+		p.warn("an apply will be refused, as changes of uci need a confirm window: %s", why)
+		return
+	}
+	p.Plan.Packages = nil
+	for i, a := range p.Plan.Actions {
+		p.Plan.Actions[i].Unguarded = a.Action != plan.Release
 	}
 }
 
