@@ -26,3 +26,11 @@ func TestAnInstallDeletesNothingThatCameAfterThePlan(t *testing.T) {
 	check.Contains(t, r.File("firewall"), "'late'")
 	check.Equal(t, "installed", r.Exists("/sandbox/db/htop"), false)
 }
+
+func TestWhatAPackageBringsToAnExclusivePlaceIsRemovedAndNamed(t *testing.T) {
+	s, r := gateway(t)
+	r.WithSystemTools().Remove("/etc/config/sqm")
+	s.Put("base/layer.yaml", estate.Documents("type: Layer\nname: base\nexclusive: [sqm]", packageNamed("sqm")))
+	check.Contains(t, s.Fleet(0, "apply", "--auto-approve"), "if an install brings sections", "also had to remove SqmQueue[q]")
+	check.Lacks(t, r.File("sqm"), "queue")
+}

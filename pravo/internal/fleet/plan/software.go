@@ -7,6 +7,7 @@ import (
 	"github.com/uapi/uapi/internal/variant"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
+	"github.com/uapi/uapi/resources"
 )
 
 func (p *planning) planPackage(r *resolve.Resource) {
@@ -49,6 +50,7 @@ func (p *planning) orderSoftware() {
 	if len(p.Software.Install) == 0 {
 		return
 	}
+	p.guardWhatMayCome()
 	p.Prerequisites = map[string]bool{}
 	for _, feed := range p.Manifest.OfClass(model.Feed) {
 		p.require(feed)
@@ -70,6 +72,29 @@ func (p *planning) orderSoftware() {
 			}
 		}
 		p.markUnguarded("Package[" + name + "]")
+	}
+}
+
+// guardWhatMayCome is for the uci packages that an install may bring, and from which sections would then have to go.
+func (p *planning) guardWhatMayCome() {
+	guard := func(pkg, scope string) {
+		if pkg != "" && !isDaemons(pkg) && p.Router.Packages[pkg] == nil {
+			p.Scopes = append(p.Scopes, scope)
+			p.warn("if an install brings sections in package %s that are exclusive or declared absent, they are removed", pkg)
+		}
+	}
+	for _, name := range p.Manifest.Exclusive {
+		pkg := packageOfExclusive(name)
+		if known := resources.OfPackage(pkg); len(known) > 0 {
+			guard(pkg, string(known[0].Scope()))
+		} else {
+			guard(pkg, "raw:"+pkg)
+		}
+	}
+	for _, r := range p.Manifest.Resources {
+		if r.Kind.IsSection() && r.Absent() {
+			guard(r.Package(), scopeOf(r))
+		}
 	}
 }
 

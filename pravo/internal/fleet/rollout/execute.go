@@ -243,10 +243,17 @@ func (x *execution) install(ctx context.Context) error {
 	}
 	changed := slices.DeleteFunc(x.pass.Changed(), func(id string) bool { return !prerequisites[id] })
 	next, err := x.replan(ctx, x.link.Before, func(in *plan.Input) { in.Changed = changed })
-	if err == nil {
-		x.current = next
+	if err != nil {
+		return err
 	}
-	return err
+	shown := x.pass.Changed()
+	for _, a := range next.Actions {
+		if !slices.Contains(shown, a.Resource) {
+			x.pass.warn("after the install, the plan also had to %s %s", a.Action, describe(a))
+		}
+	}
+	x.current = next
+	return nil
 }
 
 // step is one call to the package manager.
