@@ -11,6 +11,9 @@ import (
 // ErrNoPackageManager means that neither apk nor opkg is installed.
 var ErrNoPackageManager = errors.New("the router has neither apk nor opkg")
 
+// ErrOnlyNewest means that opkg would upgrade a package to another version than was asked for.
+var ErrOnlyNewest = errors.New("opkg can only upgrade to the newest version of its feeds, and that is another")
+
 // packageWait is generous, because killing an install leaves half a package.
 const packageWait = 10 * time.Minute
 
@@ -98,12 +101,26 @@ func (m PackageManager) Install(name string) error {
 }
 
 // InstallVersion has apk install and pin one version, which may be older than the installed one. opkg
-// can only take the newest that its feeds have.
+// can only take the newest that its feeds have, so an upgrade to another is refused.
 func (m PackageManager) InstallVersion(name, version string) error {
-	if version == "" || m.opkg {
+	if version == "" {
 		return m.Install(name)
 	}
-	return m.Install(name + "=" + version)
+	if !m.opkg {
+		return m.Install(name + "=" + version)
+	}
+	_ = m.Update() // as in Install
+	upgrades, err := m.run("list-upgradable")
+	if err != nil {
+		return err
+	}
+	for line := range strings.Lines(upgrades) {
+		// NAME - INSTALLED - NEWEST
+		if f := strings.Fields(line); len(f) == 5 && f[0] == name && f[4] != version {
+			return ErrOnlyNewest
+		}
+	}
+	return m.Install(name)
 }
 
 // Remove uninstalls a package. apk exits 0 and keeps one that another depends on.

@@ -146,6 +146,9 @@ func protectApplyConfirm(x *writes.Exclusive, name string) error {
 
 // packageFailure sends the program's output to syslog alone, without the credentials in URLs.
 func (s *Server) packageFailure(req *request, err error) error {
+	if errors.Is(err, openwrt.ErrOnlyNewest) {
+		return problem.Conflict.New("%v", err)
+	}
 	failure, ran := errors.AsType[*openwrt.ProgramError](err)
 	if !ran {
 		return err
