@@ -173,7 +173,8 @@ func BenchmarkFleetOfAThousand(b *testing.B) {
 func besidePlain(b *testing.B, s *estate.Squad, c *crowd, code int, state func() string) {
 	var plain, seconds, cpu, megabytes []float64
 	for range 3 {
-		plain = append(plain, fetchAll(b, c)+costOf(s, 0, "validate").seconds)
+		// Without bindings, a plan resolves every host and fails. "validate" checks much more.
+		plain = append(plain, fetchAll(b, c)+costOf(s, 1, "plan", "--bindings=").seconds)
 		plan := costOf(s, code, "plan", "--detailed-exitcode", "--state", state())
 		seconds, cpu, megabytes = append(seconds, plan.seconds), append(cpu, plan.cpu), append(megabytes, plan.megabytes)
 	}
