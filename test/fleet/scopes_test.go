@@ -34,3 +34,19 @@ func TestAnExclusiveTypeThatTheTokenCannotSeeFailsThePlan(t *testing.T) {
 		check.Contains(t, s.Fleet(1, "plan"), want)
 	}
 }
+
+func TestANarrowTokenAppliesAndKeepsOffOtherBaselines(t *testing.T) {
+	s, r := gateway(t)
+	s.Layer("base", 0, estate.FleetRule("web", "80"))
+	s.Fleet(0, "apply", "--auto-approve")
+	bindNarrowly(s, "firewall:rw", "uapi:confirm:rw")
+	s.Layer("base", 0, estate.FleetRule("mail", "25"))
+	s.Fleet(0, "apply", "--auto-approve")
+	check.Contains(t, r.Read("/etc/uapi/ledger"), "FirewallRule[mail]", "found @keys")
+
+	read := r.Get("/state").OK().Body
+	check.Contains(t, read, "found firewall")
+	check.Lacks(t, read, "found @keys")
+	check.Lacks(t, read, "found network")
+	r.Call("POST", "/transaction", `{"ledgers":{"":{"entries":{"found @keys":null}}}}`).Refused(403, "insufficient_scope")
+}

@@ -19,7 +19,7 @@ import (
 )
 
 // objectScopes returns those that an entry needs, which are its object's. What a fleet first found holds only
-// digests, and needs none.
+// digests, and goes by seesBaseline.
 func objectScopes(object string) (needed []scopes.Path, known bool) {
 	kind, name, _ := strings.Cut(object, " ")
 	switch kind {
@@ -45,6 +45,21 @@ func objectScopes(object string) (needed []scopes.Path, known bool) {
 		return []scopes.Path{touched.Passwords}, true
 	default:
 		return nil, kind == ledger.Found
+	}
+}
+
+// seesBaseline is false of what a fleet first found in a place that the token may not read. Its digests would let
+// the token test guesses, and a write would let it pass an addition off as found.
+func (req *request) seesBaseline(object string) bool {
+	switch place, isBaseline := strings.CutPrefix(object, ledger.Found+" "); {
+	case !isBaseline, place == "@packages": // any read gives the names of the packages
+		return true
+	case place == "@"+transact.Keys:
+		return req.may(scopes.Read, touched.Keys)
+	case place == "@"+transact.CronJobs:
+		return req.may(scopes.Read, touched.CronJobs)
+	default:
+		return req.mayReadSomeOf(place) || req.may(scopes.Read, resources.Raw(place).Scopes("")...)
 	}
 }
 
@@ -75,7 +90,7 @@ func (r *reading) readLedgers(q transact.Query) (transact.Query, error) {
 		case ledger.Entry:
 			needed, known := objectScopes(name)
 			l.Denied = touched.With(l.Denied, r.req.token.Granted.Missing(needed, scopes.Read)...)
-			if known && r.mayRead(needed...) {
+			if known && r.mayRead(needed...) && r.req.seesBaseline(name) {
 				l.Entries[name] = json.RawMessage(value)
 				objects = append(objects, name)
 			}
@@ -118,6 +133,9 @@ func (req *request) editLedger(lines ledger.Lines, fleet string, l *transact.Led
 		}
 		if err := req.requireScope(needed...); err != nil {
 			return err
+		}
+		if lines[ledger.Key(ledger.Entry, fleet, object)] != "" && !req.seesBaseline(object) {
+			return req.requireScope("*")
 		}
 		authorized = authorized || needed != nil
 		if err := setJSON(lines, ledger.Key(ledger.Entry, fleet, object), entry); err != nil {

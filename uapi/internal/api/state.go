@@ -131,6 +131,12 @@ func (req *request) may(verb scopes.Verb, paths ...scopes.Path) bool {
 	return req.token.Granted.Missing(paths, verb) == nil
 }
 
+// mayReadSomeOf reports whether the token may read one of a package's resources.
+func (req *request) mayReadSomeOf(pkg string) bool {
+	readable := func(resource *resources.Resource) bool { return req.may(scopes.Read, resource.Scope()) }
+	return slices.ContainsFunc(resources.OfPackage(pkg), readable)
+}
+
 // mayRead notes the scopes that are missing.
 func (r *reading) mayRead(paths ...scopes.Path) bool {
 	missing := r.req.token.Granted.Missing(paths, scopes.Read)
@@ -170,8 +176,7 @@ func (r *reading) readPackages(names []string) map[string]*uci.Package {
 			continue
 		}
 		r.Packages[name] = &transact.Package{Sections: []transact.Section{}}
-		readable := func(resource *resources.Resource) bool { return r.req.may(scopes.Read, resource.Scope()) }
-		if !slices.ContainsFunc(resources.OfPackage(name), readable) && !r.mayRead(resources.Raw(name).Scopes("")...) {
+		if !r.req.mayReadSomeOf(name) && !r.mayRead(resources.Raw(name).Scopes("")...) {
 			r.Packages[name].Partial = true
 			continue
 		}
