@@ -104,6 +104,9 @@ func (planner *Planner) Make(in Input) (*Plan, error) {
 			p.fail("%s belongs to %s on this router; to take it from that, use --take-over", r.ID, other)
 		}
 	}
+	if p.faults != nil { // all else that could be said of those objects would mislead
+		return nil, p.failure()
+	}
 	p.planSections()
 	p.planOthers()
 	p.planLeaving()
@@ -111,7 +114,7 @@ func (planner *Planner) Make(in Input) (*Plan, error) {
 	p.planServices()
 	p.keepBaselines()
 	if p.faults != nil {
-		return nil, errors.Join(p.faults[:min(len(p.faults), maxFaults)]...)
+		return nil, p.failure()
 	}
 
 	slices.SortStableFunc(p.Actions, func(a, b Action) int { return strings.Compare(a.Resource, b.Resource) })
@@ -124,6 +127,8 @@ func (planner *Planner) Make(in Input) (*Plan, error) {
 
 // maxFaults keeps the first screen readable.
 const maxFaults = 20
+
+func (p *planning) failure() error { return errors.Join(p.faults[:min(len(p.faults), maxFaults)]...) }
 
 func (p *planning) fail(format string, args ...any) {
 	p.faults = append(p.faults, fmt.Errorf(format, args...))
