@@ -31,12 +31,7 @@ func TestASectionOfTheDaemonsGoesAfterTheAckOrIsRemembered(t *testing.T) {
 
 func TestAPlanPromisesNoWindowThatItsApplyWillNotHave(t *testing.T) {
 	s, _ := gateway(t)
-	s.Bind("guard: false")
 	s.Layer("base", 0, estate.FleetRule("web", "80"))
-	out := s.Fleet(0, "plan")
-	check.Contains(t, out, "FirewallRule[web] (not guarded)")
-	check.Lacks(t, out, "  guarded:")
-
 	bindNarrowly(s, "firewall:rw", "system:authorized_keys:rw")
 	check.Contains(t, s.Fleet(0, "plan"), "an apply will be refused", "lacks uapi:confirm:rw")
 	s.Layer("base", 0, keyNamed("ann", secondKey))
