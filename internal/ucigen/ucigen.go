@@ -29,11 +29,14 @@ var shapes = []shape{
 	}},
 	{"firewall", "defaults", 2, [][]string{{"input", "ACCEPT", "REJECT"}, {"syn_flood", "1", "yes"}}},
 	{"firewall", "zone", 3, [][]string{
-		{"name", "lan", "wan", "guest"}, {"input", "ACCEPT", "drop"}, {"network", "[lan]", "lan wan"}, {"masq", "1", "on"},
+		{"name", "lan", "wan", "guest"}, {"input", "ACCEPT", "drop"}, {"network", "[lan]", "lan wan"},
+		{"masq", "1", "on"},
 	}},
 	{"firewall", "rule", 6, [][]string{
-		{"name", "Ping", "SSH", "R&D {{ x }}"}, {"src", "lan", "wan", "*"}, {"target", "ACCEPT", "DROP", "DROP", "LOSE"},
-		{"proto", "tcp", "tcp udp", "[udp]"}, {"dest_port", "22", "[80|443]"}, {"enabled", "0", "true"}, {"colour", "red"},
+		{"name", "Ping", "SSH", "R&D {{ x }}"}, {"src", "lan", "wan", "*"},
+		{"target", "ACCEPT", "DROP", "DROP", "LOSE"},
+		{"proto", "tcp", "tcp udp", "[udp]"}, {"dest_port", "22", "[80|443]"}, {"enabled", "0", "true"},
+		{"colour", "red"},
 	}},
 	{"dhcp", "dnsmasq", 2, [][]string{{"domain", "lan", "home"}, {"authoritative", "1", "0"}}},
 	{"dhcp", "host", 3, [][]string{

@@ -19,7 +19,8 @@ func (f *Fleet) Import(ctx context.Context, host string) (text []byte, warnings 
 	if err != nil {
 		return nil, nil, err
 	}
-	layer, err := im.Import(importer.Source{Manifest: beneath[0], Router: now, Secrets: core.Bindings[host].Secrets}, false)
+	source := importer.Source{Manifest: beneath[0], Router: now, Secrets: core.Bindings[host].Secrets}
+	layer, err := im.Import(source, false)
 	if err != nil {
 		return nil, nil, err
 	}

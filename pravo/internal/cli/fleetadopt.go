@@ -12,7 +12,7 @@ import (
 )
 
 func (f *fleetProgram) adoptCommand() *cobra.Command {
-	return command("adopt HOST 'Type[name]'", "Keep one hand edit, in a layer for its host", cobra.ExactArgs(2), f.adopt)
+	return command("adopt HOST 'Type[name]'", "Keep one hand edit in a host layer", cobra.ExactArgs(2), f.adopt)
 }
 
 func (f *fleetProgram) adopt(ctx context.Context, args []string) error {

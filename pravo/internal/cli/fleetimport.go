@@ -228,7 +228,7 @@ func (f *fleetProgram) planAnew(ctx context.Context, hosts []string) (*rollout.F
 	return core, passes, err
 }
 
-// rememberImport lets the state know the anonymous sections before anyone edits their documents. It writes to no router.
+// rememberImport lets the state know the anonymous sections before anyone edits their documents.
 func (f *fleetProgram) rememberImport(ctx context.Context, hosts []string) error {
 	core, passes, err := f.planAnew(ctx, hosts)
 	if err != nil {
@@ -254,7 +254,8 @@ func (f *fleetProgram) reportWritten(files map[string][]byte, secrets map[string
 	hosts := slices.Sorted(maps.Keys(secrets))
 	for _, host := range hosts {
 		if f.json {
-			f.warn("%s: a router that lacks these secrets needs them bound: %s", host, strings.Join(secrets[host], ", "))
+			listed := strings.Join(secrets[host], ", ")
+			f.warn("%s: a router that lacks these secrets needs them bound: %s", host, listed)
 		}
 	}
 	return emit(f.program, names, func() {

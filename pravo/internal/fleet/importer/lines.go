@@ -22,7 +22,7 @@ func (s *survey) describeLines() {
 		}
 		if k.Line == "" {
 			s.incomplete[keys.kind.Name] = true
-			s.gaps = append(s.gaps, "key "+k.ID+" is left out: it has options, which only a token that may write keys gets")
+			s.gaps = append(s.gaps, "key "+k.ID+" is left out: its options need a token that may write keys")
 			continue
 		}
 		keys.add(k.ID, cmp.Or(k.Comment, "key"), textLeaf("key", k.Line))
@@ -32,11 +32,12 @@ func (s *survey) describeLines() {
 	for _, job := range s.Router.CronJobs {
 		if resources.Raw("").IsSecret("", "", job.Command) {
 			s.incomplete[jobs.kind.Name] = true
-			s.warn("the cron job at %q is left out, as its command holds a password; move that into a script", job.Schedule)
+			s.warn("the cron job at %q is left out, as it holds a password; move that into a script", job.Schedule)
 			continue
 		}
 		program, _, _ := strings.Cut(job.Command, " ")
-		jobs.add(plan.JobID(job), path.Base(program), textLeaf("schedule", job.Schedule), textLeaf("command", job.Command))
+		schedule, command := textLeaf("schedule", job.Schedule), textLeaf("command", job.Command)
+		jobs.add(plan.JobID(job), path.Base(program), schedule, command)
 	}
 }
 

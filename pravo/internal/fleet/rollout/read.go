@@ -24,7 +24,7 @@ func (f *Fleet) ReadKept(ctx context.Context, m *resolve.Manifest) (*transact.St
 	defer router.Close()
 	now, _, err := router.Read(ctx, plan.QueryFor(m, b.Secrets), "")
 	if err == nil && now.Window != nil {
-		return nil, errors.New("a confirm window is open, and its changes may yet be rolled back; try again once it is closed")
+		return nil, errors.New("a confirm window is open, and may yet be rolled back; try again once it is closed")
 	}
 	return now, err
 }
