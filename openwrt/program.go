@@ -51,9 +51,8 @@ func (r Root) run(ctx context.Context, input, program string, args ...string) (s
 	// Files, not pipes: a daemon that the program starts may hold them open for
 	// ever, and must not get SIGPIPE when we have gone.
 	stdin, inputErr := memoryFile(input)
-	defer stdin.Close()
 	output, err := memoryFile("")
-	defer output.Close()
+	defer func() { _, _ = stdin.Close(), output.Close() }() // a file that is nil takes that
 	var state *os.ProcessState
 	if err = cmp.Or(err, inputErr, ctx.Err()); err == nil {
 		state, err = r.runToEnd(ctx, program, args, []*os.File{stdin, output, output})

@@ -19,8 +19,8 @@ const (
 		"\toption encryption psk2\n\toption key correct-marker\n"
 )
 
-func readState(c *rig.Caller, query string) transact.State {
-	return rig.Decode[transact.State](c.Call("POST", "/state", query).OK())
+func readState(c *rig.Caller) transact.State {
+	return rig.Decode[transact.State](c.Call("POST", "/state", everything).OK())
 }
 
 func sectionEdits(edits ...string) string { return `"sections":[` + strings.Join(edits, ",") + "]" }
@@ -36,12 +36,12 @@ func TestStateGivesOnlyWhatTheTokenMayRead(t *testing.T) {
 	r.Call("POST", "/transaction", `{"ledgers":{"":{"digest":"d","head":{},"entries":{`+
 		`"file /etc/motd":{},"section firewall rule web":{}}}}}`).OK()
 
-	all := readState(r.Caller, everything)
+	all := readState(r.Caller)
 	check.Equal(t, "what an administrator sees", []int{len(all.Files), len(all.Services), len(all.CronJobs), len(all.Denied)},
 		[]int{1, 1, 1, 0})
 	check.Equal(t, "the daemon's own package", all.Packages["uapi"], nil)
 
-	some := readState(r.Token("rules", "firewall:rules:ro"), everything)
+	some := readState(r.Token("rules", "firewall:rules:ro"))
 	check.Equal(t, "other things", len(some.Files)+len(some.Services)+len(some.CronJobs)+len(some.Users), 0)
 	for name, pkg := range some.Packages {
 		for _, s := range pkg.Sections {
@@ -97,7 +97,7 @@ func TestTransactionValidatesOnlyItsResult(t *testing.T) {
 
 func TestTransactionRefusesWhatHasMovedSinceItsRead(t *testing.T) {
 	r := rig.Started(t)
-	expect := fmt.Sprintf(`{"expect":{"uci:dhcp":%q},`, readState(r.Caller, everything).Hashes["uci:dhcp"])
+	expect := fmt.Sprintf(`{"expect":{"uci:dhcp":%q},`, readState(r.Caller).Hashes["uci:dhcp"])
 	r.Call("POST", "/transaction", expect+sectionEdits(newLease("a", "192.168.1.11"))+"}").OK()
 	r.Call("POST", "/transaction", expect+sectionEdits(newLease("b", "192.168.1.12"))+"}").Refused(412, "precondition_failed")
 }
@@ -134,9 +134,9 @@ func TestLedgerIsRolledBackWithItsTransaction(t *testing.T) {
 	token := r.Arm(`"resources":["dhcp"],"wide":true`)
 	r.Call("POST", "/transaction", "{"+sectionEdits(newLease("a", "192.168.1.11"))+
 		`,"ledgers":{"":{"head":{},"entries":{"section dhcp host a":{"made":true}}}}}`).OK()
-	check.Equal(t, "ledgers", len(readState(r.Caller, everything).Ledgers), 1)
+	check.Equal(t, "ledgers", len(readState(r.Caller).Ledgers), 1)
 	r.Rollback(token).OK()
-	check.Equal(t, "ledgers", len(readState(r.Caller, everything).Ledgers), 0)
+	check.Equal(t, "ledgers", len(readState(r.Caller).Ledgers), 0)
 }
 
 func TestTransactionHoldsFiveThousandSections(t *testing.T) {

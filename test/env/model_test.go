@@ -43,7 +43,7 @@ func mergesByIdentity(m *team) {
 	m.push("staging", "both=2", "alike=2", "theirs=2", "ours=1", "new=2")
 	before := m.push("prod", "both=3", "alike=2", "theirs=1", "ours=3", "gone=1").Head
 
-	_, body := m.call("ada", "GET", "/environments/prod/merge-preview?from=staging&dry_run=false&message=x", "")
+	_, body := m.call("GET", "/environments/prod/merge-preview?from=staging&dry_run=false&message=x", "")
 	preview := rig.Decode[changeResult](rig.Answer{T: t, Body: body})
 	check.Equal(t, "a dry run", m.change(0, "merge --from staging --dry-run"), preview)
 	check.Equal(t, "head after previews", m.listed("prod").Head, before)
@@ -227,7 +227,7 @@ func refusesBadInput(m *team) {
 	check.Must(t, os.Symlink("gw.yaml", m.Dir+"/model/link.txt"))
 	check.Contains(t, m.do(6, "env push --dir model -m bad"), "link.txt is a link")
 	for _, name := range []string{"../x", "/etc/x", "a/../../x", `a\\b`} {
-		status, body := m.call("ada", "POST", "/push", `{"message":"x","files":{"`+name+`":""}}`)
+		status, body := m.call("POST", "/push", `{"message":"x","files":{"`+name+`":""}}`)
 		check.Contains(t, fmt.Sprint(status, body), "422", "not a path inside the tree")
 	}
 	check.Equal(t, "prod", m.ports("prod")+m.listed("prod").Head, "a=1"+head)

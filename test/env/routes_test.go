@@ -75,7 +75,7 @@ func treatmentOf(status int, text string) string {
 }
 
 func (m *team) checkRoute(r route, role, env string) {
-	m.call("ada", "POST", "/copies", `{"name":"lab"}`) // the walk deletes it
+	m.call("POST", "/copies", `{"name":"lab"}`) // the walk deletes it
 	body, headers := "", []string{"Authorization", "Bearer " + m.tokens[role]}
 	isPage := !strings.HasPrefix(r.Path, "/api/")
 	if isPage && role != "nobody" {

@@ -22,7 +22,7 @@ func TestTheServerCatchesSlips(t *testing.T) {
 	m.do(0, "env bind --env prod --bindings bindings.yaml")
 	check.Contains(t, m.do(1, "fleet plan --env prod"), "GW is bound, but the host is spelt gw")
 
-	status, body := m.call("ada", "PUT", "/environments/prod/bindings",
+	status, body := m.call("PUT", "/environments/prod/bindings",
 		`{"gw": {"endpoint": "https://127.0.0.1:1", "token": "t", "guard": {"timeout": -5}}}`)
 	check.Equal(t, "status", status, 400)
 	check.Contains(t, body, "timeout must be a positive number")

@@ -213,10 +213,10 @@ func (m *team) send(method, path, body string, headers ...string) (status int, t
 	return resp.StatusCode, string(data), resp.Header
 }
 
-// call makes one request of the organisation's API.
-func (m *team) call(member, method, path, body string) (status int, text string) {
+// call makes one request of the organisation's API, as ada.
+func (m *team) call(method, path, body string) (status int, text string) {
 	m.T.Helper()
-	status, text, _ = m.send(method, apiRoot+path, body, "Authorization", "Bearer "+m.tokens[member])
+	status, text, _ = m.send(method, apiRoot+path, body, "Authorization", "Bearer "+m.tokens["ada"])
 	return status, text
 }
 

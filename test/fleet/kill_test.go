@@ -46,7 +46,7 @@ func TestAFreshCloneConvergesAfterAKillAtAnyRequest(t *testing.T) {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			s, r := gateway(t)
 			stays, motd := estate.FleetRule("stays", "1"), "type: File\nname: motd\ndesired: {path: /etc/motd, content: hi}"
-			s.Layer("base", 0, stays, keyNamed("ann", rig.PublicKey))
+			s.Layer("base", 0, stays, annsKey(rig.PublicKey))
 			s.Fleet(0, "apply", "--auto-approve")
 			s.Layer("base", 0, stays, guestWifi, motd)
 			var requests atomic.Int64

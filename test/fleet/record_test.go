@@ -28,8 +28,8 @@ func gateway(t *testing.T) (*estate.Squad, *rig.Router) {
 // forgetState leaves what a fresh clone has.
 func forgetState(s *estate.Squad) { check.Must(s.T, os.RemoveAll(s.Dir+"/.pravo")) }
 
-func keyNamed(name, key string) string {
-	return "type: AuthorizedKey\nname: " + name + "\ndesired: {key: '" + key + "'}"
+func annsKey(key string) string {
+	return "type: AuthorizedKey\nname: ann\ndesired: {key: '" + key + "'}"
 }
 
 func lease(name, mac, address string) string {
@@ -41,10 +41,10 @@ func TestAKeyOrJobThatWasTakenOverGoesWhenItsDocumentNamesAnother(t *testing.T) 
 	r.Write(keysFile, rig.PublicKey+"\n")
 	r.Write(cronFile, "0 4 * * * reboot\n")
 	const job = "type: CronJob\nname: nightly\ndesired: {command: reboot, schedule: "
-	s.Layer("base", 0, keyNamed("ann", rig.PublicKey), job+"'0 4 * * *'}")
+	s.Layer("base", 0, annsKey(rig.PublicKey), job+"'0 4 * * *'}")
 	s.WantIdle()
 	forgetState(s)
-	s.Layer("base", 0, keyNamed("ann", secondKey), job+"'0 5 * * *'}")
+	s.Layer("base", 0, annsKey(secondKey), job+"'0 5 * * *'}")
 	s.Fleet(0, "apply", "--auto-approve")
 	check.Equal(t, "keys", r.Read(keysFile), secondKey+"\n")
 	check.Equal(t, "jobs", r.Read(cronFile), "0 5 * * * reboot\n")
@@ -55,7 +55,7 @@ func TestAFreshCloneRemovesWhatTheFleetMadeAndRewritesNoSecret(t *testing.T) {
 	r.WithSystemTools().Write("/etc/shadow", "root:old-hash:0:::::\n")
 	s.Bind("secrets: {wifi: correct-horse, root: battery-staple}")
 	const password = "type: SystemPassword\nname: root\ndesired: {user: root, password: {secret: root}}"
-	s.Layer("base", 0, guestWifi, password, keyNamed("ann", rig.PublicKey), estate.FleetRule("web", "80"))
+	s.Layer("base", 0, guestWifi, password, annsKey(rig.PublicKey), estate.FleetRule("web", "80"))
 	s.Fleet(0, "apply", "--auto-approve")
 	check.Lacks(t, r.Read("/etc/uapi/ledger"), "version")
 
@@ -128,6 +128,19 @@ func TestAManifestThatRemovedEverythingIsHeldInAnyCloneOnceUndone(t *testing.T) 
 	check.Contains(t, r.File("firewall"), "'web'")
 }
 
+func TestASectionThatIsTakenOverKeepsWhatNoDocumentHasSet(t *testing.T) {
+	s, r := gateway(t)
+	r.Write("/etc/config/system", "config system\n\toption hostname old\n\toption timezone UTC\n")
+	r.AppendTo("dhcp", "config host 'nas'\n\toption ip 192.168.1.9\n\toption leasetime 1h\n")
+	const system, nas = "type: System\nname: main\ndesired: {hostname: gw}", "type: DhcpHost\nname: nas\ndesired: {name: nas"
+	s.Layer("base", 0, system, nas+", macs: ['02:00:00:00:00:01']}")
+	s.Fleet(0, "apply", "--auto-approve")
+	s.Layer("base", 0, system, nas+"}")
+	s.Fleet(0, "apply", "--auto-approve")
+	check.Contains(t, r.File("system"), "timezone UTC")
+	check.Equal(t, "the lease", r.Options("dhcp", "nas"), []string{"ip=192.168.1.9", "leasetime=1h", "name=nas"})
+}
+
 func TestLeasesAreReplacedAndSwappedInOneStep(t *testing.T) {
 	s, r := gateway(t)
 	s.Layer("base", 0, lease("old", "01", "192.168.1.11"), lease("other", "02", "192.168.1.12"))
@@ -154,7 +167,7 @@ func TestExclusiveRemovesWhatNoDocumentDeclares(t *testing.T) {
 	r.AppendTo("dhcp", "config host\n\toption name nas\n\toption ip 192.168.1.9\n")
 	r.Write("/etc/banner", "stock\n")
 	s.Put("base/layer.yaml", estate.Documents("type: Layer\nname: base\nexclusive: [DhcpHost, AuthorizedKey]",
-		keyNamed("ann", secondKey), "type: File\nname: banner\ndesired: {path: /etc/banner, state: absent}"))
+		annsKey(secondKey), "type: File\nname: banner\ndesired: {path: /etc/banner, state: absent}"))
 	s.Fleet(0, "apply", "--auto-approve")
 	check.Equal(t, "keys", r.Read(keysFile), secondKey+"\n")
 	check.Equal(t, "the banner", r.Exists("/etc/banner"), false)

@@ -17,7 +17,7 @@ func bindNarrowly(s *estate.Squad, scopes ...string) {
 
 func TestATokenThatCannotSeeARevokedKeyDoesNotCallTheRouterConverged(t *testing.T) {
 	s, _ := gateway(t)
-	s.Layer("base", 0, estate.FleetRule("web", "80"), keyNamed("ann", rig.PublicKey))
+	s.Layer("base", 0, estate.FleetRule("web", "80"), annsKey(rig.PublicKey))
 	s.Fleet(0, "apply", "--auto-approve")
 	bindNarrowly(s, "firewall:rw", "uapi:confirm:rw")
 	s.Layer("base", 0, estate.FleetRule("web", "80"))

@@ -34,6 +34,6 @@ func TestAPlanPromisesNoWindowThatItsApplyWillNotHave(t *testing.T) {
 	s.Layer("base", 0, estate.FleetRule("web", "80"))
 	bindNarrowly(s, "firewall:rw", "system:authorized_keys:rw")
 	check.Contains(t, s.Fleet(0, "plan"), "an apply will be refused", "lacks uapi:confirm:rw")
-	s.Layer("base", 0, keyNamed("ann", secondKey))
+	s.Layer("base", 0, annsKey(secondKey))
 	check.Contains(t, s.Fleet(0, "plan"), "AuthorizedKey[ann] (not guarded)")
 }

@@ -152,10 +152,11 @@ func (s *survey) loss(at *section, d *document) string {
 
 // try returns the resource that a document gives once it is written and read, or nil if it is refused.
 func (im *Importer) try(d *document) *resolve.Resource {
-	key := d.id()
+	lines := []string{d.id()}
 	for _, l := range d.leaves {
-		key += "\n" + l.Path + "=" + l.Canonical()
+		lines = append(lines, l.Path+"="+l.Canonical())
 	}
+	key := strings.Join(lines, "\n")
 	if r, known := im.trials[key]; known {
 		return r
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/uapi/uapi/internal/ledger"
 	"github.com/uapi/uapi/internal/transact"
-	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/fleet/plan"
 	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
@@ -213,9 +212,6 @@ func (c Conversion) withSection(e plan.Entry, r Record) (_ plan.Entry, matches b
 			for field, value := range fields {
 				same = same && (slices.Equal(stored[field], value) || r.kind.Fields[field].Rules.Implies(value[0]))
 			}
-		}
-		if r.attributes.text("origin") == "taken_over" && (same || !e.Anonymous) {
-			e.Spared = touched.Without(slices.Sorted(maps.Keys(read.Options)), e.Set...)
 		}
 		if same {
 			e.Print = plan.PrintOf(pkg, s, public)

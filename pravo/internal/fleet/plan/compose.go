@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/uapi/uapi/internal/transact"
@@ -38,9 +39,10 @@ type draft struct {
 	r *resolve.Resource
 	// old is nil for a new section. Its secrets are revealed where they are known to be the wanted ones.
 	old *uci.Section
-	// owned are the options that the fleet has set before, and spared those that stay in any case.
-	owned, spared []string
-	exclusive     bool
+	// owned are the options that the fleet has set before.
+	owned []string
+	// whole means that the document says all of the section. Of one that was taken over by its name, it does not.
+	whole, exclusive bool
 	// secrets are the wanted ones, by path.
 	secrets map[string][]string
 	// wereSecret are the options that held a secret at the last apply, which the router may not know for one.
@@ -56,10 +58,8 @@ func (planner *Planner) compose(d draft) *composition {
 	if len(d.declaration.secrets)+len(d.wereSecret) > 0 {
 		return d.compose()
 	}
-	b := appendWords(appendWords(nil, d.owned...), d.spared...)
-	if d.exclusive {
-		b = append(b, '!')
-	}
+	b := appendWords(nil, d.owned...)
+	b = strconv.AppendBool(strconv.AppendBool(b, d.whole), d.exclusive)
 	if d.old != nil {
 		b = appendWords(b, d.old.Type)
 		for _, o := range d.old.Options {
@@ -124,8 +124,8 @@ func without(options, secret []string) []string {
 	return slices.DeleteFunc(slices.Clone(options), func(name string) bool { return slices.Contains(secret, name) })
 }
 
-// unset adds to fields those that go from the old section, and returns the other options that do. A document says all
-// of its section, but for secrets, and for what it may have been written without knowing: later fields and extra.
+// unset adds to fields those that go from the old section, and returns the other options that do. Even a whole section
+// keeps its secrets, and what its document may have been written without knowing: later fields and extra.
 func (d draft) unset(fields resources.Values) (options []uci.Option) {
 	undeclared := d.old.Options
 	if r := resourceOf(d.r); r != nil {
@@ -133,8 +133,8 @@ func (d draft) unset(fields resources.Values) (options []uci.Option) {
 		for name := range r.Stored(d.old) {
 			f := d.r.Kind.Fields[name]
 			option := f.Rules.StoredAs()
-			ours := !f.Rules.LaterFor(proto) || slices.Contains(d.owned, option) || d.exclusive && !f.TakesSecret
-			stays := f.Private || option == compatVersion || slices.Contains(d.spared, option)
+			ours := d.whole && !f.Rules.LaterFor(proto) || slices.Contains(d.owned, option) || d.exclusive && !f.TakesSecret
+			stays := f.Private || option == compatVersion
 			if ours && !stays && !slices.Contains(d.set, option) {
 				fields[name] = nil
 			}
@@ -142,9 +142,9 @@ func (d draft) unset(fields resources.Values) (options []uci.Option) {
 		undeclared = r.Extra(d.old)
 	}
 	for _, o := range undeclared {
-		saysAll := (d.exclusive || resourceOf(d.r) == nil) && o.Name != compatVersion
+		saysAll := (d.exclusive || d.whole && resourceOf(d.r) == nil) && o.Name != compatVersion
 		goes := slices.Contains(d.owned, o.Name) || saysAll && !IsSecret(d.r.Package(), d.old.Type, o)
-		if goes && !slices.Contains(d.set, o.Name) && !slices.Contains(d.spared, o.Name) {
+		if goes && !slices.Contains(d.set, o.Name) {
 			options = append(options, uci.Option{Name: o.Name})
 		}
 	}

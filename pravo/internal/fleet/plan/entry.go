@@ -25,9 +25,6 @@ type Entry struct {
 	// In an entry of what was first found, Set lists the prints of that.
 	Set   []string `json:"set,omitempty"`
 	Print string   `json:"print,omitempty"`
-	// Spared lists the options that a release before 3.9 left in a section that it took over. They stay until a
-	// document names them.
-	Spared []string `json:"spared,omitempty"`
 	// Anonymous means that the section has no name yet, and is known by its Print.
 	Anonymous bool `json:"anonymous,omitempty"`
 	// Secrets let a plan see a change without the router's help, by option.
@@ -60,7 +57,7 @@ func (e Entry) ForRouter() Entry {
 func (e Entry) Equal(other Entry) bool {
 	return e.Resource == other.Resource && e.Made == other.Made && e.OnDestroy == other.OnDestroy &&
 		e.Sum == other.Sum && e.Print == other.Print && e.Anonymous == other.Anonymous &&
-		slices.Equal(e.Set, other.Set) && slices.Equal(e.Spared, other.Spared) && maps.Equal(e.Secrets, other.Secrets)
+		slices.Equal(e.Set, other.Set) && maps.Equal(e.Secrets, other.Secrets)
 }
 
 // A Foreign is an entry of another fleet.

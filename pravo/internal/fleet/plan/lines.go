@@ -139,7 +139,7 @@ func (p *planning) seesList(list, kind, scope string) bool {
 	return read && !slices.Contains(p.Router.Denied, scope+":ro")
 }
 
-func (p *planning) planUnclaimedLine(kind, objectKind, id, place, print, line string) {
+func (p *planning) planUnclaimedLine(kind, objectKind, id, place, sum, line string) {
 	object := objectKind + " " + id
 	_, ours := p.Input.Entries[object]
 	_, theirs := p.Foreign[object]
@@ -152,6 +152,6 @@ func (p *planning) planUnclaimedLine(kind, objectKind, id, place, print, line st
 			Reason: "no document declares it, and it is exclusive",
 		})
 	default:
-		p.noteStray(place, print, false, Stray{Resource: resource, Line: line})
+		p.noteStray(place, sum, false, Stray{Resource: resource, Line: line})
 	}
 }

@@ -181,7 +181,7 @@ func (s *sheet) arrange(sequence []*slot, stay map[*slot]bool) (moved bool) {
 			arranged = append(append(arranged, ahead[at]...), at)
 		}
 	}
-	s.slots = append(arranged, waiting...)
+	s.slots = slices.Concat(arranged, waiting)
 	return moved
 }
 

@@ -160,11 +160,8 @@ func (s *sheet) planSection(r *resolve.Resource, at *slot) {
 	d := draft{declaration: s.declarationOf(r), r: r, owned: was.Set, wereSecret: sortedKeys(was.Secrets)}
 	if at != nil {
 		d.old, d.exclusive = at.old, s.isExclusiveType(at.old.Type)
-	}
-	for _, option := range was.Spared {
-		if at != nil && !d.exclusive && !slices.Contains(d.set, option) {
-			d.spared = append(d.spared, option)
-		}
+		isKnownByContent := r.Adopts != "" || at.old.Anonymous && !r.Singleton()
+		d.whole = was.Made || d.exclusive || isKnownByContent
 	}
 	marks, rebound := s.revealSecrets(&d, at, was)
 	c := s.compose(d)
@@ -184,7 +181,7 @@ func (s *sheet) planSection(r *resolve.Resource, at *slot) {
 		s.noteUndeclared(r, c.undeclared, !known)
 	}
 	s.note(r, at == nil, Entry{
-		Set: d.set, Print: c.print, Spared: d.spared, Anonymous: anonymous && !r.Singleton(), Secrets: marks,
+		Set: d.set, Print: c.print, Anonymous: anonymous && !r.Singleton(), Secrets: marks,
 	})
 	if at != nil && len(c.set) == 0 && a.Reason == "" && c.next.Type == at.old.Type {
 		return

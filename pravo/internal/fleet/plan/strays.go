@@ -62,8 +62,8 @@ func spellStray(s *uci.Section) []byte {
 	return b
 }
 
-func (p *planning) wasFound(place, print string) bool {
-	_, found := slices.BinarySearch(p.Input.Entries[foundObject(place)].Set, print)
+func (p *planning) wasFound(place, sum string) bool {
+	_, found := slices.BinarySearch(p.Input.Entries[foundObject(place)].Set, sum)
 	return found
 }
 
@@ -74,20 +74,20 @@ func (p *planning) beginBaseline(place string) {
 	}
 }
 
-func (p *planning) addToBaseline(place, print string) {
+func (p *planning) addToBaseline(place, sum string) {
 	p.beginBaseline(place)
 	e := p.Plan.Entries[foundObject(place)]
-	e.Set = append(e.Set, print)
+	e.Set = append(e.Set, sum)
 	p.Plan.Entries[foundObject(place)] = e
 }
 
 // noteStray takes one for found if the fleet sees its place, or with first the thing that holds it, for the first time.
-func (p *planning) noteStray(place, print string, first bool, stray Stray) {
+func (p *planning) noteStray(place, sum string, first bool, stray Stray) {
 	_, stray.Baseline = p.Input.Entries[foundObject(place)]
 	stray.Baseline = stray.Baseline || stray.Package != "" && p.cameByHand(stray.Package)
-	stray.Found = p.wasFound(place, print) || first && stray.Baseline
+	stray.Found = p.wasFound(place, sum) || first && stray.Baseline
 	if !stray.Baseline || first {
-		p.addToBaseline(place, print)
+		p.addToBaseline(place, sum)
 	}
 	p.Strays = append(p.Strays, stray)
 }
@@ -120,11 +120,11 @@ func (s *sheet) noteUndeclared(r *resolve.Resource, options []uci.Option, first 
 	owned := s.Input.Entries[r.Object].Set
 	for _, o := range options {
 		// A secret's digest changes with the section's name, which says nothing of its value.
-		print := appendWords(nil, r.Object)
+		sum := appendWords(nil, r.Object)
 		if !IsSecret(s.pkg, typeOf(r), o) {
-			print = appendOption(print, o)
+			sum = appendOption(sum, o)
 		}
-		s.noteStray(s.pkg, shortSum(appendWords(print, o.Name)), first || slices.Contains(owned, o.Name),
+		s.noteStray(s.pkg, shortSum(appendWords(sum, o.Name)), first || slices.Contains(owned, o.Name),
 			Stray{Resource: r.ID, Option: o.Name, Package: s.pkg, Section: s.found[r].old})
 	}
 }

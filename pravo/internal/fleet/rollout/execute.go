@@ -332,7 +332,7 @@ func (x *execution) conclude(ctx context.Context, failure error) ending {
 	case o.Kept() && failure == nil:
 		return ending{}
 	case o.Kept():
-		return ending{Partial, fmt.Errorf("%w\nSomeone else has acked the window, so the changes stand", failure), true}
+		return ending{Partial, fmt.Errorf("%w\nThe changes stand, because someone else has acked the window", failure), true}
 	case o.Unknown != nil:
 		x.pass.Status.Unseen = Failed
 		return ending{Failed, fmt.Errorf("%w\nThe router has not said how the window ended; "+

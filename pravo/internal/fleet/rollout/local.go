@@ -93,7 +93,7 @@ func withWritten(entries, pending map[string]plan.Entry, now *transact.State) ma
 		}
 		e.Anonymous = false // it was found by its name
 		if was, known := entries[object]; known {
-			e.Made, e.Sum, e.Secrets, e.Spared = e.Made || was.Made, was.Sum, was.Secrets, was.Spared
+			e.Made, e.Sum, e.Secrets = e.Made || was.Made, was.Sum, was.Secrets
 			e.Set = slices.Compact(slices.Sorted(slices.Values(slices.Concat(was.Set, e.Set))))
 		}
 		all[object] = e

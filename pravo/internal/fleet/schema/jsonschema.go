@@ -171,7 +171,7 @@ func object(properties map[string]*Schema) *Schema {
 }
 
 func flag() *Schema {
-	const words = `^([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`
+	const words = `^([Tt]rue|TRUE|false|False|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`
 	return &Schema{Type: []string{"boolean", "string"}, Pattern: words}
 }
 
