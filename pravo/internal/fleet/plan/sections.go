@@ -186,6 +186,9 @@ func (s *sheet) planSection(r *resolve.Resource, at *slot) {
 	if at != nil && len(c.set) == 0 && a.Reason == "" && c.next.Type == at.old.Type {
 		return
 	}
+	if at != nil && len(a.Fields) == 0 && a.Reason == "" {
+		a.Reason = "it keeps its meaning, and is written with the usual spelling"
+	}
 	switch routerMoved := at == nil || c.was != was.Print; {
 	case known && was.Sum != d.sum && routerMoved && was.Print != "":
 		a.Cause = ByBoth
