@@ -17,25 +17,14 @@ func (planner *Planner) CheckRivals(m *resolve.Manifest, faults *model.Faults) {
 	sections := map[string][]*uci.Section{}
 	declares := map[string]*resolve.Resource{}
 	for _, r := range m.OfClass(model.Section) {
-		if !r.Absent() && !r.Singleton() {
-			s := planner.Fresh(r).Clone()
-			s.Name = r.Name
-			sections[r.Package()] = append(sections[r.Package()], s)
+		if !r.Absent() && !r.Singleton() && planner.canHaveRival(r) {
+			sections[r.Package()] = append(sections[r.Package()], planner.freshNamed(r, r.Name))
 			declares[r.Kind.Resource.Path+"/"+r.Name] = r
 		}
 	}
 	for _, f := range judgeNew(sections) {
 		r := declares[f.Resource+"/"+f.Section]
-		if r == nil || !f.Relational {
-			continue
-		}
-		alone := planner.Fresh(r).Clone()
-		alone.Name = r.Name
-		isSame := func(other resources.Finding) bool { return other.FieldError == f.FieldError }
-		field := r.Kind.Fields[memberOf(f.Field)]
-		// The router may have what the manifest does not name.
-		if field != nil && field.Rules.Refers != nil ||
-			slices.ContainsFunc(judgeNew(map[string][]*uci.Section{r.Package(): {alone}}), isSame) {
+		if r == nil || !planner.isRivalry(r, f) {
 			continue
 		}
 		at := r.Docs[0].At
@@ -44,6 +33,36 @@ func (planner *Planner) CheckRivals(m *resolve.Manifest, faults *model.Faults) {
 		}
 		faults.Add(at, "%s: %s %s", r.ID, f.Field, f.Message)
 	}
+}
+
+func (planner *Planner) freshNamed(r *resolve.Resource, name string) *uci.Section {
+	s := planner.Fresh(r).Clone()
+	s.Name = name
+	return s
+}
+
+// canHaveRival is true of a section that could not stand beside a copy of itself. Most can, and so need not be
+// judged again for each host.
+func (planner *Planner) canHaveRival(r *resolve.Resource) bool {
+	if known, ok := planner.rivalries.Load(r); ok {
+		return known.(bool)
+	}
+	twins := []*uci.Section{planner.freshNamed(r, "twin_of_"+r.Name), planner.freshNamed(r, r.Name)}
+	can := slices.ContainsFunc(judgeNew(map[string][]*uci.Section{r.Package(): twins}), func(f resources.Finding) bool {
+		return f.Section == r.Name && planner.isRivalry(r, f)
+	})
+	planner.rivalries.Store(r, can)
+	return can
+}
+
+// isRivalry reports whether a fault of a resource's section is due to another section of the manifest.
+func (planner *Planner) isRivalry(r *resolve.Resource, f resources.Finding) bool {
+	// The router may have what the manifest does not name.
+	if field := r.Kind.Fields[memberOf(f.Field)]; !f.Relational || field != nil && field.Rules.Refers != nil {
+		return false
+	}
+	alone := judgeNew(map[string][]*uci.Section{r.Package(): {planner.freshNamed(r, r.Name)}})
+	return !slices.ContainsFunc(alone, func(other resources.Finding) bool { return other.FieldError == f.FieldError })
 }
 
 func memberOf(field string) string {
