@@ -30,7 +30,7 @@ func (a Action) Attributes(hideOld bool) (before, after json.RawMessage) {
 			before = a.ofSection(a.Old, hideOld).encode()
 		}
 		if a.New != nil {
-			after = a.ofSection(a.New, false).encode()
+			after = a.ofSection(a.New, hideOld).encode()
 		}
 	case a.Action == Create:
 		after = a.ofOther(false, false).encode()
@@ -89,7 +89,8 @@ func (a Action) ofSection(s *uci.Section, hide bool) attributes {
 		if wasSecret || IsSecret(a.Package, s.Type, o) || a.takesSecret(a.Kind.OptionHolder()+"."+o.Name) {
 			continue
 		}
-		if hide {
+		// What the new section only keeps is an old value too.
+		if hide && (s == a.Old || a.Declared.Fields[a.Kind.OptionHolder()+"."+o.Name] == nil) {
 			o.Values = []string{Hidden}
 		}
 		holder := plain
