@@ -7,7 +7,6 @@ import (
 
 	"github.com/uapi/uapi/internal/ledger"
 	"github.com/uapi/uapi/internal/transact"
-	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
 	"github.com/uapi/uapi/resources"
@@ -72,48 +71,6 @@ func (p *planning) canSee(pkg string, needed bool) bool {
 	return false
 }
 
-// exclusiveIn returns the names by which layers make a package exclusive, or some types of its sections.
-func (p *planning) exclusiveIn(pkg string) (names []string) {
-	for _, name := range p.Manifest.Exclusive {
-		if p.Only == nil && packageOfExclusive(name) == pkg {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// packageOfExclusive is "" for keys and jobs.
-func packageOfExclusive(name string) string {
-	switch kind := model.Kinds()[name]; {
-	case kind == nil:
-		pkg, _, _ := strings.Cut(name, ".")
-		return pkg
-	case kind.Class == model.Section:
-		return kind.Resource.Package
-	default:
-		return ""
-	}
-}
-
-// checkExclusive fails the plan if the token cannot see sections that would have to go.
-func (s *sheet) checkExclusive() {
-	for _, name := range s.exclusiveIn(s.pkg) {
-		kind := model.Kinds()[name]
-		if _, typ, hasType := strings.Cut(name, "."); hasType {
-			kind = kindFor(s.pkg, typ)
-		}
-		switch {
-		case kind == nil:
-			s.fail("package %s is exclusive, and the token may not read all of it; it lacks %s",
-				s.pkg, strings.Join(s.Router.Denied, ", "))
-		case kind.Class == model.Section:
-			s.mayRead("exclusive "+name, string(kind.Resource.Scope()))
-		default:
-			s.mayRead("exclusive "+name, "raw:"+s.pkg)
-		}
-	}
-}
-
 // planDeclared takes the sections that must go first, since a new one may need the name.
 func (s *sheet) planDeclared() {
 	for _, r := range s.resources {
@@ -138,13 +95,6 @@ func scopeOf(r *resolve.Resource) string {
 		return string(r.Kind.Resource.Scope())
 	}
 	return "raw:" + r.Package()
-}
-
-func (s *sheet) isExclusiveType(typ string) bool {
-	if len(s.Manifest.Exclusive) == 0 || isDaemons(s.pkg) {
-		return false
-	}
-	return s.isExclusive(s.pkg, s.pkg+"."+typ, kindFor(s.pkg, typ).Name)
 }
 
 // kindFor returns the kind of document that stands for a type of section.
@@ -319,105 +269,6 @@ func (s *sheet) remove(at *slot, raw bool) {
 	} else {
 		s.guard("raw:" + s.pkg)
 	}
-}
-
-// planLeaving deletes or releases the sections of the entries that no resource declares any more.
-func (s *sheet) planLeaving(objects []string) {
-	for _, object := range objects {
-		e := s.Input.Entries[object]
-		if s.Only != nil {
-			s.Plan.Entries[object] = e
-		}
-		at := s.ofEntry(object, e)
-		if at == nil {
-			continue
-		}
-		at.claimed = true
-		if s.Only != nil {
-			continue
-		}
-		kind := kindOfEntry(e, kindFor(s.pkg, at.old.Type))
-		a := Action{Resource: e.Resource, Action: Remove, Kind: kind, Package: s.pkg, Old: at.old, Made: e.Made, Cause: ByGit}
-		a.secrets = sortedKeys(e.Secrets)
-		a.Fields = describeSection(kind, s.pkg, at.old, nil, a.secrets)
-		a.Unguarded, a.AfterAck = s.pkg == "uapi", s.pkg == "uapi"
-		switch _, _, name, _ := splitSection(object); {
-		case s.isExclusiveType(at.old.Type):
-			s.remove(at, false)
-		case !e.Deletes():
-			a = released(a)
-			s.addToBaseline(s.pkg, strayPrint(at.old))
-		case name == resolve.TheOne && !e.Made:
-			s.clear(at, e, kind)
-		default:
-			s.remove(at, kind.Class == model.RawSection)
-		}
-		// What goes after the ack keeps its entry, until a later plan finds it gone.
-		if a.AfterAck && at.deleted {
-			s.Plan.Entries[object] = e
-		}
-		s.leaving = append(s.leaving, a)
-	}
-}
-
-// clear is the delete of a singleton that the fleet did not make: only its options go.
-func (s *sheet) clear(at *slot, e Entry, kind *model.Kind) {
-	unset := map[string]transact.Value{}
-	for _, option := range e.Set {
-		unset[option] = transact.Value{}
-	}
-	s.edits = append(s.edits, transact.SectionEdit{Package: s.pkg, ID: at.id, Set: unset})
-	s.guard(string(kind.Resource.Scope()))
-}
-
-// kindOfEntry returns the kind of the document that an entry came from.
-func kindOfEntry(e Entry, fallback *model.Kind) *model.Kind {
-	name, _, _ := strings.Cut(e.Resource, "[")
-	return cmp.Or(model.Kinds()[name], fallback)
-}
-
-// released turns the removal of an object into its release, which shows the values that stay.
-func released(a Action) Action {
-	a.Action, a.Reason, a.Unguarded, a.AfterAck = Release, "only released: it stays on the router", false, false
-	for i := range a.Fields {
-		a.Fields[i].New = a.Fields[i].Old
-	}
-	return a
-}
-
-// planUnclaimed removes the sections that nothing stands for, where a layer is exclusive. The others are strays.
-func (s *sheet) planUnclaimed() {
-	read := s.Router.Packages[s.pkg]
-	if read != nil && read.Partial {
-		s.checkExclusive()
-	}
-	if isDaemons(s.pkg) || read == nil {
-		return
-	}
-	s.beginBaseline(s.pkg)
-	for _, at := range s.slots {
-		if at.claimed {
-			continue
-		}
-		if !s.isExclusiveType(at.old.Type) {
-			s.noteStraySection(at.old)
-			continue
-		}
-		kind := kindFor(s.pkg, at.old.Type)
-		s.remove(at, false)
-		s.leaving = append(s.leaving, Action{
-			Resource: nameOfSection(s.pkg, at.old), Action: Remove, Kind: kind, Package: s.pkg, Old: at.old, Cause: ByRouter,
-			Fields: describeSection(kind, s.pkg, at.old, nil, nil), Reason: "no document declares it, and it is exclusive",
-		})
-	}
-}
-
-// nameOfSection is the ID that a document for a section would have.
-func nameOfSection(pkg string, s *uci.Section) string {
-	if kind := kindFor(pkg, s.Type); kind.Class == model.Section {
-		return kind.Name + "[" + s.Name + "]"
-	}
-	return "UciSection[" + pkg + "." + s.Name + "]"
 }
 
 // excuseRaw names the UciSections of modelled types in the transaction, although they do not change. The router

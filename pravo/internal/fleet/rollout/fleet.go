@@ -156,6 +156,17 @@ func Each(n int, do func(i int)) {
 
 // Plan resolves every host before it asks any router. A host's own failure is in its pass.
 func (f *Fleet) Plan(ctx context.Context, hosts []*model.Host) ([]*Pass, error) {
+	return f.eachBound(ctx, hosts, func(_ int, p *Pass) error {
+		err := f.planHost(ctx, p)
+		if err == nil && !f.Thorough {
+			p.shelve(&f.shelf)
+		}
+		return err
+	})
+}
+
+// eachBound gives each host a pass, and looks at those that have a router of their own.
+func (f *Fleet) eachBound(ctx context.Context, hosts []*model.Host, look func(int, *Pass) error) ([]*Pass, error) {
 	manifests, err := f.Resolver.Resolve(hosts...)
 	if err != nil {
 		return nil, err
@@ -171,13 +182,10 @@ func (f *Fleet) Plan(ctx context.Context, hosts []*model.Host) ([]*Pass, error) 
 		f.tell(p, "observing")
 		err := shared[p.Host()]
 		if err == nil {
-			err = f.planHost(ctx, p)
+			err = look(i, p)
 		}
 		if err != nil {
 			p.failToLook(ctx, err)
-		}
-		if !f.Thorough {
-			p.shelve(&f.shelf)
 		}
 		f.tellEnd(p)
 	})

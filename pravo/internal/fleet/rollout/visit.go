@@ -17,30 +17,10 @@ type visitor func(i int, p *Pass, router *Router, now *transact.State) error
 
 // visit is Plan without the plans. Each pass that has a binding has its Status, unless that cannot be read.
 func (f *Fleet) visit(ctx context.Context, hosts []*model.Host, do visitor) ([]*Pass, error) {
-	manifests, err := f.Resolver.Resolve(hosts...)
-	if err != nil {
-		return nil, err
-	}
-	shared := f.sharedEndpoints()
-	passes := make([]*Pass, len(hosts))
-	Each(len(hosts), func(i int) {
-		p := &Pass{Manifest: manifests[i], binding: f.Bindings[hosts[i].Name], Outcome: Unbound}
-		passes[i] = p
-		if p.binding == nil {
-			return
-		}
-		f.tell(p, "observing")
+	return f.eachBound(ctx, hosts, func(i int, p *Pass) error {
 		p.Outcome = Online
-		err := shared[p.Host()]
-		if err == nil {
-			err = f.visitHost(ctx, i, p, do)
-		}
-		if err != nil {
-			p.failToLook(ctx, err)
-		}
-		f.tellEnd(p)
+		return f.visitHost(ctx, i, p, do)
 	})
-	return passes, context.Cause(ctx)
 }
 
 func (f *Fleet) visitHost(ctx context.Context, i int, p *Pass, do visitor) (err error) {
