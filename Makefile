@@ -78,8 +78,10 @@ test: build
 	$(SHIPPED) GOMAXPROCS=1 GOGC=400 $(TEST) -p 6 -parallel 16 -timeout 20m ./...
 
 # Needs a C compiler. The programs under test are built with the detector too.
+# The sweeps repeat one sequence of requests many times over, so they are left to the target test.
+SWEEPS := TestEveryRouteRefusesNoTokenAndEveryOtherScope|TestAFreshCloneConvergesAfterAKillAtAnyRequest|TestTransactionHoldsFiveThousandSections
 race:
-	CGO_ENABLED=1 $(TEST) -p 3 -parallel 8 -race -timeout 20m ./...
+	CGO_ENABLED=1 $(TEST) -p 3 -parallel 8 -race -skip '$(SWEEPS)' -timeout 20m ./...
 
 # Needs root and the programs that .ci/run installs.
 e2e: build

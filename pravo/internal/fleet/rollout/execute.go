@@ -264,7 +264,7 @@ func (x *execution) step(verb, name string, call func() error) error {
 	x.unguarded = x.unguarded || !wroteNothing(err)
 	if err != nil {
 		x.pass.FailedSteps = append(x.pass.FailedSteps, "Package["+name+"]")
-		return fmt.Errorf("Package[%s]: %w", name, err)
+		return fmt.Errorf("%s: %w", "Package["+name+"]", err)
 	}
 	return nil
 }
