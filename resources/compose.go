@@ -87,8 +87,3 @@ func (pkg Raw) Withholds(r *Resource, s *uci.Section, o uci.Option) bool {
 func (pkg Raw) DigestOf(s *uci.Section, o uci.Option, digest Digest) string {
 	return digest.ofOption(string(pkg), s, o.Name, o.Values)
 }
-
-// FieldFor returns the field that shows an option of a section, or nil if it is one of its extra.
-func (r *Resource) FieldFor(s *uci.Section, option string) *Field {
-	return r.storing(option, protoOf(s))
-}
