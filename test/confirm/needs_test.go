@@ -14,6 +14,10 @@ func TestFilesCannotBreakAnOpenWindow(t *testing.T) {
 	for _, name := range []string{"/usr/sbin/apply-confirm", "/etc/init.d/apply-confirm", "/bin/busybox", "/etc/rc.d/other"} {
 		r.Write(name, "#!/bin/sh\n")
 	}
+	libraries := []string{"/lib/libubox.so.20260101", "/lib/ld-musl-x86_64.so.1", "/usr/lib/libjson-c.so.5"}
+	for _, name := range libraries {
+		r.Write(name, "ELF")
+	}
 	const bootLink = "/etc/rc.d/S13apply-confirm"
 	check.Must(t, os.Symlink("../init.d/apply-confirm", r.Path(bootLink)))
 	check.Must(t, os.Symlink("busybox", r.Path("/bin/sh")))
@@ -26,6 +30,7 @@ func TestFilesCannotBreakAnOpenWindow(t *testing.T) {
 		"/overlay/upper" + bootLink, "/bin/sh", "/bin/busybox", "/lib/functions/procd.sh", "/etc/init.d/firewall",
 		"/mnt/windows/" + token + "/files/firewall", "/etc/apply-confirm.armed/" + token + "/x",
 		"/var/run/apply-confirm/supervisor", "/var/lock/apply-confirm.lock", "/lib/libc.so", "/sbin/mount_root",
+		libraries[0], libraries[1], libraries[2],
 	} {
 		for _, method := range []string{"PUT", "DELETE"} {
 			refusal := r.Call(method, "/files"+path, `{"content":"x"}`).Refused(423, "locked")

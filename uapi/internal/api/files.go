@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -81,11 +82,24 @@ func (s *Server) changeableFile(x *writes.Exclusive, name string) (*files.Path, 
 	if x.Joins(touched.Write{Kind: touched.Files}) {
 		needs = x.Window.Machinery()
 	}
-	if needed := p.Among(needs); needed != "" {
+	if needed := p.Among(append(needs, s.bootLibraries()...)); needed != "" {
 		return nil, problem.Locked.New("confirm window %s is open, and its rollback needs %s; change that after it",
 			x.Window.Token, needed)
 	}
 	return p, nil
+}
+
+// bootLibraries are those that procd, ubus, uci and the shell load. Their names carry versions.
+func (s *Server) bootLibraries() (paths []string) {
+	for _, prefix := range []string{"/lib/lib", "/lib/ld-", "/usr/lib/libjson-c"} {
+		names, _ := s.root.List(path.Dir(prefix)) // the fixed list still has libc
+		for _, name := range names {
+			if file := path.Join(path.Dir(prefix), name); strings.HasPrefix(file, prefix) {
+				paths = append(paths, file)
+			}
+		}
+	}
+	return paths
 }
 
 func (s *Server) writeFile(req *request) (written files.File, err error) {
