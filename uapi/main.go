@@ -27,6 +27,9 @@ const usage = `usage: uapi COMMAND
   token ...                           manage tokens; see uapi token help
   fingerprint [--curl]                print the certificate's SHA-256, or its
                                       key's in the form of curl's --pinnedpubkey
+  join STRING                         dial out to the hub that made an invitation
+  hub                                 print the hub that this router has joined
+  leave                               stop dialling it
   version
 `
 
@@ -53,6 +56,12 @@ func Main(ctx context.Context, args []string, p Process) int {
 		return tokens.Command{Root: p.Root, Clock: p.Clock, Stdout: p.Stdout, Stderr: p.Stderr}.Run(args)
 	case "fingerprint":
 		err = p.fingerprint(args)
+	case "join":
+		err = p.join(ctx, args)
+	case "hub":
+		err = p.showHub(args)
+	case "leave":
+		err = p.leave(args)
 	case "version", "--version":
 		fmt.Fprintln(p.Stdout, "uapi", release.Version)
 	case "help", "-h", "--help":

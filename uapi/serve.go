@@ -9,10 +9,12 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/uapi/internal/api"
+	"github.com/uapi/uapi/uapi/internal/callhome"
 	"github.com/uapi/uapi/uapi/internal/certs"
 	"github.com/uapi/uapi/uapi/internal/conns"
 	"github.com/uapi/uapi/uapi/internal/settings"
@@ -38,7 +40,7 @@ func (p Process) serve(ctx context.Context, args []string) error {
 		return err
 	}
 	if len(https)+len(plain) > 0 {
-		s.HTTPS, s.HTTP = https, plain
+		s.HTTPS, s.HTTP = settings.Addresses(https), settings.Addresses(plain)
 	}
 
 	limitMemory()
@@ -56,11 +58,19 @@ func (p Process) serve(ctx context.Context, args []string) error {
 		MaxHeaderBytes:    8 << 10,
 	}
 	defer server.Close()
-	failed := make(chan error, len(s.HTTPS)+len(s.HTTP))
-	err = p.listen(ctx, s, func(l net.Listener) { failed <- server.Serve(l) })
+	failed := make(chan error, len(s.HTTPS)+len(s.HTTP)+1)
+	serve := func(l net.Listener) { failed <- server.Serve(l) }
+	config, err := p.tlsConfig(s)
 	if err != nil {
 		return err
 	}
+	pool := conns.NewPool(p.Clock)
+	if err := p.listen(ctx, s, config, pool, serve); err != nil {
+		return err
+	}
+	link := callhome.NewLink(p.Root, p.Clock, syslog, pool)
+	go link.Run(ctx)
+	go serve(tls.NewListener(link, config))
 	select {
 	case err := <-failed:
 		return err
@@ -71,18 +81,32 @@ func (p Process) serve(ctx context.Context, args []string) error {
 	}
 }
 
-// listen starts serve on each configured address.
-func (p Process) listen(ctx context.Context, s settings.Settings, serve func(net.Listener)) error {
-	// HTTP/1.1 only: an ack is judged by its connection, which HTTP/2 would share.
-	config := &tls.Config{MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}}
-	if len(s.HTTPS) > 0 {
+func (p Process) tlsConfig(s settings.Settings) (*tls.Config, error) {
+	load := sync.OnceValues(func() (*tls.Certificate, error) {
 		pair, err := certs.Load(p.Root, s.Cert, s.Key)
-		if err != nil {
-			return err
+		return &pair, err
+	})
+	// A daemon that listens only for plain HTTP needs no certificate until a hub calls for a stream.
+	if len(s.HTTPS) > 0 || len(s.HTTP) == 0 {
+		if _, err := load(); err != nil {
+			return nil, err
 		}
-		config.Certificates = []tls.Certificate{pair}
 	}
-	pool := conns.NewPool(p.Clock)
+	return &tls.Config{
+		MinVersion: tls.VersionTLS12,
+		// HTTP/1.1 only: an ack is judged by its connection, which HTTP/2 would share.
+		NextProtos:     []string{"http/1.1"},
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return load() },
+	}, nil
+}
+
+// listen starts serve on each configured address.
+func (p Process) listen(
+	ctx context.Context, s settings.Settings, config *tls.Config, pool *conns.Pool, serve func(net.Listener),
+) error {
+	if len(s.HTTPS)+len(s.HTTP) == 0 {
+		fmt.Fprintln(p.Stdout, "uapi: listening on no port; only a hub leads here")
+	}
 	for i, addr := range append(s.HTTPS, s.HTTP...) {
 		l, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 		if err != nil {

@@ -99,5 +99,5 @@ func (s *Server) undo(req *request) (*response, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return s.showWindow(http.StatusAccepted, token)
+	return s.showWindow(req, http.StatusAccepted, token)
 }

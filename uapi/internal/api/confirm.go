@@ -54,13 +54,16 @@ type (
 	}
 )
 
-func (s *Server) showWindow(status int, token string, warnings ...string) (*response, error) {
+func (s *Server) showWindow(req *request, status int, token string, warnings ...string) (*response, error) {
 	w, err := s.windows.Get(token)
 	if err != nil {
 		return nil, err
 	}
 	view := s.viewOf(w)
 	view.Warnings = append(view.Warnings, warnings...)
+	if w.Live(s.clock()) {
+		view.Unproven = req.unproven()
+	}
 	resp, err := jsonResponse(status, view)
 	if err == nil && w.Open() {
 		resp.header.Set("X-Confirm-Token", w.Token)
@@ -93,7 +96,7 @@ func (s *Server) getWindow(req *request) (*response, error) {
 	if err := req.requireScope(confirm.Scope); err != nil {
 		return nil, err
 	}
-	return s.showWindow(http.StatusOK, req.params.ByName("token"))
+	return s.showWindow(req, http.StatusOK, req.params.ByName("token"))
 }
 
 func (s *Server) arm(req *request) (*response, error) {
@@ -113,7 +116,7 @@ func (s *Server) arm(req *request) (*response, error) {
 		warnings = append(warnings, "this router's apply-confirm is too old to guard anything but uci packages, "+
 			"so files, keys, passwords, cron jobs, services and packages are not guarded; upgrade it")
 	}
-	return s.showWindow(http.StatusAccepted, token, warnings...)
+	return s.showWindow(req, http.StatusAccepted, token, warnings...)
 }
 
 var errTimeout = problem.BadRequest.New("timeout must be whole seconds, at least 1")
@@ -185,7 +188,7 @@ func (s *Server) renew(req *request, w *applyconfirm.Window) (*response, error) 
 	if err := s.windows.Renew(w, body.Timeout, req.asCaller()); err != nil {
 		return nil, err
 	}
-	return s.showWindow(http.StatusOK, w.Token)
+	return s.showWindow(req, http.StatusOK, w.Token)
 }
 
 func (s *Server) ack(req *request, w *applyconfirm.Window) (*response, error) {
@@ -196,17 +199,20 @@ func (s *Server) ack(req *request, w *applyconfirm.Window) (*response, error) {
 	if w.Live(s.clock()) && w.Owed.Empty() && s.checker().Settling(w) {
 		return nil, confirm.Unsettled()
 	}
+	if why := req.unproven(); why != "" && w.Live(s.clock()) {
+		return nil, confirm.Unproven(why)
+	}
 	if err := s.windows.Ack(w, req.asCaller()); err != nil {
 		return nil, err
 	}
-	return s.showWindow(http.StatusOK, w.Token)
+	return s.showWindow(req, http.StatusOK, w.Token)
 }
 
 func (s *Server) rollback(req *request, w *applyconfirm.Window) (*response, error) {
 	if err := s.windows.Rollback(w, req.asCaller()); err != nil {
 		return nil, err
 	}
-	return s.showWindow(http.StatusOK, w.Token)
+	return s.showWindow(req, http.StatusOK, w.Token)
 }
 
 func (s *Server) reloadWindow(req *request, w *applyconfirm.Window) (*response, error) {
@@ -228,7 +234,7 @@ func (s *Server) reloadWindow(req *request, w *applyconfirm.Window) (*response, 
 	if err != nil {
 		return nil, err
 	}
-	resp, err := s.showWindow(http.StatusOK, w.Token, outcome.Warnings...)
+	resp, err := s.showWindow(req, http.StatusOK, w.Token, outcome.Warnings...)
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,9 @@ func (s *Server) predictLockout(req *request, loaded, next lockout.Config) locko
 		before[pkg] = cmp.Or(loaded[pkg], stored)
 		after[pkg] = cmp.Or(next[pkg], stored)
 	}
+	if req.outbound() != nil {
+		return lockout.Verdict{Kind: lockout.Unknown, Reason: "the way out to the hub is not modelled"}
+	}
 	p := s.pathOf(req)
 	p.IncludesBefore = fw4.Read(s.root, before["firewall"])
 	p.IncludesAfter = fw4.Read(s.root, after["firewall"])

@@ -71,8 +71,7 @@ func (req *request) state() *live.State {
 
 func (s *Server) newRequest(w http.ResponseWriter, r *http.Request) *request {
 	req := &request{Request: r, writer: w, started: s.clock(), live: &liveState{server: s}}
-	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-	req.peer = peer.Addr().Unmap()
+	req.peer = req.source()
 	req.query, req.queryErr = url.ParseQuery(r.URL.RawQuery)
 	req.own, req.ownErr = s.ownConfig()
 	s.locate(req)
@@ -81,6 +80,28 @@ func (s *Server) newRequest(w http.ResponseWriter, r *http.Request) *request {
 		req.id = newULID()
 	}
 	return req
+}
+
+// source is the address that the request comes from. Through a hub that is the hub's, since the router
+// has only the hub's word for any other. And it is never loopback, which is trusted as the router itself.
+func (req *request) source() netip.Addr {
+	peer, _ := netip.ParseAddrPort(req.RemoteAddr)
+	address := peer.Addr().Unmap()
+	if address.IsLoopback() && req.outbound() != nil {
+		return netip.IPv4Unspecified()
+	}
+	return address
+}
+
+// outbound is nil unless the request has come through a hub.
+func (req *request) outbound() *conns.Outbound { return conns.From(req.Context()).Outbound }
+
+// unproven says why no ack would count on the request's connection, however new it is, or is empty.
+func (req *request) unproven() string {
+	if way := req.outbound(); way != nil {
+		return way.Unproven
+	}
+	return ""
 }
 
 // newULID has 80 fresh random bits, even within one millisecond: part of it names

@@ -25,6 +25,8 @@ type window struct {
 	// PendingReloads and Settling are what stands between now and an ack.
 	PendingReloads []string `json:"pending_reloads"`
 	Settling       int      `json:"settling"`
+	// Unproven says why no ack would count on the connection that asks.
+	Unproven string `json:"unproven,omitempty"`
 	// Health is given for a live window with no pending reloads. Before those have
 	// run, the services are not meant to match the files.
 	Health    *health.Report `json:"health,omitempty"`

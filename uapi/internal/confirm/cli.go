@@ -184,6 +184,13 @@ func Unsettled() error {
 	return p
 }
 
+// Unproven refuses an ack on a connection that a router might not make again.
+func Unproven(why string) error {
+	p := problem.StaleConnection.New("this connection does not show that the router can still be reached: %s", why)
+	p.RetryAfter = time.Second
+	return p
+}
+
 // Rollback restores the snapshot. It succeeds again on a window that is rolled back.
 func (ws *Windows) Rollback(w *applyconfirm.Window, by Caller) error {
 	_, err := ws.run("rollback", w.Token, "--by", by.Name)

@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"io"
 	"net"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,18 +58,28 @@ func (l listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{TCPConn: raw.(*net.TCPConn), pool: l.pool}
+	return l.pool.add(&Conn{stream: raw.(*net.TCPConn)}), nil
+}
+
+// Adopt makes a connection that the daemon has dialled count against the pool.
+func (p *Pool) Adopt(conn *tls.Conn, way Outbound) *Conn {
+	return p.add(&Conn{stream: conn, Outbound: &way})
+}
+
+// add waits for room.
+func (p *Pool) add(c *Conn) *Conn {
+	c.pool = p
 	c.Alive, c.end = context.WithCancel(context.Background())
-	for !l.pool.admit(c) {
-		if victim := l.pool.longestWaitedFor(); victim != nil {
+	for !p.admit(c) {
+		if victim := p.longestWaitedFor(); victim != nil {
 			_ = victim.drop()
 		}
 		select {
-		case <-l.pool.freed:
+		case <-p.freed:
 		case <-time.After(grace / 20):
 		}
 	}
-	return c, nil
+	return c
 }
 
 func (p *Pool) admit(c *Conn) bool {
@@ -80,8 +91,10 @@ func (p *Pool) admit(c *Conn) bool {
 	}
 	c.OpenedAt = p.clock().Uptime
 	p.open[c] = c.OpenedAt
-	if p.crowded {
-		c.OpenedAt -= c.age()
+	if c.Outbound != nil {
+		c.OpenedAt = c.Outbound.BegunAt
+	} else if p.crowded {
+		c.OpenedAt -= age(c.stream.(*net.TCPConn))
 	}
 	return true
 }
@@ -98,11 +111,30 @@ func (p *Pool) longestWaitedFor() (victim *Conn) {
 	return victim
 }
 
+// An Outbound is how the daemon has got out to its hub.
+type Outbound struct {
+	Hub netip.AddrPort
+	// ByName is set if the hub's address is a name, so that the way depends on DNS.
+	ByName bool
+	// BegunAt is the uptime before the lookup.
+	BegunAt time.Duration
+	// Unproven, unless empty, says why a router that had just booted might not get out. No ack counts then.
+	Unproven string
+}
+
+// A stream is a TCP connection, or TLS to a hub.
+type stream interface {
+	net.Conn
+	CloseWrite() error
+}
+
 // A Conn is a connection in a pool.
 type Conn struct {
-	*net.TCPConn
-	// OpenedAt is the uptime of its TCP handshake. An ack is judged by it.
+	stream
+	// OpenedAt is the uptime at which it was begun. An ack is judged by it.
 	OpenedAt time.Duration
+	// Outbound is nil for one that came in.
+	Outbound *Outbound
 
 	// Alive ends when the daemon closes it.
 	Alive context.Context
@@ -112,8 +144,8 @@ type Conn struct {
 	unread atomic.Bool
 }
 
-// age is how long the connection has waited in the kernel, having sent nothing yet.
-func (c *Conn) age() (age time.Duration) {
+// age is how long a connection has waited in the kernel, having sent nothing yet.
+func age(c *net.TCPConn) (age time.Duration) {
 	if raw, err := c.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			if info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
@@ -132,7 +164,7 @@ func (c *Conn) Linger() { c.unread.Store(true) }
 // Close gives the connection's place up.
 func (c *Conn) Close() error {
 	if c.unread.Load() && c.CloseWrite() == nil && c.SetReadDeadline(time.Now().Add(grace)) == nil {
-		_, _ = io.Copy(io.Discard, c.TCPConn)
+		_, _ = io.Copy(io.Discard, c.stream)
 	}
 	return c.drop()
 }
@@ -146,7 +178,7 @@ func (c *Conn) drop() error {
 	case c.pool.freed <- struct{}{}:
 	default:
 	}
-	return c.TCPConn.Close()
+	return c.stream.Close()
 }
 
 // Work protects the connection from being closed for room, until done is called.

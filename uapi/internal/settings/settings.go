@@ -4,6 +4,7 @@ package settings
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -57,7 +58,13 @@ func From(p *uci.Package) Settings {
 	if len(s.HTTPS)+len(s.HTTP) == 0 {
 		s.HTTPS = []string{":8443"}
 	}
+	s.HTTPS, s.HTTP = Addresses(s.HTTPS), Addresses(s.HTTP)
 	return s
+}
+
+// Addresses leaves out "none", which only keeps the default away. A router that dials a hub needs no listener.
+func Addresses(listeners []string) []string {
+	return slices.DeleteFunc(listeners, func(address string) bool { return address == "none" })
 }
 
 func number(s *uci.Section, option string, unset, low, high int) int {

@@ -1,0 +1,141 @@
+// Package callhome is the daemon's side of a hub: joining one, staying connected to it, and dialling a
+// connection for each of an operator's. It hands those to the HTTP server, and knows nothing of requests.
+package callhome
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/uapi/uapi/internal/hubwire"
+	"github.com/uapi/uapi/openwrt"
+)
+
+const (
+	// File is in no uci package, so no window's rollback can take a router from its hub.
+	File       = "/etc/uapi/hub.json"
+	fileFormat = 1
+	lockWait   = 10 * time.Second
+)
+
+// A Membership is a router's place at a hub.
+type Membership struct {
+	Format  int    `json:"format"`
+	Name    string `json:"name"`
+	Address string `json:"address"`
+	// Secret is the router's private key.
+	Secret string `json:"private_key"`
+	// HubKeys has the hub's newest key, and until that has been seen to work, the one before.
+	HubKeys []string `json:"hub_keys"`
+	// LastAddress is where the hub's name has led before.
+	LastAddress string `json:"last_address,omitempty"`
+}
+
+// Load returns nil for a router that has joined no hub.
+func Load(root openwrt.Root) (*Membership, error) {
+	f, err := root.ReadFile(File)
+	if f == nil {
+		return nil, err
+	}
+	m := new(Membership)
+	if err := json.Unmarshal(f.Data, m); err != nil || m.Format != fileFormat || len(m.HubKeys) == 0 {
+		return nil, errors.New(File + " is damaged, or from a later release; join the hub again")
+	}
+	return m, nil
+}
+
+// same ignores what the daemon itself keeps up to date. Either may be nil.
+func (m *Membership) same(other *Membership) bool {
+	return m != nil && other != nil && m.Name == other.Name && m.Address == other.Address && m.Secret == other.Secret
+}
+
+func (m *Membership) tlsConfig() (*tls.Config, error) {
+	identity, err := hubwire.NewIdentity(m.Secret)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", File, err)
+	}
+	return hubwire.RouterConfig(identity, m.HubKeys), nil
+}
+
+func (m *Membership) save(root openwrt.Root) error {
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	if err := root.MkdirAll("/etc/uapi", 0o755); err != nil {
+		return err
+	}
+	return root.WriteFile(File, openwrt.NewFile(append(data, '\n'), 0o600))
+}
+
+func lock(root openwrt.Root) (*openwrt.Hold, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	return root.LockFile(ctx, "uapi.hub.lock")
+}
+
+// amend changes the stored membership, unless the router has left it.
+func (m *Membership) amend(root openwrt.Root, change func(*Membership)) error {
+	hold, err := lock(root)
+	if err != nil {
+		return err
+	}
+	defer hold.Release()
+	stored, err := Load(root)
+	if !m.same(stored) {
+		return err
+	}
+	change(stored)
+	return stored.save(root)
+}
+
+// Join redeems an invitation. A router that has a hub keeps it unless the new one has taken it in.
+func Join(ctx context.Context, root openwrt.Root, invitation hubwire.Invitation) error {
+	hold, err := lock(root)
+	if err != nil {
+		return err
+	}
+	defer hold.Release()
+	m := &Membership{
+		Format:  fileFormat,
+		Name:    invitation.Name,
+		Address: invitation.Address,
+		Secret:  hubwire.NewSecret(),
+		HubKeys: []string{invitation.HubKey},
+	}
+	// With the same key, a router that joins its own hub again stays known there even if the file cannot be written.
+	if old, _ := Load(root); old != nil && hubwire.ValidKey(old.Secret) {
+		m.Secret = old.Secret
+	}
+	config, err := m.tlsConfig()
+	if err != nil {
+		return err
+	}
+	conn, err := connect(ctx, m.Address, config)
+	if err != nil {
+		return fmt.Errorf("cannot reach the hub at %s: %w; check the address, and the router's DNS and uplink. "+
+			"The invitation is still good", m.Address, err)
+	}
+	defer conn.Close()
+	if _, err := hubwire.Ask(conn, hubwire.Join, m.Name, invitation.Secret); err != nil {
+		return fmt.Errorf("the hub at %s did not take the router in: %w", m.Address, err)
+	}
+	m.LastAddress = conn.RemoteAddr().String()
+	if err := m.save(root); err != nil {
+		return fmt.Errorf("%w; mend that, and ask for a new invitation", err)
+	}
+	return nil
+}
+
+// Leave forgets the hub, and the router's key.
+func Leave(root openwrt.Root) error {
+	hold, err := lock(root)
+	if err != nil {
+		return err
+	}
+	defer hold.Release()
+	return root.Remove(File)
+}
