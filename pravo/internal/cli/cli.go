@@ -108,7 +108,7 @@ func (p *program) command() *cobra.Command {
 		p.validateCommand(), p.evalCommand(), p.fmtCommand(),
 		p.planCommand(), p.applyCommand(), p.destroyCommand(), p.importCommand(),
 		p.whyCommand(), p.driftCommand(), p.showCommand(), p.outputCommand(), p.stateCommand(),
-		p.fleetCommand(), p.envCommand(), p.serveCommand(), p.workerCommand(),
+		p.fleetCommand(), p.envCommand(), p.serveCommand(), p.hubCommand(), p.workerCommand(),
 		command("version", "Print the version", cobra.NoArgs, p.version),
 	)
 	return root

@@ -3,13 +3,16 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/uapi/uapi/pravo/env"
 	"github.com/uapi/uapi/pravo/internal/bounded"
+	"github.com/uapi/uapi/pravo/internal/hub"
 	"github.com/uapi/uapi/pravo/internal/serve"
 )
 
@@ -19,6 +22,7 @@ const serverMemory = 512 << 20
 type serveProgram struct {
 	*program
 	data, database string
+	hub            hub.Options
 }
 
 func (p *program) serveCommand() *cobra.Command {
@@ -33,6 +37,7 @@ func (p *program) serveCommand() *cobra.Command {
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:8470", "`address` to listen on; without TLS, only loopback")
 	cmd.Flags().StringVar(&cert, "tls-cert", "", "PEM `file` of the certificate")
 	cmd.Flags().StringVar(&key, "tls-key", "", "PEM `file` of its key")
+	addHubFlags(cmd, "hub-", &s.hub)
 	shared := cmd.PersistentFlags()
 	shared.StringVar(&s.data, "data", "", "`directory` of the key, the git repositories and the store")
 	shared.StringVar(&s.database, "database", "",
@@ -56,8 +61,34 @@ func (s *serveProgram) listenAndServe(ctx context.Context, address, cert, key st
 	if s.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(serverMemory)
 	}
+	stopHub, err := s.runHub()
+	if err != nil {
+		return err
+	}
+	defer stopHub()
 	s.err.Printf("listening on %s\n", url)
 	return serve.Serve(ctx, plane, l)
+}
+
+// runHub runs one if the flags ask for it. It outlasts the signal to stop, since the runs that are ending need it.
+func (s *serveProgram) runHub() (stop func(), _ error) {
+	if s.hub.Listen == "" && s.hub.Address+s.hub.Metrics != "" {
+		return nil, errors.New("--hub-address and --hub-metrics need --hub-listen")
+	}
+	if s.hub.Listen == "" {
+		return func() {}, nil
+	}
+	running, err := s.startHub(s.hub, s.data)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() { running.Serve(ctx) })
+	return func() {
+		cancel()
+		serving.Wait()
+	}, nil
 }
 
 func (s *serveProgram) open(ctx context.Context, create bool) (*env.Plane, error) {
