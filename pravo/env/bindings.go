@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/pravo/fleet"
 )
 
@@ -78,8 +79,10 @@ func checkBinding(host string, b *fleet.Binding) error {
 	if !fleet.HostName.MatchString(host) || b == nil {
 		return Invalid.errorf("%q is not the name of a host, or has no binding", host)
 	}
-	if !isEndpoint(b.Endpoint) || b.Token == "" {
-		return Invalid.errorf("%s needs a token, and an endpoint such as https://192.168.1.1:8443/api/v3", host)
+	hasVia := b.Via != "" && b.Via != via.Direct
+	located := isEndpoint(b.Endpoint) || b.Endpoint == "" && hasVia
+	if !located || b.Token == "" {
+		return Invalid.errorf("%s needs a token, and an endpoint such as https://192.168.1.1:8443/api/v3 or a via", host)
 	}
 	if len(b.Guard.Checks) > 0 {
 		return Invalid.errorf("%s has checks, but the server runs no member's commands", host)

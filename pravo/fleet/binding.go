@@ -16,6 +16,8 @@ type Binding struct {
 	Insecure    bool              `json:"insecure,omitempty"`
 	Secrets     map[string]string `json:"secrets,omitempty"`
 	Guard       routers.Settings  `json:"guard"`
+	// Via is the way to the API, as client.Config has it.
+	Via string `json:"via,omitempty"`
 
 	// missing has the places that name a variable which is not set.
 	missing []string
@@ -28,10 +30,10 @@ func (b *Binding) core() *model.Binding {
 	g := b.Guard
 	return &model.Binding{
 		Endpoint: b.Endpoint, Token: b.Token, Fingerprint: b.Fingerprint, CACert: b.CACert, Insecure: b.Insecure,
-		Secrets: b.Secrets, Missing: b.missing,
+		Via: b.Via, Secrets: b.Secrets, Missing: b.missing,
 		Guard: model.Guard{
 			Disabled: g.Enabled != nil && !*g.Enabled, Timeout: g.Timeout, Wait: g.Wait, AckEndpoint: g.AckEndpoint,
-			Checks: g.Checks, Reload: g.Reload, Force: g.Force, AllowDown: g.AllowDown,
+			AckVia: g.AckVia, Checks: g.Checks, Reload: g.Reload, Force: g.Force, AllowDown: g.AllowDown,
 		},
 	}
 }
@@ -56,10 +58,10 @@ func (r *Repository) ReadBindings(
 		g := b.Guard
 		all[host] = &Binding{
 			Endpoint: b.Endpoint, Token: b.Token, Fingerprint: b.Fingerprint, CACert: b.CACert, Insecure: b.Insecure,
-			Secrets: b.Secrets, missing: b.Missing,
+			Via: b.Via, Secrets: b.Secrets, missing: b.Missing,
 			Guard: routers.Settings{
 				Timeout: g.Timeout, Wait: g.Wait, AckEndpoint: g.AckEndpoint,
-				Checks: g.Checks, Reload: g.Reload, Force: g.Force, AllowDown: g.AllowDown,
+				AckVia: g.AckVia, Checks: g.Checks, Reload: g.Reload, Force: g.Force, AllowDown: g.AllowDown,
 			},
 		}
 	}

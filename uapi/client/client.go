@@ -16,6 +16,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/uapi/uapi/internal/via"
 )
 
 const (
@@ -32,11 +34,17 @@ type Client struct {
 	token  string
 	pooled *http.Transport
 	fresh  *http.Transport
+	// way is nil for a direct connection.
+	way via.Way
 }
 
 // New checks a configuration. It does not contact the router.
 func New(config Config) (*Client, error) {
-	base, err := config.baseURL()
+	way, err := via.Parse(config.Via)
+	if err != nil {
+		return nil, err
+	}
+	base, err := config.baseURL(way)
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +64,15 @@ func New(config Config) (*Client, error) {
 		MaxIdleConnsPerHost: 16,
 		IdleConnTimeout:     30 * time.Second,
 	}
+	if way != nil {
+		pooled.TLSHandshakeTimeout = loginWait
+		pooled.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
+			return way.Dial(ctx, address)
+		}
+	}
 	fresh := pooled.Clone()
 	fresh.DisableKeepAlives = true
-	return &Client{base: base, token: token, pooled: pooled, fresh: fresh}, nil
+	return &Client{base: base, token: token, pooled: pooled, fresh: fresh, way: way}, nil
 }
 
 // Close drops idle connections.
@@ -87,7 +101,7 @@ type Response struct {
 func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	giveUp := time.Now().Add(retryWait)
 	for {
-		resp, err := c.send(ctx, r)
+		resp, err := c.sendWhenAdmitted(ctx, r)
 		refusal, ok := errors.AsType[*Error](err)
 		if !ok || refusal.RetryAfter == 0 {
 			return resp, err
@@ -113,19 +127,19 @@ func (c *Client) send(ctx context.Context, r Request) (*Response, error) {
 	}
 	transport := c.pooled
 	if r.Fresh {
-		transport = c.fresh
+		transport = c.freshTransport(ctx)
 	}
 	resp, err := transport.RoundTrip(req)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		err = fmt.Errorf(`%w; to pin it, set UAPI_FINGERPRINT to what "uapi fingerprint" prints on the router`, err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.base.Host, err)
+		return nil, fmt.Errorf("%s: %w", c.place(), err)
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.base.Host, err)
+		return nil, fmt.Errorf("%s: %w", c.place(), err)
 	}
 	if resp.StatusCode >= http.StatusMultipleChoices && resp.StatusCode != http.StatusNotModified {
 		return nil, newError(resp, body)

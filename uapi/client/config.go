@@ -9,10 +9,13 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/uapi/uapi/internal/via"
 )
 
 // A Config says where a router is and how to trust it.
@@ -27,26 +30,37 @@ type Config struct {
 	CACert []byte
 	// Insecure accepts any certificate, and plain HTTP beyond loopback.
 	Insecure bool
+	// Via is how to get to the API: "" or "direct", ssh://[USER@]HOST[:PORT], or what "pravo hub via"
+	// prints, which is a secret. With either of the last two, Endpoint may be empty, and its host is
+	// not dialled. Nor is its port, through a hub.
+	Via string
 }
 
-// ConfigFromEnv reads UAPI_ENDPOINT (or UAPI_BASE), UAPI_TOKEN, UAPI_FINGERPRINT
-// and UAPI_INSECURE.
+// ConfigFromEnv reads UAPI_ENDPOINT (or UAPI_BASE), UAPI_TOKEN, UAPI_FINGERPRINT,
+// UAPI_INSECURE and UAPI_VIA.
 func ConfigFromEnv(getenv func(string) string) Config {
 	return Config{
 		Endpoint:    cmp.Or(getenv("UAPI_ENDPOINT"), getenv("UAPI_BASE")),
 		Token:       getenv("UAPI_TOKEN"),
 		Fingerprint: getenv("UAPI_FINGERPRINT"),
 		Insecure:    slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(getenv("UAPI_INSECURE"))),
+		Via:         getenv("UAPI_VIA"),
 	}
 }
 
-func (c Config) baseURL() (*url.URL, error) {
+func (c Config) baseURL(way via.Way) (*url.URL, error) {
+	if c.Endpoint == "" && way != nil {
+		return &url.URL{Scheme: "https", Host: net.JoinHostPort(way.Host(), "8443"), Path: "/api/v3"}, nil
+	}
 	if c.Endpoint == "" {
 		return nil, errors.New("no endpoint: set UAPI_ENDPOINT to a URL such as https://192.168.1.1:8443/api/v3")
 	}
 	u, err := url.Parse(strings.TrimSpace(c.Endpoint))
 	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "https" && u.Scheme != "http" {
 		return nil, errors.New("the endpoint must be a URL such as https://192.168.1.1:8443/api/v3")
+	}
+	if _, throughHub := way.(via.Hub); throughHub && u.Scheme == "http" {
+		return nil, errors.New("a hub carries only TLS; make the endpoint https, or leave it out")
 	}
 	if u.Scheme == "http" && !isLoopback(u) && !c.Insecure {
 		return nil, fmt.Errorf("%s would get the token in clear; use https", u.Host)

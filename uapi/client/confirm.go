@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+
+	"github.com/uapi/uapi/internal/via"
 )
 
 // A Phase is where a window stands.
@@ -49,6 +51,8 @@ type Window struct {
 	// PendingReloads must run, and then Settling pass, before an ack counts.
 	PendingReloads []string `json:"pending_reloads"`
 	Settling       int      `json:"settling"`
+	// Unproven, unless empty, says why no ack would count on the connection that has asked.
+	Unproven string `json:"unproven,omitempty"`
 	// Health is nil until the pending reloads have run, once the window has ended,
 	// and from a daemon that is too old to say.
 	Health *Health `json:"health,omitempty"`
@@ -114,7 +118,8 @@ func answerLost(err error) bool {
 	_, refused := errors.AsType[*Error](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	op, _ := errors.AsType[*net.OpError](err)
-	neverConnected := untrusted || errors.Is(err, ErrWrongCertificate) || op != nil && op.Op == "dial"
+	_, noWay := errors.AsType[*via.Error](err)
+	neverConnected := untrusted || noWay || errors.Is(err, ErrWrongCertificate) || op != nil && op.Op == "dial"
 	return err != nil && !refused && !neverConnected
 }
 
@@ -143,6 +148,14 @@ func (c *Client) Reload(ctx context.Context, token string, force bool) (Window, 
 
 // Ack keeps a window's changes, waiting for the network to settle if it must.
 func (c *Client) Ack(ctx context.Context, token string) (Window, error) {
+	if err := c.outwaitSettling(ctx, token); err != nil {
+		return Window{}, err
+	}
+	return c.ackSettled(ctx, token)
+}
+
+// ackSettled is for a caller that has seen the window settled.
+func (c *Client) ackSettled(ctx context.Context, token string) (Window, error) {
 	return call[Window](ctx, c, Request{Method: http.MethodPost, Path: windowPath(token)})
 }
 
@@ -166,7 +179,7 @@ func call[T answerType](ctx context.Context, c *Client, r Request) (answer T, er
 	}
 	if err := json.Unmarshal(resp.Body, &answer); err != nil {
 		return answer, fmt.Errorf("%s did not answer as uapi does; check the endpoint's port and path: %w",
-			c.base.Host, err)
+			c.place(), err)
 	}
 	return answer, nil
 }

@@ -110,7 +110,7 @@ func (g Guard) start(ctx context.Context, w Window) *Run {
 	r.alive, r.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	r.expiry = time.AfterFunc(seconds(r.timeout), func() { r.cancel(ErrWindowLost) })
 	r.observe(w, true)
-	if isLoopback(g.AckClient.base) {
+	if g.AckClient.way == nil && isLoopback(g.AckClient.base) {
 		r.notify("warning: %s is a loopback address; "+
 			"through a tunnel, an ack does not prove that a new connection gets in", g.AckClient.base.Host)
 	}

@@ -82,6 +82,7 @@ func (r *Run) awaitHealth(ctx context.Context) (Window, error) {
 	// last is the latest outage. A service in it is not trusted again before probationEnd.
 	var last []Outage
 	var probationEnd time.Time
+	var unproven string // as of the latest answer
 	for {
 		w, err := r.untilAnswered(ctx, func(ctx context.Context) (Window, error) {
 			return r.ask(ctx, r.guard.AckClient, (*Client).Window, r.attemptWait())
@@ -89,6 +90,8 @@ func (r *Run) awaitHealth(ctx context.Context) (Window, error) {
 		switch {
 		case err != nil && last != nil && r.alive.Err() != nil:
 			return w, &UnhealthyError{last}
+		case err != nil && unproven != "" && r.alive.Err() != nil:
+			return w, fmt.Errorf("%w: %s", ErrWindowLost, unproven)
 		case err != nil || !w.Live() || len(w.PendingReloads) > 0:
 			return w, err
 		}
@@ -96,7 +99,11 @@ func (r *Run) awaitHealth(ctx context.Context) (Window, error) {
 		if slices.ContainsFunc(down, func(o Outage) bool { return o.Kind != "interface" }) {
 			probationEnd = time.Now().Add(probation)
 		}
-		healthy := down == nil && !time.Now().Before(probationEnd)
+		if unproven == "" && w.Unproven != "" {
+			r.notify("%s; waiting, and the router rolls back in %ds if that lasts", w.Unproven, w.Remaining)
+		}
+		unproven = w.Unproven
+		healthy := down == nil && unproven == "" && !time.Now().Before(probationEnd)
 		r.unhealthy.Store(!healthy)
 		if healthy && w.Settling == 0 {
 			return w, nil

@@ -21,7 +21,7 @@ func (r *Run) keepAlive() {
 	}
 	var failing bool // the last call got no answer, or a refusal
 	var capped bool  // the router gives no more time
-	for sleep(r.alive, min(seconds(r.timeout)/5, 2*time.Second)) {
+	for sleep(r.alive, min(seconds(r.timeout)/5, r.guard.Client.lookEvery())) {
 		_, left := r.Window()
 		ask := windowCall((*Client).Window)
 		renewing := !capped && !r.unhealthy.Load() && left < seconds(r.timeout)*2/3

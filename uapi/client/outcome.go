@@ -66,7 +66,7 @@ func (r *Run) ackWhenHealthy(ctx context.Context) (Window, error) {
 	r.warnOfUnprovedHealth(w)
 	// Repeating an ack whose answer was lost is safe.
 	return r.untilAnswered(ctx, func(ctx context.Context) (Window, error) {
-		return r.ask(ctx, r.guard.AckClient, (*Client).Ack, requestWait)
+		return r.ask(ctx, r.guard.AckClient, (*Client).ackSettled, requestWait)
 	})
 }
 

@@ -140,7 +140,12 @@ func (r *Run) probe(ctx context.Context, w Window) (Window, error) {
 		r.notify("waiting %ds for the network to settle", w.Settling)
 		sleep(ctx, seconds(w.Settling))
 	}
-	return r.awaitHealth(ctx)
+	w, err := r.awaitHealth(ctx)
+	if r.guard.AckClient.way != nil {
+		// The change may have moved the router's uplink, which kills idle connections without a sign.
+		r.guard.AckClient.Close()
+	}
+	return w, err
 }
 
 // untilAnswered repeats a call until the router answers it. It gives up after one window's

@@ -13,6 +13,7 @@ type Settings struct {
 	// CACert is PEM, or the path of a PEM file.
 	CACert   string
 	Insecure *bool
+	Via      string
 }
 
 // Config resolves the settings.
@@ -23,6 +24,7 @@ func (s Settings) Config(getenv func(string) string) (_ Config, err error) {
 		Token:       cmp.Or(s.Token, env.Token),
 		Fingerprint: s.Fingerprint,
 		Insecure:    s.Insecure != nil && *s.Insecure,
+		Via:         cmp.Or(s.Via, env.Via),
 	}
 	// The three are one choice: a pin in the environment must not override a CA given here.
 	if c.Fingerprint == "" && s.CACert == "" && !c.Insecure {

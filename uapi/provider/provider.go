@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/uapi/uapi/internal/release"
+	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/uapi/client"
 )
 
@@ -70,6 +71,11 @@ func (*uapi) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.
 				Optional:    true,
 				Description: "Accept any certificate. Or UAPI_INSECURE.",
 			},
+			"via": schema.StringAttribute{
+				Optional:    true,
+				Sensitive:   true,
+				Description: "The way to the API: `direct`, `ssh://USER@HOST`, or what `pravo hub via` prints. Or UAPI_VIA.",
+			},
 		},
 	}
 }
@@ -96,6 +102,7 @@ func (p *uapi) connect(settings values) (*router, error) {
 		Token:       settings.text("token"),
 		Fingerprint: settings.text("fingerprint"),
 		CACert:      settings.text("ca_cert"),
+		Via:         settings.text("via"),
 	}
 	if settings.has("insecure") {
 		given.Insecure = new(settings.is("insecure"))
@@ -111,10 +118,11 @@ func (p *uapi) connect(settings values) (*router, error) {
 func (r *router) checkConnection(ctx context.Context) error {
 	resp, err := r.client.Do(ctx, client.Request{Method: http.MethodGet, Path: whoamiPath})
 	refusal, refused := errors.AsType[*client.Error](err)
+	_, noWay := errors.AsType[*via.Error](err)
 	switch {
 	case refused && refusal.Status == http.StatusNotFound, err == nil && !isWhoami(resp.Body):
 		return errors.New("the endpoint does not lead to uapi; it should look like https://192.168.1.1:8443/api/v3")
-	case err == nil || refused || errors.Is(err, client.ErrWrongCertificate):
+	case err == nil || refused || noWay || errors.Is(err, client.ErrWrongCertificate):
 		return err
 	default:
 		return fmt.Errorf("%w\n\nCheck endpoint or UAPI_ENDPOINT, and that uapi runs on the router", err)

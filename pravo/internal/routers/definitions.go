@@ -65,6 +65,7 @@ const guardDefinition = `	// The confirm window around each apply.
 		wait?: __int & >=1
 		// Where the API is once the changes are loaded, if they move it.
 		ack_endpoint?: __string
+		ack_via?: __string
 		// Commands that must succeed before the ack, each a program with its arguments.
 		checks?: [...[__string, ...__string]]
 		reload?: "deferred" | "each"

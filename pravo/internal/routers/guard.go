@@ -27,6 +27,7 @@ type Settings struct {
 	Reload      string     `json:"reload"`
 	Force       bool       `json:"force"`
 	AllowDown   []string   `json:"allow_down"`
+	AckVia      string     `json:"ack_via,omitempty"`
 }
 
 // A Host is where the provider and the checks run.
@@ -80,16 +81,17 @@ func text(v cty.Value, name string) string {
 	return v.AsString()
 }
 
-// Connect returns a client for the router that a provider's configuration names, or at another endpoint.
-func (h Host) Connect(config cty.Value, endpoint string) (*client.Client, error) {
+// Connect returns a client for the router that a provider's configuration names.
+func (h Host) Connect(config cty.Value) (*client.Client, error) {
 	if !config.IsWhollyKnown() {
 		return nil, errors.New("the router's settings are not known until the apply")
 	}
 	settings := client.Settings{
-		Endpoint:    cmp.Or(endpoint, text(config, "endpoint")),
+		Endpoint:    text(config, "endpoint"),
 		Token:       text(config, "token"),
 		Fingerprint: text(config, "fingerprint"),
 		CACert:      text(config, "ca_cert"),
+		Via:         text(config, "via"),
 	}
 	if insecure := member(config, "insecure"); !insecure.IsNull() {
 		settings.Insecure = new(insecure.True())
@@ -104,10 +106,26 @@ func (h Host) Connect(config cty.Value, endpoint string) (*client.Client, error)
 	return client.New(resolved)
 }
 
+// configAfter is the provider's configuration once the changes are loaded.
+func (g *guard) configAfter() cty.Value {
+	config := g.config.AsValueMap()
+	if g.AckEndpoint != "" {
+		config["endpoint"] = cty.StringVal(g.AckEndpoint)
+	}
+	if g.AckVia != "" {
+		config["via"] = cty.StringVal(g.AckVia)
+	}
+	return cty.ObjectVal(config)
+}
+
 // clients has the ack's address last.
 func (g *guard) clients() (all []*client.Client, _ error) {
-	for _, endpoint := range slices.Compact([]string{"", g.AckEndpoint}) {
-		c, err := g.Connect(g.config, endpoint)
+	configs := []cty.Value{g.config}
+	if g.AckEndpoint != "" || g.AckVia != "" {
+		configs = append(configs, g.configAfter())
+	}
+	for _, config := range configs {
+		c, err := g.Connect(config)
 		if err != nil {
 			return nil, err
 		}

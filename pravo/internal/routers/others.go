@@ -31,7 +31,7 @@ func (g *guard) uncovered(ctx context.Context, changes []*engine.Change) map[str
 	if !slices.ContainsFunc(changes, func(c *engine.Change) bool { return others[c.Type] != other{} }) {
 		return nil
 	}
-	c, err := g.Connect(g.config, "")
+	c, err := g.Connect(g.config)
 	if err != nil {
 		return nil
 	}

@@ -109,7 +109,7 @@ func (g *guard) Standing(ctx context.Context, prior, now map[string]*state.Recor
 
 // stands reports whether the router is as a change has left it, or at least lacks the package that it had.
 func (g *guard) stands(ctx context.Context, was, is presence) (bool, error) {
-	c, err := g.Connect(g.config, "")
+	c, err := g.Connect(g.config)
 	if err != nil {
 		return false, err
 	}

@@ -106,7 +106,7 @@ func (g *guard) installed(ctx context.Context, services []string) []string {
 	if services == nil {
 		return nil
 	}
-	c, err := g.Connect(g.config, "")
+	c, err := g.Connect(g.config)
 	if err != nil {
 		return services
 	}
@@ -131,7 +131,7 @@ type operation struct {
 
 // foresee asks the router for its verdict, with a dry run of the changes.
 func (g *guard) foresee(ctx context.Context, changes []*engine.Change, p *engine.Preview) error {
-	c, err := g.Connect(g.config, "")
+	c, err := g.Connect(g.config)
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func isAmong(file string, paths []string) bool {
 
 // included returns the files and directories that fw4 reads, now or after the changes.
 func (g *guard) included(ctx context.Context, changes []*engine.Change) ([]string, error) {
-	c, err := g.Connect(g.config, "")
+	c, err := g.Connect(g.config)
 	if err != nil {
 		return nil, err
 	}

@@ -52,11 +52,7 @@ func (w *window) Prove(ctx context.Context) (cty.Value, error) {
 		down := strings.Join(unhealthy.Names(), " and ")
 		err = fmt.Errorf("%w\nIf that is what you meant, add %s to allow_down", err, down)
 	}
-	config := w.guard.config.AsValueMap()
-	if w.guard.AckEndpoint != "" {
-		config["endpoint"] = cty.StringVal(w.guard.AckEndpoint)
-	}
-	return cty.ObjectVal(config), err
+	return w.guard.configAfter(), err
 }
 
 func (g *guard) checks() checks.Runner {

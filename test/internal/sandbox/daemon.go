@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -43,12 +44,16 @@ func (d *Daemon) Log() string {
 }
 
 func (r *Router) start(ready func(*Daemon) bool, program string, args ...string) (*Daemon, error) {
-	log, err := os.CreateTemp(r.Path("/sandbox"), program+"-*.log")
+	return startDaemon(r.Command(program, args...), r.Path("/sandbox"), program, ready)
+}
+
+func startDaemon(cmd *exec.Cmd, logDir, program string, ready func(*Daemon) bool) (*Daemon, error) {
+	log, err := os.CreateTemp(logDir, program+"-*.log")
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	d := &Daemon{cmd: r.Command(program, args...), exited: make(chan struct{}), LogFile: log.Name()}
+	d := &Daemon{cmd: cmd, exited: make(chan struct{}), LogFile: log.Name()}
 	d.cmd.Stdout, d.cmd.Stderr = log, log
 	d.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := d.cmd.Start(); err != nil {
@@ -101,6 +106,16 @@ func (r *Router) StartAPI() (err error) {
 		return urls != nil
 	}, "uapi", "serve", "--https", address(r.Endpoint), "--http", address(r.PlainEndpoint))
 	if err == nil && r.Fingerprint == "" {
+		r.Fingerprint, err = r.Output("uapi", "fingerprint")
+	}
+	return err
+}
+
+// StartPortless starts "uapi serve" with no listener, so that only a hub leads to it.
+func (r *Router) StartPortless() (err error) {
+	r.Endpoint, r.PlainEndpoint = "", ""
+	ready := func(d *Daemon) bool { return strings.Contains(d.Log(), "listening on no port") }
+	if r.API, err = r.start(ready, "uapi", "serve", "--https", "none"); err == nil {
 		r.Fingerprint, err = r.Output("uapi", "fingerprint")
 	}
 	return err

@@ -36,6 +36,9 @@ type Router struct {
 	// Set by StartAPI. The addresses stay the same when it is started again.
 	Endpoint, PlainEndpoint, Fingerprint string
 
+	// Via, if set, is the way that host programs take.
+	Via string
+
 	API, Supervisor *Daemon
 }
 
@@ -103,11 +106,14 @@ func (r *Router) Output(program string, args ...string) (string, error) {
 
 // Env is what host programs need to reach the router with a bearer.
 func (r *Router) Env(bearer string) []string {
-	return []string{"UAPI_ENDPOINT=" + r.Endpoint, "UAPI_TOKEN=" + bearer, "UAPI_FINGERPRINT=" + r.Fingerprint}
+	return []string{"UAPI_ENDPOINT=" + r.Endpoint, "UAPI_TOKEN=" + bearer, "UAPI_FINGERPRINT=" + r.Fingerprint, "UAPI_VIA=" + r.Via}
 }
 
 // Binding is a line of pravo's bindings, with further members such as "secrets: {...}".
 func (r *Router) Binding(host, bearer string, more ...string) string {
+	if r.Via != "" {
+		more = append([]string{fmt.Sprintf("via: %q", r.Via)}, more...)
+	}
 	return fmt.Sprintf("%s: {endpoint: %q, token: %q, fingerprint: %q, %s}\n", host, r.Endpoint, bearer, r.Fingerprint, strings.Join(more, ", "))
 }
 

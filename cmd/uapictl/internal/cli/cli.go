@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,8 @@ type program struct {
 	Process
 	config     client.Config
 	caCertFile string
+	// via is the flag's value. The variable's is not its default, which the help would print.
+	via string
 }
 
 // An exit ends the program with a code. Its error, if any, is printed.
@@ -53,9 +56,12 @@ func Main(args []string, process Process) int {
 	p := &program{Process: process, config: client.ConfigFromEnv(process.Getenv)}
 	root := &cobra.Command{
 		Use: "uapictl", Version: release.Version, SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRunE: refuseSecretArguments,
+
 		Short: "Change an OpenWrt router without being locked out of it",
 		Long: "Change an OpenWrt router without being locked out of it.\n\n" +
-			"The router is named by UAPI_ENDPOINT, UAPI_TOKEN and UAPI_FINGERPRINT.",
+			"The router is named by UAPI_ENDPOINT, UAPI_TOKEN and UAPI_FINGERPRINT.\n" +
+			"UAPI_VIA leads to it through SSH or a hub.",
 	}
 	root.SetArgs(args)
 	root.SetOut(p.Stdout)
@@ -64,6 +70,8 @@ func Main(args []string, process Process) int {
 	flags.StringVar(&p.config.Endpoint, "endpoint", p.config.Endpoint, "base `URL` of the API (UAPI_ENDPOINT)")
 	flags.StringVar(&p.config.Fingerprint, "fingerprint", p.config.Fingerprint,
 		"`SHA256` of the router's certificate (UAPI_FINGERPRINT)")
+	flags.StringVar(&p.via, "via", "",
+		"the `way` to the API: direct, or ssh://[USER@]HOST[:PORT] (UAPI_VIA, which also takes a hub's)")
 	flags.StringVar(&p.caCertFile, "ca-cert", p.Getenv("UAPI_CA_CERT"), "PEM `file` of the CA to trust (UAPI_CA_CERT)")
 	flags.BoolVar(&p.config.Insecure, "insecure", p.config.Insecure, "accept any certificate (UAPI_INSECURE)")
 	root.AddCommand(p.guardCommand(), p.statusCommand(), p.ackCommand(), p.rollbackCommand())
@@ -94,9 +102,22 @@ func printable(text string) string {
 	}, text)
 }
 
-func (p *program) connect(endpoint string) (*client.Client, error) {
+// refuseSecretArguments keeps a hub's via out of the list of processes, where every user could read it.
+func refuseSecretArguments(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"via", "ack-via"} {
+		if f := cmd.Flag(name); f != nil && strings.Contains(f.Value.String(), "hub://") {
+			variable := "UAPI_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+			return fmt.Errorf("a hub's via is a secret, so give it as %s and not as --%s", variable, name)
+		}
+	}
+	return nil
+}
+
+// connect takes an endpoint and a via in place of the usual ones, unless they are empty.
+func (p *program) connect(endpoint, via string) (*client.Client, error) {
 	config := p.config
-	config.Endpoint = endpoint
+	config.Endpoint = cmp.Or(endpoint, config.Endpoint)
+	config.Via = cmp.Or(via, p.via, config.Via)
 	if p.caCertFile != "" {
 		var err error
 		if config.CACert, err = os.ReadFile(p.caCertFile); err != nil {

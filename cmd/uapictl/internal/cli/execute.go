@@ -32,6 +32,9 @@ func (p *program) execute(ctx context.Context, run *client.Run, signals <-chan o
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Stdin, p.Stdout, p.Stderr
 	cmd.Env = append(cmd.Environ(), "UAPI_CONFIRM_TOKEN="+run.Token())
+	if p.via != "" {
+		cmd.Env = append(cmd.Env, "UAPI_VIA="+p.via)
+	}
 	// Its own group, so that a signal reaches all that it started. It gets the
 	// terminal too, or it could not prompt.
 	terminal, inForeground := p.foregroundTerminal()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 type guardOptions struct {
 	client.Guard
 	ackEndpoint       string
+	ackVia            string
 	checks            []string
 	rollbackOnFailure bool
 }
@@ -63,6 +65,8 @@ func (o *guardOptions) addProofFlags(cmd *cobra.Command, defaultReason string) {
 		"`text` for the router's history (default: "+defaultReason+")")
 	flags.StringVar(&o.ackEndpoint, "ack-endpoint", "",
 		"base `URL` of the API once the changes are loaded, if they move it")
+	flags.StringVar(&o.ackVia, "ack-via", "",
+		"the `way` to the API once the changes are loaded, if they move it (UAPI_ACK_VIA)")
 	flags.StringArrayVar(&o.checks, "check", nil,
 		"`command` that must succeed before the ack; split at spaces, run without a shell; repeatable")
 	flags.BoolVar(&o.Force, "force", false,
@@ -143,8 +147,11 @@ func (p *program) prepare(o *guardOptions) (checks [][]string, err error) {
 		}
 	}
 	o.Notify = func(message string) { p.say("%s", message) }
-	if o.Client, err = p.connect(p.config.Endpoint); err == nil && o.ackEndpoint != "" {
-		o.AckClient, err = p.connect(o.ackEndpoint)
+	if o.Client, err = p.connect("", ""); err != nil {
+		return nil, err
+	}
+	if ackVia := cmp.Or(o.ackVia, p.Getenv("UAPI_ACK_VIA")); o.ackEndpoint != "" || ackVia != "" {
+		o.AckClient, err = p.connect(o.ackEndpoint, ackVia)
 	}
 	return checks, err
 }

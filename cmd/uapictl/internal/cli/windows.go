@@ -23,7 +23,7 @@ func (p *program) windowCommand(name, short string, run windowAction) *cobra.Com
 	return &cobra.Command{
 		Use: name + " [TOKEN]", Short: short, Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			c, err := p.connect(p.config.Endpoint)
+			c, err := p.connect("", "")
 			if err != nil {
 				return err
 			}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/uapi/uapi/internal/via"
 )
 
 // A slip can put a secret anywhere in a file of bindings, even where a key or a variable's name belongs. So a
@@ -16,6 +18,7 @@ import (
 // A Binding says where a host really is. It is never part of the model.
 type Binding struct {
 	Endpoint, Token, Fingerprint, CACert string
+	Via                                  string
 	Insecure                             bool
 	Secrets                              map[string]string
 	Guard                                Guard
@@ -29,6 +32,7 @@ type Guard struct {
 	Disabled      bool
 	Timeout, Wait int
 	AckEndpoint   string
+	AckVia        string
 	Checks        [][]string
 	Reload        string
 	Force         bool
@@ -40,12 +44,18 @@ func (b *Binding) Check() error {
 	if b.Missing != nil {
 		return fmt.Errorf("its binding needs a variable that is not set: see %s", strings.Join(b.Missing, ", and "))
 	}
+	if _, err := via.Parse(b.Via); err != nil {
+		return err
+	}
 	return b.Guard.check()
 }
 
 func (g Guard) check() error {
 	isSeconds := func(n int) bool { return n >= 0 && n <= math.MaxInt32 }
+	_, viaErr := via.Parse(g.AckVia)
 	switch {
+	case viaErr != nil:
+		return fmt.Errorf("a guard's ack_via: %w", viaErr)
 	case !isSeconds(g.Timeout):
 		return errors.New("a guard's timeout must be a positive number of seconds")
 	case !isSeconds(g.Wait):
@@ -98,7 +108,13 @@ func (r *Repository) ReadBindings(
 // isTemplate tells an entry that only holds anchors from the binding of a host such as x-ray.
 func isTemplate(key, n *yaml.Node) bool {
 	isAlias := n.Line < key.Line
-	return isExtension(key.Value) && (n.Anchor != "" && !isAlias || member(n, "endpoint") == nil)
+	return isExtension(key.Value) && (n.Anchor != "" && !isAlias || member(n, "endpoint") == nil && !isWhole(n))
+}
+
+// isWhole is true of a binding that needs no endpoint, since it has a via.
+func isWhole(n *yaml.Node) bool {
+	has := func(name string) bool { return member(n, name) != nil || member(n, name+"_env") != nil }
+	return has("via") && has("token")
 }
 
 func (r *Repository) warnOfStrays(file string, strays []string, bound map[string]*Binding) []string {
@@ -125,12 +141,12 @@ type bindingsFile struct {
 }
 
 func (f *bindingsFile) binding(host, n *yaml.Node) *Binding {
-	m := f.members(n, "a binding",
-		"endpoint", "token", "token_env", "fingerprint", "ca_cert", "insecure", "secrets", "guard", "allow_down")
+	m := f.members(n, "a binding", "endpoint", "via", "via_env",
+		"token", "token_env", "fingerprint", "ca_cert", "insecure", "secrets", "guard", "allow_down")
 	text := func(name string) string { return f.text(m[name], name) }
 	b := &Binding{
 		Endpoint: text("endpoint"), Token: text("token"), Fingerprint: text("fingerprint"), CACert: text("ca_cert"),
-		Insecure: f.flag(m["insecure"], "insecure"), Secrets: map[string]string{}, Guard: f.guard(m["guard"]),
+		Via: text("via"), Insecure: f.flag(m["insecure"], "insecure"), Secrets: map[string]string{}, Guard: f.guard(m["guard"]),
 	}
 	b.Guard.AllowDown = slices.Concat(f.texts(m["allow_down"], "allow_down"), b.Guard.AllowDown)
 
@@ -141,9 +157,20 @@ func (f *bindingsFile) binding(host, n *yaml.Node) *Binding {
 		}
 		return value
 	}
+	way, err := via.Parse(b.Via)
+	viaVariable := text("via_env") != ""
 	switch {
-	case b.Endpoint == "" || (b.Token == "") == (text("token_env") == ""):
-		f.fail(host, "%s needs an endpoint, and either token or token_env", host.Value)
+	case err != nil:
+		f.fail(m["via"], "%v", err)
+	case viaVariable && b.Via != "":
+		f.fail(host, "%s takes either via or via_env", host.Value)
+	case viaVariable:
+		b.Via = variable(m["via_env"], "via_env")
+	}
+	located := b.Endpoint != "" || way != nil || viaVariable
+	switch {
+	case !located || (b.Token == "") == (text("token_env") == ""):
+		f.fail(host, "%s needs an endpoint or a via, and either token or token_env", host.Value)
 	case b.Token == "":
 		b.Token = variable(m["token_env"], "token_env")
 	}
@@ -164,11 +191,12 @@ func (f *bindingsFile) binding(host, n *yaml.Node) *Binding {
 }
 
 func (f *bindingsFile) guard(n *yaml.Node) Guard {
-	m := f.members(n, "guard", "timeout", "wait", "ack_endpoint", "checks", "reload", "force", "allow_down")
+	m := f.members(n, "guard", "timeout", "wait", "ack_endpoint", "ack_via", "checks", "reload", "force", "allow_down")
 	g := Guard{
 		Timeout:     f.number(m["timeout"], "timeout"),
 		Wait:        f.number(m["wait"], "wait"),
 		AckEndpoint: f.text(m["ack_endpoint"], "ack_endpoint"),
+		AckVia:      f.text(m["ack_via"], "ack_via"),
 		Checks:      f.checks(m["checks"]),
 		Reload:      f.text(m["reload"], "reload"),
 		Force:       f.flag(m["force"], "force"),

@@ -66,7 +66,7 @@ func (f *Fleet) applyNothing(ctx context.Context, p *Pass) {
 }
 
 func (f *Fleet) recordOnRouter(ctx context.Context, p *Pass) error {
-	router, err := f.Connect(p.binding, p.binding.Endpoint)
+	router, err := f.Connect(p.binding)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -8,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/internal/transact"
+	"github.com/uapi/uapi/internal/via"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/fleet/plan"
 	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
 )
@@ -99,8 +102,8 @@ func (f *Fleet) checkReplacement(p *Pass, now *transact.State, remembered *memor
 func (f *Fleet) sharedEndpoints() map[string]error {
 	hosts := map[string][]string{}
 	for _, h := range f.Resolver.Hosts {
-		if b := f.Bindings[h.Name]; b != nil {
-			place := placeOf(b.Endpoint)
+		if b := f.Bindings[h.Name]; b != nil && b.Check() == nil {
+			place := placeOf(b)
 			hosts[place] = append(hosts[place], h.Name)
 		}
 	}
@@ -117,11 +120,18 @@ func (f *Fleet) sharedEndpoints() map[string]error {
 	return shared
 }
 
-// placeOf is the same for all spellings of an endpoint.
-func placeOf(endpoint string) string {
-	u, err := url.Parse(strings.TrimSpace(endpoint))
+// placeOf is the same for all spellings of one way to a router. It holds no secret of a via.
+func placeOf(b *model.Binding) string {
+	way, _ := via.Parse(b.Via) // a binding with a bad one fails by itself
+	if hub, ok := way.(via.Hub); ok {
+		return hub.String()
+	}
+	u, err := url.Parse(strings.TrimSpace(cmp.Or(b.Endpoint, "https://router:8443")))
 	if err != nil || u.Host == "" {
-		return endpoint
+		return b.Endpoint
+	}
+	if way != nil {
+		return way.String() + " " + u.Port()
 	}
 	prefix, _, _ := strings.Cut(strings.TrimRight(u.Path, "/"), "/api/v")
 	return strings.TrimSuffix(strings.ToLower(u.Host), ":443") + prefix

@@ -25,7 +25,7 @@ func (f *Fleet) planHost(ctx context.Context, p *Pass) (err error) {
 	if p.Status, err = ReadStatus(ctx, p.state, p.Host()); err != nil {
 		return err
 	}
-	router, err := f.Connect(p.binding, p.binding.Endpoint)
+	router, err := f.Connect(p.binding)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (f *Fleet) planHost(ctx context.Context, p *Pass) (err error) {
 // instructions sums up all but the router that decides a plan. The router's tag covers the secrets that it compares.
 func (f *Fleet) instructions(p *Pass) string {
 	sum := sha256.New()
-	fmt.Fprintln(sum, release.Version, f.Resolver.Name, p.Host(), p.Manifest.Digest, p.binding.Endpoint)
+	fmt.Fprintln(sum, release.Version, f.Resolver.Name, p.Host(), p.Manifest.Digest, placeOf(p.binding))
 	for _, name := range p.Manifest.SecretNames() {
 		fmt.Fprintln(sum, plan.Version(p.binding.Token, p.binding.Secrets[name]))
 	}

@@ -17,7 +17,7 @@ func (f *Fleet) ReadKept(ctx context.Context, m *resolve.Manifest) (*transact.St
 	if b == nil {
 		return nil, fmt.Errorf("host %s is unbound; give it a binding with --bindings", m.Host.Name)
 	}
-	router, err := f.Connect(b, b.Endpoint)
+	router, err := f.Connect(b)
 	if err != nil {
 		return nil, err
 	}

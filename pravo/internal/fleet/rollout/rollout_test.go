@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/uapi/uapi/applyconfirm"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
 )
 
 func TestAReasonIsReadBackWhateverItsText(t *testing.T) {
@@ -33,7 +34,7 @@ func TestSpellingsOfOneEndpoint(t *testing.T) {
 		"https://gw.example:8443/api/v3": false,
 		"https://gw.example/ap1/api/v3":  false,
 	} {
-		if got := placeOf(endpoint) == placeOf(usual); got != same {
+		if got := placeOf(&model.Binding{Endpoint: endpoint}) == placeOf(&model.Binding{Endpoint: usual}); got != same {
 			t.Errorf("%s counts as the same: %v", endpoint, got)
 		}
 	}

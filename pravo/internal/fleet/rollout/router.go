@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/internal/transact"
+	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/fleet/older"
 	"github.com/uapi/uapi/pravo/internal/fleet/plan"
@@ -28,12 +29,13 @@ type Router struct {
 }
 
 // Connect does not contact the router. No variable stands in for what a binding leaves out.
-func (f *Fleet) Connect(b *model.Binding, endpoint string) (*Router, error) {
+func (f *Fleet) Connect(b *model.Binding) (*Router, error) {
 	if err := b.Check(); err != nil {
 		return nil, err
 	}
 	settings := client.Settings{
-		Endpoint: endpoint, Token: b.Token, Fingerprint: b.Fingerprint, CACert: b.CACert, Insecure: &b.Insecure,
+		Endpoint: b.Endpoint, Via: b.Via, Token: b.Token,
+		Fingerprint: b.Fingerprint, CACert: b.CACert, Insecure: &b.Insecure,
 	}
 	if ca := b.CACert; ca != "" && !strings.Contains(ca, "-----BEGIN") && !filepath.IsAbs(ca) {
 		settings.CACert = filepath.Join(f.Dir, ca)
@@ -54,7 +56,8 @@ func (u *unreachable) Unwrap() error { return u.error }
 func markUnreachable(err error) error {
 	_, refused := errors.AsType[*client.Error](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if refused || untrusted || errors.Is(err, client.ErrWrongCertificate) || errors.Is(err, context.Canceled) {
+	wrongRouter := untrusted || errors.Is(err, client.ErrWrongCertificate)
+	if refused || wrongRouter || via.Is(err, via.Refused) || errors.Is(err, context.Canceled) {
 		return err
 	}
 	return &unreachable{err}

@@ -104,7 +104,7 @@ func (f *Fleet) planReversal(ctx context.Context, h *Reversal, record Record) {
 }
 
 func (f *Fleet) readEdits(ctx context.Context, h *Reversal) error {
-	router, err := f.Connect(h.pass.binding, h.pass.binding.Endpoint)
+	router, err := f.Connect(h.pass.binding)
 	if err != nil {
 		return err
 	}

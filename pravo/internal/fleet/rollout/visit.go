@@ -30,7 +30,7 @@ func (f *Fleet) visitHost(ctx context.Context, i int, p *Pass, do visitor) (err 
 	if p.Status, err = ReadStatus(ctx, p.state, p.Host()); err != nil {
 		return err
 	}
-	router, err := f.Connect(p.binding, p.binding.Endpoint)
+	router, err := f.Connect(p.binding)
 	if err != nil {
 		return err
 	}

@@ -126,11 +126,14 @@ type Link struct{ Before, After *Router }
 // Link connects to a bound host.
 func (f *Fleet) Link(host string) (Link, error) {
 	b := f.Bindings[host]
-	before, err := f.Connect(b, b.Endpoint)
-	if err != nil || cmp.Or(b.Guard.AckEndpoint, b.Endpoint) == b.Endpoint {
+	moved := *b
+	moved.Endpoint = cmp.Or(b.Guard.AckEndpoint, b.Endpoint)
+	moved.Via = cmp.Or(b.Guard.AckVia, b.Via)
+	before, err := f.Connect(b)
+	if err != nil || moved.Endpoint == b.Endpoint && moved.Via == b.Via {
 		return Link{before, before}, err
 	}
-	after, err := f.Connect(b, b.Guard.AckEndpoint)
+	after, err := f.Connect(&moved)
 	return Link{before, after}, err
 }
 
