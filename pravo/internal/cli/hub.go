@@ -54,10 +54,12 @@ func (h *hubProgram) serveCommand() *cobra.Command {
 			return errNoHubData
 		}
 		running, err := h.startHub(o, h.data)
-		if err == nil {
-			running.Serve(ctx)
+		if err != nil {
+			return err
 		}
-		return err
+		h.announceHub(running)
+		running.Serve(ctx)
+		return nil
 	})
 	addHubFlags(cmd, "", &o)
 	required(cmd, "listen")
@@ -73,15 +75,14 @@ func addHubFlags(cmd *cobra.Command, prefix string, o *hub.Options) {
 
 func (p *program) startHub(o hub.Options, data string) (*hub.Hub, error) {
 	o.Data, o.Log = p.file(data), p.log
-	running, err := hub.Start(o)
-	if err != nil {
-		return nil, err
-	}
+	return hub.Start(o)
+}
+
+func (p *program) announceHub(running *hub.Hub) {
 	if address := running.MetricsAddr(); address != nil {
 		p.err.Printf("hub: metrics on http://%s/metrics\n", address)
 	}
 	p.err.Printf("hub: listening on %s\n", running.Addr())
-	return running, nil
 }
 
 func (h *hubProgram) inviteCommand() *cobra.Command {

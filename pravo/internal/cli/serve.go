@@ -48,6 +48,9 @@ func (p *program) serveCommand() *cobra.Command {
 }
 
 func (s *serveProgram) listenAndServe(ctx context.Context, address, cert, key string) error {
+	if s.hub.Listen == "" && s.hub.Address+s.hub.Metrics != "" {
+		return errors.New("--hub-address and --hub-metrics need --hub-listen")
+	}
 	l, url, err := serve.Listen(address, cert, key)
 	if err != nil {
 		return err
@@ -61,34 +64,29 @@ func (s *serveProgram) listenAndServe(ctx context.Context, address, cert, key st
 	if s.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(serverMemory)
 	}
-	stopHub, err := s.runHub()
-	if err != nil {
-		return err
+	var ownHub *hub.Hub
+	if s.hub.Listen != "" {
+		if ownHub, err = s.startHub(s.hub, s.data); err != nil {
+			return err
+		}
 	}
-	defer stopHub()
 	s.err.Printf("listening on %s\n", url)
+	if ownHub != nil {
+		defer s.runHub(ownHub)()
+	}
 	return serve.Serve(ctx, plane, l)
 }
 
-// runHub runs one if the flags ask for it. It outlasts the signal to stop, since the runs that are ending need it.
-func (s *serveProgram) runHub() (stop func(), _ error) {
-	if s.hub.Listen == "" && s.hub.Address+s.hub.Metrics != "" {
-		return nil, errors.New("--hub-address and --hub-metrics need --hub-listen")
-	}
-	if s.hub.Listen == "" {
-		return func() {}, nil
-	}
-	running, err := s.startHub(s.hub, s.data)
-	if err != nil {
-		return nil, err
-	}
+// runHub has a hub outlast the signal to stop, since the runs that are ending need it.
+func (s *serveProgram) runHub(running *hub.Hub) (stop func()) {
+	s.announceHub(running)
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() { running.Serve(ctx) })
 	return func() {
 		cancel()
 		serving.Wait()
-	}, nil
+	}
 }
 
 func (s *serveProgram) open(ctx context.Context, create bool) (*env.Plane, error) {

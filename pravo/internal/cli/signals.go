@@ -31,11 +31,11 @@ func (p *program) await(ended <-chan error, interrupt context.CancelCauseFunc) e
 		case 1:
 			interrupt(errInterrupted)
 			fmt.Fprintln(p.Stderr, "Interrupted. Nothing new starts, and what is running is recorded.",
-				"Interrupt again to stop the providers.")
+				"Interrupt again to stop sooner.")
 		case 2:
 			expired = time.After(stopWait)
 			go p.eachEngine(func(e *engine.Engine) { e.Stop(context.Background()) })
-			fmt.Fprintln(p.Stderr, "Stopping the providers. Interrupt again to exit at once.")
+			fmt.Fprintln(p.Stderr, "Stopping. Interrupt again to exit at once.")
 		default:
 			return errors.New("gave up waiting; the next run reads what was being changed")
 		}
