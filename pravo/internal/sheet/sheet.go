@@ -1,0 +1,142 @@
+// Package sheet reads a CSV file as spreadsheets save it. It is pure, and knows nothing of what a column means.
+//
+// A cell may hold a secret, so no error quotes one.
+package sheet
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// MaxSize bounds a file.
+const MaxSize = 8 << 20
+
+// A Sheet is what stands under a header.
+type Sheet struct {
+	// Columns are the header's names, in lower case.
+	Columns []string
+	// Rows leaves out the empty ones.
+	Rows []Row
+}
+
+// A Row has its cells by column, without the spaces around them. It lacks the empty ones.
+type Row struct {
+	// Number is the one that a spreadsheet shows beside it.
+	Number int
+	Cells  map[string]string
+}
+
+// Read takes for the header the first row that has all of some columns, which are given in lower case.
+// What stands above that is a title.
+func Read(data []byte, columns ...string) (*Sheet, error) {
+	text, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	for _, separator := range ",;\t" {
+		records := split(text, separator)
+		header := slices.IndexFunc(records, func(r record) bool { return r.names(columns) })
+		if header >= 0 {
+			return under(records[header], records[header+1:])
+		}
+	}
+	return nil, fmt.Errorf("no row is a header with the columns %s, between commas, semicolons or tabs",
+		strings.Join(columns, " and "))
+}
+
+// A record is a row before its columns are known.
+type record struct {
+	number int
+	cells  []string
+	// misquoted means that its cells could not be told apart.
+	misquoted bool
+}
+
+func (r record) names(columns []string) bool {
+	for _, column := range columns {
+		if !slices.ContainsFunc(r.cells, func(cell string) bool { return strings.ToLower(cell) == column }) {
+			return false
+		}
+	}
+	return true
+}
+
+// split goes on after a fault, which may be in a title.
+func split(text string, separator rune) (records []record) {
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
+	// To the reader a tab is a space too, and it would swallow empty cells.
+	reader.TrimLeadingSpace = separator != '\t'
+	// A cell with several lines is still in one row.
+	linesInCells := 0
+	for {
+		cells, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return records
+		}
+		if fault, ok := errors.AsType[*csv.ParseError](err); ok {
+			records = append(records, record{number: fault.StartLine - linesInCells, misquoted: true})
+			continue
+		}
+		line, _ := reader.FieldPos(0)
+		records = append(records, record{number: line - linesInCells, cells: cells})
+		for i, cell := range cells {
+			linesInCells += strings.Count(cell, "\n")
+			cells[i] = strings.TrimFunc(cell, isBlank)
+		}
+	}
+}
+
+// isBlank includes what has no width, which comes along when text is copied from a web page.
+func isBlank(c rune) bool { return unicode.IsSpace(c) || c == '\u200b' || c == '\ufeff' }
+
+func under(header record, records []record) (*Sheet, error) {
+	s := new(Sheet)
+	names := make([]string, len(header.cells))
+	for i, cell := range header.cells {
+		name := strings.ToLower(cell)
+		if name == "" {
+			continue
+		}
+		if first := slices.Index(names, name); first >= 0 {
+			return nil, fmt.Errorf("row %d: columns %d and %d have the same name", header.number, first+1, i+1)
+		}
+		names[i] = name
+		s.Columns = append(s.Columns, name)
+	}
+	for _, r := range records {
+		row, err := r.row(names)
+		if err != nil {
+			return nil, fmt.Errorf("row %d: %w", r.number, err)
+		}
+		if len(row.Cells) > 0 {
+			s.Rows = append(s.Rows, row)
+		}
+	}
+	return s, nil
+}
+
+func (r record) row(names []string) (Row, error) {
+	if r.misquoted {
+		return Row{}, errors.New(`a quotation mark is not closed, or is inside a cell; ` +
+			`put the whole cell in quotes, and write "" for one in it`)
+	}
+	row := Row{Number: r.number, Cells: map[string]string{}}
+	for i, cell := range r.cells {
+		if cell == "" {
+			continue
+		}
+		if i >= len(names) || names[i] == "" {
+			return Row{}, fmt.Errorf("column %d has a value but no header; name it, "+
+				"or put a cell that holds the separator in quotes", i+1)
+		}
+		row.Cells[names[i]] = cell
+	}
+	return row, nil
+}
