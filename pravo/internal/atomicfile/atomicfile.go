@@ -20,6 +20,26 @@ func Write(name string, data []byte, perm fs.FileMode) error {
 	return draft.Commit()
 }
 
+// WritePrivate is for a file of secrets, whose writers hold a lock. Its draft has a fixed name, so that the next
+// write removes the copy that a killed one has left. When it returns, a power cut leaves the new file.
+func WritePrivate(name string, data []byte) error {
+	dir, base := filepath.Split(name)
+	draft := &Draft{name: name, temp: filepath.Join(dir, ".new-"+base)}
+	draft.Discard()
+	file, err := os.OpenFile(draft.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer draft.Discard()
+	if err := errors.Join(fill(file, data, 0o600, Synced), file.Close()); err != nil {
+		return err
+	}
+	if err := draft.Commit(); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(name))
+}
+
 // Durability says whether a draft's bytes reach the disk before they are committed.
 type Durability bool
 

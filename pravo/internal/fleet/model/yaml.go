@@ -37,30 +37,39 @@ var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 // documents leaves out the empty ones. The rest have no aliases, and no merge keys.
 func (f *yamlFile) documents(data []byte) (all []*yaml.Node) {
-	if countMarks(data) > maxMarks {
-		f.faults.Add(Position{f.file, 1}, "it has more than %d of the marks , : [ { ? and -; split it", maxMarks)
-		return nil
+	for _, meant := range f.parse(data) {
+		if !isNull(meant) {
+			all = append(all, meant)
+		}
 	}
-	if !f.checkEncoding(data) {
-		return nil
-	}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for {
-		var doc yaml.Node
-		err := decoder.Decode(&doc)
-		if errors.Is(err, io.EOF) {
-			return all
+	return all
+}
+
+// parse yields the root of each document as it is written, and with its aliases and merge keys expanded.
+func (f *yamlFile) parse(data []byte) iter.Seq2[*yaml.Node, *yaml.Node] {
+	return func(yield func(written, meant *yaml.Node) bool) {
+		if countMarks(data) > maxMarks {
+			f.faults.Add(Position{f.file, 1}, "it has more than %d of the marks , : [ { ? and -; split it", maxMarks)
+			return
 		}
-		if err != nil {
-			f.failToParse(err, data)
-			return all
+		if !f.checkEncoding(data) {
+			return
 		}
-		n := f.expand(doc.Content[0], 0, false)
-		if f.overLimit {
-			return all
-		}
-		if !isNull(n) {
-			all = append(all, n)
+		decoder := yaml.NewDecoder(bytes.NewReader(data))
+		for {
+			var doc yaml.Node
+			err := decoder.Decode(&doc)
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if err != nil {
+				f.failToParse(err, data)
+				return
+			}
+			meant := f.expand(doc.Content[0], 0, false)
+			if f.overLimit || !yield(doc.Content[0], meant) {
+				return
+			}
 		}
 	}
 }
