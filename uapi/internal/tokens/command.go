@@ -21,6 +21,7 @@ const usage = `usage: uapi token COMMAND
 
   create --name N --scope S...  print a new bearer; it is shown only once
       --expires-in N[s|m|h|d]   lifetime; seconds without a unit
+      --renewable               each rotation grants that lifetime again
       --allowed-cidr C          source that may use it; repeatable
       --rate N, --burst N       requests a second, and at once
       --force                   allow a scope that this release does not know
@@ -99,6 +100,7 @@ func (c Command) requested(args []string) (*Token, error) {
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&t.Name, "name", "", "")
 	force := flags.Bool("force", false, "")
+	renewable := flags.Bool("renewable", false, "")
 	flags.Func("scope", "", func(text string) error {
 		scope, err := scopes.Parse(text)
 		t.Scopes = append(t.Scopes, text)
@@ -110,9 +112,10 @@ func (c Command) requested(args []string) (*Token, error) {
 		t.AllowedCIDRs = append(t.AllowedCIDRs, text)
 		return err
 	})
-	flags.Func("expires-in", "", func(text string) error {
-		seconds, err := parseLifetime(text)
-		t.ExpiresAt = c.Clock().Wall + seconds
+	var lifetime int64
+	flags.Func("expires-in", "", func(text string) (err error) {
+		lifetime, err = parseLifetime(text)
+		t.ExpiresAt = c.Clock().Wall + lifetime
 		return err
 	})
 	for name, into := range map[string]*int{"rate": &t.Rate, "burst": &t.Burst} {
@@ -139,6 +142,10 @@ func (c Command) requested(args []string) (*Token, error) {
 		return nil, errors.New("at least one --scope is required, such as firewall:rw or '*:ro'")
 	case unknown >= 0 && !*force:
 		return nil, fmt.Errorf("scope %s is unknown; see uapi token scopes, or add --force", t.Scopes[unknown])
+	case *renewable && lifetime == 0:
+		return nil, errors.New("--renewable needs --expires-in, the lifetime that each rotation grants")
+	case *renewable:
+		t.Lifetime = lifetime
 	}
 	return t, nil
 }

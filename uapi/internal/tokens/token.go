@@ -25,7 +25,9 @@ type Token struct {
 	Name   string
 	Scopes []string
 	// ExpiresAt is epoch seconds, or 0 for never.
-	ExpiresAt    int64
+	ExpiresAt int64
+	// Lifetime is the seconds that each rotation grants anew. It is 0 unless the token is renewable.
+	Lifetime     int64
 	AllowedCIDRs []string
 	// Rate and Burst override the global bucket if they are not 0.
 	Rate, Burst int
@@ -57,6 +59,7 @@ func All(store *uci.Package) []*Token {
 			hash:         s.Get("hash"),
 		}
 		t.LastUse.At, _ = strconv.ParseInt(s.Get("last_used_at"), 10, 64)
+		t.Lifetime, _ = strconv.ParseInt(s.Get("lifetime"), 10, 64)
 		if text := s.Get("expires_at"); text != "" {
 			// An expiry that cannot be read has passed.
 			at, _ := strconv.ParseInt(text, 10, 64)
@@ -133,6 +136,7 @@ func (t *Token) section() (s *uci.Section, bearer string) {
 	s.Set("hash", digest(salt, bearer))
 	s.SetList("scopes", t.Scopes)
 	s.Set("expires_at", decimal(t.ExpiresAt))
+	s.Set("lifetime", decimal(t.Lifetime))
 	s.SetList("allowed_cidrs", t.AllowedCIDRs)
 	s.Set("rate", decimal(int64(t.Rate)))
 	s.Set("burst", decimal(int64(t.Burst)))
