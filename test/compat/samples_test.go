@@ -39,6 +39,7 @@ var samples = map[string]sample{
 	"terraform":       terraformSample,
 	"environments":    environmentsSample,
 	"unknown-options": unknownOptionsSample,
+	"hub":             hubSample,
 }
 
 func samplePath(release build, name string) string {
@@ -75,6 +76,20 @@ func (s sample) compare(t *testing.T, release build, file string) {
 			}
 			wantKept(t, use(release), use(today(t)))
 		})
+	}
+}
+
+// Today's programs write each sample that no release has yet, so that it is known to work when one freezes it.
+func TestNewSamplesCanBeFrozen(t *testing.T) {
+	t.Parallel()
+	for name, s := range samples {
+		if frozen, _ := filepath.Glob(filepath.Join("testdata", "*", name+".zip")); frozen == nil {
+			t.Run(name, func(t *testing.T) {
+				file := filepath.Join(t.TempDir(), name+".zip")
+				s.freeze(t, today(t), file)
+				s.compare(t, today(t), file)
+			})
+		}
 	}
 }
 

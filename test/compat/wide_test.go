@@ -108,20 +108,6 @@ func TestAnOlderDaemonWorksWithTodaysApplyConfirm(t *testing.T) {
 	})
 }
 
-// A release that has no wide windows has frozen neither sample, so today's programs write them here.
-func TestWideSamplesCanBeFrozen(t *testing.T) {
-	t.Parallel()
-	for name, s := range samples {
-		if s.since == wideSince {
-			t.Run(name, func(t *testing.T) {
-				file := filepath.Join(t.TempDir(), name+".zip")
-				s.freeze(t, today(t), file)
-				s.compare(t, today(t), file)
-			})
-		}
-	}
-}
-
 // changeWidely changes uci, replaces a file, adds one, adds a cron job and stops a service, in the window $W.
 func (w *world) changeWidely() {
 	w.write(firmwareFile, "DISTRIB_RELEASE='25.12.0'\n")
