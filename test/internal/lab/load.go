@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,7 +17,7 @@ func Load(service, root string) error {
 		return err
 	}
 	if service == "network" {
-		if err := loadNetwork(network); err != nil {
+		if err := errors.Join(loadNetwork(network), loadResolver(network, root)); err != nil {
 			return err
 		}
 	}

@@ -66,22 +66,31 @@ func (n *Namespace) Cable(port string, other *Namespace) error {
 		other.IP("link set "+port+" up"))
 }
 
-// DialContext connects from inside, to a literal address.
-func (n *Namespace) DialContext(ctx context.Context, network, address string) (conn net.Conn, err error) {
+// Do runs a function whose sockets are to be inside. That holds only for its own goroutine.
+func (n *Namespace) Do(f func() error) error {
 	inside, err := os.Open(n.path())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer inside.Close()
-	done := make(chan struct{})
+	done := make(chan error)
 	go func() {
-		defer close(done)
 		runtime.LockOSThread() // for good: the thread ends with this goroutine
-		if err = unix.Setns(int(inside.Fd()), unix.CLONE_NEWNET); err == nil {
-			conn, err = new(net.Dialer).DialContext(ctx, network, address)
+		if err := unix.Setns(int(inside.Fd()), unix.CLONE_NEWNET); err != nil {
+			done <- err
+			return
 		}
+		done <- f()
 	}()
-	<-done
+	return <-done
+}
+
+// DialContext connects from inside, to a literal address.
+func (n *Namespace) DialContext(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	err = n.Do(func() error {
+		conn, err = new(net.Dialer).DialContext(ctx, network, address)
+		return err
+	})
 	return conn, err
 }
 

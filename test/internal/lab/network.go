@@ -23,7 +23,7 @@ type link struct {
 	} `json:"addr_info"`
 }
 
-// loadNetwork knows bridges and static addresses. Like netifd, it leaves alone what has not changed.
+// loadNetwork knows bridges, static addresses and IPv4 routes. Like netifd, it leaves alone what has not changed.
 func loadNetwork(p *uci.Package) error {
 	masters := map[string]string{}
 	var bridges []string
@@ -54,7 +54,10 @@ func loadNetwork(p *uci.Package) error {
 		}
 		steps = append(steps, l.readdress(addressesOn(p, l.Name))...)
 	}
-	return feed(exec.Command("ip", "-batch", "-"), steps)
+	if err := feed(exec.Command("ip", "-batch", "-"), steps); err != nil {
+		return err
+	}
+	return loadRoutes(p)
 }
 
 func (l link) readdress(wanted []string) (steps []string) {
@@ -75,10 +78,10 @@ func (l link) readdress(wanted []string) (steps []string) {
 
 func addressesOn(p *uci.Package, device string) (all []string) {
 	for _, iface := range p.OfType("interface") {
-		if iface.Get("device") != device || iface.Get("proto") != "static" || iface.Get("disabled") == "1" {
+		if iface.Get("device") != device || !isUp(iface) {
 			continue
 		}
-		bits, _ := net.IPMask(net.ParseIP(cmp.Or(iface.Get("netmask"), "255.255.255.255")).To4()).Size()
+		bits := prefixLength(iface)
 		for address := range strings.FieldsSeq(iface.Get("ipaddr") + " " + iface.Get("ip6addr")) {
 			if !strings.Contains(address, "/") {
 				address = fmt.Sprintf("%s/%d", address, bits)
@@ -87,4 +90,13 @@ func addressesOn(p *uci.Package, device string) (all []string) {
 		}
 	}
 	return all
+}
+
+func isUp(iface *uci.Section) bool {
+	return iface.Get("proto") == "static" && iface.Get("disabled") != "1"
+}
+
+func prefixLength(s *uci.Section) int {
+	bits, _ := net.IPMask(net.ParseIP(cmp.Or(s.Get("netmask"), "255.255.255.255")).To4()).Size()
+	return bits
 }

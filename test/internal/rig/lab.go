@@ -71,7 +71,7 @@ func StartedLab(t *testing.T) *LabRouter {
 	check.NeedRoot(t)
 	check.Need(t, "ip", "nft", "nsenter", "flock", "setsid", "curl")
 	t.Parallel()
-	l := &LabRouter{Inside: namespace(t), Operator: namespace(t), Router: NewRouter(t)}
+	l := &LabRouter{Inside: NewNamespace(t), Operator: NewNamespace(t), Router: NewRouter(t)}
 	for _, port := range []string{"lan1", "wan"} {
 		check.Must(t, l.Inside.Cable(port, l.Operator))
 		check.Must(t, l.Operator.IP("link set "+port+" address "+OperatorsMAC))
@@ -79,7 +79,7 @@ func StartedLab(t *testing.T) *LabRouter {
 	check.Must(t, l.Operator.IP(
 		"address add 192.168.1.50/24 dev lan1", "address add fd00:1::50/64 dev lan1 nodad",
 		"address add 203.0.113.50/24 dev wan", "address add 2001:db8::50/64 dev wan nodad"))
-	l.installServices()
+	l.installServices(labNetwork, labFirewall)
 	l.Wrap, l.Endpoint = l.Inside.Enter(), "https://[::]:8443"
 	l.Start()
 	l.Endpoint = "https://" + LANAddress + "/api/v3"
@@ -88,7 +88,8 @@ func StartedLab(t *testing.T) *LabRouter {
 	return l
 }
 
-func namespace(t *testing.T) *lab.Namespace {
+// NewNamespace returns one that ends with the test.
+func NewNamespace(t testing.TB) *lab.Namespace {
 	t.Helper()
 	n, err := lab.NewNamespace()
 	check.Must(t, err)
@@ -98,15 +99,15 @@ func namespace(t *testing.T) *lab.Namespace {
 
 // installServices gives the router a firewall, and a network whose reload takes
 // effect a second after it returns.
-func (l *LabRouter) installServices() {
+func (l *LabRouter) installServices(network, firewall string) {
 	self, err := os.Executable()
 	check.Must(l.T, err)
 	load, lock := l.Path("/sandbox/load"), l.Path("/sandbox/load.lock")
 	l.Write("/sandbox/load", fmt.Sprintf("#!/bin/sh\nPATH='%s' %s=$1 exec '%s' '%s'\n", os.Getenv("PATH"), loadVariable, self, l.Dir))
 	l.Write("/sandbox/firewall.hook", fmt.Sprintf("#!/bin/sh\nexec '%s' firewall\n", load))
 	l.Write("/sandbox/network.hook", fmt.Sprintf("#!/bin/sh\nsetsid flock '%s' sh -c 'sleep 1; \"$0\" network' '%s' >>\"$1/sandbox/load.log\" 2>&1 &\n", lock, load))
-	l.Write("/etc/config/network", labNetwork)
-	l.Write("/etc/config/firewall", labFirewall)
+	l.Write("/etc/config/network", network)
+	l.Write("/etc/config/firewall", firewall)
 	l.Load("network")
 	l.T.Cleanup(func() {
 		check.Exits(l.T, 0, exec.Command("flock", lock, "true"))
