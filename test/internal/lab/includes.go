@@ -19,7 +19,9 @@ func (f firewall) included(position string) (statements []string) {
 }
 
 // includedChain puts the files of one end of a chain into a chain of their own, for the lab's rules to jump to.
+// The declaration may be repeated.
 func (f firewall) includedChain(end, chain string) (name, declaration string) {
 	name = end + "_" + chain
-	return name, fmt.Sprintf("table inet fw4 {\nchain %s {\n%s\n}\n}", name, strings.Join(f.included("chain-"+end+"/"+chain), "\n"))
+	body := strings.Join(f.included("chain-"+end+"/"+chain), "\n")
+	return name, fmt.Sprintf("add chain inet fw4 %s\nflush chain inet fw4 %[1]s\ntable inet fw4 {\nchain %[1]s {\n%s\n}\n}", name, body)
 }

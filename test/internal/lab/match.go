@@ -36,8 +36,22 @@ func inSets(field string, values []string) string {
 	return match
 }
 
+// onDevice matches a rule's own device, which is where a packet comes in unless the rule says otherwise.
+func onDevice(rule *uci.Section) []string {
+	switch device := rule.Get("device"); {
+	case device == "":
+		return everything
+	case rule.Get("direction") == "out":
+		return []string{fmt.Sprintf("oifname %q", device)}
+	default:
+		return []string{fmt.Sprintf("iifname %q", device)}
+	}
+}
+
 // A family has its name in uci, and that of its header in nft.
 type family struct{ name, header string }
+
+func (fam family) all() []string { return []string{"meta nfproto " + fam.name} }
 
 func (fam family) owns(address string) bool {
 	return strings.Contains(address, ":") == (fam.name == "ipv6")
