@@ -13,21 +13,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/rig"
 )
 
 const packageVersion = release.Version + "-r1"
 
-var (
-	hostArch   = map[string]string{"amd64": "x86_64", "arm64": "aarch64_generic"}[runtime.GOARCH]
-	feedArches = []string{"mips_24kc", "arm_xscale", hostArch}
-)
+var feedArches = []string{"mips_24kc", "arm_xscale", rig.HostArch}
 
 func makeIn(dir string, args ...string) *exec.Cmd {
 	return exec.Command("make", append([]string{"-C", dir}, args...)...)

@@ -22,7 +22,7 @@ func withEachManager(t *testing.T, test func(*testing.T, manager)) {
 
 // change arms a window, and spoils the firewall in it.
 func (b *box) change() (token string) {
-	token = b.sh("apply-confirm stage --package firewall")
+	token = b.Sh("apply-confirm stage --package firewall")
 	b.AppendTo("firewall", "config rule 'unconfirmed'\n")
 	return token
 }
@@ -44,13 +44,13 @@ func TestE2EInstallStartsBothForGood(t *testing.T) {
 		check.Contains(t, m.Read("/procd.log"), "apply-confirm command /usr/sbin/apply-confirm supervise\n", "apply-confirm respawn 3600 1 0\n",
 			"uapi command /usr/sbin/uapi serve\n", "uapi respawn 3600 5 0\n", "uapi trigger uapi\n")
 		m.awaitListening("https://[::]:8443")
-		check.Equal(t, "mode", m.sh("stat -c %a /etc/config/uapi"), "600")
+		check.Equal(t, "mode", m.Sh("stat -c %a /etc/config/uapi"), "600")
 		check.Contains(t, m.Read("/lib/upgrade/keep.d/uapi")+m.Read("/lib/upgrade/keep.d/apply-confirm"), "/etc/uapi/key.pem\n", "/etc/apply-confirm/\n")
 
 		// A token is no reason to restart, and a listener is.
-		m.sh("uapi-token create --name a --scope '*:ro' && /etc/init.d/uapi reload")
+		m.Sh("uapi-token create --name a --scope '*:ro' && /etc/init.d/uapi reload")
 		check.Equal(t, "starts", m.spawns("uapi"), 1)
-		m.sh(`sed -i "s/# list listen_https.*/list listen_https :9443/" /etc/config/uapi && /etc/init.d/uapi reload`)
+		m.Sh(`sed -i "s/# list listen_https.*/list listen_https :9443/" /etc/config/uapi && /etc/init.d/uapi reload`)
 		m.awaitListening("https://[::]:9443")
 	})
 }
@@ -62,7 +62,7 @@ func TestE2EBootRestoresBeforeTheFirewallAndTheNetwork(t *testing.T) {
 		}
 		m.Write("/sandbox/firewall.stopped", "")
 		m.change()
-		m.reboot()
+		m.Reboot()
 		var order []string
 		for line := range strings.Lines(m.Read("/procd.log")) {
 			if line[0] == 'S' || strings.Contains(line, "spawned") {
@@ -80,13 +80,13 @@ func TestE2EUpgradeKeepsAWindowArmed(t *testing.T) {
 		m.upgrade("apply-confirm")
 		m.upgrade("uapi")
 		check.Equal(t, "starts", [2]bool{m.spawns("apply-confirm") > 1, m.spawns("uapi") > 1}, [2]bool{true, true})
-		check.Contains(t, m.sh("apply-confirm status"), "phase=armed")
-		m.sh("apply-confirm extend " + token + " --timeout 1")
+		check.Contains(t, m.Sh("apply-confirm status"), "phase=armed")
+		m.Sh("apply-confirm extend " + token + " --timeout 1")
 		m.awaitRestore()
 
-		m.sh("/etc/init.d/uapi disable && /etc/init.d/uapi stop")
+		m.Sh("/etc/init.d/uapi disable && /etc/init.d/uapi stop")
 		m.upgrade("uapi")
-		m.sh("! /etc/init.d/uapi enabled && ! /etc/init.d/uapi running")
+		m.Sh("! /etc/init.d/uapi enabled && ! /etc/init.d/uapi running")
 	})
 }
 
@@ -94,16 +94,16 @@ func TestE2EWindowOutlivesAStopAndARemoval(t *testing.T) {
 	withEachManager(t, func(t *testing.T, m manager) {
 		token := m.change()
 		m.uninstall("uapi")
-		m.sh("/etc/init.d/apply-confirm stop && /etc/init.d/apply-confirm enabled && apply-confirm extend " + token + " --timeout 1")
+		m.Sh("/etc/init.d/apply-confirm stop && /etc/init.d/apply-confirm enabled && apply-confirm extend " + token + " --timeout 1")
 		m.awaitRestore()
 
-		m.sh("/etc/init.d/apply-confirm start && /etc/init.d/apply-confirm disable")
-		check.Contains(t, m.sh("! apply-confirm stage --package firewall 2>&1"), "service apply-confirm enable")
-		m.sh("/etc/init.d/apply-confirm enable")
+		m.Sh("/etc/init.d/apply-confirm start && /etc/init.d/apply-confirm disable")
+		check.Contains(t, m.Sh("! apply-confirm stage --package firewall 2>&1"), "service apply-confirm enable")
+		m.Sh("/etc/init.d/apply-confirm enable")
 		m.change()
 		m.uninstall("apply-confirm")
 		check.Lacks(t, m.File("firewall"), "unconfirmed")
-		check.Equal(t, "boot scripts", m.sh("ls /etc/rc.d"), "")
+		check.Equal(t, "boot scripts", m.Sh("ls /etc/rc.d"), "")
 	})
 }
 
@@ -116,7 +116,7 @@ func TestE2EInstallOverTheOriginals(t *testing.T) {
 	}
 	m.Run("uapi", "token", "create", "--name", "theirs", "--scope", "*:ro")
 	m.Write("/etc/config/apply-confirm", "config apply-confirm 'main'\n\toption default_timeout '77'\n\toption reboot_policy 'rollback'\n")
-	m.sh("chmod 644 /etc/config/uapi")
+	m.Sh("chmod 644 /etc/config/uapi")
 
 	m.upgrade("apply-confirm", hook)
 	m.upgrade("uapi", handler)
@@ -124,9 +124,9 @@ func TestE2EInstallOverTheOriginals(t *testing.T) {
 		"uci del_list uhttpd.main.ucode_prefix=/api/v3="+handler+"\nuci commit uhttpd\n")
 	check.Lacks(t, m.Read("/procd.log"), "x.uc")
 	check.Lacks(t, m.Read("/procd.log"), "original /etc/init.d/") // nothing is stopped before the files are in place
-	check.Equal(t, "boot scripts", m.sh("ls /etc/rc.d"), "S13apply-confirm\nS50uapi")
-	check.Equal(t, "mode", m.sh("stat -c %a /etc/config/uapi"), "600")
-	check.Contains(t, m.sh("uapi-token list"), "theirs")
+	check.Equal(t, "boot scripts", m.Sh("ls /etc/rc.d"), "S13apply-confirm\nS50uapi")
+	check.Equal(t, "mode", m.Sh("stat -c %a /etc/config/uapi"), "600")
+	check.Contains(t, m.Sh("uapi-token list"), "theirs")
 	m.change()
-	check.Contains(t, m.sh("apply-confirm status --json"), `"remaining":7`)
+	check.Contains(t, m.Sh("apply-confirm status --json"), `"remaining":7`)
 }
