@@ -93,7 +93,7 @@ func (s Survey) warnings() []string {
 	if fault := s.clockFault(); fault != "" {
 		warnings = append(warnings, fault+"; only the expiry of tokens and the times in logs depend on it")
 	}
-	// The original has no program of that name, and this project's first release was 3.6.
+	// This project's first release was 3.6.
 	uapi := s.packages["uapi"]
 	if uapi.version != "" && feed.CompareVersions(uapi.version, "3.6") < 0 {
 		warnings = append(warnings, "the original uapi was replaced, so the API has moved from uhttpd to port 8443; "+

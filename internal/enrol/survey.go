@@ -88,7 +88,7 @@ func newSurvey(a answer, asked time.Time) Survey {
 	return s
 }
 
-// findFlash reads the lines of /proc/mounts.
+// findFlash reads the lines of /etc/mtab.
 func findFlash(mounts []string) flash {
 	kind, options := mountOf("/", mounts)
 	readOnly := slices.Contains(options, "ro")

@@ -16,6 +16,8 @@ type Token struct {
 	Scopes []string
 	// Lifetime is 0 for a token that never expires.
 	Lifetime time.Duration
+	// Renewable lets each rotation grant that lifetime again.
+	Renewable bool
 }
 
 var (
@@ -32,6 +34,8 @@ func (t Token) Check() error {
 		return errors.New("a token needs a scope, such as firewall:rw or '*:ro'")
 	case t.Lifetime != 0 && t.Lifetime < time.Minute:
 		return errors.New("a token's lifetime must be at least a minute")
+	case t.Renewable && t.Lifetime == 0:
+		return errors.New("only a token that expires can be renewable")
 	}
 	return nil
 }
@@ -80,6 +84,9 @@ func (s *Session) CreateToken(ctx context.Context, t Token) (string, error) {
 	}
 	if t.Lifetime != 0 {
 		args = append(args, "--expires-in="+strconv.FormatInt(int64(t.Lifetime/time.Second), 10))
+	}
+	if t.Renewable {
+		args = append(args, "--renewable")
 	}
 	out, _, err := s.run(ctx, command{script: tokenScript, args: args})
 	if err != nil {

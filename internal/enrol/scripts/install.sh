@@ -92,7 +92,7 @@ start() {
 			break
 		fi
 	done
-	logread -e uapi -e apply-confirm | tail -n 4
+	logread | grep -E 'uapi|apply-confirm' | tail -n 4
 	return 1
 }
 

@@ -15,7 +15,7 @@ echo "manager=$(package_manager)"
 echo "flash=$(free_kib /)"
 echo "tmp=$(free_kib /tmp)"
 echo "memory=$(awk '$1 == "MemAvailable:" { print $2 }' /proc/meminfo)"
-sed 's/^/mount=/' /proc/mounts
+sed 's/^/mount=/' /etc/mtab
 for key in "/etc/$(package_manager)/keys"/*; do
 	echo "key=${key##*/}"
 done
