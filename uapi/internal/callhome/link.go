@@ -46,12 +46,16 @@ func NewLink(root openwrt.Root, clock openwrt.Clock, log *openwrt.Log, pool *con
 func (l *Link) Run(ctx context.Context) {
 	var current *presence
 	var read openwrt.Stamp
+	var unread error // its cause may pass while the file stays as it is
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		if stamp := l.root.Stamp(File); stamp != read {
+		if stamp := l.root.Stamp(File); stamp != read || unread != nil {
+			current, unread = l.follow(current)
+			if unread != nil && stamp != read {
+				l.log.Printf(openwrt.Err, "hub: %v", unread)
+			}
 			read = stamp
-			current = l.follow(current)
 		}
 		if current != nil {
 			current.step(ctx)
@@ -67,24 +71,27 @@ func (l *Link) Run(ctx context.Context) {
 	}
 }
 
-// follow returns the presence that the file now calls for, or nil.
-func (l *Link) follow(current *presence) *presence {
+// follow returns the presence that the file now calls for, or nil. If the file cannot be read it keeps the
+// current one, which may be the only way to the router.
+func (l *Link) follow(current *presence) (*presence, error) {
 	m, err := Load(l.root)
-	if err == nil && m != nil {
-		if current == nil || !m.same(current.place.Load().Membership) {
-			current.end()
-			current = newPresence(l)
-		}
-		err = current.update(m)
-	}
 	if err != nil {
-		l.log.Printf(openwrt.Err, "hub: %v", err)
+		return current, err
 	}
-	if err != nil || m == nil {
+	if m == nil {
 		current.end()
-		return nil
+		return nil, nil
 	}
-	return current
+	config, err := m.tlsConfig()
+	if err != nil {
+		return current, err
+	}
+	if current == nil || !m.same(current.place.Load().Membership) {
+		current.end()
+		current = newPresence(l)
+	}
+	current.update(&place{m, config})
+	return current, nil
 }
 
 // Accept implements net.Listener.

@@ -41,10 +41,15 @@ func Load(root openwrt.Root) (*Membership, error) {
 		return nil, err
 	}
 	m := new(Membership)
-	if err := json.Unmarshal(f.Data, m); err != nil || m.Format != fileFormat || len(m.HubKeys) == 0 {
+	if err := json.Unmarshal(f.Data, m); err != nil || !m.whole() {
 		return nil, errors.New(File + " is damaged, or from a later release; join the hub again")
 	}
 	return m, nil
+}
+
+func (m *Membership) whole() bool {
+	return m.Format == fileFormat && hubwire.ValidName(m.Name) && hubwire.ValidAddress(m.Address) &&
+		hubwire.ValidKey(m.Secret) && len(m.HubKeys) > 0
 }
 
 // same ignores what the daemon itself keeps up to date. Either may be nil.

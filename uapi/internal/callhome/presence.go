@@ -80,15 +80,10 @@ func newPresence(l *Link) *presence {
 }
 
 // update takes in the file's latest content.
-func (p *presence) update(m *Membership) error {
-	config, err := m.tlsConfig()
-	if err != nil {
-		return err
-	}
-	old := p.place.Swap(&place{m, config})
+func (p *presence) update(at *place) {
+	old := p.place.Swap(at)
 	// A router that has joined again is no longer refused, and a new key must be seen to work.
-	p.redial = p.redial || p.control == nil || old.HubKeys[0] != m.HubKeys[0]
-	return nil
+	p.redial = p.redial || p.control == nil || old.HubKeys[0] != at.HubKeys[0]
 }
 
 func (p *presence) hangUp() {
@@ -245,6 +240,9 @@ func (p *presence) stream(id string) error {
 		return err
 	}
 	_ = conn.SetDeadline(time.Time{})
+	if _, err := Load(p.root); err != nil {
+		way.Unproven = "the router would not find its hub after a reboot: " + err.Error()
+	}
 	admitted := p.pool.Adopt(conn, way)
 	keep := context.AfterFunc(p.member, func() { admitted.Close() })
 	context.AfterFunc(admitted.Alive, func() { keep() })

@@ -1,0 +1,32 @@
+package reach
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/uapi/client"
+)
+
+func awaitLog(t *testing.T, log func() string, text string) {
+	t.Helper()
+	check.Eventually(t, "the log to say "+text, func() bool { return strings.Contains(log(), text) })
+}
+
+func TestADamagedMembershipKeepsTheConnectionButAcksNothing(t *testing.T) {
+	h, r := hubAndRouter(t)
+	whole := r.Read(membershipFile)
+	r.Write(membershipFile, whole[:len(whole)/2])
+	awaitLog(t, r.API.Log, "is damaged")
+
+	c := clientOf(r, r.Via, r.Bearer)
+	w, err := c.Arm(t.Context(), client.ArmRequest{Resources: []string{"firewall"}})
+	check.Must(t, err)
+	check.Contains(t, w.Unproven, "after a reboot", "is damaged")
+
+	r.Run("uapi", "join", h.Run("invite", "gw"))
+	check.Eventually(t, "the ack", func() bool {
+		_, err := c.Ack(t.Context(), w.Token)
+		return err == nil
+	})
+}
