@@ -1,10 +1,12 @@
 package reach
 
 import (
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/rig"
 	"github.com/uapi/uapi/uapi/client"
 )
 
@@ -29,4 +31,17 @@ func TestADamagedMembershipKeepsTheConnectionButAcksNothing(t *testing.T) {
 		_, err := c.Ack(t.Context(), w.Token)
 		return err == nil
 	})
+}
+
+func TestARedialThatFailsIsTriedAgain(t *testing.T) {
+	h, _ := hubAndRouter(t)
+	// Without this record, the hub keeps the router's connection but takes no new one.
+	record := h.Dir + "/hub/routers/gw.json"
+	whole, err := os.ReadFile(record)
+	check.Must(t, err)
+	check.Must(t, os.WriteFile(record, nil, 0o600))
+	h.Run("rotate-key")
+	awaitLog(t, h.Log, "cannot use the hub's store")
+	check.Must(t, os.WriteFile(record, whole, 0o600))
+	h.AwaitListing("gw", "the new key", func(l rig.Listing) bool { return !l.OldKey })
 }

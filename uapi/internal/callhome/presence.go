@@ -59,8 +59,8 @@ type presence struct {
 
 	// The rest belongs to step.
 	control *control
-	// redial asks for a new connection although the old one may seem alive.
-	redial   bool
+	// outdated is set until a new connection has replaced one that may seem alive.
+	outdated bool
 	failures int
 	refused  bool
 	retryAt  time.Duration
@@ -83,8 +83,13 @@ func newPresence(l *Link) *presence {
 func (p *presence) update(at *place) {
 	old := p.place.Swap(at)
 	// A router that has joined again is no longer refused, and a new key must be seen to work.
-	p.redial = p.redial || p.control == nil || old.HubKeys[0] != at.HubKeys[0]
+	if p.control == nil || old.HubKeys[0] != at.HubKeys[0] {
+		p.redial()
+	}
 }
+
+// redial asks for a new connection at once.
+func (p *presence) redial() { p.outdated, p.retryAt = true, 0 }
 
 func (p *presence) hangUp() {
 	if p.control != nil {
@@ -117,8 +122,7 @@ func (p *presence) step(ctx context.Context) {
 	if !p.refused {
 		p.retryAt = min(p.retryAt, now+pace.longestPause)
 	}
-	if p.redial || p.control == nil && now >= p.retryAt {
-		p.redial = false
+	if (p.control == nil || p.outdated) && now >= p.retryAt {
 		if err := p.connect(ctx); err != nil && ctx.Err() == nil {
 			p.fail(err, pace)
 		}
@@ -139,7 +143,8 @@ func (p *presence) watchWindow(now time.Duration) pace {
 		latest := settledChange(w, now)
 		stillSettling := w != nil && latest == change{}
 		if latest != p.change && !stillSettling {
-			p.change, p.redial = latest, true
+			p.change = latest
+			p.redial()
 		}
 	}
 	if now < p.hurryUntil {
@@ -181,7 +186,7 @@ func (p *presence) connect(ctx context.Context) error {
 		p.log.Printf(openwrt.Notice, "hub: connected to %s as %s", at.Address, at.Name)
 	}
 	p.hangUp()
-	p.refused, p.complaint = false, ""
+	p.outdated, p.refused, p.complaint = false, false, ""
 	p.control = newControl(conn, p.clock().Uptime)
 	p.remember(at, hubwire.PeerKey(conn.ConnectionState()), way)
 	go p.control.listen(p.obey)
