@@ -147,7 +147,8 @@ func TestAnInvitationIsGoodOnceAndExpires(t *testing.T) {
 		out := check.Exits(t, 1, second.Command("uapi", "join", invitation))
 		check.Contains(t, out, text)
 		check.Lacks(t, out, filepath.Base(invitation))
-		check.Equal(t, "the router has changed", second.Exists("/etc/uapi"), false)
+		left, _ := os.ReadDir(second.Path("/etc/uapi"))
+		check.Equal(t, "files left on the router", len(left), 0)
 	}
 	replaced := h.Run("invite", "gw")
 	invitation := h.Run("invite", "gw")

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/test/internal/check"
 	"github.com/uapi/uapi/test/internal/rig"
 	"github.com/uapi/uapi/uapi/client"
@@ -44,4 +45,24 @@ func TestARedialThatFailsIsTriedAgain(t *testing.T) {
 	awaitLog(t, h.Log, "cannot use the hub's store")
 	check.Must(t, os.WriteFile(record, whole, 0o600))
 	h.AwaitListing("gw", "the new key", func(l rig.Listing) bool { return !l.OldKey })
+}
+
+func TestASpareThatWasRestoredFromABackupShutsTheOldRouterOut(t *testing.T) {
+	h, old := hubAndRouter(t)
+	spare := rig.NewRouter(t)
+	spare.Write(membershipFile, old.Read(membershipFile))
+	spare.Run("uapi", "join", h.Run("invite", "gw"))
+	awaitLog(t, old.API.Log, "does not know this router")
+	wantShutOut(old, old.Via, via.Unreachable, "not connected")
+}
+
+func TestAJoinThatCannotBeStoredUsesNoInvitation(t *testing.T) {
+	h, r := hubAndRouter(t)
+	const draft = "/etc/uapi/.hub.json.uapi-new"
+	r.Write(draft+"/in-the-way", "")
+	invitation := h.Run("invite", "gw")
+	check.Contains(t, check.Exits(t, 1, r.Command("uapi", "join", invitation)), "The invitation is still good")
+	wantReached(r, r.Via)
+	check.Must(t, os.RemoveAll(r.Path(draft)))
+	r.Run("uapi", "join", invitation)
 }

@@ -65,7 +65,8 @@ func (m *Membership) tlsConfig() (*tls.Config, error) {
 	return hubwire.RouterConfig(identity, m.HubKeys), nil
 }
 
-func (m *Membership) save(root openwrt.Root) error {
+// saveIf runs check, unless nil, once the file is written and before it takes the old one's place.
+func (m *Membership) saveIf(root openwrt.Root, check func() error) error {
 	data, err := json.Marshal(m)
 	if err != nil {
 		return err
@@ -73,7 +74,7 @@ func (m *Membership) save(root openwrt.Root) error {
 	if err := root.MkdirAll("/etc/uapi", 0o755); err != nil {
 		return err
 	}
-	return root.WriteFile(File, openwrt.NewFile(append(data, '\n'), 0o600))
+	return root.WriteFileIf(File, openwrt.NewFile(append(data, '\n'), 0o600), check)
 }
 
 func lock(root openwrt.Root) (*openwrt.Hold, error) {
@@ -94,10 +95,11 @@ func (m *Membership) amend(root openwrt.Root, change func(*Membership)) error {
 		return err
 	}
 	change(stored)
-	return stored.save(root)
+	return stored.saveIf(root, nil)
 }
 
 // Join redeems an invitation. A router that has a hub keeps it unless the new one has taken it in.
+// The key is always a new one: an earlier one may have been revoked, or have come out of another router's backup.
 func Join(ctx context.Context, root openwrt.Root, invitation hubwire.Invitation) error {
 	hold, err := lock(root)
 	if err != nil {
@@ -111,10 +113,6 @@ func Join(ctx context.Context, root openwrt.Root, invitation hubwire.Invitation)
 		Secret:  hubwire.NewSecret(),
 		HubKeys: []string{invitation.HubKey},
 	}
-	// With the same key, a router that joins its own hub again stays known there even if the file cannot be written.
-	if old, _ := Load(root); old != nil && hubwire.ValidKey(old.Secret) {
-		m.Secret = old.Secret
-	}
 	config, err := m.tlsConfig()
 	if err != nil {
 		return err
@@ -125,12 +123,27 @@ func Join(ctx context.Context, root openwrt.Root, invitation hubwire.Invitation)
 			"The invitation is still good", m.Address, err)
 	}
 	defer conn.Close()
-	if _, err := hubwire.Ask(conn, hubwire.Join, m.Name, invitation.Secret); err != nil {
+	m.LastAddress = conn.RemoteAddr().String()
+	// The hub forgets any earlier key, so it is asked only once the new one is on flash.
+	var asked bool
+	err = m.saveIf(root, func() error {
+		asked = true
+		return m.redeem(conn, invitation.Secret)
+	})
+	if err != nil && !asked {
+		return fmt.Errorf("cannot write %s: %w; free some flash, or mend that. The invitation is still good", File, err)
+	}
+	return err
+}
+
+func (m *Membership) redeem(conn *tls.Conn, secret string) error {
+	_, err := hubwire.Ask(conn, hubwire.Join, m.Name, secret)
+	if _, refused := errors.AsType[*hubwire.Refusal](err); refused {
 		return fmt.Errorf("the hub at %s did not take the router in: %w", m.Address, err)
 	}
-	m.LastAddress = conn.RemoteAddr().String()
-	if err := m.save(root); err != nil {
-		return fmt.Errorf("%w; mend that, and ask for a new invitation", err)
+	if err != nil {
+		return fmt.Errorf("the hub at %s did not answer: %w; try again, with a new invitation if this one is used",
+			m.Address, err)
 	}
 	return nil
 }
