@@ -24,6 +24,9 @@ import (
 // journal undoes them.
 const stopWait = 25 * time.Second
 
+// listenPause is the time between tries at an address that cannot be listened on.
+const listenPause = 2 * time.Second
+
 func (p Process) serve(ctx context.Context, args []string) error {
 	var https, plain []string
 	appendTo := func(addrs *[]string) func(string) error {
@@ -107,22 +110,48 @@ func (p Process) listen(
 	if len(s.HTTPS)+len(s.HTTP) == 0 {
 		fmt.Fprintln(p.Stdout, "uapi: listening on no port; only a hub leads here")
 	}
+	member, _ := callhome.Load(p.Root) // the link logs why it cannot be read
 	for i, addr := range append(s.HTTPS, s.HTTP...) {
-		l, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
-		if err != nil {
+		open := func() error {
+			l, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+			if err != nil {
+				return err
+			}
+			l = pool.Limit(l)
+			scheme := "http"
+			if i < len(s.HTTPS) {
+				scheme = "https"
+				l = tls.NewListener(l, config)
+			}
+			// Not on standard error, which procd logs as daemon.err.
+			fmt.Fprintf(p.Stdout, "uapi: listening on %s://%s\n", scheme, l.Addr())
+			go serve(l)
+			return nil
+		}
+		err := open()
+		if err != nil && member == nil {
 			return err
 		}
-		l = pool.Limit(l)
-		scheme := "http"
-		if i < len(s.HTTPS) {
-			scheme = "https"
-			l = tls.NewListener(l, config)
+		if err != nil {
+			// A change that was acked through the hub may have taken the address away. The hub must still lead here.
+			fmt.Fprintf(p.Stderr, "uapi: %v; will keep trying\n", err)
+			go keepTrying(ctx, open)
 		}
-		// Not on standard error, which procd logs as daemon.err.
-		fmt.Fprintf(p.Stdout, "uapi: listening on %s://%s\n", scheme, l.Addr())
-		go serve(l)
 	}
 	return nil
+}
+
+func keepTrying(ctx context.Context, try func() error) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(listenPause):
+		}
+		if try() == nil {
+			return
+		}
+	}
 }
 
 // serverLog passes net/http's complaints on, except the failed handshakes that

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -65,4 +66,33 @@ func TestAJoinThatCannotBeStoredUsesNoInvitation(t *testing.T) {
 	wantReached(r, r.Via)
 	check.Must(t, os.RemoveAll(r.Path(draft)))
 	r.Run("uapi", "join", invitation)
+}
+
+func TestAPortThatCannotBeOpenedDoesNotKeepARouterFromItsHub(t *testing.T) {
+	h, r := hubAndRouter(t)
+	r.API.Kill()
+	h.Await("gw", "offline")
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	check.Must(t, err)
+	defer taken.Close()
+	address := taken.Addr().String()
+	check.Contains(t, check.Exits(t, 1, rig.NewRouter(t).Command("uapi", "serve", "--https", address)), "in use")
+
+	daemon := r.Command("uapi", "serve", "--https", address)
+	check.Must(t, daemon.Start())
+	defer func() {
+		_ = daemon.Process.Kill()
+		_ = daemon.Wait()
+	}()
+	h.Await("gw", "online")
+	wantReached(r, r.Via)
+
+	taken.Close()
+	direct, err := client.New(client.Config{Endpoint: "https://" + address, Token: r.Bearer, Fingerprint: r.Fingerprint})
+	check.Must(t, err)
+	defer direct.Close()
+	check.Eventually(t, "the port to open", func() bool {
+		_, err := whoami(t, direct)
+		return err == nil
+	})
 }
