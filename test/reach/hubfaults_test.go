@@ -96,3 +96,17 @@ func TestAPortThatCannotBeOpenedDoesNotKeepARouterFromItsHub(t *testing.T) {
 		return err == nil
 	})
 }
+
+func TestAHubStartsAlthoughItCannotWriteItsStatus(t *testing.T) {
+	h, r := hubAndRouter(t)
+	h.Kill()
+	status := h.Dir + "/hub/status.json"
+	check.Must(t, os.Remove(status))
+	check.Must(t, os.MkdirAll(status+"/in-the-way", 0o700))
+	check.Must(t, h.Start())
+	check.Eventually(t, "the router to be reached", func() bool {
+		_, err := whoami(t, clientOf(r, r.Via, r.Bearer))
+		return err == nil
+	})
+	awaitLog(t, h.Log, "cannot write the hub's status")
+}

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -87,8 +88,9 @@ func Start(o Options) (_ *Hub, err error) {
 	if err := h.listen(o); err != nil {
 		return nil, err
 	}
-	if err := h.publish(); err != nil {
-		return nil, err
+	if h.publish() != nil {
+		// A full disk must not cut routers off, nor leave an earlier hub's status to pass for ours. keepUp logs it.
+		_ = os.Remove(store.path(statusFile))
 	}
 	return h, h.alive.Lock()
 }
