@@ -56,6 +56,7 @@ func startTunnel(program string, args []string, explain func(string) error) (*tu
 	t := &tunnel{input: input, output: output, explain: explain, exited: make(chan struct{})}
 	cmd := exec.Command(program, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &t.said
+	cmd.SysProcAttr = ownSession()
 	cmd.WaitDelay = partingWait // a jump host's master connection may keep standard error open
 	if err := cmd.Start(); err != nil {
 		input.Close()
@@ -98,7 +99,7 @@ func (t *tunnel) Close() error {
 	t.closing.Do(func() {
 		t.input.Close()
 		t.output.Close()
-		time.AfterFunc(partingWait, func() { _ = t.process.Kill() })
+		time.AfterFunc(partingWait, func() { killSession(t.process) })
 	})
 	return nil
 }
