@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -85,6 +86,8 @@ func (s SSH) Dial(_ context.Context, address string) (net.Conn, error) {
 		// One change takes many logins, so none can stop to ask.
 		"-o", "BatchMode=yes",
 		"-o", "ConnectTimeout=10",
+		// On a path that has died, ssh would otherwise outlive this program by a quarter of an hour.
+		"-o", "ServerAliveInterval=15",
 		// Below this level, ssh does not say why a tunnel was refused.
 		"-o", "LogLevel=INFO",
 	}
@@ -113,15 +116,25 @@ func (s SSH) Explain(said, port string) error {
 		return fail(Refused, "; log in once by hand, to check and record the host's key")
 	case has("Permission denied ("):
 		return fail(Refused, "; this via needs a key that ssh can use without asking, such as one in its agent")
+	case has("administratively prohibited"):
+		return fail(Refused, "; the SSH server, and any jump host, must allow local port forwarding")
 	case has("open failed") && greeted:
-		return fail(Unreachable, fmt.Sprintf("; uapi must run and listen on 127.0.0.1:%s, "+
-			"and the SSH server must allow local forwarding", port))
+		return fail(Unreachable, "; uapi must run and listen on 127.0.0.1:"+port)
 	case !greeted && !has("open failed") && !has("ssh: ") && !has("timed out"):
 		// This is how dropbear and OpenSSH turn away a connection while too many others are logging in.
 		return fail(Busy, "")
 	default:
 		return fail(Unreachable, "")
 	}
+}
+
+// consequences begin the lines with which ssh follows the cause of a failure.
+var consequences = []string{
+	"stdio forwarding failed", "kex_exchange_identification: ", "Connection closed by UNKNOWN",
+}
+
+func isConsequence(line string) bool {
+	return slices.ContainsFunc(consequences, func(start string) bool { return strings.HasPrefix(line, start) })
 }
 
 // lastWords leaves out a server's banner, and what a terminal would obey.
@@ -131,11 +144,14 @@ func lastWords(said string) string {
 	for line := range strings.Lines(said) {
 		line = strings.Trim(strconv.QuoteToGraphic(strings.TrimSpace(line)), `"`)
 		if line != "" && !strings.HasPrefix(line, "Warning: Permanently added") {
-			lines = append(lines, strings.TrimSuffix(strings.TrimPrefix(line, "ssh: "), "."))
+			lines = append(lines, strings.TrimRight(strings.TrimPrefix(line, "ssh: "), ".:"))
 		}
 	}
 	if lines == nil {
 		return "it ended without a word"
+	}
+	if causes := slices.DeleteFunc(slices.Clone(lines), isConsequence); len(causes) > 0 {
+		lines = causes
 	}
 	return strings.Join(lines[max(0, len(lines)-kept):], "; ")
 }
