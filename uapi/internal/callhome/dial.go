@@ -3,10 +3,12 @@ package callhome
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"net/netip"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/uapi/uapi/applyconfirm"
@@ -26,14 +28,16 @@ const (
 	signalWait = 100 * time.Millisecond
 )
 
+// newResolver is for one lookup. A shared one would give the answer of a lookup that began earlier.
+func newResolver() *net.Resolver { return &net.Resolver{PreferGo: true} }
+
 // connect leaves a deadline on the connection.
 func connect(ctx context.Context, address string, config *tls.Config) (*tls.Conn, error) {
 	dialer := net.Dialer{
 		Timeout: connectWait,
 		// Pings do that work, in fewer bytes.
 		KeepAlive: -1,
-		// A shared resolver would give the answer of a lookup that began earlier.
-		Resolver: &net.Resolver{PreferGo: true},
+		Resolver:  newResolver(),
 	}
 	raw, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
@@ -61,6 +65,10 @@ type dialer struct {
 	// resolverFiles is their text as last seen, and resolverFollows the uptime from which lookups go by it.
 	resolverFiles   *string
 	resolverFollows time.Duration
+
+	// lookupFailure is that of the hub's name, until it is seen to resolve or a change may have cured it.
+	lookupFailure atomic.Pointer[net.DNSError]
+	rechecking    atomic.Bool
 }
 
 // A change is a window's reloads, once the network has followed them. The zero value is none.
@@ -82,7 +90,7 @@ func (d *dialer) dial(ctx context.Context, m *Membership, config *tls.Config) (*
 		way.ByName = true
 		way.Unproven = d.forgetNames(way.BegunAt)
 	}
-	conn, err := connect(ctx, m.Address, config)
+	conn, err := d.connectAsJoined(ctx, m, config)
 	if err != nil && way.ByName && m.LastAddress != "" {
 		// Broken DNS must not strand a router. But it must not be acked either.
 		way.Unproven = "the router reaches its hub only at a remembered address, and not by name: " + err.Error()
@@ -97,6 +105,34 @@ func (d *dialer) dial(ctx context.Context, m *Membership, config *tls.Config) (*
 	return conn, way, nil
 }
 
+// connectAsJoined fails at once while the name is known not to resolve, if there is an address to fall back on.
+// A silent DNS server would otherwise hold up each connection for longer than an operator's program waits.
+func (d *dialer) connectAsJoined(ctx context.Context, m *Membership, config *tls.Config) (*tls.Conn, error) {
+	host, _, _ := net.SplitHostPort(m.Address)
+	if failure := d.lookupFailure.Load(); failure != nil && failure.Name == host && m.LastAddress != "" {
+		go d.recheck(ctx, host)
+		return nil, failure
+	}
+	conn, err := connect(ctx, m.Address, config)
+	if failure, ok := errors.AsType[*net.DNSError](err); ok {
+		d.lookupFailure.Store(failure)
+	}
+	return conn, err
+}
+
+// recheck lets later connections go by a name that resolves again.
+func (d *dialer) recheck(ctx context.Context, host string) {
+	if d.rechecking.Swap(true) {
+		return
+	}
+	defer d.rechecking.Store(false)
+	ctx, cancel := context.WithTimeout(ctx, connectWait)
+	defer cancel()
+	if _, err := newResolver().LookupIPAddr(ctx, host); err == nil {
+		d.lookupFailure.Store(nil)
+	}
+}
+
 // forgetNames makes the next lookup a real one, or says why it is not.
 func (d *dialer) forgetNames(now time.Duration) (unproven string) {
 	d.mu.Lock()
@@ -104,6 +140,7 @@ func (d *dialer) forgetNames(now time.Duration) (unproven string) {
 	if latest := settledChange(d.window(), now); latest != (change{}) && latest != d.flushed {
 		d.flushDnsmasq()
 		d.flushed = latest
+		d.lookupFailure.Store(nil)
 	}
 	// Not through the root: these are the files that Go reads.
 	servers, _ := os.ReadFile("/etc/resolv.conf")
