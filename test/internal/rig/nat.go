@@ -1,14 +1,12 @@
 package rig
 
 import (
-	"context"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/uapi/uapi/test/internal/check"
@@ -55,6 +53,8 @@ config zone 'wan'
 //
 //	router ------------ carrier ------------ internet
 //	100.64.0.2    100.64.0.1  198.51.100.1   .10: the hub, .53: DNS
+//
+// The carrier has a DNS server too, which does not know the hub.
 type NATRouter struct {
 	*LabRouter
 	Hub *Hub
@@ -68,8 +68,12 @@ func StartedBehindNAT(t testing.TB) *NATRouter {
 	check.NeedRoot(t)
 	check.Need(t, "ip", "nft", "nsenter", "unshare", "mount", "flock", "setsid", "dnsmasq")
 	n := &NATRouter{LabRouter: &LabRouter{Inside: NewNamespace(t), Operator: NewNamespace(t), Router: NewRouter(t)}}
-	n.connectCarrier(NewNamespace(t))
-	n.startDNS()
+	carrier := NewNamespace(t)
+	n.connectCarrier(carrier)
+	serveDNS(t, carrier, CarrierGateway)
+	serveDNS(t, n.Operator, DNSAddress, "--host-record="+hubName+","+HubAddress)
+	n.Write("/sandbox/internet.resolv.conf", "nameserver "+DNSAddress+"\n")
+	n.atInternet = n.Operator.EnterResolving(n.Path("/sandbox/internet.resolv.conf"))
 
 	n.installServices(natNetwork, natFirewall)
 	n.Wrap = n.Inside.EnterResolving(n.Path(lab.ResolvConf))
@@ -95,17 +99,16 @@ func (n *NATRouter) connectCarrier(carrier *lab.Namespace) {
 		"route add default via "+PublicAddress))
 }
 
-func (n *NATRouter) startDNS() {
-	server := n.Operator.Command("dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts",
-		"--local=/#/", "--host-record="+hubName+","+HubAddress)
-	check.Must(n.T, server.Start())
-	n.T.Cleanup(func() { _, _ = server.Process.Signal(syscall.SIGKILL), server.Wait() })
-	check.Eventually(n.T, "the DNS server", func() bool {
-		conn, err := n.Operator.DialContext(context.Background(), "tcp", net.JoinHostPort(DNSAddress, "53"))
+// serveDNS runs a dnsmasq that knows no name but those of its flags.
+func serveDNS(t testing.TB, host *lab.Namespace, address string, flags ...string) {
+	server := host.Command("dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts", "--local=/#/")
+	server.Args = append(server.Args, flags...)
+	check.Must(t, server.Start())
+	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
+	check.Eventually(t, "the DNS server", func() bool {
+		conn, err := host.DialContext(t.Context(), "tcp", net.JoinHostPort(address, "53"))
 		return err == nil && conn.Close() == nil
 	})
-	n.Write("/sandbox/internet.resolv.conf", "nameserver "+DNSAddress+"\n")
-	n.atInternet = n.Operator.EnterResolving(n.Path("/sandbox/internet.resolv.conf"))
 }
 
 // AtInternet prepares a command on the operator's machine, whose Env leads through the hub.

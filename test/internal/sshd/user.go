@@ -28,6 +28,11 @@ type User struct {
 	hosts, keys map[string]string
 }
 
+const wrapper = `#!/bin/sh
+echo >>'%[1]s/runs'
+exec '%[2]s' -F '%[1]s/config' "$@"
+`
+
 // NewUser makes a key. An ssh that outlives the test is killed.
 func NewUser(t testing.TB) *User {
 	t.Helper()
@@ -45,7 +50,7 @@ func NewUser(t testing.TB) *User {
 	check.Exits(t, 0, exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "operator", "-f", u.Path("key")))
 	ssh, err := exec.LookPath("ssh")
 	check.Must(t, err)
-	write(t, u.Path("bin/ssh"), fmt.Sprintf("#!/bin/sh\nexec '%s' -F '%s' \"$@\"\n", ssh, u.Path("config")))
+	write(t, u.Path("bin/ssh"), fmt.Sprintf(wrapper, u.dir, ssh))
 	u.save()
 	return u
 }
@@ -94,14 +99,23 @@ func (u *User) save() {
 }
 
 // Env is what a program needs to run ssh as this user.
-func (u *User) Env() []string {
-	return []string{"PATH=" + u.Path("bin") + string(filepath.ListSeparator) + os.Getenv("PATH")}
+func (u *User) Env() []string { return []string{"PATH=" + u.SearchPath()} }
+
+// SearchPath is the value of PATH in Env.
+func (u *User) SearchPath() string {
+	return u.Path("bin") + string(filepath.ListSeparator) + os.Getenv("PATH")
 }
 
 // Command prepares "ssh ARGS".
 func (u *User) Command(args ...string) *exec.Cmd {
 	args = slices.Concat(u.Wrap, []string{u.Path("bin/ssh")}, args)
 	return exec.Command(args[0], args[1:]...)
+}
+
+// Runs counts how often a program has started ssh.
+func (u *User) Runs() int {
+	lines, _ := os.ReadFile(u.Path("runs")) // absent before the first
+	return len(lines)
 }
 
 // Processes returns the command line of each ssh that runs as this user, by its id.
