@@ -30,6 +30,8 @@ func run(bin, dir string, args []string) (err error) {
 		return demo(bin)
 	case len(args) == 2 && args[0] == "demo-fleet":
 		return demoFleet(bin, args[1])
+	case len(args) == 1 && args[0] == "demo-hub":
+		return demoHub(bin)
 	case len(args) == 1 && args[0] == "start":
 		return start(bin, dir)
 	case len(args) == 1 && args[0] == "stop":
@@ -37,6 +39,6 @@ func run(bin, dir string, args []string) (err error) {
 	case len(args) == 4 && args[0] == "call":
 		return call(args[1], args[2], args[3])
 	default:
-		return fmt.Errorf("usage: %s [-bin DIR] [-dir DIR] demo|demo-fleet REPOSITORY|start|stop", os.Args[0])
+		return fmt.Errorf("usage: %s [-bin DIR] [-dir DIR] demo|demo-fleet REPOSITORY|demo-hub|start|stop", os.Args[0])
 	}
 }
