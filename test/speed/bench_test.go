@@ -85,7 +85,12 @@ func mebibytes(r *rig.Router, field string) float64 {
 
 func BenchmarkMemory(b *testing.B) {
 	r := withRules(b, 200)
-	r.KeptAlive().Get("/firewall/rules/r1").OK()
+	measureMemory(b, r, r.KeptAlive)
+}
+
+// measureMemory takes its lasting connections from keptAlive.
+func measureMemory(b *testing.B, r *rig.Router, keptAlive func() *rig.Caller) {
+	keptAlive().Get("/firewall/rules/r1").OK()
 	b.ReportMetric(mebibytes(r, "VmRSS"), "MiB-idle")
 	rates(b, reading(r.Caller, "/firewall/rules?limit=200"), patching(r.Caller, 10))
 	b.ReportMetric(mebibytes(r, "VmHWM"), "MiB-busy")
@@ -96,7 +101,7 @@ func BenchmarkMemory(b *testing.B) {
 	largest := `{"match":{"dest_port":["1"` + strings.Repeat(`,"1"`, (256<<10-40)/4) + `]}}`
 	var peers sync.WaitGroup
 	for i := range 200 {
-		c := r.KeptAlive()
+		c := keptAlive()
 		peers.Go(func() {
 			switch i % 3 {
 			case 0:
