@@ -7,14 +7,22 @@ import (
 )
 
 // Access is what host programs need to call an installed uapi.
-type Access struct{ Token, Fingerprint string }
+type Access struct {
+	Token, Fingerprint string
+	// Via, if set, is the way that they take.
+	Via string
+}
 
 // Endpoint is the API's URL at one of the router's addresses.
 func Endpoint(address string) string { return "https://" + address + ":8443" }
 
 // Env is the environment in which host programs reach the router at an address.
 func (a Access) Env(address string) []string {
-	return []string{"UAPI_ENDPOINT=" + Endpoint(address), "UAPI_TOKEN=" + a.Token, "UAPI_FINGERPRINT=" + a.Fingerprint}
+	env := []string{"UAPI_ENDPOINT=" + Endpoint(address), "UAPI_TOKEN=" + a.Token, "UAPI_FINGERPRINT=" + a.Fingerprint}
+	if a.Via != "" {
+		env = append(env, "UAPI_VIA="+a.Via)
+	}
+	return env
 }
 
 // OpenWrt's own feeds cannot be reached from here, and apk fails if one cannot.

@@ -20,6 +20,13 @@ const (
 // UpstreamName has a TXT record that only the WAN's DNS server knows.
 const UpstreamName = "upstream.example.com."
 
+// FarName leads to HostFar, and may be cached for an hour. That is a second address of the WAN host, which
+// the router reaches only by its default route, and which its dnsmasq does not take for a private one.
+const (
+	FarName = "far.example.com"
+	HostFar = "198.18.0.10"
+)
+
 // A Network is the two hosts beside a router. Each has one port, named "lan" or "wan".
 type Network struct {
 	LAN, WAN *lab.Namespace
@@ -42,7 +49,7 @@ func (n *Network) open(dir string) (err error) {
 		n.plug("lan", n.LAN),
 		n.plug("wan", n.WAN),
 		n.LAN.IP("address add "+HostLAN+"/24 dev lan", "route add default via "+RouterLAN),
-		n.WAN.IP("address add "+HostWAN+"/24 dev wan"),
+		n.WAN.IP("address add "+HostWAN+"/24 dev wan", "address add "+HostFar+"/32 dev lo"),
 	)
 	if err != nil {
 		return err
@@ -71,7 +78,7 @@ func (n *Network) startUpstream(dir string) error {
 	}
 	dnsmasq := n.WAN.Command("dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts",
 		"--leasefile-ro", "--no-ping", "--dhcp-authoritative", "--dhcp-range="+RouterWAN+","+RouterWAN+",12h",
-		"--txt-record="+UpstreamName+",here")
+		"--txt-record="+UpstreamName+",here", "--local=/"+FarName+"/", "--host-record="+FarName+","+HostFar+",3600")
 	httpd := n.WAN.Command("busybox", "httpd", "-f", "-h", n.www)
 	for _, cmd := range []*exec.Cmd{dnsmasq, httpd} {
 		server, err := Start(cmd)
