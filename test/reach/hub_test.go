@@ -1,9 +1,11 @@
 package reach
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -125,16 +127,19 @@ func TestACallerThroughAHubIsNotLoopback(t *testing.T) {
 
 func TestAnOldStreamDoesNotAck(t *testing.T) {
 	_, r := hubAndRouter(t)
-	c := clientOf(r, r.Via, r.Bearer)
-	_, err := whoami(t, c)
+	way, err := via.ParseHub(r.Via)
 	check.Must(t, err)
+	old := r.KeptAlive()
+	old.HTTP.Transport.(*http.Transport).DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
+		return way.Dial(ctx, address)
+	}
+	old.Get("/auth/whoami").OK()
 	token := r.Arm(`"resources":["firewall"]`)
 	r.AddRule("new").OK()
 
-	// The refusal closes the old stream, and the client tries again on a new one.
-	_, err = c.Do(t.Context(), client.Request{Method: "POST", Path: "/confirm/" + token})
-	check.Must(t, err)
-	check.Contains(t, r.Get("/diagnostics").OK().Body, "stale_connection")
+	check.Contains(t, old.Call("POST", "/confirm/"+token, "").Body, "stale_connection")
+	// The refusal has closed the old stream, so this is a new one.
+	old.Call("POST", "/confirm/"+token, "").OK()
 	r.AwaitEnd(token, "committed")
 }
 

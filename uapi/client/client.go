@@ -70,6 +70,9 @@ func New(config Config) (*Client, error) {
 			return way.Dial(ctx, address)
 		}
 	}
+	if _, throughHub := way.(via.Hub); throughHub {
+		pooled.IdleConnTimeout = hubIdleWait
+	}
 	fresh := pooled.Clone()
 	fresh.DisableKeepAlives = true
 	return &Client{base: base, token: token, pooled: pooled, fresh: fresh, way: way}, nil

@@ -15,6 +15,9 @@ import (
 const (
 	// loginWait covers an SSH login, through jump hosts, and then the API's handshake.
 	loginWait = 30 * time.Second
+	// hubIdleWait is less than a router's usual time to settle. A change of its uplink kills idle connections
+	// without a sign, and a client that is not the guard's, such as the provider's, is not told of it.
+	hubIdleWait = 2 * time.Second
 	// busyTries bounds the tries at a way that turns connections away.
 	busyTries = 8
 )
