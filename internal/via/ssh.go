@@ -112,6 +112,10 @@ func (s SSH) Explain(said, port string) error {
 		return &Error{Refused, fmt.Errorf("the SSH host key of %s, or of its jump host, has changed, so nothing was sent. "+
 			"If it was reset or replaced, check the new key, remove the old one with ssh-keygen -R, and log in once by hand",
 			s.Name)}
+	case has("bad configuration options"), has("Bad owner or permissions"), has("Unable to negotiate with"):
+		return fail(Refused, "; mend ssh's own configuration, until a login by hand works")
+	case has("Too many authentication failures"):
+		return fail(Refused, "; name the key in ssh's own configuration, with IdentityFile and IdentitiesOnly")
 	case has("Host key verification failed"):
 		return fail(Refused, "; log in once by hand, to check and record the host's key")
 	case has("Permission denied ("):

@@ -53,3 +53,18 @@ func TestNothingInAViaCanBeAnOptionOrACommand(t *testing.T) {
 		}
 	}
 }
+
+func TestAFaultThatWillNotPassIsRefused(t *testing.T) {
+	const noCipher = "Unable to negotiate with 192.0.2.1 port 22: no matching cipher found. Their offer: 3des-cbc\n"
+	for _, said := range []string{
+		"config: line 1: Bad configuration option: frob\nconfig: terminating, 1 bad configuration options\n",
+		"Bad owner or permissions on /home/ada/.ssh/config\n",
+		"Received disconnect from 192.0.2.1 port 22:2: Too many authentication failures\n",
+		noCipher,
+		noCipher + "Connection closed by UNKNOWN port 65535\n", // at a jump host
+	} {
+		if err := (via.SSH{Name: "gw"}).Explain(said, "8443"); !via.Is(err, via.Refused) {
+			t.Errorf("this is taken to pass by itself: %v", err)
+		}
+	}
+}
