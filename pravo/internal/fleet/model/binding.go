@@ -167,7 +167,7 @@ func (f *bindingsFile) binding(host, n *yaml.Node) *Binding {
 	case viaVariable:
 		b.Via = variable(m["via_env"], "via_env")
 	}
-	located := b.Endpoint != "" || way != nil || viaVariable
+	located := b.Endpoint != "" || way != nil || err != nil || viaVariable // a bad via has its own fault
 	switch {
 	case !located || (b.Token == "") == (text("token_env") == ""):
 		f.fail(host, "%s needs an endpoint or a via, and either token or token_env", host.Value)

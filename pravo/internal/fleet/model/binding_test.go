@@ -78,3 +78,10 @@ func TestWhichEntriesAreBindings(t *testing.T) {
 		}
 	}
 }
+
+func TestABadViaIsNotCalledMissing(t *testing.T) {
+	_, _, err := readBindings("gw: {via: root@gw, token: t}")
+	if text := fmt.Sprint(err); !strings.Contains(text, "via must be") || strings.Contains(text, "needs an endpoint") {
+		t.Error(text)
+	}
+}
