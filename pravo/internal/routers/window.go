@@ -46,7 +46,7 @@ func (w *window) Prove(ctx context.Context) (cty.Value, error) {
 	err := w.run.Prove(ctx)
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Section != "" {
 		err = fmt.Errorf("%w\nThe section at fault is %s. "+
-			"If you have another way in, set force and ack_endpoint in $guard", err, refusal.Section)
+			"If you have another way in, set force and ack_endpoint or ack_via in $guard", err, refusal.Section)
 	}
 	if unhealthy, ok := errors.AsType[*client.UnhealthyError](err); ok {
 		down := strings.Join(unhealthy.Names(), " and ")

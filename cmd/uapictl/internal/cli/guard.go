@@ -207,7 +207,7 @@ func (p *program) report(o client.Outcome) error {
 	}
 	p.say("not acked: %v", o.Why)
 	if refusal, ok := errors.AsType[*client.Error](o.Why); ok && refusal.Section != "" {
-		p.say("the section at fault is %s; if you have another way in, use --force with --ack-endpoint",
+		p.say("the section at fault is %s; if you have another way in, use --force with --ack-endpoint or --ack-via",
 			refusal.Section)
 	}
 	if unhealthy, ok := errors.AsType[*client.UnhealthyError](o.Why); ok {

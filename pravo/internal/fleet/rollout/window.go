@@ -157,7 +157,8 @@ func (f *Fleet) Guard(host string, link Link, reason Reason, notify func(string)
 func withAdvice(err error) error {
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Section != "" {
 		return fmt.Errorf("%w\nThe section at fault is %s. "+
-			"If you have another way in, set force and ack_endpoint in the binding's guard", err, refusal.Section)
+			"If you have another way in, set force and ack_endpoint or ack_via in the binding's guard",
+			err, refusal.Section)
 	}
 	if unhealthy, ok := errors.AsType[*client.UnhealthyError](err); ok {
 		return fmt.Errorf("%w\nIf that is what you meant, add %s to allow_down", err, strings.Join(unhealthy.Names(), " and "))
