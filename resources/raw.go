@@ -26,7 +26,8 @@ var envelope = []string{"id", ".type", "managed", "reloaded", "reload_services",
 
 // Hides reports whether an option can be neither read nor written.
 func (pkg Raw) Hides(option string) bool {
-	return slices.Contains(envelope, option) || pkg == "uapi" && (option == "salt" || option == "hash")
+	ofBearer := option == "salt" || option == "hash" || option == "next_hash"
+	return slices.Contains(envelope, option) || pkg == "uapi" && ofBearer
 }
 
 func (pkg Raw) masks(s *uci.Section, option string) bool {

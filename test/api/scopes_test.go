@@ -40,6 +40,8 @@ func probes(c *rig.Caller) (all []probe, public []string) {
 				p.needs = []string{"raw:dhcp" + verb, "dhcp:servers" + verb}
 			case strings.HasPrefix(pattern, "/confirm"), strings.HasPrefix(pattern, "/checkpoints/"):
 				p.body, p.needs = `{"resources":["dhcp"]}`, []string{"uapi:confirm" + verb}
+			case strings.HasPrefix(pattern, "/auth/rotate"): // for a token that is not renewable
+				p.needs = []string{"uapi:tokens:rw"}
 			case pattern == "/batch":
 				p.body, p.needs = `{"operations":[{"method":"DELETE","path":"/dhcp/hosts/x"}]}`, []string{"dhcp:hosts:rw"}
 			case pattern == "/transaction":

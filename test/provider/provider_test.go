@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/uapi/uapi/test/internal/check"
 	"github.com/uapi/uapi/test/internal/rig"
@@ -235,6 +236,14 @@ func TestE2EProviderSaysWhatIsWrongWithItsSettings(t *testing.T) {
 		check.Contains(t, out, want)
 		check.Equal(t, "errors in "+out, strings.Count(out, "Error:"), 1)
 	}
+}
+
+func TestE2EProviderWarnsOfATokenNearItsEnd(t *testing.T) {
+	r := rig.Started(t)
+	w := newWorkspace(r, `data "uapi_healthz" "it" {}`)
+	expiring := fmt.Sprintf("option expires_at %d\n\toption hash", time.Now().Add(73*time.Hour).Unix())
+	r.Write("/etc/config/uapi", strings.Replace(r.File("uapi"), "option hash", expiring, 1))
+	check.Contains(t, w.tofu(0, "plan"), "the token expires in 3 days")
 }
 
 func TestE2EProviderHonoursIgnoreChanges(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/uapi/uapi/internal/release"
+	"github.com/uapi/uapi/internal/tokenlife"
 	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -86,12 +87,16 @@ func (p *uapi) Configure(ctx context.Context, req provider.ConfigureRequest, res
 		return
 	}
 	r, err := p.connect(flatten(req.Config.Raw))
+	var life tokenlife.Life
 	if err == nil {
-		err = r.checkConnection(ctx)
+		life, err = r.checkConnection(ctx)
 	}
 	if err != nil {
 		resp.Diagnostics.AddError("Cannot use the router", explain(err))
 		return
+	}
+	if warning := life.Warning(); warning != "" {
+		resp.Diagnostics.AddWarning("The token needs attention", "The router says that "+warning+".")
 	}
 	resp.ResourceData, resp.DataSourceData, resp.EphemeralResourceData = r, r, r
 }
@@ -115,17 +120,20 @@ func (p *uapi) connect(settings values) (*router, error) {
 	return &router{client: c, window: p.getenv("UAPI_CONFIRM_TOKEN"), listings: map[string]*listing{}}, err
 }
 
-func (r *router) checkConnection(ctx context.Context) error {
+func (r *router) checkConnection(ctx context.Context) (life tokenlife.Life, _ error) {
 	resp, err := r.client.Do(ctx, client.Request{Method: http.MethodGet, Path: whoamiPath})
 	refusal, refused := errors.AsType[*client.Error](err)
 	_, noWay := errors.AsType[*via.Error](err)
 	switch {
 	case refused && refusal.Status == http.StatusNotFound, err == nil && !isWhoami(resp.Body):
-		return errors.New("the endpoint does not lead to uapi; it should look like https://192.168.1.1:8443/api/v3")
-	case err == nil || refused || noWay || errors.Is(err, client.ErrWrongCertificate):
-		return err
+		return life, errors.New("the endpoint does not lead to uapi; " +
+			"it should look like https://192.168.1.1:8443/api/v3")
+	case err == nil:
+		return tokenlife.Read(resp.Header), nil
+	case refused || noWay || errors.Is(err, client.ErrWrongCertificate):
+		return life, err
 	default:
-		return fmt.Errorf("%w\n\nCheck endpoint or UAPI_ENDPOINT, and that uapi runs on the router", err)
+		return life, fmt.Errorf("%w\n\nCheck endpoint or UAPI_ENDPOINT, and that uapi runs on the router", err)
 	}
 }
 

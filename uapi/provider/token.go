@@ -27,8 +27,10 @@ const tokenLife = 3600
 
 func newToken() ephemeral.EphemeralResource {
 	t := &token{served: served{description: description{name: "uapi_token"}}}
-	for i := range resources.TokenForm.Fields {
-		t.allAttributes = append(t.allAttributes, attributeOf(&resources.TokenForm.Fields[i]))
+	for i, field := range resources.TokenForm.Fields {
+		if field.Name != "renewable" { // nothing rotates the token of one run
+			t.allAttributes = append(t.allAttributes, attributeOf(&resources.TokenForm.Fields[i]))
+		}
 	}
 	t.allAttributes[0].doc = "Name of the token. Unset, one is made up."
 	t.allAttributes = append(t.allAttributes,

@@ -37,6 +37,7 @@ var TokenForm = &Form{
 		},
 		{Name: "rate", Kind: Int, Range: atLeastOne, Doc: "Requests a second."},
 		{Name: "burst", Kind: Int, Range: atLeastOne, Doc: "Requests at once."},
+		{Name: "renewable", Kind: Bool, Doc: "Each rotation grants `expires_in_seconds` again."},
 	},
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"strings"
+	"time"
 
 	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/uapi/internal/problem"
@@ -32,7 +33,9 @@ func (s *Server) authenticate(req *request) error {
 	}
 	req.token = tokens.Authenticate(req.own.tokens, bearer, req.peer, req.started.Wall)
 	if req.token == nil {
-		return problem.InvalidToken.New("the token is unknown, has expired, or may not be used from %s", req.peer)
+		// A clock that is far ahead ends every token that expires.
+		return problem.InvalidToken.New("the token is unknown, has expired, or may not be used from %s; "+
+			"the router's date is %s", req.peer, time.Unix(req.started.Wall, 0).UTC().Format(time.DateOnly))
 	}
 	s.usage.Note(req.token, req.own.tokens, req.peer.String(), req.started)
 	return nil

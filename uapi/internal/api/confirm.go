@@ -111,8 +111,12 @@ func (s *Server) arm(req *request) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	var warnings []string
-	if w, _ := s.windows.Find(token); w != nil && len(w.Covers) < len(ask.Covers) {
+	w, err := s.windows.Get(token)
+	if err != nil {
+		return nil, err
+	}
+	warnings := req.tokenWarnings(w.Timeout)
+	if len(w.Covers) < len(ask.Covers) {
 		warnings = append(warnings, "this router's apply-confirm is too old to guard anything but uci packages, "+
 			"so files, keys, passwords, cron jobs, services and packages are not guarded; upgrade it")
 	}

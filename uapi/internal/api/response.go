@@ -89,6 +89,9 @@ func (resp *response) send(w http.ResponseWriter, req *request) {
 	maps.Copy(h, resp.header)
 	maps.Copy(h, securityHeaders)
 	h["X-Request-Id"] = []string{req.id}
+	if req.token != nil {
+		req.token.Life(req.started.Wall).Write(h)
+	}
 	if req.pathWarnings != nil {
 		h["X-Mgmt-Path-Warning"] = req.pathWarnings
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 
 	"github.com/uapi/uapi/resources"
@@ -12,8 +13,9 @@ import (
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
 
+const tokensScope = "uapi:tokens"
+
 func (s *Server) tokenRoutes() []*route {
-	const scope = "uapi:tokens"
 	return []*route{
 		{pattern: "/auth/whoami", methods: methods{
 			"GET": jsonOp("Describe the caller's token", s.whoami),
@@ -21,13 +23,21 @@ func (s *Server) tokenRoutes() []*route {
 		{pattern: "/auth/salt", methods: methods{
 			"GET": jsonOp("A value that every token shares, to key digests with", s.salt),
 		}},
-		{pattern: "/tokens", scope: scope, methods: methods{
+		{pattern: "/auth/rotate", methods: methods{
+			"POST": handlerOp[mintedToken]("Give the caller's token a second bearer", s.beginRotation).
+				withBody(reflect.TypeFor[rotationRequest]()),
+		}},
+		{pattern: "/auth/rotate/commit", methods: methods{
+			"POST": jsonOp("Make that bearer the only one, and renew a renewable token", s.commitRotation).
+				withBody(reflect.TypeFor[rotationRequest]()),
+		}},
+		{pattern: "/tokens", scope: tokensScope, methods: methods{
 			"GET": jsonOp("List tokens", s.listTokens),
 			"POST": jsonOp("Mint a token no wider than the caller's", s.mint).
 				withForm(resources.TokenForm).
 				withParams("Idempotency-Key"),
 		}},
-		{pattern: "/tokens/:name", scope: scope, methods: methods{
+		{pattern: "/tokens/:name", scope: tokensScope, methods: methods{
 			"GET":    jsonOp("Describe a token", s.getToken),
 			"DELETE": jsonOp("Revoke a token", s.revoke),
 		}},
@@ -43,6 +53,9 @@ type (
 		LastUsedIP   *string  `json:"last_used_ip"`
 		Rate         *int     `json:"rate"`
 		Burst        *int     `json:"burst"`
+		// RenewableFor is the seconds that each rotation grants. Rotating means that it has a second bearer.
+		RenewableFor int64 `json:"renewable_for,omitempty"`
+		Rotating     bool  `json:"rotating,omitempty"`
 	}
 	tokenMetadata struct {
 		Name string `json:"name"`
@@ -67,7 +80,7 @@ type (
 
 func (s *Server) factsOf(t *tokens.Token) tokenFacts {
 	use := t.LastUsed(s.root)
-	return tokenFacts{
+	facts := tokenFacts{
 		Scopes:       orEmpty(t.Scopes),
 		ExpiresAt:    orNull(t.ExpiresAt),
 		AllowedCIDRs: orEmpty(t.AllowedCIDRs),
@@ -75,7 +88,12 @@ func (s *Server) factsOf(t *tokens.Token) tokenFacts {
 		LastUsedIP:   orNull(use.IP),
 		Rate:         orNull(t.Rate),
 		Burst:        orNull(t.Burst),
+		Rotating:     t.Rotating(),
 	}
+	if t.Renewable {
+		facts.RenewableFor = t.Lifetime
+	}
+	return facts
 }
 
 func (s *Server) whoami(req *request) (whoami, error) {
@@ -133,11 +151,16 @@ func requestedToken(req *request) (*tokens.Token, error) {
 		AllowedCIDRs: req.form["allowed_cidrs"],
 		Rate:         int(number("rate")),
 		Burst:        int(number("burst")),
+		Lifetime:     number("expires_in_seconds"),
+		Renewable:    req.form.Get("renewable") == "1",
 	}
-	if lifetime := number("expires_in_seconds"); lifetime > 0 {
-		t.ExpiresAt = req.started.Wall + lifetime
+	if t.Lifetime > 0 {
+		t.ExpiresAt = req.started.Wall + t.Lifetime
 	}
 	var faults resources.Invalid
+	if t.Renewable && t.Lifetime == 0 {
+		faults.Add("expires_in_seconds", resources.Required, "is required for a renewable token")
+	}
 	tree := resources.ScopeTree()
 	for i, text := range t.Scopes {
 		scope, _ := scopes.Parse(text) // the form has checked it

@@ -100,7 +100,7 @@ func (c Command) requested(args []string) (*Token, error) {
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&t.Name, "name", "", "")
 	force := flags.Bool("force", false, "")
-	renewable := flags.Bool("renewable", false, "")
+	flags.BoolVar(&t.Renewable, "renewable", false, "")
 	flags.Func("scope", "", func(text string) error {
 		scope, err := scopes.Parse(text)
 		t.Scopes = append(t.Scopes, text)
@@ -112,10 +112,9 @@ func (c Command) requested(args []string) (*Token, error) {
 		t.AllowedCIDRs = append(t.AllowedCIDRs, text)
 		return err
 	})
-	var lifetime int64
 	flags.Func("expires-in", "", func(text string) (err error) {
-		lifetime, err = parseLifetime(text)
-		t.ExpiresAt = c.Clock().Wall + lifetime
+		t.Lifetime, err = parseLifetime(text)
+		t.ExpiresAt = c.Clock().Wall + t.Lifetime
 		return err
 	})
 	for name, into := range map[string]*int{"rate": &t.Rate, "burst": &t.Burst} {
@@ -142,10 +141,8 @@ func (c Command) requested(args []string) (*Token, error) {
 		return nil, errors.New("at least one --scope is required, such as firewall:rw or '*:ro'")
 	case unknown >= 0 && !*force:
 		return nil, fmt.Errorf("scope %s is unknown; see uapi token scopes, or add --force", t.Scopes[unknown])
-	case *renewable && lifetime == 0:
+	case t.Renewable && t.Lifetime == 0:
 		return nil, errors.New("--renewable needs --expires-in, the lifetime that each rotation grants")
-	case *renewable:
-		t.Lifetime = lifetime
 	}
 	return t, nil
 }
@@ -169,6 +166,12 @@ func (c Command) list() error {
 		line := t.Name + "\tscopes=" + strings.Join(t.Scopes, ",")
 		if t.ExpiresAt != 0 {
 			line += "\texpires_at=" + decimal(t.ExpiresAt)
+		}
+		if t.Renewable {
+			line += "\trenewable_for=" + decimal(t.Lifetime)
+		}
+		if t.Rotating() {
+			line += "\trotating=true"
 		}
 		if t.AllowedCIDRs != nil {
 			line += "\tallowed_cidrs=" + strings.Join(t.AllowedCIDRs, ",")
@@ -201,6 +204,12 @@ func (c Command) show(name string) error {
 	value("name", t.Name)
 	list("scopes", t.Scopes)
 	value("expires_at", decimal(t.ExpiresAt))
+	if t.Renewable {
+		value("renewable_for", decimal(t.Lifetime))
+	}
+	if t.Rotating() {
+		value("rotating", "true")
+	}
 	list("allowed_cidrs", t.AllowedCIDRs)
 	value("rate", decimal(int64(t.Rate)))
 	value("burst", decimal(int64(t.Burst)))

@@ -14,6 +14,7 @@ const Max = 500
 // where it names none, and is refused if it asks for more.
 func (t *Token) Confine(child *Token) error {
 	child.ExpiresAt = cmp.Or(child.ExpiresAt, t.ExpiresAt)
+	child.Lifetime = cmp.Or(child.Lifetime, t.Lifetime)
 	child.Rate = cmp.Or(child.Rate, t.Rate)
 	child.Burst = cmp.Or(child.Burst, t.Burst)
 	if len(child.AllowedCIDRs) == 0 {
@@ -24,6 +25,12 @@ func (t *Token) Confine(child *Token) error {
 	}
 	if t.ExpiresAt != 0 && child.ExpiresAt > t.ExpiresAt {
 		return errors.New("it would outlive its minter")
+	}
+	if child.Renewable && t.ExpiresAt != 0 && !t.Renewable {
+		return errors.New("it would be renewable, and its minter expires for good")
+	}
+	if child.Renewable && t.Renewable && child.Lifetime > t.Lifetime {
+		return errors.New("it would have a longer lifetime than its minter")
 	}
 	if t.Rate != 0 && child.Rate > t.Rate || t.Burst != 0 && child.Burst > t.Burst {
 		return errors.New("it would have a higher rate or burst than its minter")

@@ -26,8 +26,10 @@ type Token struct {
 	Scopes []string
 	// ExpiresAt is epoch seconds, or 0 for never.
 	ExpiresAt int64
-	// Lifetime is the seconds that each rotation grants anew. It is 0 unless the token is renewable.
+	// Lifetime is the seconds that it was given, or 0 if that is not known. Each rotation
+	// grants them again if it is Renewable.
 	Lifetime     int64
+	Renewable    bool
 	AllowedCIDRs []string
 	// Rate and Burst override the global bucket if they are not 0.
 	Rate, Burst int
@@ -36,6 +38,12 @@ type Token struct {
 	// Granted is the scopes that parse.
 	Granted    scopes.Set
 	salt, hash string
+	// successors are the hashes of the bearers of rotations that have begun.
+	successors []string
+
+	// presented is the hash of the bearer with which it was authenticated, and Pending means that this is a successor.
+	presented string
+	Pending   bool
 }
 
 // A Use is when and from where a token was used.
@@ -57,6 +65,7 @@ func All(store *uci.Package) []*Token {
 			LastUse:      Use{IP: s.Get("last_used_ip")},
 			salt:         s.Get("salt"),
 			hash:         s.Get("hash"),
+			successors:   s.Values(successorsOption),
 		}
 		t.LastUse.At, _ = strconv.ParseInt(s.Get("last_used_at"), 10, 64)
 		t.Lifetime, _ = strconv.ParseInt(s.Get("lifetime"), 10, 64)
@@ -65,6 +74,7 @@ func All(store *uci.Package) []*Token {
 			at, _ := strconv.ParseInt(text, 10, 64)
 			t.ExpiresAt = max(at, 1)
 		}
+		t.Renewable = s.Get("renewable") == "1" && t.Lifetime > 0 && t.ExpiresAt != 0
 		for _, text := range t.Scopes {
 			if scope, err := scopes.Parse(text); err == nil {
 				t.Granted = append(t.Granted, scope)
@@ -96,8 +106,8 @@ func (t *Token) Identity() string { return t.Name + ":" + t.salt }
 func Authenticate(all []*Token, bearer string, from netip.Addr, now int64) *Token {
 	var found *Token
 	for _, t := range all {
-		if subtle.ConstantTimeCompare([]byte(digest(t.salt, bearer)), []byte(t.hash)) == 1 && t.salt != "" {
-			found = t
+		if hash := digest(t.salt, bearer); t.has(hash) {
+			found = t.as(hash)
 		}
 	}
 	if found == nil || found.ExpiresAt != 0 && now >= found.ExpiresAt || !found.admits(from) {
@@ -105,6 +115,25 @@ func Authenticate(all []*Token, bearer string, from netip.Addr, now int64) *Toke
 	}
 	return found
 }
+
+// has reports whether a hash is that of one of t's bearers.
+func (t *Token) has(hash string) bool {
+	matches := subtle.ConstantTimeCompare([]byte(hash), []byte(t.hash))
+	for _, successor := range t.successors {
+		matches |= subtle.ConstantTimeCompare([]byte(hash), []byte(successor))
+	}
+	return matches == 1 && t.salt != ""
+}
+
+// as returns a copy of t for the holder of one of its bearers.
+func (t *Token) as(hash string) *Token {
+	held := *t
+	held.presented, held.Pending = hash, hash != t.hash
+	return &held
+}
+
+// Rotating reports whether t has a successor that is not committed.
+func (t *Token) Rotating() bool { return len(t.successors) > 0 }
 
 func digest(salt, bearer string) string {
 	sum := sha256.Sum256([]byte(salt + ":" + bearer))
@@ -130,13 +159,16 @@ func ParseCIDR(text string) (netip.Prefix, error) {
 // section returns t's stored form under a new bearer.
 func (t *Token) section() (s *uci.Section, bearer string) {
 	salt := randomHex(8)
-	bearer = randomHex(16)
+	bearer = newBearer()
 	s = &uci.Section{Type: sectionType, Name: t.Name}
 	s.Set("salt", salt)
 	s.Set("hash", digest(salt, bearer))
 	s.SetList("scopes", t.Scopes)
 	s.Set("expires_at", decimal(t.ExpiresAt))
 	s.Set("lifetime", decimal(t.Lifetime))
+	if t.Renewable {
+		s.Set("renewable", "1")
+	}
 	s.SetList("allowed_cidrs", t.AllowedCIDRs)
 	s.Set("rate", decimal(int64(t.Rate)))
 	s.Set("burst", decimal(int64(t.Burst)))
@@ -145,6 +177,8 @@ func (t *Token) section() (s *uci.Section, bearer string) {
 
 // decimal spells 0, which means unset, as nothing.
 func decimal(n int64) string { return strings.TrimPrefix(strconv.FormatInt(n, 10), "0") }
+
+func newBearer() string { return randomHex(16) }
 
 func randomHex(bytes int) string {
 	b := make([]byte, bytes)
