@@ -25,6 +25,8 @@ type Status struct {
 	// Held is the manifest that was rolled back or failed its checks, and Suspects the resources that it changed.
 	Held     string   `json:"held,omitempty"`
 	Suspects []string `json:"suspects,omitempty"`
+	// Warnings are about the token of the last look, as it stands now.
+	Warnings []string `json:"warnings,omitempty"`
 	// Seal is always empty.
 	Seal string `json:"seal,omitempty"`
 }
@@ -50,9 +52,13 @@ func (f *Fleet) statusOf(ctx context.Context, host string) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	var warnings []string
+	if warning := s.Token.WarningAt(time.Now()); warning != "" {
+		warnings = []string{warning}
+	}
 	return &Status{
 		Format: s.Format, Host: s.Host, Revision: Revision{s.Commit, s.Dirty}, Manifest: s.Manifest,
 		Outcome: Outcome(s.Outcome), Error: s.Error, At: s.At, Held: s.Held, Suspects: s.Suspects,
-		Drift: s.Drift, CheckedAt: s.CheckedAt, Unseen: Outcome(s.Unseen),
+		Drift: s.Drift, CheckedAt: s.CheckedAt, Unseen: Outcome(s.Unseen), Warnings: warnings,
 	}, nil
 }

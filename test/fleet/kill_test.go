@@ -18,11 +18,19 @@ import (
 
 // bindThrough puts a proxy before gw's router. Once that has answered, passes says whether pravo gets the answer.
 func bindThrough(s *estate.Squad, passes func(*http.Request) bool) {
+	bindThroughRewriting(s, func(*http.Request) {}, passes)
+}
+
+// bindThroughRewriting may also change each request on its way to the router.
+func bindThroughRewriting(s *estate.Squad, rewrite func(*http.Request), passes func(*http.Request) bool) {
 	r := s.Routers["gw"]
 	target, err := url.Parse(r.PlainEndpoint)
 	check.Must(s.T, err)
 	proxy := httptest.NewTLSServer(&httputil.ReverseProxy{
-		Rewrite:   func(p *httputil.ProxyRequest) { p.Out.URL.Scheme, p.Out.URL.Host = target.Scheme, target.Host },
+		Rewrite: func(p *httputil.ProxyRequest) {
+			p.Out.URL.Scheme, p.Out.URL.Host = target.Scheme, target.Host
+			rewrite(p.Out)
+		},
 		Transport: r.HTTP.Transport,
 		ModifyResponse: func(answer *http.Response) error {
 			if !passes(answer.Request) {

@@ -46,6 +46,7 @@ func (p *program) fleetCommand() *cobra.Command {
 		f.passCommand("apply [FILE]", "Plan, and roll the changes out; with a saved plan, only those", true),
 		f.fleetDriftCommand(), f.fleetLogCommand(), f.fleetUndoCommand(), f.inventoryCommand(),
 		f.reconcileCommand(), f.statusCommand(), f.importCommand(), f.adoptCommand(),
+		f.fleetTokenCommand(),
 	)
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&f.bindings, "bindings", p.Getenv("PRAVO_BINDINGS"),

@@ -41,6 +41,10 @@ func (p *program) newBoard() *fleetview.Board {
 
 // beginReading opens the working tree, for a command that goes on to ask the selected hosts.
 func (f *fleetProgram) beginReading() (*rollout.Fleet, []*model.Host, *fleetview.Board, error) {
+	return f.beginStage("Reading")
+}
+
+func (f *fleetProgram) beginStage(stage string) (*rollout.Fleet, []*model.Host, *fleetview.Board, error) {
 	all, err := f.open()
 	if err != nil {
 		return nil, nil, nil, err
@@ -50,7 +54,7 @@ func (f *fleetProgram) beginReading() (*rollout.Fleet, []*model.Host, *fleetview
 	core := all.Core()
 	hosts, err := core.Resolver.Select(f.hosts, f.labels)
 	if err == nil {
-		board.Begin("Reading", len(hosts))
+		board.Begin(stage, len(hosts))
 	}
 	return core, hosts, board, err
 }
@@ -62,6 +66,7 @@ func (f *fleetProgram) verdict(results []rollout.Result, changes bool) error {
 		switch r.Outcome {
 		case rollout.Converged, rollout.Planned, rollout.Applied,
 			rollout.Online, rollout.Clean, rollout.Drifted, rollout.Undone, rollout.Untouched:
+		case rollout.Rotated, rollout.Stored:
 		case rollout.Unbound:
 			unbound++
 		case rollout.Offline:

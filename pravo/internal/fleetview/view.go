@@ -204,6 +204,8 @@ var outcomeColours = map[fleet.Outcome]string{
 
 	fleet.Outcome(rollout.Clean):  render.Green,
 	fleet.Outcome(rollout.Undone): render.Green,
+
+	fleet.Outcome(rollout.Rotated): render.Green,
 }
 
 func inWords(o fleet.Outcome) string { return strings.ReplaceAll(string(o), "_", " ") }
@@ -215,6 +217,7 @@ func paint(p render.Printer, o fleet.Outcome) string {
 // Statuses writes one line for each host.
 func Statuses(p render.Printer, all []*fleet.Status) {
 	rows := [][]string{{"HOST", "REVISION", "MANIFEST", "OUTCOME", "AT", "DRIFT"}}
+	var results []rollout.Result
 	for _, s := range all {
 		at, drift := "-", "-"
 		if !s.At.IsZero() {
@@ -235,8 +238,10 @@ func Statuses(p render.Printer, all []*fleet.Status) {
 		}
 		outcome := cmp.Or(inWords(s.Outcome), "never applied")
 		rows = append(rows, []string{s.Host, revision, abbreviate(s.Manifest, 19), outcome, at, drift})
+		results = append(results, rollout.Result{Host: s.Host, Warnings: s.Warnings})
 	}
 	p.Columns(rows...)
+	Warnings(p, results)
 }
 
 // abbreviate returns the start of a digest, or a dash if there is none.

@@ -71,6 +71,7 @@ func (f *Fleet) look(ctx context.Context, p *Pass, router *Router, thorough bool
 	if err != nil {
 		return err
 	}
+	p.noteToken(router.life)
 	p.Outcome, p.Plan, p.Status.Unseen = Converged, nil, ""
 	if now == nil {
 		for _, warning := range p.Status.Warnings {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/uapi/uapi/internal/tokenlife"
 	"github.com/uapi/uapi/internal/transact"
 	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
@@ -26,6 +27,8 @@ type Router struct {
 	window string
 	// older is set once a read has found that the daemon lacks /state and /transaction.
 	older *older.Daemon
+	// life is that of the token, as the last Read has heard it.
+	life tokenlife.Life
 }
 
 // Connect does not contact the router. No variable stands in for what a binding leaves out.
@@ -83,6 +86,7 @@ func (r *Router) Read(ctx context.Context, q transact.Query, known string) (*tra
 	if err != nil {
 		return nil, "", markUnreachable(err)
 	}
+	r.life = tokenlife.Read(resp.Header)
 	if resp.Status == http.StatusNotModified {
 		return nil, known, nil
 	}

@@ -45,6 +45,8 @@ type Status struct {
 	// Facts are as they were at FactsAt. A router that has not changed does not send them again.
 	Facts   transact.Facts `json:"facts,omitzero"`
 	FactsAt time.Time      `json:"facts_at,omitzero"`
+	// Token is the one that the look was made with.
+	Token TokenNote `json:"token,omitzero"`
 	// Undone means that the ledger holds the manifest, and Unrecorded that it does not say what the manifest does.
 	Undone     bool `json:"undone,omitempty"`
 	Unrecorded bool `json:"unrecorded,omitempty"`
@@ -61,7 +63,7 @@ type Status struct {
 func (s *Status) saysTheSame(other *Status) bool {
 	return s.Instructions == other.Instructions && s.Tag == other.Tag && s.Unseen == other.Unseen &&
 		s.Facts.ID == other.Facts.ID && s.Facts.Release == other.Facts.Release && s.Facts.Daemon == other.Facts.Daemon &&
-		s.Undone == other.Undone && slices.Equal(s.Drift, other.Drift)
+		s.Undone == other.Undone && slices.Equal(s.Drift, other.Drift) && s.Token.saysTheSame(other.Token)
 }
 
 // ReadStatus returns an empty one for a host that has had no pass.

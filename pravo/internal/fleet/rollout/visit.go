@@ -42,6 +42,7 @@ func (f *Fleet) visitHost(ctx context.Context, i int, p *Pass, do visitor) (err 
 	if err := f.checkOwner(ctx, p, now); err != nil {
 		return err
 	}
+	p.noteToken(router.life)
 	return do(i, p, router, now)
 }
 
