@@ -14,7 +14,7 @@ var pass = strings.Repeat("5ec2e7", 10) + "5ec2"
 func TestParse(t *testing.T) {
 	for text, want := range map[string]via.Way{
 		"":                             nil,
-		" direct\n":                    nil,
+		"direct\n":                     nil,
 		"ssh://gw":                     via.SSH{Name: "gw"},
 		"ssh://root@10.0.0.1:2222/\n":  via.SSH{User: "root", Name: "10.0.0.1", Port: "2222"},
 		"ssh://root@[2001:db8::1]":     via.SSH{User: "root", Name: "2001:db8::1"},

@@ -41,23 +41,20 @@ func clientOf(r *rig.Router, way, bearer string) *client.Client {
 	return c
 }
 
-func whoami(t testing.TB, c *client.Client) (string, error) {
-	resp, err := c.Do(t.Context(), client.Request{Method: "GET", Path: "/auth/whoami"})
-	if err != nil {
-		return "", err
-	}
-	return string(resp.Body), nil
+func whoami(t testing.TB, c *client.Client) error {
+	_, err := c.Do(t.Context(), client.Request{Method: "GET", Path: "/auth/whoami"})
+	return err
 }
 
 func wantReached(r *rig.Router, way string) {
 	r.T.Helper()
-	_, err := whoami(r.T, clientOf(r, way, r.Bearer))
+	err := whoami(r.T, clientOf(r, way, r.Bearer))
 	check.Must(r.T, err)
 }
 
 func wantShutOut(r *rig.Router, way string, kind via.Kind, text string) {
 	r.T.Helper()
-	_, err := whoami(r.T, clientOf(r, way, r.Bearer))
+	err := whoami(r.T, clientOf(r, way, r.Bearer))
 	if !via.Is(err, kind) || !strings.Contains(err.Error(), text) {
 		r.T.Fatalf("got %v, want an error of kind %d with %q", err, kind, text)
 	}
@@ -121,7 +118,7 @@ func TestACallerThroughAHubIsNotLoopback(t *testing.T) {
 	_, r := hubAndRouter(t)
 	local := r.Run("uapi", "token", "create", "--name", "local", "--scope", "*:ro", "--allowed-cidr", "127.0.0.0/8")
 	r.Bearing(local).Get("/auth/whoami").OK()
-	_, err := whoami(t, clientOf(r, r.Via, local))
+	err := whoami(t, clientOf(r, r.Via, local))
 	check.Equal(t, "the refusal", client.Code(err), "invalid_token")
 }
 

@@ -92,8 +92,7 @@ func TestAPortThatCannotBeOpenedDoesNotKeepARouterFromItsHub(t *testing.T) {
 	check.Must(t, err)
 	defer direct.Close()
 	check.Eventually(t, "the port to open", func() bool {
-		_, err := whoami(t, direct)
-		return err == nil
+		return whoami(t, direct) == nil
 	})
 }
 
@@ -105,8 +104,7 @@ func TestAHubStartsAlthoughItCannotWriteItsStatus(t *testing.T) {
 	check.Must(t, os.MkdirAll(status+"/in-the-way", 0o700))
 	check.Must(t, h.Start())
 	check.Eventually(t, "the router to be reached", func() bool {
-		_, err := whoami(t, clientOf(r, r.Via, r.Bearer))
-		return err == nil
+		return whoami(t, clientOf(r, r.Via, r.Bearer)) == nil
 	})
 	awaitLog(t, h.Log, "cannot write the hub's status")
 }

@@ -63,7 +63,8 @@ func TestAFloodOfStrangersCutsNobodyOff(t *testing.T) {
 	}
 	_, metrics := monitor(h, "/metrics")
 	var held int
-	_, err := fmt.Sscanf(metrics[strings.Index(metrics, "\npravo_hub_strangers "):], "\npravo_hub_strangers %d", &held)
+	_, value, _ := strings.Cut(metrics, "\npravo_hub_strangers ")
+	_, err := fmt.Sscan(value, &held)
 	check.Must(t, err)
 	if held < 900 || held > 1024 {
 		t.Errorf("the hub holds %d strangers", held)

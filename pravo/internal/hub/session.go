@@ -48,7 +48,7 @@ func (h *Hub) keepRouter(v visitor) error {
 		_ = tcp.SetKeepAlive(false) // the router would have to answer each probe, beside its pings
 	}
 	if err := hubwire.Send(v.conn, hubwire.OK); err != nil {
-		return nil //nolint:nilerr // The router has gone, and there is nobody to refuse.
+		return nil // the router has gone, and there is nobody to refuse
 	}
 	s := &session{v.conn, v.name, v.key, v.hubKey}
 	const longestVersion = 32
