@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"net/url"
 	"os"
 	"path"
@@ -15,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/uapi/uapi/pravo/fleet"
+	"github.com/uapi/uapi/pravo/internal/fleet/enroll"
 	"github.com/uapi/uapi/pravo/internal/fleetview"
 	"github.com/uapi/uapi/pravo/internal/render"
 	"github.com/uapi/uapi/pravo/plugin"
@@ -24,6 +26,9 @@ import (
 // defaultFleetState is in the repository, which ignores it.
 const defaultFleetState = ".pravo/state"
 
+// defaultBindings is where enroll writes, unless a file is named. It is not beside the state, which people delete.
+const defaultBindings = ".pravo-bindings.yaml"
+
 type fleetProgram struct {
 	*program
 	bindings, states     string
@@ -31,6 +36,8 @@ type fleetProgram struct {
 	takeOver, allowOlder bool
 	allowOffline         bool
 	server               remote
+	// enrolling means that the bindings, and the hosts that they name, may be yet to be written.
+	enrolling bool
 	// slips are the warnings of the repository that was opened last.
 	slips []string
 }
@@ -46,14 +53,25 @@ func (p *program) fleetCommand() *cobra.Command {
 		f.passCommand("apply [FILE]", "Plan, and roll the changes out; with a saved plan, only those", true),
 		f.fleetDriftCommand(), f.fleetLogCommand(), f.fleetUndoCommand(), f.inventoryCommand(),
 		f.reconcileCommand(), f.statusCommand(), f.importCommand(), f.adoptCommand(),
-		f.fleetTokenCommand(),
+		f.enrollCommand(), f.fleetTokenCommand(),
 	)
+	cmd.PersistentPreRunE = f.prepareFleet
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&f.bindings, "bindings", p.Getenv("PRAVO_BINDINGS"),
-		"YAML `file` that says where the hosts are (PRAVO_BINDINGS)")
+		"YAML `file` that says where the hosts are (PRAVO_BINDINGS); by default "+defaultBindings)
 	flags.StringVar(&f.states, "state", cmp.Or(p.Getenv("PRAVO_FLEET_STATE"), defaultFleetState),
 		"`directory` or s3:// URL of the hosts' states (PRAVO_FLEET_STATE)")
 	return cmd
+}
+
+func (f *fleetProgram) prepareFleet(cmd *cobra.Command, args []string) error {
+	if err := f.prepare(cmd, args); err != nil {
+		return err
+	}
+	if _, err := os.Stat(f.file(defaultBindings)); err == nil && f.bindings == "" {
+		f.bindings = defaultBindings
+	}
+	return nil
 }
 
 func (f *fleetProgram) selectionFlags(cmd *cobra.Command) {
@@ -94,18 +112,32 @@ func (f *fleetProgram) openTree(tree fleet.Tree, revision fleet.Revision) (*flee
 		return nil, err
 	}
 	var strays []string
-	if f.bindings != "" {
-		if all.Bindings, strays, err = all.Repository.ReadBindings(f.existing(f.bindings), f.Getenv); err != nil {
-			return nil, err
-		}
+	if all.Bindings, strays, err = f.readBindings(all.Repository); err != nil {
+		return nil, err
 	}
 	f.warnOfSlips(append(all.Repository.Warnings(), strays...))
 	return all, nil
 }
 
+func (f *fleetProgram) readBindings(repo *fleet.Repository) (_ map[string]*fleet.Binding, strays []string, _ error) {
+	if f.bindings == "" {
+		return nil, nil, nil
+	}
+	// A binding's checks are commands, which a mere clone must not be able to have run.
+	if f.bindings == defaultBindings && enroll.Committed(f.file(defaultBindings)) {
+		return nil, nil, errors.New(defaultBindings + ` is in git, so it is not read; take it out with "git rm --cached", ` +
+			"commit, and rotate its tokens")
+	}
+	bindings, strays, err := repo.ReadBindings(f.existing(f.bindings), f.Getenv)
+	if f.enrolling && errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	}
+	return bindings, strays, err
+}
+
 // warnOfSlips does not repeat itself from pass to pass. An import is what declares hosts, so it expects to miss some.
 func (f *fleetProgram) warnOfSlips(warnings []string) {
-	if !slices.Equal(warnings, f.slips) && !strings.HasSuffix(f.origin.Command, " import") {
+	if !slices.Equal(warnings, f.slips) && !f.enrolling && !strings.HasSuffix(f.origin.Command, " import") {
 		f.warnAll(warnings)
 	}
 	f.slips = warnings

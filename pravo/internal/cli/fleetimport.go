@@ -19,7 +19,7 @@ import (
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
 	"github.com/uapi/uapi/pravo/internal/fleet/rollout"
-	"github.com/uapi/uapi/pravo/internal/render"
+	"github.com/uapi/uapi/pravo/internal/fleetview"
 )
 
 type importOptions struct{ force, exclusive, factor bool }
@@ -263,11 +263,7 @@ func (f *fleetProgram) reportWritten(files map[string][]byte, secrets map[string
 			f.out.Printf("Wrote %s.\n", name)
 		}
 		for _, host := range hosts {
-			f.out.Printf("\n%s has %s that no file holds. Before you apply to a spare, add to the binding's secrets:\n",
-				host, render.Count(len(secrets[host]), "secret", "secrets"))
-			for _, name := range secrets[host] {
-				f.out.Printf("  %s\n", name)
-			}
+			fleetview.ImportedSecrets(f.out, host, secrets[host])
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/uapi/uapi/pravo/fleet"
+	"github.com/uapi/uapi/pravo/internal/fleet/enroll"
 	"github.com/uapi/uapi/pravo/internal/fleet/rollout"
 	"github.com/uapi/uapi/pravo/internal/render"
 )
@@ -205,7 +206,9 @@ var outcomeColours = map[fleet.Outcome]string{
 	fleet.Outcome(rollout.Clean):  render.Green,
 	fleet.Outcome(rollout.Undone): render.Green,
 
-	fleet.Outcome(rollout.Rotated): render.Green,
+	fleet.Outcome(rollout.Rotated):  render.Green,
+	fleet.Outcome(enroll.Enrolled):  render.Green,
+	fleet.Outcome(enroll.Unchanged): render.Green,
 }
 
 func inWords(o fleet.Outcome) string { return strings.ReplaceAll(string(o), "_", " ") }

@@ -3,7 +3,9 @@ package hub
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -63,10 +65,18 @@ func (h *Hub) admit(v visitor) (_ *call, proof string, _ error) {
 		return nil, "", err
 	}
 	if m == nil {
-		return nil, "", denied("%s has not joined the hub, or has been revoked", c.router)
+		return nil, "", denied("%s%s", c.router, unjoined)
 	}
 	c.pass, c.key = pass, m.Key
 	return c, proof, nil
+}
+
+const unjoined = " has not joined the hub, or has been revoked"
+
+// IsUnjoined is true of a hub's answer that it knows a via, but that no router has its name.
+func IsUnjoined(err error) bool {
+	refusal, ok := errors.AsType[*hubwire.Refusal](err)
+	return ok && strings.HasSuffix(refusal.Text, unjoined)
 }
 
 func (h *Hub) awaitStream(ctx context.Context, c *call) (*tls.Conn, error) {

@@ -36,6 +36,11 @@ type Matcher struct {
 	has, missing  []string
 }
 
+// Names reports whether it picks a host by name.
+func (m Matcher) Names(host string) bool {
+	return m.labels[HostLabel] == host || slices.Contains(m.oneOf[HostLabel], host)
+}
+
 func (f *reader) readLayer(n *yaml.Node, name string) {
 	f.checkName(n, name)
 	members := f.members(n, "a Layer", "datum", "type", "name", "precedence", "match", "exclusive")

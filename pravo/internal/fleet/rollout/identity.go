@@ -103,7 +103,7 @@ func (f *Fleet) sharedEndpoints() map[string]error {
 	hosts := map[string][]string{}
 	for _, h := range f.Resolver.Hosts {
 		if b := f.Bindings[h.Name]; b != nil && b.Check() == nil {
-			place := placeOf(b)
+			place := PlaceOf(b)
 			hosts[place] = append(hosts[place], h.Name)
 		}
 	}
@@ -120,8 +120,8 @@ func (f *Fleet) sharedEndpoints() map[string]error {
 	return shared
 }
 
-// placeOf is the same for all spellings of one way to a router. It holds no secret of a via.
-func placeOf(b *model.Binding) string {
+// PlaceOf is the same for all spellings of one way to a router. It holds no secret of a via.
+func PlaceOf(b *model.Binding) string {
 	way, _ := via.Parse(b.Via) // a binding with a bad one fails by itself
 	if hub, ok := way.(via.Hub); ok {
 		return hub.String()

@@ -53,7 +53,7 @@ func (f *Fleet) planHost(ctx context.Context, p *Pass) (err error) {
 // instructions sums up all but the router that decides a plan. The router's tag covers the secrets that it compares.
 func (f *Fleet) instructions(p *Pass) string {
 	sum := sha256.New()
-	fmt.Fprintln(sum, release.Version, f.Resolver.Name, p.Host(), p.Manifest.Digest, placeOf(p.binding))
+	fmt.Fprintln(sum, release.Version, f.Resolver.Name, p.Host(), p.Manifest.Digest, PlaceOf(p.binding))
 	for _, name := range p.Manifest.SecretNames() {
 		fmt.Fprintln(sum, plan.Version(p.binding.Token, p.binding.Secrets[name]))
 	}

@@ -34,7 +34,7 @@ func TestSpellingsOfOneEndpoint(t *testing.T) {
 		"https://gw.example:8443/api/v3": false,
 		"https://gw.example/ap1/api/v3":  false,
 	} {
-		if got := placeOf(&model.Binding{Endpoint: endpoint}) == placeOf(&model.Binding{Endpoint: usual}); got != same {
+		if got := PlaceOf(&model.Binding{Endpoint: endpoint}) == PlaceOf(&model.Binding{Endpoint: usual}); got != same {
 			t.Errorf("%s counts as the same: %v", endpoint, got)
 		}
 	}
