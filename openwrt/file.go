@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 
 	"github.com/uapi/uapi/internal/sha256sum"
@@ -121,14 +122,19 @@ func sysStat(info fs.FileInfo) *syscall.Stat_t {
 
 // List returns a directory's names in order. An absent directory is empty.
 func (r Root) List(dir string) ([]string, error) {
-	entries, err := os.ReadDir(r.Path(dir))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+	// os.ReadDir would link a sort of its own, for which the router's programs have no room.
+	fd, err := os.OpenFile(r.Path(dir), os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return []string{}, nil
+	} else if err != nil {
 		return nil, err
 	}
-	names := make([]string, len(entries))
-	for i, e := range entries {
-		names[i] = e.Name()
+	defer fd.Close()
+	names, err := fd.Readdirnames(0)
+	if err != nil {
+		return nil, err
 	}
+	slices.Sort(names)
 	return names, nil
 }
 

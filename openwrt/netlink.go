@@ -1,9 +1,9 @@
 package openwrt
 
 import (
-	"encoding/binary"
 	"errors"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,7 +38,7 @@ func askKernel(kind, flags uint16, body []byte) ([]syscall.NetlinkMessage, error
 	}
 }
 
+// packed returns a header as the kernel has it in memory. binary.Append would link 25 KB of reflection to do so.
 func packed[T unix.NlMsghdr | unix.IfInfomsg | unix.NdMsg | unix.RtMsg | unix.RtAttr](header T) []byte {
-	data, _ := binary.Append(nil, binary.NativeEndian, header) // each has a fixed size
-	return data
+	return unsafe.Slice((*byte)(unsafe.Pointer(&header)), unsafe.Sizeof(header))
 }
