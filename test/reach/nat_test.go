@@ -3,18 +3,11 @@
 package reach
 
 import (
-	"context"
-	"crypto/tls"
-	"errors"
-	"net"
-	"net/http"
 	"os/exec"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/test/internal/check"
 	"github.com/uapi/uapi/test/internal/estate"
 	"github.com/uapi/uapi/test/internal/rig"
@@ -37,32 +30,6 @@ func behindNAT(t *testing.T) *rig.NATRouter {
 
 func guardThroughHub(n *rig.NATRouter, flags, steps string) *exec.Cmd {
 	return rig.GuardAt(n.T, n.AtInternet, flags, steps)
-}
-
-// oldConnection returns the operator on one connection that the router has dialled by now. It never makes another.
-func oldConnection(n *rig.NATRouter) *rig.Caller {
-	way, err := via.ParseHub(n.Via)
-	check.Must(n.T, err)
-	way.Address = n.Hub.Listen
-	var used atomic.Bool
-	dial := func(ctx context.Context, _, _ string) (conn net.Conn, err error) {
-		if used.Swap(true) {
-			return nil, errors.New("the old connection has ended")
-		}
-		err = n.Operator.Do(func() error {
-			conn, err = way.Dial(ctx, "")
-			return err
-		})
-		return conn, err
-	}
-	transport := &http.Transport{DialContext: dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
-	n.T.Cleanup(transport.CloseIdleConnections)
-	old := &rig.Caller{
-		Router: n.Router, Bearer: n.Bearer, Base: "https://gw/api/v3",
-		HTTP: &http.Client{Transport: transport, Timeout: time.Minute},
-	}
-	old.Get("/system").OK()
-	return old
 }
 
 // awaitSettled returns the open window once its change has taken effect.
@@ -95,7 +62,7 @@ func TestE2ENATRollsBackACutWhileAnOldConnectionIsAlive(t *testing.T) {
 			n.AppendTo("network", "\nconfig route\n\toption interface wan\n"+
 				"\toption target "+rig.HubAddress+"\n\toption gateway "+rig.CarrierGateway+"\n")
 			n.Load("network")
-			before, old := n.Files(), oldConnection(n)
+			before, old := n.Files(), n.ThroughHub(n.Hub)
 
 			finish := n.Background(guardThroughHub(n, forced, c.step+", await /"))
 			token := awaitSettled(n.Router)

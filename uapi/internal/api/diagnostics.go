@@ -48,6 +48,8 @@ type diagnostics struct {
 		Address   string  `json:"address"`
 		Device    *string `json:"device"`
 		Interface *string `json:"interface"`
+		// Via is ssh or hub. Address is then the SSH client's, or the hub's.
+		Via string `json:"via,omitempty"`
 	} `json:"management_path"`
 	StateDirs map[string]*bool `json:"state_dirs"`
 	Limits    struct {
@@ -89,10 +91,11 @@ func (s *Server) diagnose(req *request) (d diagnostics, err error) {
 		d.Locks.Packages[pkg] = true
 	}
 
-	device, _ := openwrt.DeviceTo(req.peer)
-	d.Path.Address = req.peer.String()
-	d.Path.Device = orNull(device)
-	d.Path.Interface = orNull(req.state().InterfaceOn(device))
+	w := req.way()
+	d.Path.Address = w.remote.Addr().String()
+	d.Path.Device = orNull(w.route.Device)
+	d.Path.Interface = orNull(req.state().InterfaceOn(w.route.Device))
+	d.Path.Via = w.via
 
 	limits := req.own.settings
 	d.Limits.MaxBody = limits.MaxBody

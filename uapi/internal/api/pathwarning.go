@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/uapi/internal/lockout"
 	"github.com/uapi/uapi/uapi/internal/writes"
@@ -16,7 +15,7 @@ func (s *Server) submit(req *request, w writes.Write) (writes.Outcome, error) {
 		return s.queue.Submit(w)
 	}
 	// Ask now: the write may take the route away.
-	device, _ := openwrt.DeviceTo(req.peer)
+	own := req.way()
 	var old, next *uci.Package
 	stage := w.Stage
 	w.Stage = func(staging *writes.Staging) error {
@@ -26,19 +25,20 @@ func (s *Server) submit(req *request, w writes.Write) (writes.Outcome, error) {
 		return err
 	}
 	outcome, err := s.queue.Submit(w)
-	if err == nil && device != "" {
-		req.pathWarnings = pathWarnings(old, next, device)
+	if err == nil && own.route.Device != "" {
+		req.pathWarnings = pathWarnings(old, next, own)
 	}
 	return outcome, err
 }
 
 // pathWarnings are in the original uapi's words.
-func pathWarnings(old, next *uci.Package, device string) (warnings []string) {
+func pathWarnings(old, next *uci.Package, w *way) (warnings []string) {
+	device := w.route.Device
 	own := lockout.InterfacesOn(old, device)
 	bridge, _, _ := strings.Cut(device, ".")
 	for _, c := range uci.Diff(old, next) {
 		s := c.Section()
-		fields := addressingFields(c.Options())
+		fields := addressingFields(c.Options(), w.via != "" && w.route.Default)
 		named := deviceNamedBy(s)
 		switch {
 		case slices.Contains(own, c.Old) && c.New == nil:
@@ -53,7 +53,8 @@ func pathWarnings(old, next *uci.Package, device string) (warnings []string) {
 }
 
 // addressingFields returns the API's names for those of the options that can take an interface's address away.
-func addressingFields(options []string) (fields []string) {
+// With routed, it adds those that can take its default route away.
+func addressingFields(options []string, routed bool) (fields []string) {
 	for _, known := range []struct{ option, field string }{
 		{"disabled", "disabled"},
 		{"proto", "proto"},
@@ -62,6 +63,11 @@ func addressingFields(options []string) (fields []string) {
 	} {
 		if slices.Contains(options, known.option) {
 			fields = append(fields, known.field)
+		}
+	}
+	for _, option := range strings.Fields("gateway ip6gw defaultroute") {
+		if routed && slices.Contains(options, option) {
+			fields = append(fields, option)
 		}
 	}
 	return fields

@@ -88,6 +88,7 @@ func (d *dialer) dial(ctx context.Context, m *Membership, config *tls.Config) (*
 	way := conns.Outbound{BegunAt: d.clock().Uptime}
 	if _, err := netip.ParseAddrPort(m.Address); err != nil {
 		way.ByName = true
+		way.Name, _, _ = net.SplitHostPort(m.Address)
 		way.Unproven = d.forgetNames(way.BegunAt)
 	}
 	conn, err := d.connectAsJoined(ctx, m, config)

@@ -116,6 +116,8 @@ type Outbound struct {
 	Hub netip.AddrPort
 	// ByName is set if the hub's address is a name, so that the way depends on DNS.
 	ByName bool
+	// Name is then that name.
+	Name string
 	// BegunAt is the uptime before the lookup.
 	BegunAt time.Duration
 	// Unproven, unless empty, says why a router that had just booted might not get out. No ack counts then.

@@ -1,5 +1,5 @@
 // Package fw4 finds the files that firewall4 adds to its ruleset, and tells where
-// each could meet a connection to the router itself.
+// each could meet a connection to or from the router itself.
 //
 // It reads the outline of nftables text, and never what a rule matches. It knows
 // nothing of a caller or of a verdict.
@@ -52,7 +52,7 @@ type include struct {
 
 // Includes is all that fw4 adds under one configuration. The zero value is nothing.
 type Includes struct {
-	// Places leaves out whatever cannot meet a connection to the router.
+	// Places leaves out whatever cannot meet one of the router's own connections.
 	Places []Place
 	Traits
 	// Stale is set if the running firewall was not loaded from the files as they are now.

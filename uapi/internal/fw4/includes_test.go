@@ -118,8 +118,8 @@ func TestDirectories(t *testing.T) {
 		"chain-pre/forward/a.nft":          "",
 		"chain-pre/forward_lan/a.nft":      "",
 		"chain-pre/mangle_forward/a.nft":   "",
-		"chain-pre/srcnat/a.nft":           "",
-		"chain-post/srcnat_wan/a.nft":      "",
+		"chain-pre/srcnat/a.nft":           "srcnat",
+		"chain-post/srcnat_wan/a.nft":      "srcnat_wan$",
 		"chain-post/of_someone_else/a.nft": "",
 	} {
 		r := newRouter(t).write(packages+name, "drop\n")
@@ -205,6 +205,7 @@ func TestTraits(t *testing.T) {
 		"chain own { redirect to :80; }":              {Translates: true},
 		"chain own { goto accept_from_lan; }":         {Jumps: true},
 		"chain own { iifname $lan_devices drop; }":    {Variables: true},
+		"chain own { udp sport 53 notrack; }":         {Untracks: true},
 		"chain own { policy drop; }":                  {DropPolicy: true},
 
 		`include "/etc/more.nft"`: {Translates: true, Jumps: true, Variables: true, DropPolicy: true},

@@ -8,7 +8,7 @@ import (
 // A Place is where a file has rules.
 type Place struct {
 	File string
-	// Chain is Anywhere, Aside, or one of fw4's: input, output or dstnat, alone or with _ZONE.
+	// Chain is Anywhere, Aside, or one of fw4's: input, output, dstnat or srcnat, alone or with _ZONE.
 	Chain string
 	// Last is set after fw4's own rules in Chain, and not before them.
 	Last bool
@@ -26,6 +26,8 @@ const (
 type Traits struct {
 	// Accepts is a rule that accepts, and Translates one that changes a destination.
 	Accepts, Translates bool
+	// Untracks is a rule that keeps packets from being taken for answers.
+	Untracks bool
 	// Jumps is a jump into one of fw4's own chains.
 	Jumps bool
 	// Variables may be those that fw4 defines for each zone's devices and subnets.
@@ -43,7 +45,7 @@ type outline struct {
 	jumpLists        []jumpList
 }
 
-// A jumpList is text in dstnat that only jumps to other chains.
+// A jumpList is text in dstnat or srcnat that only jumps to other chains.
 type jumpList struct {
 	Place
 	targets []string
@@ -111,6 +113,8 @@ func (o *outline) noteTraits(tokens []string) {
 			o.traits.Accepts = true
 		case token == "dnat" || token == "redirect":
 			o.traits.Translates = true
+		case token == "notrack":
+			o.traits.Untracks = true
 		case token[0] != '"' && strings.Contains(token, "$"):
 			o.traits.Variables = true
 		}
@@ -165,11 +169,11 @@ func (o *outline) addRules(inc include, chain string, rules []string) {
 	kind, _, _ := strings.Cut(chain, "_")
 	switch {
 	case isEmpty(rules), !isOwnChain(chain):
-	case kind == "forward", kind == "srcnat", chain == "mangle_forward":
-		// The connection is not forwarded, and its first packet does not go out.
-	case kind == "dstnat" && jumpsOf(rules) != nil:
+	case kind == "forward", chain == "mangle_forward":
+		// The connection is not forwarded.
+	case (kind == "dstnat" || kind == "srcnat") && jumpsOf(rules) != nil:
 		o.jumpLists = append(o.jumpLists, jumpList{Place{inc.file, chain, inc.last}, jumpsOf(rules)})
-	case kind == "input", kind == "output", kind == "dstnat":
+	case kind == "input", kind == "output", kind == "dstnat", kind == "srcnat":
 		o.place(inc, chain)
 	case kind == "raw", kind == "mangle":
 		o.place(inc, Aside)

@@ -42,6 +42,13 @@ func (n network) lowerDevices(device string) (parts []string) {
 	return parts
 }
 
+// isPlainVLAN is true of a device such as eth0.2 that is what its name says.
+func (n network) isPlainVLAN(device string) bool {
+	s := n.definition(device)
+	byName := s.Get("type") == "" || s.Get("type") == "8021q" && s.Get("ifname")+"."+s.Get("vid") == device
+	return strings.Contains(device, ".") && byName
+}
+
 // stack returns a device with all that is beneath it.
 func (n network) stack(device string) []string {
 	all := []string{device}
@@ -99,7 +106,7 @@ func (m membership) find(port string) string {
 }
 
 // reachesAddress reports whether frames from a port could reach an interface that has an address.
-func (n network) reachesAddress(port string, p Path) bool {
+func (n network) reachesAddress(port string, p *Path) bool {
 	return slices.ContainsFunc(n.interfaces(), func(iface *uci.Section) bool {
 		if !serves(iface, p.From) {
 			return false
@@ -115,11 +122,11 @@ func (n network) reachesAddress(port string, p Path) bool {
 }
 
 // checkBridge follows the caller's port, or if that is not known, all of them.
-// It returns the zero Verdict if the bridge still has that port.
-func (r *route) checkBridge() Verdict {
+// It returns nil if the bridge still has that port.
+func (r *route) checkBridge() *Verdict {
 	was, isBridge := r.before.members(r.Device)
 	if !isBridge {
-		return Verdict{}
+		return nil
 	}
 	now, stillBridge := r.after.members(r.Device)
 	candidates := was.ports
@@ -131,7 +138,7 @@ func (r *route) checkBridge() Verdict {
 	emptied := len(now.ports) == 0 && len(was.ports) > 0
 	culprit := cmp.Or(now.from, was.from)
 	if culprit == nil || len(lost) == 0 && stillBridge && !emptied {
-		return Verdict{}
+		return nil
 	}
 
 	allLost := len(lost) > 0 && len(lost) == len(candidates)
@@ -141,9 +148,12 @@ func (r *route) checkBridge() Verdict {
 	})
 	setsFiltering := r.after.definition(r.Device).Get("vlan_filtering") != ""
 	if !allLost || mayBeWireless || servedElsewhere || setsFiltering {
-		return because(Unknown, "network", culprit, "changes the ports of %s, and the caller may be behind one",
-			r.Device)
+		return because(Unknown, "network", culprit, "changes the ports of %s, and %s may be behind one",
+			r.Device, r.party())
 	}
-	return because(Lockout, "network", culprit, "cuts the caller's port (%s) off from %s",
-		strings.Join(lost, ", "), r.Device)
+	port := "the caller's port"
+	if r.Out != nil {
+		port = "the port of " + r.way()
+	}
+	return because(Lockout, "network", culprit, "cuts %s (%s) off from %s", port, strings.Join(lost, ", "), r.Device)
 }

@@ -17,15 +17,22 @@ var discoveryGrammar = grammar{
 
 // discoveryWorks reports whether IPv6 neighbour discovery surely passes both ways. Unlike ARP it is
 // filtered, and it belongs to no connection, so without it a caller is lost once a cache expires.
-func (f *firewall) discoveryWorks() bool {
-	return f.From.Is4() || f.passesDiscovery("input", "src", "dest") && f.passesDiscovery("output", "dest", "src")
+// With routers, their advertisements must come in too, or the default route expires.
+func (f *firewall) discoveryWorks(routers bool) bool {
+	const neighbours = "neighbour-solicitation neighbour-advertisement"
+	in := neighbours
+	if routers {
+		in += " router-advertisement"
+	}
+	return f.src.addr.Is4() || f.passesDiscovery(inbound, in) && f.passesDiscovery(outbound, neighbours)
 }
 
-// passesDiscovery follows one chain, whose rules name a zone in the option near and none in far.
-func (f *firewall) passesDiscovery(chain, near, far string) bool {
-	if target := f.discoveryTarget("*", near, far); target != "" {
+// passesDiscovery follows some types of ICMP through one chain.
+func (f *firewall) passesDiscovery(d *direction, types string) bool {
+	if target := f.discoveryTarget(d, "*", types); target != "" {
 		return target == "accept"
 	}
+	chain := d.chain
 	fallback := f.config.First("defaults").Get(chain)
 	for _, zone := range f.config.OfType("zone") {
 		in := f.inZone(zone)
@@ -38,7 +45,7 @@ func (f *firewall) passesDiscovery(chain, near, far string) bool {
 		name := zone.Get("name")
 		f.noteMayStop(chain+"_"+name, atStart)
 		f.noteMayStop(chain+"_"+name, atEnd)
-		target := cmp.Or(f.discoveryTarget(name, near, far), zone.Get(chain), fallback)
+		target := cmp.Or(f.discoveryTarget(d, name, types), zone.Get(chain), fallback)
 		if !strings.EqualFold(target, "accept") {
 			return false
 		}
@@ -51,14 +58,12 @@ func (f *firewall) passesDiscovery(chain, near, far string) bool {
 }
 
 // discoveryTarget returns that of a zone's first rule that decides on discovery, or "".
-func (f *firewall) discoveryTarget(zone, near, far string) string {
+func (f *firewall) discoveryTarget(d *direction, zone, types string) string {
 	for _, rule := range f.sections("rule") {
-		// A rule that names no zone at all is for output, to any zone.
-		inChain := rule.Get(far) == "" && (near == "dest" || rule.Get(near) != "")
-		if !inChain || cmp.Or(rule.Get(near), "*") != zone {
+		if d.zoneOf(rule) != zone {
 			continue
 		}
-		if target := f.targetForDiscovery(rule); target != "" {
+		if target := f.targetForDiscovery(rule, types); target != "" {
 			return target
 		}
 	}
@@ -66,18 +71,18 @@ func (f *firewall) discoveryTarget(zone, near, far string) string {
 }
 
 // targetForDiscovery returns the target of a rule that surely accepts it or may refuse it, and else "".
-func (f *firewall) targetForDiscovery(rule *uci.Section) string {
+func (f *firewall) targetForDiscovery(rule *uci.Section, types string) string {
 	protos := items(rule, "proto")
 	target := strings.ToLower(rule.Get("target"))
 	switch target {
 	case "drop", "reject":
-		mayApply := min(flag(rule, "enabled", yes), inFamily(rule, f.From)) != no
+		mayApply := min(flag(rule, "enabled", yes), inFamily(rule, f.src.addr)) != no
 		if mayApply && slices.ContainsFunc(protos, mayBeICMP) {
 			return target
 		}
 	case "accept":
-		applies := discoveryGrammar.applies(rule, f.From) == yes && slices.ContainsFunc(protos, isICMP)
-		if applies && coversDiscovery(items(rule, "icmp_type")) && hasAmpleLimit(rule) {
+		applies := discoveryGrammar.applies(rule, f.src.addr) == yes && slices.ContainsFunc(protos, isICMP)
+		if applies && coversDiscovery(items(rule, "icmp_type"), types) && hasAmpleLimit(rule) {
 			return target
 		}
 	}
@@ -85,11 +90,11 @@ func (f *firewall) targetForDiscovery(rule *uci.Section) string {
 }
 
 func isICMP(proto string) bool {
-	return slices.Contains([]string{"icmp", "icmpv6", "ipv6-icmp", "58", "all"}, proto)
+	return among(proto, "icmp icmpv6 ipv6-icmp 58 all")
 }
 
 func mayBeICMP(proto string) bool {
-	return !slices.Contains([]string{"tcp", "udp", "tcpudp", "igmp", "esp"}, proto)
+	return !among(proto, "tcp udp tcpudp igmp esp")
 }
 
 // icmpTypes are the usual names among those that fw4 knows. It skips a rule that has any which it does not.
@@ -97,17 +102,15 @@ var icmpTypes = strings.Fields(`echo-request echo-reply destination-unreachable 
 	parameter-problem bad-header unknown-header-type unknown-option router-solicitation router-advertisement redirect
 	neighbour-solicitation neighbour-advertisement`)
 
-func coversDiscovery(types []string) bool {
+func coversDiscovery(types []string, needed string) bool {
 	for _, typ := range types {
 		number, code, _ := strings.Cut(typ, "/")
 		if !slices.Contains(icmpTypes, typ) && (!isByte(number) || typ != number && !isByte(code)) {
 			return false
 		}
 	}
-	if len(types) == 0 {
-		return true
-	}
-	return slices.Contains(types, "neighbour-solicitation") && slices.Contains(types, "neighbour-advertisement")
+	missing := func(typ string) bool { return !slices.Contains(types, typ) }
+	return len(types) == 0 || !slices.ContainsFunc(strings.Fields(needed), missing)
 }
 
 func isByte(text string) bool {

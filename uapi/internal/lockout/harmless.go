@@ -1,6 +1,7 @@
 package lockout
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -16,22 +17,23 @@ func (r *route) harmless(c uci.Change) bool {
 	}
 	switch typ := c.Section().Type; {
 	case only("description comment"):
-		return !c.Moved || typ != "rule" && typ != "rule6"
+		return !c.Moved || !among(typ, "rule rule6")
 	case typ == "interface":
 		// One bad value keeps a static interface down, whichever option has it.
 		aside := only(r.sideOptions(c.Section())) && comesUp(c.Old) == comesUp(c.New)
 		return only(dnsOptions) || !r.mayReassignPrefix(c) && (aside || both(r.isIndependent))
-	case typ == "route" || typ == "route6":
+	case among(typ, "route route6"):
 		return both(func(n network, s *uci.Section) bool {
 			e, ok := r.staticRoute(n, s)
 			return ok && r.keepsReturnPath(e)
 		})
-	case typ == "device" || typ == "bridge-vlan":
+	case among(typ, "device bridge-vlan"):
 		bridge, _, _ := strings.Cut(r.Device, ".")
 		ownDevice := c.Section().Get("name") == bridge
 		ownVLAN := typ == "bridge-vlan" && c.Section().Get("device") == bridge
 		ownPorts := (ownDevice || ownVLAN) && only("ports")
-		return r.direct() && (ownPorts && r.addsNothingForeign(c) || both(r.otherDevice))
+		keepsLink := ownPorts && r.addsNothingForeign(c) || both(r.otherDevice)
+		return r.knowsLink() && keepsLink && (r.direct() || both(r.carriesNoUplink))
 	case strings.HasPrefix(typ, "wireguard_"):
 		return both(r.otherPeer)
 	case typ == "globals":
@@ -42,7 +44,7 @@ func (r *route) harmless(c uci.Change) bool {
 
 // changesOnly is true of a section that stays, and differs in none but the given options.
 func changesOnly(c uci.Change, options string) bool {
-	other := func(option string) bool { return !slices.Contains(strings.Fields(options), option) }
+	other := func(option string) bool { return !among(option, options) }
 	return c.Old != nil && c.New != nil && !slices.ContainsFunc(c.Options(), other)
 }
 
@@ -76,7 +78,10 @@ func (r *route) sideOptions(iface *uci.Section) string {
 // isIndependent is true of an interface that shares no device, subnet or default route with the caller's.
 func (r *route) isIndependent(n network, iface *uci.Section) bool {
 	device := n.deviceOf(iface)
-	if device == r.Device || !r.otherStack(n, n.carrierOf(iface)) || slices.Contains(r.rivalDevices(), device) {
+	if device == r.Device || device != "" && device == r.Holder {
+		return false
+	}
+	if !r.otherStack(n, n.carrierOf(iface)) || slices.Contains(r.rivalDevices(), device) {
 		return false
 	}
 	entries, sure := r.entriesOf(n, iface)
@@ -87,21 +92,52 @@ func (r *route) isIndependent(n network, iface *uci.Section) bool {
 	if r.claimsCaller(iface) || slices.ContainsFunc(all, func(p netip.Prefix) bool { return p.Addr() == r.To.Addr() }) {
 		return false
 	}
-	if r.before.ownerOf(r.To.Addr()) == nil && all == nil {
+	if r.Holder == "" && r.before.ownerOf(r.To.Addr()) == nil && all == nil {
 		return false // it may be the one that was given the address
 	}
-	return r.direct() || iface.Get("proto") == "static" && all != nil && iface.Get("gateway")+iface.Get("ip6gw") == ""
+	return r.direct() || r.bringsNoDefault(iface)
 }
 
-// otherStack is true of a device that takes nothing from the caller's. Another VLAN of its bridge does not.
+// bringsNoDefault is true of an interface that has no other routes than those of entriesOf.
+func (r *route) bringsNoDefault(iface *uci.Section) bool {
+	if protoIn(iface, "static") {
+		return iface.Get("gateway")+iface.Get("ip6gw") == ""
+	}
+	return protoIn(iface, "none wireguard") && r.knowsLink()
+}
+
+// otherStack is true of a device that takes nothing from the caller's. Another VLAN of the same parent does not.
 func (r *route) otherStack(n network, device string) bool {
 	ours := r.before.stack(r.Device)
-	parent, _, isVLAN := strings.Cut(device, ".")
-	sibling := isVLAN && device != r.Device && strings.HasPrefix(r.Device, parent+".")
-	if sibling && n.definition(device) == nil {
-		return true
+	for _, iface := range r.before.on(r.Device) {
+		if carrier := r.before.carrierOf(iface); carrier != "" {
+			ours = append(ours, r.before.stack(carrier)...) // as beneath PPPoE
+		}
 	}
-	return !slices.ContainsFunc(n.stack(device), func(part string) bool { return slices.Contains(ours, part) })
+	theirs := []string{device}
+	for i := 0; i < len(theirs); i++ {
+		if slices.Contains(ours, theirs[i]) {
+			return false
+		}
+		parent, _, _ := strings.Cut(theirs[i], ".")
+		sibling := func(own string) bool { return strings.HasPrefix(own, parent+".") }
+		if n.isPlainVLAN(theirs[i]) && slices.ContainsFunc(ours, sibling) {
+			continue
+		}
+		for _, part := range n.lowerDevices(theirs[i]) {
+			if !slices.Contains(theirs, part) {
+				theirs = append(theirs, part)
+			}
+		}
+	}
+	return true
+}
+
+// carriesNoUplink is true of a device or VLAN that cannot bring another uplink up, or take one down.
+func (r *route) carriesNoUplink(n network, s *uci.Section) bool {
+	uplinks := r.otherUplinks(n)
+	parts := n.stack(cmp.Or(s.Get("name"), s.Get("device")))
+	return !slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(uplinks, part) })
 }
 
 func (r *route) otherDevice(n network, s *uci.Section) bool {

@@ -2,6 +2,7 @@ package lockout
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/uapi/internal/fw4"
@@ -40,19 +41,29 @@ func (f *firewall) noteMayDecide(t truth, chain string, end bool) {
 func (f *firewall) noteGlobalIncludes() {
 	f.noteMayDecide(yes, fw4.Anywhere, atStart)
 	f.noteMayStop(fw4.Aside, atStart)
-	f.noteMayStop("output", atStart) // the answers meet these before they count as established
+	f.noteMayStop(f.answers().chain, atStart) // the answers meet these before they count as established
+}
+
+// noteSourceIncludes notes those that may give an outbound flow a source to which no answer comes.
+func (f *firewall) noteSourceIncludes() {
+	for _, place := range f.includes.Places {
+		zone, ofZone := strings.CutPrefix(place.Chain, "srcnat_")
+		if place.Chain == "srcnat" || ofZone && f.mayPass(zone) {
+			f.mayStop = append(f.mayStop, place.File)
+		}
+	}
 }
 
 // unless weakens a finding that an include could overturn.
-func unless(finding Verdict, file, verb string) Verdict {
-	return Verdict{Unknown, finding.Section, finding.Reason + ", unless " + file + " " + verb + " them"}
+func unless(finding *Verdict, file, effect string) *Verdict {
+	return finding.doubted(", unless " + file + " " + effect)
 }
 
 // sameWay argues from the present. The caller got in under these includes, whatever
 // they hold. So it will again, if nothing changes that it meets or that they may refer to.
 func sameWay(was, now *firewall) bool {
 	in := now.includes
-	if was.includes.Stale || !in.SameFiles(was.includes) || was.To != now.To {
+	if was.includes.Stale || !in.SameFiles(was.includes) || was.dst != now.dst {
 		return false
 	}
 	// A zone's devices and subnets come from package network.
@@ -74,12 +85,15 @@ func (f *firewall) concerns(c uci.Change) bool {
 	if f.includes.Jumps {
 		return true // the way may lead through any zone's chain
 	}
+	if f.includes.Untracks && f.direction == outbound {
+		return true // the answers may meet any rule for input
+	}
 	switch c.Section().Type {
 	case "rule":
 		return f.mayMeet(c.Old) || f.mayMeet(c.New)
 	case "redirect":
 		// The caller may dial another port, which an include translates.
-		return f.includes.Translates || f.mayTake(c.Old) || f.mayTake(c.New)
+		return f.direction == inbound && (f.includes.Translates || f.mayTake(c.Old) || f.mayTake(c.New))
 	case "defaults":
 		return !changesOnly(c, "forward flow_offloading flow_offloading_hw")
 	case "zone", "ipset":
@@ -91,19 +105,19 @@ func (f *firewall) concerns(c uci.Change) bool {
 // mayMeet is true of a rule for the caller's connection or its neighbour discovery,
 // even behind one that decides: an include may lead past that.
 func (f *firewall) mayMeet(rule *uci.Section) bool {
-	source := rule.Get("src")
-	if rule == nil || source != "" && rule.Get("dest") != "" {
+	if rule == nil || rule.Get("src") != "" && rule.Get("dest") != "" {
 		return false
 	}
-	if f.From.Is6() && inFamily(rule, f.From) != no && slices.ContainsFunc(items(rule, "proto"), mayBeICMP) {
+	own := f.src.addr
+	if own.Is6() && inFamily(rule, own) != no && slices.ContainsFunc(items(rule, "proto"), mayBeICMP) {
 		return true
 	}
-	fromItsZone := slices.ContainsFunc(f.config.OfType("zone"), func(zone *uci.Section) bool {
-		return zone.Get("name") == source && f.inZone(zone) != no
-	})
-	return (source == "*" || fromItsZone) && f.matches(rule) != no
+	if strings.EqualFold(rule.Get("target"), "notrack") && f.direction == outbound {
+		return f.answers().matches(rule) != no
+	}
+	return f.mayPass(f.zoneOf(rule)) && f.matches(rule) != no
 }
 
 func (f *firewall) mayTake(redirect *uci.Section) bool {
-	return redirect != nil && isDNAT(redirect) && f.fromCaller(redirect, "src_dport") != no
+	return redirect != nil && isDNAT(redirect) && f.carriedBy(redirect, "src_dport") != no
 }

@@ -30,6 +30,10 @@ network interface wg0 proto=wireguard addresses=10.9.0.1/24
 network wireguard_wg0 laptop allowed_ips=10.9.0.2/32
 network wireguard_wg0 phone allowed_ips=10.9.0.3/32
 wireless wifi-iface ssid network=lan ssid=home
+dropbear dropbear main Port=22
+dhcp dnsmasq dnsmasq domain=lan
+dhcp dhcp pool interface=lan start=100
+unbound unbound resolver protocol=default
 system system system hostname=a`
 
 // configure applies edits: "name option=value..." to a section, "-name" to remove it, or a whole new line.
@@ -106,7 +110,7 @@ func (c change) configs(t *testing.T) (before, after lockout.Config) {
 func (c change) check(t *testing.T) lockout.Verdict {
 	t.Helper()
 	before, after := c.configs(t)
-	v := lockout.Judge(c.path, before, after)
+	v := lockout.Judge(&c.path, before, after)
 	got := string(v.Kind)
 	if v.Kind == lockout.Lockout || v.Kind == lockout.Moved {
 		got += " " + v.Section

@@ -27,6 +27,16 @@ func truthOf(b bool) truth {
 	return no
 }
 
+// among reports whether a word is one of some, which have spaces between them.
+func among(word, words string) bool {
+	for candidate := range strings.FieldsSeq(words) {
+		if candidate == word {
+			return true
+		}
+	}
+	return false
+}
+
 // items splits a plain option at spaces, as fw4 does. A list's items stay whole.
 func items(s *uci.Section, option string) []string {
 	if o, _ := s.Option(option); o.List {
@@ -97,6 +107,9 @@ func addressIn(list []string, addr netip.Addr) truth {
 	if len(list) > 0 && len(own) == 0 {
 		return no
 	}
+	if len(list) > 0 && addr.IsUnspecified() {
+		return maybe
+	}
 	addr = addr.WithZone("")
 	return inSet(own, func(item string) truth {
 		s, _ := addressSpan(item)
@@ -114,7 +127,11 @@ func portSpan(text string) (span[uint64], bool) {
 	return span[uint64]{low, high}, lowErr == nil && highErr == nil && low <= high && max(len(first), len(last)) <= 5
 }
 
+// portIn takes 0 for a port that is not known.
 func portIn(list []string, port uint16) truth {
+	if port == 0 && len(list) > 0 {
+		return maybe
+	}
 	valid := yes
 	in := inSet(list, func(item string) truth {
 		s, ok := portSpan(item)
@@ -159,15 +176,19 @@ func macIn(list []string, callers string) truth {
 	return min(in, valid)
 }
 
-// carriesTCP takes the verdict on a section's ports, which count only for tcp itself.
-func carriesTCP(s *uci.Section, ports truth) truth {
+// carries takes tcp or udp, and the verdict on a section's ports, which count only for that protocol itself.
+func carries(s *uci.Section, own string, ports truth) truth {
+	names := "tcp tcpudp 6"
+	if own == "udp" {
+		names = "udp tcpudp 17"
+	}
 	protos := items(s, "proto")
 	t := min(truthOf(len(protos) == 0), ports)
 	for _, proto := range protos {
 		switch proto = strings.ToLower(strings.TrimSpace(proto)); {
-		case proto == "tcp" || proto == "tcpudp" || proto == "6":
+		case among(proto, names):
 			t = max(t, ports)
-		case proto == "all" || proto == "any" || proto == "*":
+		case among(proto, "all any *"):
 			t = max(t, ports, maybe) // fw4 then ignores the ports, or in some releases does not
 		case strings.ContainsAny(proto, "! "):
 			t = max(t, maybe)
@@ -177,24 +198,24 @@ func carriesTCP(s *uci.Section, ports truth) truth {
 }
 
 func inFamily(s *uci.Section, addr netip.Addr) truth {
-	switch s.Get("family") {
-	case "", "any", "all", "*":
+	switch family := s.Get("family"); {
+	case family == "" || among(family, "any all *"):
 		return yes
-	case "ipv4", "inet", "4":
+	case among(family, "ipv4 inet 4"):
 		return truthOf(addr.Is4())
-	case "ipv6", "inet6", "6":
+	case among(family, "ipv6 inet6 6"):
 		return truthOf(addr.Is6())
 	}
 	return maybe
 }
 
 func flag(s *uci.Section, option string, unset truth) truth {
-	switch s.Get(option) {
-	case "":
+	switch value := s.Get(option); {
+	case value == "":
 		return unset
-	case "1", "on", "true", "yes":
+	case among(value, "1 on true yes"):
 		return yes
-	case "0", "off", "false", "no":
+	case among(value, "0 off false no"):
 		return no
 	}
 	return maybe
@@ -216,16 +237,15 @@ func (g grammar) admits(s *uci.Section) truth {
 }
 
 func (g grammar) understands(s *uci.Section, o uci.Option) bool {
-	in := func(names string) bool { return slices.Contains(strings.Fields(names), o.Name) }
 	switch {
-	case in(g.lists):
+	case among(o.Name, g.lists):
 		return !slices.ContainsFunc(items(s, o.Name), namesNothing)
 	case o.List:
 		return false
-	case in(g.scalars):
+	case among(o.Name, g.scalars):
 		return true
 	default:
-		return in(g.flags) && flag(s, o.Name, yes) != maybe
+		return among(o.Name, g.flags) && flag(s, o.Name, yes) != maybe
 	}
 }
 

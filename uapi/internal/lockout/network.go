@@ -2,6 +2,7 @@ package lockout
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -36,9 +37,17 @@ func (n network) find(name string) *uci.Section {
 	return nil
 }
 
+// isUp is true of the name of an interface that is enabled, and that netifd does not refuse.
+func (n network) isUp(name string) bool { return n.find(name) != nil && comesUp(n.find(name)) }
+
+// protoIn takes an interface without a protocol for one of none.
+func protoIn(iface *uci.Section, protos string) bool {
+	return among(cmp.Or(iface.Get("proto"), "none"), protos)
+}
+
 // isPlain is true of an interface that makes no device of its own.
 func isPlain(iface *uci.Section) bool {
-	return slices.Contains([]string{"", "none", "static", "dhcp", "dhcpv6"}, iface.Get("proto"))
+	return protoIn(iface, "none static dhcp dhcpv6")
 }
 
 // carrierOf returns the device that an interface is configured on.
@@ -83,6 +92,10 @@ func faultsOf(iface *uci.Section) []netconfig.Fault {
 	}
 	_, faults := netconfig.Static(iface)
 	return faults
+}
+
+func explain(fault netconfig.Fault) string {
+	return fmt.Sprintf("%s %.100q must be %s", fault.Option, fault.Value, fault.Want)
 }
 
 func comesUp(iface *uci.Section) bool { return len(faultsOf(iface)) == 0 }
@@ -139,12 +152,12 @@ func (n network) linkTo(device string, neighbour netip.Addr) (link netip.Prefix)
 
 // serves reports whether an interface may have an address of some family.
 func serves(iface *uci.Section, family netip.Addr) bool {
-	switch iface.Get("proto") {
-	case "", "none":
+	switch {
+	case protoIn(iface, "none"):
 		return false
-	case "dhcpv6":
+	case protoIn(iface, "dhcpv6"):
 		return family.Is6()
-	case "static":
+	case protoIn(iface, "static"):
 		return comesUp(iface) && (family.Is6() || iface.Get("ipaddr") != "")
 	}
 	return true

@@ -28,12 +28,19 @@ func (r *route) mayReassignPrefix(c uci.Change) bool {
 	// A prefix is withdrawn with the interface that brings it.
 	bringsPrefix := c.Old.Get("ip6prefix") != "" || delegates(c.Old) || delegates(c.New)
 	changesAssignment := bringsPrefix || !slices.Equal(assignmentOf(c.Old), assignmentOf(c.New))
-	return changesAssignment && r.From.Is6() && !r.hasStaticSubnet()
+	return changesAssignment && r.From.Is6() && !r.hasStaticSubnet() && (bringsPrefix || !r.dialsFromUplink())
+}
+
+// dialsFromUplink is true if the router's source address is the device's own, and no share of a prefix.
+func (r *route) dialsFromUplink() bool {
+	assigned := func(iface *uci.Section) bool { return iface.Get("ip6assign") != "" }
+	return r.Out != nil && !r.direct() && r.knowsLink() && r.Holder == r.Device &&
+		!slices.ContainsFunc(r.after.on(r.Device), assigned)
 }
 
 // delegates is true of an interface that may get a prefix from its provider.
 func delegates(iface *uci.Section) bool {
-	return !slices.Contains([]string{"", "none", "static", "dhcp", "wireguard"}, iface.Get("proto"))
+	return !protoIn(iface, "none static dhcp wireguard")
 }
 
 // hasStaticSubnet is true if the file gives both the address that is called and the

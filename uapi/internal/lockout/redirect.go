@@ -23,7 +23,7 @@ func (f *firewall) redirect(zone *uci.Section) bool {
 		if !isDNAT(s) || s.Get("src") != zone.Get("name") {
 			continue
 		}
-		toRouter := addressIn(items(s, "src_dip"), f.To.Addr())
+		toRouter := addressIn(items(s, "src_dip"), f.dst.addr)
 		if f.addOutcome(min(f.inZone(zone), f.redirectMatches(s, zone), toRouter), f.forward(s)) {
 			return true
 		}
@@ -35,17 +35,17 @@ func (f *firewall) redirect(zone *uci.Section) bool {
 }
 
 func (f *firewall) redirectMatches(s, zone *uci.Section) truth {
-	t := min(redirectGrammar.applies(s, f.From), f.fromCaller(s, "src_dport"))
-	to, badAddress := netip.ParseAddr(cmp.Or(s.Get("dest_ip"), f.To.Addr().String()))
+	t := min(redirectGrammar.applies(s, f.src.addr), f.carriedBy(s, "src_dport"))
+	to, badAddress := netip.ParseAddr(cmp.Or(s.Get("dest_ip"), f.dst.addr.String()))
 	_, goodPort := portSpan(cmp.Or(s.Get("dest_port"), "1"))
 	dnat := strings.EqualFold(cmp.Or(s.Get("target"), "dnat"), "dnat")
 	severalSources := strings.Contains(s.Get("src_ip")+s.Get("src_dip")+s.Get("src_dport"), " ")
 	switch {
 	case badAddress != nil || !goodPort || !f.plainDest(s) || !dnat || severalSources:
 		return min(t, maybe)
-	case to.Is4() != f.From.Is4():
+	case to.Is4() != f.src.addr.Is4():
 		return no
-	case f.From.Is6() && s.Get("family")+s.Get("src_ip")+s.Get("src_dip")+s.Get("dest_ip") == "":
+	case f.src.addr.Is6() && s.Get("family")+s.Get("src_ip")+s.Get("src_dip")+s.Get("dest_ip") == "":
 		// With no word on the family, a redirect is for IPv4, unless its zones say otherwise.
 		return min(t, maybe, truthOf(s.Get("dest")+zone.Get("family")+zone.Get("subnet") != ""))
 	}
@@ -58,7 +58,7 @@ func (f *firewall) plainDest(s *uci.Section) bool {
 	zones := f.config.OfType("zone")
 	dest := s.Get("dest")
 	odd := func(z *uci.Section) bool {
-		return z.Get("subnet") != "" || min(f.loads(z), zoneGrammar.applies(z, f.From)) != yes
+		return z.Get("subnet") != "" || min(f.loads(z), zoneGrammar.applies(z, f.src.addr)) != yes
 	}
 	if dest == "" {
 		return s.Get("dest_ip") == "" || !slices.ContainsFunc(zones, odd)
@@ -67,21 +67,21 @@ func (f *firewall) plainDest(s *uci.Section) bool {
 }
 
 // forward is what becomes of a connection that a redirect takes.
-func (f *firewall) forward(s *uci.Section) Verdict {
+func (f *firewall) forward(s *uci.Section) *Verdict {
 	to, _ := netip.ParseAddr(s.Get("dest_ip"))
 	port := s.Get("dest_port")
+	otherPort := port != "" && portIn([]string{port}, f.dst.port) == no
 	switch {
 	case to.IsValid() && !f.isOwn(to):
-		return because(Lockout, "firewall", s, "forwards connections for %s to %s", f.To, to)
-	case port != "" && portIn([]string{port}, f.To.Port()) == no && !f.OtherPorts && carriesTCP(s, no) == no:
-		return because(Lockout, "firewall", s, "sends connections for %s to port %s", f.To, port)
+		return because(Lockout, "firewall", s, "forwards connections for %s to %s", f.dst.addrPort(), to)
+	case otherPort && !f.path.OtherPorts && carries(s, f.proto, no) == no:
+		return because(Lockout, "firewall", s, "sends connections for %s to port %s", f.dst.addrPort(), port)
 	}
 	return because(Unknown, "firewall", s, "redirects the connection within the router")
 }
 
 func (f *firewall) isOwn(addr netip.Addr) bool {
-	held := slices.ContainsFunc(f.Own, func(own Address) bool { return own.Prefix.Addr() == addr })
-	return held || addr == f.To.Addr() || addr.IsLoopback() || f.network.ownerOf(addr) != nil
+	return f.path.HolderOf(addr) != "" || addr == f.dst.addr || addr.IsLoopback() || f.network.ownerOf(addr) != nil
 }
 
 // mayReflect covers the copy of a port forward that fw4 makes for callers on the
@@ -89,26 +89,29 @@ func (f *firewall) isOwn(addr netip.Addr) bool {
 func (f *firewall) mayReflect(s, zone *uci.Section) bool {
 	masquerades := max(flag(zone, "masq", no), flag(zone, "masq6", no))
 	reflects := min(flag(s, "enabled", yes), flag(s, "reflection", yes), masquerades)
-	onPort := carriesTCP(s, portIn(items(s, "src_dport"), f.To.Port()))
+	onPort := carries(s, f.proto, portIn(items(s, "src_dport"), f.dst.port))
 	if s.Get("dest_ip") == "" || reflects == no || onPort == no {
 		return false
 	}
 	if outside := items(s, "src_dip"); len(outside) > 0 {
-		return addressIn(outside, f.To.Addr()) != no
+		return addressIn(outside, f.dst.addr) != no
 	}
-	owner := f.network.ownerOf(f.To.Addr())
+	owner := f.network.ownerOf(f.dst.addr)
 	return owner == nil || zone.Get("subnet") != "" || slices.Contains(items(zone, "network"), owner.Name)
 }
 
 // mayHaveRedirected returns a redirect that leads to the address and port which the daemon sees.
 func (f *firewall) mayHaveRedirected() *uci.Section {
+	if f.direction != inbound {
+		return nil
+	}
 	for _, s := range f.sections("redirect") {
 		if !isDNAT(s) || flag(s, "enabled", yes) == no || s.Get("dest_port")+s.Get("dest_ip") == "" {
 			continue
 		}
 		port := cmp.Or(s.Get("dest_port"), s.Get("src_dport"))
-		toPort := carriesTCP(s, portIn(strings.Fields(port), f.To.Port()))
-		toAddress := addressIn(items(s, "dest_ip"), f.To.Addr())
+		toPort := carries(s, f.proto, portIn(strings.Fields(port), f.dst.port))
+		toAddress := addressIn(items(s, "dest_ip"), f.dst.addr)
 		if toPort != no && toAddress != no {
 			return s
 		}

@@ -11,31 +11,33 @@ import (
 
 // A route is what becomes of the caller's way as far as the firewall, and of the way back.
 type route struct {
-	Path
+	*Path
 	before, after network
-	wireless      *uci.Package
+	// ssids are those of package wireless, and the stations that it is to have.
+	ssids []*uci.Section
 	// link is the router's subnet that has the caller, unless that is beyond a gateway.
 	link netip.Prefix
 
-	// verdict has no Kind while the connection arrives as it does now.
-	verdict Verdict
-	// movedTo is an address that the caller can use as it is.
-	movedTo netip.Addr
+	// verdict is nil while the connection arrives as it does now.
+	verdict *Verdict
+	// movedTo is where the caller can connect as it is.
+	movedTo netip.AddrPort
 	// doubts could only take the way away, so they do not weaken a Lockout.
-	doubts []Verdict
+	doubts []*Verdict
 }
 
-func newRoute(p Path, before, after Config) route {
-	r := route{
-		Path:     p,
-		before:   network{before["network"], p.Devices},
-		after:    network{after["network"], p.Devices},
-		wireless: before["wireless"],
+func newRoute(p *Path, before, after Config) *route {
+	r := &route{
+		Path:   p,
+		before: network{before["network"], p.Devices},
+		after:  network{after["network"], p.Devices},
+		ssids:  slices.Concat(before["wireless"].OfType("wifi-iface"), before["wireless"].OfType("wifi-vlan")),
 	}
+	r.ssids = append(r.ssids, slices.DeleteFunc(after["wireless"].OfType("wifi-iface"), isAccessPoint)...)
 	r.link = r.before.linkTo(p.Device, p.From)
-	changes := uci.Diff(before["network"], after["network"])
-	radios := uci.Diff(before["wireless"], after["wireless"])
-	if p.Holder != "" && p.Holder != p.Device && !r.link.IsValid() && !r.tunnelled() {
+	changes := changesTo("network", before, after)
+	radios := changesTo("wireless", before, after)
+	if p.Out == nil && p.Holder != "" && p.Holder != p.Device && !r.link.IsValid() && !r.tunnelled() {
 		// Device is where answers go by the main table, which says little with two uplinks.
 		r.verdict = doubt("the caller may arrive on %s or on %s", p.Holder, p.Device)
 		return r
@@ -44,67 +46,103 @@ func newRoute(p Path, before, after Config) route {
 		r.verdict = doubt("no interface of package network is known to run on %s", p.Device)
 		return r
 	}
-	if changes != nil {
-		r.verdict, r.movedTo = r.checkWay()
+	if changes != nil && p.Out != nil {
+		r.verdict = r.checkWayOut()
+	} else if changes != nil {
+		var addr netip.Addr
+		r.verdict, addr = r.checkWay()
+		r.movedTo = netip.AddrPortFrom(addr, p.To.Port())
 	}
 	if radios != nil && r.mayUseRadio() {
-		v := because(Unknown, "wireless", radios[0].Section(), "changes, and the caller may depend on a radio")
+		v := because(Unknown, "wireless", radios[0].Section(), "changes, and %s may depend on a radio", p.party())
 		r.doubts = append(r.doubts, v)
-		if r.verdict.Kind == Lockout {
+		if r.verdict.is(Lockout) {
 			r.verdict = v
 		}
 	}
 	for _, c := range changes {
 		if !r.harmless(c) {
-			v := because(Unknown, "network", c.Section(), "changes, and may be on the caller's way")
+			v := because(Unknown, "network", c.Section(), "changes, and may be on %s", p.way())
 			r.doubts = append(r.doubts, v)
 		}
 	}
 	return r
 }
 
-// checkWay returns the zero Verdict if the connection arrives as it does now.
-func (r *route) checkWay() (v Verdict, movedTo netip.Addr) {
+// moveToPort notes that the caller's server moves, to a port that is 0 if it is not sure.
+func (r *route) moveToPort(moved *Verdict, port uint16) {
+	addr := r.To.Addr()
+	if r.verdict.is(Moved) {
+		addr = r.movedTo.Addr()
+		moved.Reason += ", and " + r.verdict.Reason
+	}
+	r.verdict, r.movedTo = moved, netip.AddrPort{}
+	if port != 0 {
+		r.movedTo = netip.AddrPortFrom(addr, port)
+	}
+}
+
+// doubtTunnel is for a far end inside a tunnel, whose own packets cannot be followed.
+func (r *route) doubtTunnel(before, after Config) {
+	if r.tunnelled() && changesTo("firewall", before, after) != nil {
+		r.doubts = append(r.doubts, doubt("the firewall changes, and may stop the packets of a tunnel on %s", r.way()))
+	}
+}
+
+// checkWay returns nil if the connection arrives as it does now.
+func (r *route) checkWay() (v *Verdict, movedTo netip.Addr) {
 	v, movedTo = r.checkAddress()
-	if v.Kind == Moved {
+	if v.is(Moved) {
 		// The new address is no use without the port.
-		if bridge := r.checkBridge(); bridge.Kind == Lockout {
+		if bridge := r.checkBridge(); bridge.is(Lockout) {
 			return bridge, movedTo
 		}
 	}
-	if v.Kind == "" {
+	if v == nil {
 		v = r.checkBridge()
 	}
-	if v.Kind == "" {
+	if v == nil {
 		v = r.checkPeers()
 	}
 	return v, movedTo
 }
 
-// tunnelled is true of a caller whose packets arrive inside others.
+// dialUp are the protocols that make a device of their own, but whose packets meet no firewall on the way to it.
+const dialUp = "pppoe pppoa 3g qmi mbim ncm wwan directip modemmanager"
+
+// tunnelled is true of a far end whose packets arrive inside others. So may those on a device
+// that gets its address from another program than netifd, as OpenVPN's and Tailscale's do.
 func (r *route) tunnelled() bool {
-	return slices.ContainsFunc(r.before.on(r.Device), func(iface *uci.Section) bool {
-		return !isPlain(iface) && iface.Get("proto") != "pppoe"
-	})
+	unmanaged := len(r.before.Sections()) > 0
+	for _, iface := range r.before.on(r.Device) {
+		if !isPlain(iface) && !protoIn(iface, dialUp) {
+			return true
+		}
+		unmanaged = unmanaged && protoIn(iface, "none")
+	}
+	return unmanaged || strings.HasPrefix(r.Device, "tun") || strings.HasPrefix(r.Device, "tap")
 }
+
+// knowsLink is true if all that the way needs of package network is the device, and a route through it.
+func (r *route) knowsLink() bool { return r.direct() || r.NextHop.IsValid() && !r.tunnelled() }
 
 // direct is true of a caller on a local link, whose way depends on no other interface.
 func (r *route) direct() bool {
 	makesOwnDevice := func(iface *uci.Section) bool { return !isPlain(iface) }
-	return r.link.IsValid() && !slices.ContainsFunc(r.before.on(r.Device), makesOwnDevice)
+	return r.link.IsValid() && !slices.ContainsFunc(r.before.on(r.Device), makesOwnDevice) && !r.tunnelled()
 }
+
+func isAccessPoint(ssid *uci.Section) bool { return cmp.Or(ssid.Get("mode"), "ap") == "ap" }
 
 func (r *route) mayUseRadio() bool {
 	bridge, _ := r.before.members(r.Device)
-	if r.BridgePort != "" && bridge.find(r.BridgePort) != "" && r.direct() {
-		return false // it is on a cable
-	}
-	for _, ssid := range slices.Concat(r.wireless.OfType("wifi-iface"), r.wireless.OfType("wifi-vlan")) {
-		if !r.direct() && cmp.Or(ssid.Get("mode"), "ap") != "ap" {
+	cabled := r.BridgePort != "" && bridge.find(r.BridgePort) != "" && r.knowsLink()
+	for _, ssid := range r.ssids {
+		if !r.direct() && !isAccessPoint(ssid) {
 			return true // it may be the uplink
 		}
 		for _, iface := range r.before.on(r.Device) {
-			if slices.Contains(strings.Fields(ssid.Get("network")), iface.Name) {
+			if !cabled && slices.Contains(strings.Fields(ssid.Get("network")), iface.Name) {
 				return true
 			}
 		}
@@ -113,8 +151,8 @@ func (r *route) mayUseRadio() bool {
 }
 
 // checkAddress looks at the interface that the caller arrives on, and at the one that it addresses.
-// It returns the zero Verdict if both stay.
-func (r *route) checkAddress() (v Verdict, movedTo netip.Addr) {
+// It returns nil if both stay.
+func (r *route) checkAddress() (v *Verdict, movedTo netip.Addr) {
 	serving := func(n network) []*uci.Section {
 		return slices.DeleteFunc(n.on(r.Device), func(iface *uci.Section) bool { return !serves(iface, r.From) })
 	}
@@ -128,7 +166,7 @@ func (r *route) checkAddress() (v Verdict, movedTo netip.Addr) {
 	called := r.To.Addr()
 	owner := r.before.ownerOf(called)
 	if owner == nil || r.after.ownerOf(called) != nil {
-		return Verdict{}, netip.Addr{}
+		return nil, netip.Addr{}
 	}
 	culprit := cmp.Or(r.after.Section(owner.Name), owner)
 	unknownAddress := func(iface *uci.Section) bool {
@@ -144,7 +182,7 @@ func (r *route) checkAddress() (v Verdict, movedTo netip.Addr) {
 }
 
 // judgeLostAddress is for a device that is left without an address.
-func (r *route) judgeLostAddress(culprit *uci.Section) Verdict {
+func (r *route) judgeLostAddress(culprit *uci.Section) *Verdict {
 	if r.mayArriveElsewhere(culprit) {
 		return because(Unknown, "network", culprit, "leaves %s, and the caller may arrive on another device", r.Device)
 	}
@@ -157,10 +195,7 @@ func (r *route) judgeLostAddress(culprit *uci.Section) Verdict {
 	if r.To.Addr().Is6() && r.To.Addr().IsLinkLocalUnicast() {
 		kind = Unknown // the device stays up, and that address is the kernel's
 	}
-	fault := faults[0]
-	return because(kind, "network", culprit,
-		"would stay down, and the caller comes in through it: %s %.100q must be %s",
-		fault.Option, fault.Value, fault.Want)
+	return because(kind, "network", culprit, "would stay down, and the caller comes in through it: %s", explain(faults[0]))
 }
 
 // mayArriveElsewhere is true if what the caller's device is made of now serves another,
@@ -180,8 +215,8 @@ func (r *route) mayArriveElsewhere(old *uci.Section) bool {
 	})
 }
 
-// checkPeers is for a caller inside a WireGuard tunnel. It returns the zero Verdict unless its peer goes.
-func (r *route) checkPeers() Verdict {
+// checkPeers is for a caller inside a WireGuard tunnel. It returns nil unless its peer goes.
+func (r *route) checkPeers() *Verdict {
 	admitting := func(n network) []*uci.Section {
 		return slices.DeleteFunc(n.OfType("wireguard_"+r.Device), func(peer *uci.Section) bool {
 			allowed := peer.Get("allowed_ips")
@@ -194,5 +229,5 @@ func (r *route) checkPeers() Verdict {
 	if was := admitting(r.before); len(was) > 0 && len(admitting(r.after)) == 0 && r.after.find(r.Device) != nil {
 		return because(Lockout, "network", was[0], "no longer admits %s to the tunnel", r.From)
 	}
-	return Verdict{}
+	return nil
 }

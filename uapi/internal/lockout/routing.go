@@ -72,6 +72,9 @@ func (r *route) keepsReturnPath(e entry) bool {
 	if r.tunnelled() {
 		return false
 	}
+	if !r.direct() && r.NextHop.IsValid() {
+		return !e.target.Contains(r.From) && !e.target.Contains(r.NextHop) && !e.target.Contains(r.To.Addr())
+	}
 	if !r.direct() {
 		// The gateway is not known either. It may be near To, or have a narrow route.
 		near := netip.PrefixFrom(r.To.Addr(), r.To.Addr().BitLen()/2)

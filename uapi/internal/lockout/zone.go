@@ -1,39 +1,48 @@
 package lockout
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
 )
 
-// inZone matches the connection against a zone's devices and subnets. A zone with
+// mayPass is true of "*", and of the name of a zone that the flow may be in.
+func (f *firewall) mayPass(name string) bool {
+	return name == "*" || slices.ContainsFunc(f.config.OfType("zone"), func(zone *uci.Section) bool {
+		return zone.Get("name") == name && f.inZone(zone) != no
+	})
+}
+
+// inZone matches the flow's remote end against a zone's devices and subnets. A zone with
 // only one of the two asks nothing of the other, and one with neither is empty.
 func (f *firewall) inZone(zone *uci.Section) truth {
-	devices, sure := f.devicesOf(zone)
+	remote := f.remote()
+	devices, sure := f.devicesOf(zone, remote.device)
 	subnets := items(zone, "subnet")
 	var onDevice truth
 	switch {
-	case !sure:
+	case !sure || remote.device == anyDevice:
 		onDevice = maybe
 	case len(devices)+len(subnets) == 0:
 		onDevice = no
 	default:
-		onDevice = inSet(devices, f.deviceMatches)
+		onDevice = inSet(devices, remote.deviceMatches)
 	}
-	return min(f.loads(zone), zoneGrammar.applies(zone, f.From), onDevice, addressIn(subnets, f.From))
+	return min(f.loads(zone), zoneGrammar.applies(zone, remote.addr), onDevice, addressIn(subnets, remote.addr))
 }
 
 // deviceMatches takes a device's name, or the start of one and a "+".
-func (f *firewall) deviceMatches(pattern string) truth {
+func (e *end) deviceMatches(pattern string) truth {
 	prefix, wildcard := strings.CutSuffix(pattern, "+")
 	switch {
 	case prefix == "" || strings.ContainsAny(prefix, "*+ "):
 		return maybe
 	case wildcard:
-		return truthOf(strings.HasPrefix(f.Device, prefix))
+		return truthOf(strings.HasPrefix(e.device, prefix))
 	default:
-		return truthOf(pattern == f.Device)
+		return truthOf(pattern == e.device)
 	}
 }
 
@@ -45,19 +54,19 @@ func (f *firewall) loads(zone *uci.Section) truth {
 	if !validName || !validLog {
 		return maybe
 	}
-	for _, policy := range []string{"input", "output", "forward"} {
-		if !slices.Contains([]string{"", "accept", "reject", "drop"}, strings.ToLower(zone.Get(policy))) {
+	for _, policy := range strings.Fields("input output forward") {
+		if !among(strings.ToLower(cmp.Or(zone.Get(policy), "drop")), "accept reject drop") {
 			return maybe
 		}
 	}
 	return yes
 }
 
-// devicesOf resolves a zone's networks. It is not sure if one of them may or may not count as the caller's device.
-func (f *firewall) devicesOf(zone *uci.Section) (devices []string, sure bool) {
+// devicesOf resolves a zone's networks. It is not sure if one of them may or may not count as a given device.
+func (f *firewall) devicesOf(zone *uci.Section, device string) (devices []string, sure bool) {
 	sure = true
 	for _, iface := range f.network.interfaces() {
-		if iface.Get("zone") == zone.Get("name") && f.network.deviceOf(iface) == f.Device {
+		if iface.Get("zone") == zone.Get("name") && f.network.deviceOf(iface) == device {
 			sure = false // only some protocols pass the option on
 		}
 	}
@@ -66,10 +75,10 @@ func (f *firewall) devicesOf(zone *uci.Section) (devices []string, sure bool) {
 		iface := f.network.find(strings.TrimSpace(name))
 		undeclared := iface == nil && f.network.Section(name) == nil
 		switch {
-		case undeclared && f.Devices[name] == f.Device && strings.Contains(name, "_"):
+		case undeclared && f.path.Devices[name] == device && strings.Contains(name, "_"):
 			sure = false // made by a protocol handler, such as wan_6
 		case iface == nil || f.network.deviceOf(iface) == "":
-		case !isPlain(iface) && f.network.carrierOf(iface) == f.Device:
+		case !isPlain(iface) && f.network.carrierOf(iface) == device:
 			sure = false // while it is down, fw4 takes the device beneath it
 		case negated:
 			devices = append(devices, "!"+f.network.deviceOf(iface))
