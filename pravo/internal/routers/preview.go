@@ -15,6 +15,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/uapi/uapi/pravo/engine"
+	"github.com/uapi/uapi/pravo/internal/wayin"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -136,7 +137,7 @@ func (g *guard) foresee(ctx context.Context, changes []*engine.Change, p *engine
 		return err
 	}
 	defer c.Close()
-	batch, err := rehearse(ctx, c, changes)
+	batch, err := rehearse(ctx, c, g.way(), changes)
 	if err != nil {
 		return err
 	}
@@ -161,9 +162,11 @@ func (g *guard) foresee(ctx context.Context, changes []*engine.Change, p *engine
 }
 
 // rehearse returns the operations that bear on the verdict, in the order of the apply.
-func rehearse(ctx context.Context, c *client.Client, changes []*engine.Change) (batch []operation, _ error) {
+func rehearse(
+	ctx context.Context, c *client.Client, way wayin.Way, changes []*engine.Change,
+) (batch []operation, _ error) {
 	matters := func(c *engine.Change) bool {
-		return slices.ContainsFunc(targetsOf(c), func(t target) bool { return !resources.Bystander(t.pkg) })
+		return slices.ContainsFunc(targetsOf(c), func(t target) bool { return way.NeedsPackage(t.pkg) })
 	}
 	// The router refuses to delete an interface unless the pools and queues that name it are mended too.
 	deletesInterface := slices.ContainsFunc(changes, func(c *engine.Change) bool {

@@ -1,6 +1,7 @@
 package routers
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,12 +12,10 @@ import (
 
 	"github.com/uapi/uapi/internal/paging"
 	"github.com/uapi/uapi/pravo/engine"
+	"github.com/uapi/uapi/pravo/internal/wayin"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/uapi/client"
 )
-
-// wayIn is the services through which the API is reached.
-var wayIn = []string{"firewall", "network", "uapi"}
 
 // includingOptions are those by which a section of the firewall names a file.
 var includingOptions = []string{"path", "loadfile"}
@@ -24,15 +23,19 @@ var includingOptions = []string{"path", "loadfile"}
 // unforeseeable returns the first change outside uci that may cut the way in, which no dry run can judge.
 func (g *guard) unforeseeable(ctx context.Context, changes []*engine.Change) error {
 	var files []*engine.Change
+	way := g.way()
 	for _, c := range changes {
 		services := readersOf(c)
 		if c.Type == "uapi_service" {
 			services = []string{text(c.Prior.Value, "name"), text(c.Config.Value, "name")}
 		}
 		for _, name := range services {
-			if slices.Contains(wayIn, name) {
+			if way.NeedsService(name) {
 				return fmt.Errorf("%s acts on the service %s, which no dry run can judge", c.Addr, name)
 			}
+		}
+		if way.Login && c.Type == "uapi_authorized_key" && c.Action != engine.Create {
+			return fmt.Errorf("%s may remove the key of your SSH login, which no dry run can judge", c.Addr)
 		}
 		if c.Type == "uapi_file" {
 			files = append(files, c)
@@ -55,6 +58,8 @@ func (g *guard) unforeseeable(ctx context.Context, changes []*engine.Change) err
 	}
 	return nil
 }
+
+func (g *guard) way() wayin.Way { return wayin.Of(cmp.Or(text(g.config, "via"), g.Getenv("UAPI_VIA"))) }
 
 // isAmong reports whether a file is one of some paths, or lies below one.
 func isAmong(file string, paths []string) bool {

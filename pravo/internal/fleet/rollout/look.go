@@ -11,6 +11,7 @@ import (
 	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/internal/transact"
 	"github.com/uapi/uapi/pravo/internal/fleet/plan"
+	"github.com/uapi/uapi/pravo/internal/wayin"
 	"github.com/uapi/uapi/pravo/state"
 )
 
@@ -155,9 +156,6 @@ func (p *Pass) markUnguarded() {
 	}
 }
 
-// wayIn is the services through which the API is reached.
-var wayIn = []string{"firewall", "network", "uapi"}
-
 // rehearse fails the plan if the router would refuse it.
 func (p *Pass) rehearse(ctx context.Context, router *Router) error {
 	t := p.Plan.Transaction
@@ -167,7 +165,7 @@ func (p *Pass) rehearse(ctx context.Context, router *Router) error {
 	result, err := router.rehearse(ctx, t)
 	switch {
 	case err == nil:
-		p.Rehearsal = withUnforeseeable(result, t)
+		p.Rehearsal = withUnforeseeable(result, t, wayin.Of(p.binding.Via))
 		for _, warning := range result.Warnings {
 			p.warn("%s", warning)
 		}
@@ -183,8 +181,11 @@ func (p *Pass) rehearse(ctx context.Context, router *Router) error {
 	return nil
 }
 
-// withUnforeseeable keeps a dry run, which judges uci, from vouching for what is done to a service.
-func withUnforeseeable(result transact.Result, t transact.Transaction) transact.Result {
+// withUnforeseeable keeps a dry run, which judges uci, from vouching for what is done to a key or a service.
+func withUnforeseeable(result transact.Result, t transact.Transaction, way wayin.Way) transact.Result {
+	if result.Verdict == "safe" && way.Login && len(t.Keys.Remove) > 0 {
+		result.Verdict, result.Reason = "unknown", "it may remove the key of your SSH login, which no dry run can judge"
+	}
 	var services []string
 	for _, e := range t.Services {
 		services = append(services, e.Name)
@@ -193,7 +194,7 @@ func withUnforeseeable(result transact.Result, t transact.Transaction) transact.
 		services = append(services, e.Service)
 	}
 	for _, name := range services {
-		if result.Verdict == "safe" && slices.Contains(wayIn, name) {
+		if result.Verdict == "safe" && way.NeedsService(name) {
 			result.Verdict, result.Reason = "unknown", "it acts on the service "+name+", which no dry run can judge"
 		}
 	}
