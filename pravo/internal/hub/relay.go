@@ -17,6 +17,8 @@ const (
 	streamWait = 20 * time.Second
 	// drainWait is how long one direction of a call may outlast the other.
 	drainWait = 5 * time.Second
+	// relayBuffer bounds the records of a stream's TLS, and so the buffer that a router keeps for each stream.
+	relayBuffer = 4 << 10
 )
 
 // connectOperator serves a call until it ends.
@@ -121,7 +123,8 @@ func (h *Hub) relay(operator, stream *tls.Conn) {
 	_ = operator.SetDeadline(time.Time{})
 	_ = stream.SetDeadline(time.Time{})
 	pass := func(from, to *tls.Conn) {
-		n, _ := io.Copy(to, from) // either end sees for itself that its TLS was cut short
+		// Either end sees for itself that its TLS was cut short.
+		n, _ := io.CopyBuffer(to, from, make([]byte, relayBuffer))
 		h.counts.bytes.Add(n)
 		time.AfterFunc(drainWait, func() {
 			from.NetConn().Close()
