@@ -126,7 +126,7 @@ func TestE2ESSHAckStraightAfterAReloadNeedsALaterLogin(t *testing.T) {
 	l := startSSHLab(t)
 	token := l.Arm(`"resources":["network"],"timeout":300`)
 	l.AddRoute("good").OK()
-	check.Exits(t, 0, l.atDesk(rig.Bin+"/uapictl", "ack"))
+	check.Exits(t, 0, l.atDesk(rig.Bin+"/uapictl", "ack", token))
 	l.AwaitEnd(token, "committed")
 
 	l.user.Know("gw", l.dropbear, "ProxyJump jump", "KnownHostsCommand /bin/sleep 2.5")
@@ -134,6 +134,6 @@ func TestE2ESSHAckStraightAfterAReloadNeedsALaterLogin(t *testing.T) {
 	l.Write("/etc/config/firewall", strings.NewReplacer("enabled '0'", "enabled '1'", "DROP", "REJECT").Replace(l.File("firewall")))
 	token = l.Arm(`"resources":["network"],"timeout":300`)
 	l.AddRoute("bad").OK()
-	check.Contains(t, check.Exits(t, 1, l.atDesk(rig.Bin+"/uapictl", "ack")), "ssh://gw")
+	check.Contains(t, check.Exits(t, 1, l.atDesk(rig.Bin+"/uapictl", "ack", token)), "ssh://gw")
 	check.Equal(t, "the window is still open", l.Window(token).Live(), true)
 }
