@@ -37,8 +37,7 @@ exec '%[2]s' -F '%[1]s/config' "$@"
 func NewUser(t testing.TB) *User {
 	t.Helper()
 	check.Need(t, "ssh", "ssh-keygen")
-	// A test's own directory is too long for the socket of a master connection.
-	dir, err := os.MkdirTemp("", "ssh")
+	dir, err := os.MkdirTemp("", "ssh") //nolint:usetesting // A test's own is too long for a master connection's socket.
 	check.Must(t, err)
 	u := &User{t: t, dir: dir, hosts: map[string]string{}, keys: map[string]string{}}
 	t.Cleanup(func() {
