@@ -27,6 +27,7 @@ type sample struct {
 
 var samples = map[string]sample{
 	"tokens":          tokensSample,
+	"rotation":        rotationSample,
 	"journal":         journalSample,
 	"window":          windowSample,
 	"wide-window":     wideWindowSample,

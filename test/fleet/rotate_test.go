@@ -212,11 +212,19 @@ func TestARotationThatIsRefusedChangesNothing(t *testing.T) {
 	refused("may not rotate itself")
 }
 
-func TestARotationThroughAHub(t *testing.T) {
-	s, r := gateway(t)
-	rig.StartedHub(t).Admit(r, "gw")
+func TestARotationGoesThroughAHubAndPastAnOfflineRouter(t *testing.T) {
+	t.Parallel()
+	s := estate.NewSquad(t, "ap", "down", "gw", "other")
+	rig.StartedHub(t).Admit(s.Routers["gw"], "gw")
 	s.Bind()
 	check.Contains(t, bindingsText(s), "hub://")
-	s.Fleet(0, "token", "rotate")
+	s.Routers["down"].Stop()
+	var outcomes []string
+	for _, report := range s.Reports(1, "token", "rotate", "--host", "ap,down,gw") {
+		outcomes = append(outcomes, report.Outcome)
+	}
+	check.Equal(t, "outcomes", outcomes, []string{"rotated", "offline", "rotated"})
 	wantOneBearer(s)
+	boundAs(s, "ap").Get("/auth/whoami").OK()
+	check.Contains(t, bindingsText(s), s.Routers["down"].Bearer, s.Routers["other"].Bearer)
 }
