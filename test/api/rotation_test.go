@@ -70,7 +70,7 @@ func TestOnlyTheCommitOfASuccessorEndsABearer(t *testing.T) {
 func TestSuccessorsAreBoundedAndNeverReplayed(t *testing.T) {
 	r := rig.Started(t)
 	once := func() string { return r.Call("POST", "/auth/rotate", "", "Idempotency-Key", "k").OK().Body }
-	if once() == once() {
+	if first := once(); once() == first {
 		t.Error("the same key has given the same bearer")
 	}
 	oldest := begin(r.Caller)

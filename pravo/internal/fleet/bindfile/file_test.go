@@ -208,15 +208,26 @@ func TestWritersLoseNoEditAndOnlyOneSwaps(t *testing.T) {
 	}
 }
 
-// FuzzCheck looks for a panic. What an edit means is compared by the package itself.
-func FuzzCheck(f *testing.F) {
+func FuzzSet(f *testing.F) {
 	for _, e := range edits {
 		f.Add(e.before, e.set)
 	}
 	name := fileWith(f, "")
 	f.Fuzz(func(t *testing.T, before, set string) {
 		must(t, os.WriteFile(name, []byte(before), 0o600))
-		_ = bindfile.New(name).Check("gw", members(set)...)
+		if bindfile.New(name).Set(t.Context(), "gw", members(set)...) != nil {
+			if got := contentOf(t, name); got != before {
+				t.Errorf("a refused edit has left %q", got)
+			}
+			return
+		}
+		got, err := bindfile.New(name).Get("gw")
+		must(t, err)
+		for _, m := range members(set) {
+			if got[m.Name] != m.Value {
+				t.Errorf("%s is %q, want %q", m.Name, got[m.Name], m.Value)
+			}
+		}
 	})
 }
 
