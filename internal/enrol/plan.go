@@ -134,7 +134,8 @@ const (
 	daemonMemory  = 24 << 20
 )
 
-// stored estimates how much of the flash a program's bytes take.
+// stored estimates how much of the flash a program's bytes take. Of the programs for MIPS,
+// mkfs.jffs2 makes an image of 44% with zlib, and mkfs.ubifs one of 60% with LZO.
 func (f flash) stored(size int64) int64 {
 	switch f.kind {
 	case "jffs2":

@@ -34,6 +34,7 @@ export UAPI_TOKEN='[0-9a-f]{32}'\n\z`)
 	check.Equal(t, "logins", o.SSH.Logins(), 1)
 	check.Equal(t, "ssh's processes", o.user.Processes(), nil)
 	check.Equal(t, "/tmp", o.Sh("ls /tmp"), "on")
+	check.Equal(t, "what a feed may upgrade", o.Read("/etc/apk/world"), "apply-confirm\nuapi\n")
 	o.wantAccess(exports)
 
 	o.Reboot()
@@ -144,6 +145,11 @@ func TestE2EAFailedInstallRemovesWhatItAdded(t *testing.T) {
 	withEachManager(t, func(t *testing.T, o *operator) {
 		o.Write("/sandbox/uapi.hook", "#!/bin/sh\necho 'ERROR: No space left on device'\nexit 1\n")
 		o.refused(router, "did not install", "No space left on device", "The router is as it was")
+		if o.Manager == "opkg" {
+			o.Write("/sandbox/uapi.hook", "#!/bin/sh\necho 0 >/sandbox/free\n")
+			o.refused(router, "The flash is full", "The router is as it was")
+			o.Remove("/sandbox/free")
+		}
 		o.Remove("/sandbox/uapi.hook")
 
 		// Dropbear has that port.

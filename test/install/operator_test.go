@@ -11,14 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/test/internal/check"
 	"github.com/uapi/uapi/test/internal/chroot"
 	"github.com/uapi/uapi/test/internal/rig"
 	"github.com/uapi/uapi/test/internal/sshd"
 )
-
-const version = release.Version + "-r1"
 
 // An operator has a feed, and a stock router that ssh knows as "router".
 type operator struct {

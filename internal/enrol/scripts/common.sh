@@ -23,6 +23,8 @@ package_version() {
 	fi 2>/dev/null
 }
 
+free_kib() { df -Pk "$1" | awk 'NR == 2 { print $4 }'; }
+
 program_version() { "/usr/sbin/$1" --version 2>/dev/null | cut -d' ' -f2; }
 
 has_files() { [ -x "/etc/init.d/$1" ] && [ -e "/etc/config/$1" ] && [ -e "/lib/upgrade/keep.d/$1" ]; }

@@ -43,25 +43,30 @@ apk_offline() { apk --no-network --no-cache --repositories-file /dev/null "$@"; 
 
 with_apk() {
 	apk_offline add $files $damaged_files
-	# apk has pinned each file by its hash, and no feed could upgrade it. The name takes the pin's place.
-	for name in $changed; do
-		apk_offline add "$name"
-	done
+	# apk has pinned each file by its hash, so that no feed could upgrade it. After a failure such a pin
+	# would also fail every later call, even one that removes it.
+	sed -i -r 's/^(apply-confirm|uapi)><.*/\1/' /etc/apk/world
 	for name in $damaged; do
 		whole "$name" || apk_offline --repository "$dir/APKINDEX.tar.gz" fix "$name"
 	done
+	return 0
 }
 
 with_opkg() {
-	# The removal's script needs the program, which may be what is missing.
+	# The removal's script fails without the program, and has then not stopped it.
 	[ -z "$damaged" ] || opkg install --force-reinstall --force-remove $damaged_files
+	for name in $damaged; do
+		"/etc/init.d/$name" restart
+	done
 	[ -z "$files" ] || opkg install --force-downgrade $files
+	# opkg takes a file that a full flash has cut short for installed.
+	[ "$(free_kib /)" -ge 64 ] || { echo 'The flash is full.' && false; }
 }
 
 # The result decides, since a manager's exit code also counts the faults of other packages.
 unpack() {
 	[ -n "$changed" ] || return 0
-	"with_$manager"
+	"with_$manager" || return
 	for name in $changed; do
 		[ "$(package_version "$name")" = "$version" ] && whole "$name" || return
 	done
@@ -98,14 +103,18 @@ start() {
 
 join() { [ ! -e invitation ] || uapi join "$(cat invitation)"; }
 
-undo() {
+still_absent() {
 	for name in $absent; do
-		case $manager in
-		apk) apk_offline del "$name" ;;
-		opkg) opkg remove --force-remove "$name" ;;
-		esac
 		[ -z "$(package_version "$name")" ] || return
 	done
+}
+
+undo() {
+	case ${absent:+$manager} in
+	apk) apk_offline del $absent ;;
+	opkg) opkg remove --force-remove $absent ;;
+	esac
+	still_absent || return
 	rm -rf $new_dirs
 	for file in $(touched); do
 		if [ -e "saved/${file##*/}" ]; then
@@ -129,12 +138,7 @@ step() {
 }
 
 # Since the survey, another may have armed a window or installed a package.
-recheck() {
-	[ -z "$changed" ] || ! window_open || return
-	for name in $absent; do
-		[ -z "$(package_version "$name")" ] || return
-	done
-}
+recheck() { [ -z "$changed" ] || { ! window_open && still_absent; }; }
 
 trap : HUP PIPE
 if ! claim 2>/dev/null; then

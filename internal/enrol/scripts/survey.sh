@@ -2,8 +2,6 @@
 # Describes the router, and changes nothing.
 # shellcheck shell=dash
 
-free_kib() { df -Pk "$1" | awk 'NR == 2 { print $4 }'; }
-
 echo "time=$(date +%s)"
 echo "uid=$(id -u)"
 [ -e /etc/openwrt_release ] || exit 0

@@ -81,6 +81,8 @@ remove() {
 	publish
 }
 
+forget() { sed -i "/^$1\(><.*\)*$/d" /etc/apk/world; }
+
 code=0
 while [ $# != 0 ]; do
 	case $verb:$1 in
@@ -96,10 +98,15 @@ while [ $# != 0 ]; do
 		done
 		;;
 	:*) verb=$1 ;;
-	add:*.apk | install:*.ipk) install "$1" || code=1 ;;
-	add:*) [ -e "$db/$1" ] || code=1 ;;
+	add:*.apk)
+		install "$1" || code=1
+		# A file is pinned by its hash, even if it was not installed.
+		forget "$name" && echo "$name><Q1hash" >>/etc/apk/world
+		;;
+	install:*.ipk) install "$1" || code=1 ;;
 	fix:*) force=yes && install "$repository/$1-$(cat "$db/$1/version").apk" || code=1 ;;
-	del:* | remove:*) remove "$1" ;;
+	del:*) remove "$1" && forget "$1" ;;
+	remove:*) remove "$1" ;;
 	*) echo "$me: the stand-in cannot $verb $1" >&2 && code=1 ;;
 	esac
 	shift

@@ -80,6 +80,9 @@ func (s *Stock) Start(t testing.TB, admitted *sshd.User) *Stock {
 	s.Manager = cmp.Or(s.Manager, "apk")
 	s.Write("/usr/bin/"+s.Manager, managerScript)
 	check.Must(t, os.MkdirAll(s.Path("/etc/"+s.Manager+"/keys"), 0o755))
+	if s.Manager == "apk" {
+		s.Write("/etc/apk/world", "")
+	}
 	s.Write("/etc/mtab", "/dev/root / ext4 rw,noatime 0 0\n")
 	s.SetRelease(map[string]string{"apk": "25.12.0", "opkg": "24.10.4"}[s.Manager], rig.HostArch)
 	s.Write("/sandbox/login", loginScript)
