@@ -39,8 +39,11 @@ build-%:
 feed:
 	go run ./feeds -out "$(DIST)" -key "$(KEY)" feed $(ARCHES)
 
-dist:
-	go run ./feeds -out "$(DIST)" archives $(HOST_PROGRAMS)
+# Each architecture adds 9 MB to each archive, so here ARCHES defaults to the common ones.
+dist: ARCHES ?= aarch64_cortex-a53 aarch64_generic arm_cortex-a7_neon-vfpv4 arm_cortex-a15_neon-vfpv4 \
+	mips_24kc mipsel_24kc x86_64
+dist: feed
+	go run ./feeds -out "$(DIST)" -arches "$(ARCHES)" archives $(HOST_PROGRAMS)
 
 size: build-apply-confirm build-uapi
 	go run ./feeds size
@@ -50,6 +53,8 @@ install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 0755 $(addprefix $(BIN)/,$(PROGRAMS)) "$(DESTDIR)$(PREFIX)/bin"
 	ln -sf uapi "$(DESTDIR)$(PREFIX)/bin/uapi-token"
+	if [ -d "$(DIST)/feed" ]; then dir="$(DESTDIR)$(PREFIX)/share/uapi-packages" && \
+		rm -rf "$$dir" && install -d "$$dir" && cp -R "$(DIST)/feed" "$(DIST)/opkg" "$$dir" && chmod -R a+rX "$$dir"; fi
 
 install-provider: build-terraform-provider-uapi
 	dir="$(HOME)/.terraform.d/plugins/pravo.dev/builtin/uapi/$$("$(BIN)/terraform-provider-uapi" --version | cut -d' ' -f2)/$$(go env GOOS)_$$(go env GOARCH)" && \

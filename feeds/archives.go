@@ -4,9 +4,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 
+	"github.com/uapi/uapi/internal/feed"
 	"github.com/uapi/uapi/internal/release"
 )
 
@@ -18,9 +20,13 @@ var hosts = []struct{ os, arch string }{
 	{"linux", "arm64"},
 }
 
-// buildArchives packs the host programs, with sums as sha256sum -c reads them.
-func buildArchives(work, out string, programs []string) error {
+// buildArchives packs the host programs and the routers' packages, with sums as sha256sum -c reads them.
+func buildArchives(work, out string, programs, arches []string) error {
 	licenses, err := readLicenses()
+	if err != nil {
+		return err
+	}
+	packages, err := readPackages(out, arches)
 	if err != nil {
 		return err
 	}
@@ -31,7 +37,7 @@ func buildArchives(work, out string, programs []string) error {
 		if err != nil {
 			return err
 		}
-		members := slices.Clone(licenses)
+		members := slices.Concat(licenses, packages)
 		for _, program := range programs {
 			data, err := os.ReadFile(filepath.Join(dir, program))
 			if err != nil {
@@ -47,6 +53,31 @@ func buildArchives(work, out string, programs []string) error {
 	}
 	o["host/SHA256SUMS"] = sums
 	return o.write(out)
+}
+
+// readPackages returns the feeds that are in out, under the names at which the host programs look for them.
+func readPackages(out string, arches []string) ([]member, error) {
+	if len(arches) == 0 {
+		arches = architectures()
+	}
+	var members []member
+	for _, manager := range []string{"feed", "opkg"} {
+		for _, dir := range append([]string{"keys"}, arches...) {
+			entries, err := os.ReadDir(filepath.Join(out, manager, dir))
+			if err != nil {
+				return nil, fmt.Errorf("%w; build the feed first, as make dist does", err)
+			}
+			for _, entry := range entries {
+				name := path.Join(manager, dir, entry.Name())
+				data, err := os.ReadFile(filepath.Join(out, name))
+				if err != nil {
+					return nil, err
+				}
+				members = append(members, member{path.Join(feed.Shipped, name), 0o644, data})
+			}
+		}
+	}
+	return members, nil
 }
 
 // readLicenses returns the project's license, and that of the protocol stubs which pravo links.

@@ -10,19 +10,21 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strings"
 )
 
 func main() {
 	out := flag.String("out", "dist", "directory to write to")
 	key := flag.String("key", "", "RSA private key in PEM; by default "+defaultKey+", which is made if need be")
+	arches := flag.String("arches", "", "architectures whose packages the archives hold; by default all")
 	flag.Parse()
-	if err := run(*out, *key, flag.Args()); err != nil {
+	if err := run(*out, *key, strings.Fields(*arches), flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "feeds:", err)
 		os.Exit(1)
 	}
 }
 
-func run(out, key string, args []string) error {
+func run(out, key string, arches, args []string) error {
 	work, err := os.MkdirTemp("", "feeds-")
 	if err != nil {
 		return err
@@ -32,10 +34,10 @@ func run(out, key string, args []string) error {
 	case "feed":
 		return buildFeeds(work, out, key, args[1:])
 	case "archives":
-		return buildArchives(work, out, args[1:])
+		return buildArchives(work, out, args[1:], arches)
 	case "size":
 		return checkSizes(work)
 	default:
-		return errors.New("usage: feeds [-out DIR] [-key FILE] feed [ARCH...] | archives PROGRAM... | size")
+		return errors.New("usage: feeds [-out DIR] [-key FILE] feed [ARCH...] | [-arches LIST] archives PROGRAM... | size")
 	}
 }

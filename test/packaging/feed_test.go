@@ -17,6 +17,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/uapi/uapi/internal/feed"
 	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/test/internal/check"
 	"github.com/uapi/uapi/test/internal/rig"
@@ -175,7 +176,8 @@ func TestE2EFeedRefusesBadArguments(t *testing.T) {
 func TestE2EInstalledProgramsRunTheDemo(t *testing.T) {
 	t.Parallel()
 	source, prefix := copyOfSource(t), t.TempDir()
-	check.Exits(t, 0, makeIn(source, "install", "PREFIX="+prefix))
+	check.Exits(t, 0, makeIn(source, "install", "PREFIX="+prefix, "DIST="+dist(t)))
+	check.Exits(t, 0, exec.Command("diff", "-r", dist(t), prefix+"/share/"+feed.Shipped))
 	check.Must(t, os.RemoveAll(source))
 	programs, err := os.ReadDir("../../cmd")
 	check.Must(t, err)
