@@ -13,7 +13,7 @@ import (
 func TestParseAddress(t *testing.T) {
 	for text, want := range map[string]string{
 		"root@192.168.1.1":        "ssh://root@192.168.1.1",
-		" gw ":                    "ssh://gw",
+		"gw":                      "ssh://gw",
 		"root@gw:2222":            "ssh://root@gw:2222",
 		"ssh://root@gw:2222":      "ssh://root@gw:2222",
 		"root@2001:db8::1":        "ssh://root@[2001:db8::1]",

@@ -175,17 +175,25 @@ func failure(step, said string, undone bool, changes []Change) error {
 	if said != "" {
 		text += " The router says:\n\t" + strings.ReplaceAll(said, "\n", "\n\t")
 	}
-	touchedOld := slices.ContainsFunc(changes, func(c Change) bool { return c.Action != Installed && c.Action != Trusted })
+	return errors.New(text + "\n" + aftermath(step, undone, changes))
+}
+
+// aftermath says in what state a failed step has left the router.
+func aftermath(step string, undone bool, changes []Change) string {
+	begun := step == "unpack" || step == "start" || step == "join"
+	replaces := slices.ContainsFunc(changes, func(c Change) bool { return c.From != "" })
+	starts := slices.ContainsFunc(changes, func(c Change) bool { return c.Action == Enabled || c.Action == Started })
 	switch {
 	case !undone:
-		text += "\nNot all that was added could be removed again. Mend the cause, and run this again"
-	case touchedOld && step == "join":
-		text += "\nThe packages are up to date, and run"
-	case touchedOld && (step == "unpack" || step == "start"):
-		text += "\nThe packages that were there before may have been replaced. Mend the cause, and run this again; " +
+		return "Not all that was added could be removed again. Mend the cause, and run this again"
+	case begun && replaces && step == "join":
+		return "The packages that were there before are now the feed's"
+	case begun && replaces:
+		return "The packages that were there before may have been replaced. Mend the cause, and run this again; " +
 			"or go back, with the older feed and --allow-downgrade"
+	case begun && starts:
+		return "The packages are as they were, but a service may have been enabled or started"
 	default:
-		text += "\nThe router is as it was"
+		return "The router is as it was"
 	}
-	return errors.New(text)
 }

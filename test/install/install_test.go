@@ -142,8 +142,10 @@ func TestE2ERefusalsLeaveTheRouterAsItWas(t *testing.T) {
 }
 
 func TestE2EAFailedInstallRemovesWhatItAdded(t *testing.T) {
-	withEachManager(t, func(t *testing.T, o *operator) {
-		o.Write("/sandbox/uapi.hook", "#!/bin/sh\necho 'ERROR: No space left on device'\nexit 1\n")
+	withEachManager(t, func(_ *testing.T, o *operator) {
+		// The first program is cut short too, so that its package's own script cannot remove it.
+		o.Write("/sandbox/uapi.hook", "#!/bin/sh\n/etc/init.d/apply-confirm stop\nrm /usr/sbin/apply-confirm\n"+
+			"echo 'ERROR: No space left on device'\nexit 1\n")
 		o.refused(router, "did not install", "No space left on device", "The router is as it was")
 		if o.Manager == "opkg" {
 			o.Write("/sandbox/uapi.hook", "#!/bin/sh\necho 0 >/sandbox/free\n")
@@ -156,6 +158,21 @@ func TestE2EAFailedInstallRemovesWhatItAdded(t *testing.T) {
 		o.Write("/etc/config/uapi", "config server\n\tlist listen_https '"+o.SSH.Address+"'\n")
 		o.refused(router, "do not stay up", "address already in use", "The router is as it was")
 	})
+}
+
+func TestE2EAFailedUpgradeSaysSoAndCanBeRunAgain(t *testing.T) {
+	o := newOperator(t, new(chroot.Stock))
+	exports, _ := o.install(0, "router")
+	o.pretendVersion("3.9.0-r1")
+	o.Write("/sandbox/uapi.hook", "#!/bin/sh\nexit 1\n")
+	_, said := o.install(1, "router")
+	check.Contains(t, said, "may have been replaced")
+	o.wantAccess(exports)
+
+	o.Remove("/sandbox/uapi.hook")
+	_, said = o.install(0, "router")
+	check.Contains(t, said, "upgraded uapi from 3.9.0-r1")
+	check.Lacks(t, said, "apply-confirm")
 }
 
 func TestE2ETheRouterFinishesAloneAndAdmitsOneInstallAtATime(t *testing.T) {

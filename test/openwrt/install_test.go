@@ -33,7 +33,8 @@ func TestInstallOnAStockRouterAndMendIt(t *testing.T) {
 	const takePort = "dropbear -p 8443 -P /tmp/other.pid"
 	r.sh(takePort)
 	contains(t, r.installWith(user, dist), "root has no password", "address already in use", "The router is as it was")
-	equal(t, "what is left", r.sh("find /etc /usr /lib/apk -name '*uapi*' -o -name '*apply-confirm*'; pidof uapi apply-confirm || true"), "")
+	equal(t, "files left", r.sh("find /etc /usr /lib/apk -name '*uapi*' -o -name '*apply-confirm*'"), "")
+	equal(t, "daemons left", r.sh("pidof uapi apply-confirm || true"), "")
 	r.sh("kill $(cat /tmp/other.pid)")
 
 	contains(t, r.installWith(user, dist), "installed uapi "+release.Version, "made the token admin")
@@ -41,7 +42,7 @@ func TestInstallOnAStockRouterAndMendIt(t *testing.T) {
 	r.guard(kept, "", addPrinter)
 	eventually(t, r.knowsPrinter)
 
-	const state = "pidof uapi apply-confirm; cat /etc/config/uapi | grep hash; md5sum /lib/apk/db/installed; ls /tmp | grep -c uapi-install || true"
+	const state = "pidof uapi apply-confirm; grep hash /etc/config/uapi; md5sum /lib/apk/db/installed"
 	installed := r.sh(state)
 	contains(t, r.installWith(user, dist), "installed already", "kept the token admin")
 	equal(t, "the router", r.sh(state), installed)

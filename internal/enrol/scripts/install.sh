@@ -115,6 +115,11 @@ undo() {
 	opkg) opkg remove --force-remove $absent ;;
 	esac
 	still_absent || return
+	# A package whose program is broken has not been able to do this itself.
+	for name in $absent; do
+		rm -f /etc/rc.d/[SK]??"$name"
+		ubus call service delete "{\"name\": \"$name\"}"
+	done
 	rm -rf $new_dirs
 	for file in $(touched); do
 		if [ -e "saved/${file##*/}" ]; then

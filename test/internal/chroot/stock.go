@@ -113,7 +113,8 @@ func (s *Stock) trimBusyBox() {
 func (s *Stock) Borrow(program, path string) {
 	s.T.Helper()
 	copyTo := func(from, to string) { check.Exits(s.T, 0, exec.Command("install", "-D", from, s.Path(to))) }
-	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(check.Exits(s.T, 0, exec.Command("ldd", program)), -1) {
+	needed := check.Exits(s.T, 0, exec.Command("ldd", program))
+	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(needed, -1) {
 		copyTo(library, library)
 	}
 	copyTo(program, path)
