@@ -51,10 +51,16 @@ func wantBack(n *rig.NATRouter, files map[string]string) {
 }
 
 func TestE2ENATRollsBackACutWhileAnOldConnectionIsAlive(t *testing.T) {
-	for name, c := range map[string]struct{ step, complaint string }{
-		"the output policy": {`patch /firewall/zones/wan {"output_policy":"REJECT"}`, "old connection to the hub is alive"},
-		"DNS":               {wrongDNS, "no such host"},
-		"the default route": {`patch /network/interfaces/wan {"gateway":null}`, "only at a remembered address"},
+	for name, c := range map[string]struct {
+		step       string
+		complaints []string
+	}{
+		"the output policy": {
+			`patch /firewall/zones/wan {"output_policy":"REJECT"}`,
+			[]string{"old connection to the hub is alive", "and at the remembered address: dial tcp " + rig.HubAddress},
+		},
+		"DNS":               {wrongDNS, []string{"no such host"}},
+		"the default route": {`patch /network/interfaces/wan {"gateway":null}`, []string{"only at a remembered address"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := behindNAT(t)
@@ -68,7 +74,7 @@ func TestE2ENATRollsBackACutWhileAnOldConnectionIsAlive(t *testing.T) {
 			token := awaitSettled(n.Router)
 			old.Get("/system").OK()
 			old.Ack(token).Refused(409, "stale_connection")
-			check.Contains(t, finish(70), c.complaint)
+			check.Contains(t, finish(70), c.complaints...)
 			n.WantFiles(before)
 			check.Contains(t, check.Exits(t, 0, guardThroughHub(n, "", "rule later")), "acked")
 		})
@@ -82,7 +88,7 @@ func TestE2ENATRollsBackAWrongGateway(t *testing.T) {
 	finish := n.Background(guardThroughHub(n, forced, wrongGateway+", await /"))
 	awaitSettled(n.Router)
 	check.Equal(t, "what the hub believes", n.Hub.Listing("gw").State, "online")
-	check.Contains(t, finish(70), "did not reach the router", "cause: deadline")
+	check.Contains(t, finish(70), "cannot renew the window", "cause: deadline")
 	wantBack(n, before)
 }
 

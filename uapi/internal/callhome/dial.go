@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -95,8 +96,9 @@ func (d *dialer) dial(ctx context.Context, m *Membership, config *tls.Config) (*
 	if err != nil && way.ByName && m.LastAddress != "" {
 		// Broken DNS must not strand a router. But it must not be acked either.
 		way.Unproven = "the router reaches its hub only at a remembered address, and not by name: " + err.Error()
-		if remembered, failure := connect(ctx, m.LastAddress, config); failure == nil {
-			conn, err = remembered, nil
+		byName := err
+		if conn, err = connect(ctx, m.LastAddress, config); err != nil && err.Error() != byName.Error() {
+			err = fmt.Errorf("%w; and at the remembered address: %w", byName, err)
 		}
 	}
 	if err != nil {
