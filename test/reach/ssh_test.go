@@ -131,7 +131,8 @@ func TestE2ESSHAckStraightAfterAReloadNeedsALaterLogin(t *testing.T) {
 
 	l.user.Know("gw", l.dropbear, "ProxyJump jump", "KnownHostsCommand /bin/sleep 2.5")
 	// The network's reload loads this too.
-	l.Write("/etc/config/firewall", strings.NewReplacer("enabled '0'", "enabled '1'", "DROP", "REJECT").Replace(l.File("firewall")))
+	rejectSSH := strings.NewReplacer("enabled '0'", "enabled '1'", "DROP", "REJECT")
+	l.Write("/etc/config/firewall", rejectSSH.Replace(l.File("firewall")))
 	token = l.Arm(`"resources":["network"],"timeout":300`)
 	l.AddRoute("bad").OK()
 	check.Contains(t, check.Exits(t, 1, l.atDesk(rig.Bin+"/uapictl", "ack", token)), "ssh://gw")
