@@ -39,7 +39,7 @@ build-%:
 feed:
 	go run ./feeds -out "$(DIST)" -key "$(KEY)" feed $(ARCHES)
 
-# Each architecture adds 9 MB to each archive, so here ARCHES defaults to the common ones.
+# Each architecture adds 10 MB to each archive, so here ARCHES defaults to the common ones.
 dist: ARCHES ?= aarch64_cortex-a53 aarch64_generic arm_cortex-a7_neon-vfpv4 arm_cortex-a15_neon-vfpv4 \
 	mips_24kc mipsel_24kc x86_64
 dist: feed
