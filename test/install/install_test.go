@@ -135,7 +135,7 @@ func TestE2ERefusalsLeaveTheRouterAsItWas(t *testing.T) {
 	o.refused(router, "a confirm window is open")
 	o.Sh("apply-confirm rollback " + window)
 
-	o.Sh("sed -i s/3.9.0/4.0.0/ /lib/apk/db/installed")
+	o.pretendVersion("4.0.0-r1")
 	o.refused(router, "4.0.0-r1, which is newer than the feed's "+version, "--allow-downgrade")
 	_, said = o.install(0, "router", "--allow-downgrade")
 	check.Contains(t, said, "downgraded uapi from 4.0.0-r1")

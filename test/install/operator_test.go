@@ -112,7 +112,7 @@ func (o *operator) keep(exports string) {
 
 // pretendVersion makes the installed packages seem to be of another version.
 func (o *operator) pretendVersion(other string) {
-	o.Sh("sed -i s/" + version + "/" + other + "/ /sandbox/packages/*/version " +
+	o.Sh("sed -i 's/[0-9][0-9.]*-r1$/" + other + "/' /sandbox/packages/*/version " +
 		map[string]string{"apk": "/lib/apk/db/installed", "opkg": "/usr/lib/opkg/status"}[o.Manager])
 }
 
