@@ -10,7 +10,7 @@ import (
 
 // askKernel sends one routing request, and returns the whole answer.
 func askKernel(kind, flags uint16, body []byte) ([]syscall.NetlinkMessage, error) {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +24,7 @@ func askKernel(kind, flags uint16, body []byte) ([]syscall.NetlinkMessage, error
 	for {
 		// Each part is ready by the time that the send, or the read before it, returns.
 		part := make([]byte, 8192)
-		n, _, err := unix.Recvfrom(fd, part, unix.MSG_DONTWAIT)
+		n, err := unix.Read(fd, part) // Recvfrom would link a parser for every kind of address
 		if errors.Is(err, unix.EAGAIN) {
 			return answer, nil
 		} else if err != nil {

@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"net/http"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -69,7 +70,7 @@ func (s *Server) checkUbus() error {
 
 func (s *Server) checkLockDir() error {
 	const dir = "/var/lock"
-	return errors.Join(s.root.MkdirAll(dir, 0o755), unix.Access(s.root.Path(dir), unix.W_OK))
+	return errors.Join(s.root.MkdirAll(dir, 0o755), syscall.Access(s.root.Path(dir), unix.W_OK))
 }
 
 func checkTime(now openwrt.Instant) error {

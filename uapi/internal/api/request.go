@@ -7,9 +7,9 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/julienschmidt/httprouter"
-	"github.com/oklog/ulid/v2"
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
@@ -105,9 +105,19 @@ func (req *request) unproven() string {
 }
 
 // newULID has 80 fresh random bits, even within one millisecond: part of it names
-// WireGuard devices.
+// WireGuard devices. The daemon has no room for the library, to which a test holds it.
 func newULID() string {
-	return strings.ToLower(ulid.MustNew(ulid.Now(), rand.Reader).String())
+	const digits = "0123456789abcdefghjkmnpqrstvwxyz"
+	var id [26]byte
+	rand.Read(id[:])
+	now := time.Now().UnixMilli()
+	for i := range 10 {
+		id[9-i] = byte(now >> (5 * i))
+	}
+	for i, bits := range id {
+		id[i] = digits[bits%32]
+	}
+	return string(id[:])
 }
 
 // headerOrQuery returns a header, or the query parameter that clients send in its place

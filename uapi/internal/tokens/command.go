@@ -61,7 +61,8 @@ func (c Command) Run(args []string) int {
 			fmt.Fprintln(c.Stdout, path)
 		}
 	case is("scopes", 2) && args[1] == "--json":
-		err = json.NewEncoder(c.Stdout).Encode(resources.ScopeTree())
+		list, _ := json.Marshal(resources.ScopeTree()) //nolint:errchkjson // It is a list of text.
+		_, err = fmt.Fprintf(c.Stdout, "%s\n", list)
 	case is("help", 1), is("--help", 1), is("-h", 1):
 		err = flag.ErrHelp
 	default:
