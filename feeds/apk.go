@@ -35,9 +35,9 @@ func (o output) addAPKFeed(arch string, key *rsa.PrivateKey, layOut func(definit
 		if err != nil {
 			return err
 		}
-		o[fmt.Sprintf("feed/%s/%s-%s.apk", arch, d.name, version)] = data
+		o[fmt.Sprintf("feed/%s/%s-%s.apk", arch, d.name, l.info.Version)] = data
 		fmt.Fprintf(&index, "C:Q1%s\n", base64.StdEncoding.EncodeToString(identity))
-		fmt.Fprintf(&index, "P:%s\nV:%s\nA:%s\n", d.name, version, arch)
+		fmt.Fprintf(&index, "P:%s\nV:%s\nA:%s\n", d.name, l.info.Version, arch)
 		fmt.Fprintf(&index, "S:%d\nI:%d\nT:%s\n", len(data), installed, d.description)
 		fmt.Fprintf(&index, "L:%s\n", license)
 		if d.depends != nil {

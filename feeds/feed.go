@@ -27,7 +27,22 @@ func (o output) write(out string) error {
 	return nil
 }
 
-func buildFeeds(work, out, keyFile string, arches []string) error {
+// A recipe says how the packages are made.
+type recipe struct {
+	keyFile, version string
+	// programs, unless empty, is a directory that holds them ready.
+	programs string
+}
+
+func (r recipe) programsFor(work, arch string) (string, error) {
+	if r.programs != "" {
+		return r.programs, nil
+	}
+	t, _ := targetOf(arch)
+	return t.build(work, "apply-confirm", "uapi")
+}
+
+func buildFeeds(work, out string, r recipe, arches []string) error {
 	if len(arches) == 0 {
 		arches = architectures()
 	}
@@ -36,18 +51,17 @@ func buildFeeds(work, out, keyFile string, arches []string) error {
 			return err
 		}
 	}
-	key, err := loadKey(keyFile)
+	key, err := loadKey(r.keyFile)
 	if err != nil {
 		return err
 	}
 	for _, arch := range arches {
-		t, _ := targetOf(arch)
-		programs, err := t.build(work, "apply-confirm", "uapi")
+		programs, err := r.programsFor(work, arch)
 		if err != nil {
 			return err
 		}
 		o := output{}
-		layOut := func(d definition) *layout { return d.layOut(work, arch, programs) }
+		layOut := func(d definition) *layout { return d.layOut(work, arch, programs, r.version+"-r1") }
 		if err := cmp.Or(o.addAPKFeed(arch, key, layOut), o.addOpkgFeed(arch, key, layOut)); err != nil {
 			return err
 		}

@@ -11,20 +11,25 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/uapi/uapi/internal/release"
 )
 
 func main() {
 	out := flag.String("out", "dist", "directory to write to")
-	key := flag.String("key", "", "RSA private key in PEM; by default "+defaultKey+", which is made if need be")
+	var r recipe
+	flag.StringVar(&r.keyFile, "key", "", "RSA private key in PEM; by default "+defaultKey+", which is made if need be")
+	flag.StringVar(&r.programs, "programs", "", "directory of router programs to package, in place of building them")
+	flag.StringVar(&r.version, "version", release.Version, "version of those programs")
 	arches := flag.String("arches", "", "architectures whose packages the archives hold; by default all")
 	flag.Parse()
-	if err := run(*out, *key, strings.Fields(*arches), flag.Args()); err != nil {
+	if err := run(*out, r, strings.Fields(*arches), flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "feeds:", err)
 		os.Exit(1)
 	}
 }
 
-func run(out, key string, arches, args []string) error {
+func run(out string, r recipe, arches, args []string) error {
 	work, err := os.MkdirTemp("", "feeds-")
 	if err != nil {
 		return err
@@ -32,7 +37,7 @@ func run(out, key string, arches, args []string) error {
 	defer os.RemoveAll(work)
 	switch flag.Arg(0) {
 	case "feed":
-		return buildFeeds(work, out, key, args[1:])
+		return buildFeeds(work, out, r, args[1:])
 	case "archives":
 		return buildArchives(work, out, args[1:], arches)
 	case "size":

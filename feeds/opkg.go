@@ -16,13 +16,14 @@ import (
 func (o output) addOpkgFeed(arch string, key *rsa.PrivateKey, layOut func(definition) *layout) error {
 	var index []byte
 	for _, d := range definitions {
-		data, installed, err := layOut(d).pack(ipk.Default)
+		l := layOut(d)
+		data, installed, err := l.pack(ipk.Default)
 		if err != nil {
 			return err
 		}
-		name := fmt.Sprintf("%s_%s_%s.ipk", d.name, version, arch)
+		name := fmt.Sprintf("%s_%s_%s.ipk", d.name, l.info.Version, arch)
 		o["opkg/"+arch+"/"+name] = data
-		index = fmt.Appendf(index, "Package: %s\nVersion: %s\nLicense: %s\n", d.name, version, license)
+		index = fmt.Appendf(index, "Package: %s\nVersion: %s\nLicense: %s\n", d.name, l.info.Version, license)
 		if d.depends != nil {
 			index = fmt.Appendf(index, "Depends: %s\n", strings.Join(d.depends, ", "))
 		}

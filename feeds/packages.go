@@ -14,8 +14,6 @@ import (
 
 	"github.com/goreleaser/nfpm/v2"
 	"github.com/goreleaser/nfpm/v2/files"
-
-	"github.com/uapi/uapi/internal/release"
 )
 
 // A definition is one package. It holds the program of the same name.
@@ -42,10 +40,7 @@ var definitions = []definition{
 	},
 }
 
-const (
-	version = release.Version + "-r1"
-	license = "MIT"
-)
+const license = "MIT"
 
 // epoch is the time of every file. It must not be in the future: a router without
 // a clock sets its time from the newest file in /etc.
@@ -59,7 +54,7 @@ type layout struct {
 	err  error
 }
 
-func (d definition) layOut(dir, arch, programs string) *layout {
+func (d definition) layOut(dir, arch, programs, version string) *layout {
 	l := &layout{definition: d, dir: dir, info: nfpm.WithDefaults(&nfpm.Info{
 		Name: d.name, Description: d.description, Version: version, VersionSchema: "none", Arch: arch,
 		Section: "admin", Maintainer: "The uapi project", License: license, MTime: epoch, DisableGlobbing: true,
