@@ -12,12 +12,14 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/uapi/internal/certs"
 	"github.com/uapi/uapi/uapi/internal/settings"
 	"github.com/uapi/uapi/uapi/internal/tokens"
+	"github.com/uapi/uapi/uapi/internal/upgrade"
 )
 
 const usage = `usage: uapi COMMAND
@@ -62,6 +64,9 @@ func Main(ctx context.Context, args []string, p Process) int {
 		err = p.showHub(args)
 	case "leave":
 		err = p.leave(args)
+	case upgrade.GuardCommand: // not for people: an upgrade's init script runs it
+		upgrades := upgrade.NewStore(p.Root, p.Clock, release.Version)
+		err = upgrades.Guard(ctx, p.Root.Log("uapi", p.Stderr), slices.Contains(args, upgrade.BootFlag))
 	case "version", "--version":
 		fmt.Fprintln(p.Stdout, "uapi", release.Version)
 	case "help", "-h", "--help":

@@ -29,7 +29,7 @@ const (
 	bodyBudget = 512 << 10
 )
 
-// readBody leaves well-formed JSON in req.body, or nothing.
+// readBody leaves well-formed JSON in req.body, or nothing, unless the operation takes bytes.
 func (s *Server) readBody(req *request) error {
 	if req.Method != http.MethodPost && req.Method != http.MethodPut && req.Method != http.MethodPatch {
 		return nil
@@ -58,6 +58,9 @@ func (s *Server) readBody(req *request) error {
 		return problem.BadRequest.New("the body could not be read: %v", err)
 	case len(body) > limits.MaxBody:
 		return tooLarge()
+	case req.takesBinary():
+		req.body = body
+		return nil
 	case countContainers(body) > limits.MaxContainers:
 		return problem.TooLarge.New("the body has more than %d objects and arrays", limits.MaxContainers)
 	}
@@ -67,6 +70,14 @@ func (s *Server) readBody(req *request) error {
 		return nil
 	}
 	return checkJSON(body)
+}
+
+func (req *request) takesBinary() bool {
+	if req.route == nil {
+		return false
+	}
+	op := req.route.methods[req.Method]
+	return op != nil && op.Binary
 }
 
 // bodyLimits are wider for the two routes that take a whole router. Such a body takes all of bodyBudget, and so is

@@ -82,6 +82,12 @@ func (op *operation) withBody(body reflect.Type) *operation {
 	return op
 }
 
+// withBinaryBody leaves request.body as it came, where any other must be JSON.
+func (op *operation) withBinaryBody() *operation {
+	op.Binary = true
+	return op
+}
+
 func (op *operation) withParams(parameters ...string) *operation {
 	op.Parameters = parameters
 	return op

@@ -41,6 +41,7 @@ func (s *Server) routesOf(catalogue []*resources.Resource) []*route {
 		s.liveRoutes(),
 		s.packageRoutes(),
 		s.feedRoutes(),
+		s.upgradeRoutes(),
 		s.passwordRoutes(),
 		s.keyRoutes(),
 		s.cronRoutes(),

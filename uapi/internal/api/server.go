@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/openwrt/uci"
 	"github.com/uapi/uapi/uapi/internal/configs"
@@ -17,6 +18,7 @@ import (
 	"github.com/uapi/uapi/uapi/internal/problem"
 	"github.com/uapi/uapi/uapi/internal/settings"
 	"github.com/uapi/uapi/uapi/internal/tokens"
+	"github.com/uapi/uapi/uapi/internal/upgrade"
 	"github.com/uapi/uapi/uapi/internal/writes"
 )
 
@@ -32,6 +34,8 @@ type Server struct {
 	windows *confirm.Windows
 	queue   *writes.Queue
 	digests *digests.Key
+
+	upgrades *upgrade.Store
 
 	own      configs.Derived[ownConfig]
 	usage    *tokens.Usage
@@ -68,6 +72,7 @@ func New(root openwrt.Root, clock openwrt.Clock, log *openwrt.Log, locateConfirm
 		metrics: metrics.New(),
 	}
 	s.queue = writes.New(root, s.configs, s.windows, s.settings, log)
+	s.upgrades = upgrade.NewStore(root, clock, release.Version)
 	s.versions = s.buildVersions()
 	packages, err := s.queue.Settle()
 	if err != nil {
@@ -144,6 +149,9 @@ func (s *Server) answer(req *request) (*response, error) {
 		return nil, problem.NotFound.New("there is no such route; the API is under /api/v3 and /api/v2")
 	}
 	if err := req.route.authorize(req); err != nil {
+		return nil, err
+	}
+	if err := s.refuseDuringUpgrade(req); err != nil {
 		return nil, err
 	}
 	if req.mayWait() {

@@ -28,6 +28,8 @@ type Operation struct {
 	// The body is a Form, or a Takes, or else for a write the Resource.
 	Form  *resources.Form
 	Takes reflect.Type
+	// Binary means that the body is bytes instead.
+	Binary bool
 	// The answer is a Gives, or else the Resource, or with List an array of it.
 	Gives    reflect.Type
 	Resource *resources.Resource
@@ -140,6 +142,7 @@ func sharedParameters() []parameter {
 		query("package", "string",
 			"A uci package to read, or *. Repeatable, as are file, service, user and list, which name other things."),
 		query("version", "string", "The version to install. apk pins it; opkg takes the newest in any case."),
+		query("offset", "integer", "The bytes of the upload that come before this part."),
 		query("validate", "string", "1 also checks every stored section."),
 		header("If-Match", "ETags, one of which the resource must have."),
 		header("If-None-Match", "ETags that the resource must not have."),
@@ -196,6 +199,8 @@ type patchOperation struct {
 
 func (d *Document) body(method string, op Operation) map[string]media {
 	switch {
+	case op.Binary:
+		return map[string]media{"application/octet-stream": {new(Schema)}}
 	case op.Form != nil:
 		return map[string]media{jsonType: {d.define(op.Form.Name, func() *Schema { return ofForm(op.Form) })}}
 	case op.Takes != nil:

@@ -40,6 +40,7 @@ var (
 	StaleConnection      = Kind{http.StatusConflict, "stale_connection"}
 	ReloadPending        = Kind{http.StatusConflict, "reload_pending"}
 	WouldLockOut         = Kind{http.StatusConflict, "would_lock_out"}
+	NoRoom               = Kind{http.StatusConflict, "no_room"}
 	PreconditionFailed   = Kind{http.StatusPreconditionFailed, "precondition_failed"}
 	TooLarge             = Kind{http.StatusRequestEntityTooLarge, "payload_too_large"}
 	ValidationFailed     = Kind{http.StatusUnprocessableEntity, "validation_failed"}
