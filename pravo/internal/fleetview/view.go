@@ -209,6 +209,8 @@ var outcomeColours = map[fleet.Outcome]string{
 	fleet.Outcome(rollout.Rotated):  render.Green,
 	fleet.Outcome(enroll.Enrolled):  render.Green,
 	fleet.Outcome(enroll.Unchanged): render.Green,
+	fleet.Outcome(rollout.Current):  render.Green,
+	fleet.Outcome(rollout.Upgraded): render.Green,
 }
 
 func inWords(o fleet.Outcome) string { return strings.ReplaceAll(string(o), "_", " ") }

@@ -1,0 +1,2 @@
+// Package upgrade tests "pravo fleet upgrade --daemons" and the routes that it uses.
+package upgrade
