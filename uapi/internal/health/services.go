@@ -4,20 +4,35 @@ import (
 	"errors"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/singleflight"
+	"sync"
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
 )
 
 // serviceChecks has callers, who need no token, share one run of the init scripts.
-var serviceChecks singleflight.Group
+var serviceChecks = struct {
+	sync.Mutex
+	running map[openwrt.Root]func() error
+}{running: map[openwrt.Root]func() error{}}
 
 // Services returns an error that names the catalogue's services which are enabled, and have crashed.
 func Services(root openwrt.Root) error {
-	_, err, _ := serviceChecks.Do(root.Path("/"), func() (any, error) { return nil, checkServices(root) })
-	return err
+	serviceChecks.Lock()
+	check := serviceChecks.running[root]
+	if check == nil {
+		check = sync.OnceValue(func() error {
+			defer func() {
+				serviceChecks.Lock()
+				defer serviceChecks.Unlock()
+				delete(serviceChecks.running, root)
+			}()
+			return checkServices(root)
+		})
+		serviceChecks.running[root] = check
+	}
+	serviceChecks.Unlock()
+	return check()
 }
 
 func checkServices(root openwrt.Root) error {

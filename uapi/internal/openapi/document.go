@@ -107,48 +107,42 @@ func New(major int) *Document {
 		Content:     map[string]media{jsonType: {d.named(reflect.TypeFor[problem.Problem]())}},
 	}}
 	d.Components.Parameters = map[string]parameter{}
-	for _, p := range sharedParameters() {
-		d.Components.Parameters[p.Name] = p
+	for _, p := range sharedParameters {
+		d.Components.Parameters[p.name] = parameter{
+			Name: p.name, In: p.in, Description: p.description, Schema: typed(p.typ),
+		}
 	}
 	return d
 }
 
 // sharedParameters are those that an Operation can name.
-func sharedParameters() []parameter {
-	query := func(name, typ, description string) parameter {
-		return parameter{Name: name, In: "query", Description: description, Schema: typed(typ)}
-	}
-	header := func(name, description string) parameter {
-		return parameter{Name: name, In: "header", Description: description, Schema: typed("string")}
-	}
-	return []parameter{
-		query("limit", "integer", "Items on a page, 1 to 500."),
-		query("cursor", "string", "The X-Next-Cursor of the page before."),
-		query("managed", "boolean", "Only named, or only anonymous, sections."),
-		query("before", "string", "Put the section right before the one with this id."),
-		query("after", "string", "Put the section right after the one with this id."),
-		query("dry_run", "string",
-			"1 changes nothing, and answers 200 with {diff, services, verdict} in place of the usual answer."),
-		query("view", "string",
-			"stored is for clients that keep state: "+
-				"unset options are null, secrets have digests, the ETag is a member, and runtime is left out."),
-		query("path", "string", "A file to describe. Repeatable."),
-		query("name", "string", "List only this service, with its state. Repeatable."),
-		query("clear", "string", "Write-only fields to remove, with commas between them."),
-		query("replacing", "string",
-			"1 deletes a section that others still name, because it is about to be made again."),
-		query("service", "string", "The service that reads the file, which is reloaded."),
-		query("force", "string", "1 removes a package that the way in needs. No open window allows that."),
-		query("package", "string",
-			"A uci package to read, or *. Repeatable, as are file, service, user and list, which name other things."),
-		query("version", "string", "The version to install. apk pins it; opkg takes the newest in any case."),
-		query("offset", "integer", "The bytes of the upload that come before this part."),
-		query("validate", "string", "1 also checks every stored section."),
-		header("If-Match", "ETags, one of which the resource must have."),
-		header("If-None-Match", "ETags that the resource must not have."),
-		header("Idempotency-Key", "Makes a repeat of the request get the first answer."),
-		header("X-Confirm-Token", "The confirm window that the write belongs to."),
-	}
+var sharedParameters = []struct{ name, in, typ, description string }{
+	{"limit", "query", "integer", "Items on a page, 1 to 500."},
+	{"cursor", "query", "string", "The X-Next-Cursor of the page before."},
+	{"managed", "query", "boolean", "Only named, or only anonymous, sections."},
+	{"before", "query", "string", "Put the section right before the one with this id."},
+	{"after", "query", "string", "Put the section right after the one with this id."},
+	{"dry_run", "query", "string",
+		"1 changes nothing, and answers 200 with {diff, services, verdict} in place of the usual answer."},
+	{"view", "query", "string",
+		"stored is for clients that keep state: " +
+			"unset options are null, secrets have digests, the ETag is a member, and runtime is left out."},
+	{"path", "query", "string", "A file to describe. Repeatable."},
+	{"name", "query", "string", "List only this service, with its state. Repeatable."},
+	{"clear", "query", "string", "Write-only fields to remove, with commas between them."},
+	{"replacing", "query", "string",
+		"1 deletes a section that others still name, because it is about to be made again."},
+	{"service", "query", "string", "The service that reads the file, which is reloaded."},
+	{"force", "query", "string", "1 removes a package that the way in needs. No open window allows that."},
+	{"package", "query", "string",
+		"A uci package to read, or *. Repeatable, as are file, service, user and list, which name other things."},
+	{"version", "query", "string", "The version to install. apk pins it; opkg takes the newest in any case."},
+	{"offset", "query", "integer", "The bytes of the upload that come before this part."},
+	{"validate", "query", "string", "1 also checks every stored section."},
+	{"If-Match", "header", "string", "ETags, one of which the resource must have."},
+	{"If-None-Match", "header", "string", "ETags that the resource must not have."},
+	{"Idempotency-Key", "header", "string", "Makes a repeat of the request get the first answer."},
+	{"X-Confirm-Token", "header", "string", "The confirm window that the write belongs to."},
 }
 
 // Add describes a method of a pattern such as /raw/:package. An empty scope means

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/internal/ledger"
+	"github.com/uapi/uapi/internal/window/touched"
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/uapi/internal/callhome"
 )
@@ -134,9 +135,7 @@ func (s *Store) restore(m *manager) error {
 func (s *Store) removeAdded(m *manager, index []savedFile) (err error) {
 	added := s.belongings(m)
 	for _, file := range index {
-		added = slices.DeleteFunc(added, func(name string) bool { return name == file.Path })
-	}
-	for _, file := range index {
+		added = touched.Without(added, file.Path)
 		dir := path.Dir(file.Path)
 		names, _ := s.root.List(dir)
 		for _, name := range names {
