@@ -50,6 +50,10 @@ func TestE2EEnrollEndsWithAnEmptyPlanAndAgainMends(t *testing.T) {
 	check.Equal(t, "git's files", strings.Fields(e.git("ls-files")), []string{".gitignore", "hosts/gw/host.yaml", importedLayer})
 	check.Lacks(t, e.fleet.Read(importedLayer), wanPassword)
 
+	first := e.bindings()
+	e.pravo(0, "token", "rotate")
+	check.Equal(t, "the same token", e.bindings() == first, false)
+
 	// Drift counts from the enrolment.
 	firewall := e.File("firewall")
 	e.AppendTo("firewall", "\nconfig rule 'by_hand'\n\toption target 'ACCEPT'\n")
@@ -197,7 +201,12 @@ func TestE2EAWayIsRecordedOnlyOnceItIsProved(t *testing.T) {
 
 func TestE2EASheetOfRoutersIsEnrolledPastAFailure(t *testing.T) {
 	e := newEnroller(t)
-	e.another("second")
+	// Its API does not listen at the address of its SSH.
+	second := e.another("second")
+	second.SSH.Stop()
+	second.SSH.Address = strings.Replace(second.SSH.Address, "127.0.0.1", "127.0.0.2", 1)
+	second.SSH.Listen()
+	e.user.Know("second", second.SSH)
 	third := e.another("third")
 	third.SSH.Stop()
 	e.fleet.Put("roles/ap/layer.yaml", roleLayer)
@@ -210,9 +219,10 @@ func TestE2EASheetOfRoutersIsEnrolledPastAFailure(t *testing.T) {
 	check.Equal(t, "logins", e.SSH.Logins(), 0)
 
 	e.fleet.Put("list.csv", sheet)
-	check.Lines(t, e.enroll(1, "--csv", "list.csv", "--parallel", "2", "--label", "isp=alder"),
+	out := e.enroll(1, "--csv", "list.csv", "--parallel", "2", "--label", "isp=alder")
+	check.Lines(t, out,
 		"^Enrolling 3 hosts", `^gone +- +- +- +offline$`, `^gw +https://\S+ +`+version+` +0 +enrolled$`,
-		"ap-1: the import overrides", "^2 enrolled, 1 offline$", "1 of 3 hosts did not come through")
+		"^ap-1 +ssh://second ", "ap-1: the import overrides", "^2 enrolled, 1 offline$", "1 of 3 hosts did not come through")
 	check.Contains(t, e.fleet.Read("hosts/ap-1/host.yaml"), "labels:\n  isp: alder\n  role: ap\n")
 	check.Contains(t, e.pravo(0, "validate"), "Valid: 2 hosts, 3 layers.")
 	e.wantEmptyPlan()

@@ -1,4 +1,4 @@
-// Package rollout is the only part of a fleet that talks to routers. For each host it goes:
+// Package rollout is the only part of a fleet that talks to routers, once they are enrolled. For each host it goes:
 //
 //	read -> plan -> dry run -> arm -> one transaction -> reload -> read again -> ack
 //
