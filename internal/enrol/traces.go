@@ -52,7 +52,8 @@ func (s *Session) Traces(ctx context.Context) (Traces, error) {
 // A file that has not arrived whole must not take the place of one that works.
 const restoreHubScript = `
 umask 077
-cd /etc/uapi && cat >.hub.json.new && [ "$(wc -c <.hub.json.new)" -eq "$1" ] && sync && mv .hub.json.new hub.json && sync`
+cd /etc/uapi && cat >.hub.json.new && [ "$(wc -c <.hub.json.new)" -eq "$1" ] || exit
+sync && mv .hub.json.new hub.json && sync`
 
 // RestoreHub takes a join back: the router dials the hub that it had when its traces were read, or none.
 func (s *Session) RestoreHub(ctx context.Context, before Traces) error {

@@ -35,7 +35,7 @@ type enrollOptions struct {
 func (f *fleetProgram) enrollCommand() *cobra.Command {
 	var o enrollOptions
 	run := func(ctx context.Context, args []string) error { return f.enroll(ctx, args, o) }
-	cmd := command("enroll NAME", "Install, bind and import a router over SSH; again, to mend it", cobra.MaximumNArgs(1), run)
+	cmd := command("enroll NAME", "Install, bind and import a router over SSH, or mend it", cobra.MaximumNArgs(1), run)
 	flags := cmd.Flags()
 	flags.StringVar(&o.ssh, "ssh", "", "the router's `[USER@]HOST[:PORT]`; by default that of the binding's via")
 	flags.StringVar(&o.hostKeyAlias, "host-key-alias", "", "`name` under which ssh knows its key, in place of the address")
@@ -193,10 +193,10 @@ func (f *fleetProgram) bindingsToWrite() (string, error) {
 	if f.bindings == "" {
 		return f.file(defaultBindings), nil
 	}
-	if _, err := os.Stat(f.existing(f.bindings)); err != nil {
-		return f.file(f.bindings), nil
+	if _, err := os.Stat(f.existing(f.bindings)); err == nil {
+		return filepath.Abs(f.existing(f.bindings))
 	}
-	return filepath.Abs(f.existing(f.bindings))
+	return f.file(f.bindings), nil
 }
 
 type enrolments struct {

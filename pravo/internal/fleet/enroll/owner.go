@@ -113,8 +113,8 @@ func (c *claims) router(host, fingerprint string) error {
 		return nil
 	}
 	if other := c.take(c.routers, fingerprint, host); other != "" {
-		return fmt.Errorf("this router has the certificate of host %s; check the address, or add --take-over if it is now %s. "+
-			"If it is a copy of that router, delete /etc/uapi on it and restart uapi", other, host)
+		return fmt.Errorf("this router has the certificate of host %s; check the address, "+
+			"or add --take-over if it is now %s. If it is a copy, delete /etc/uapi on it and restart uapi", other, host)
 	}
 	return nil
 }

@@ -59,6 +59,8 @@ func (r *run) complete(t Target) (Target, error) {
 		return t, fmt.Errorf("%s needs an SSH address, such as root@192.168.1.1, since it has no binding with an ssh via",
 			t.Name)
 	}
-	trial := []bindfile.Member{{Name: "endpoint", Value: "https://router"}, {Name: "token", Value: "t"}, {Name: "token_env"}}
+	trial := []bindfile.Member{
+		{Name: "endpoint", Value: "https://router"}, {Name: "token", Value: "trial"}, {Name: "token_env"},
+	}
 	return t, r.bindings.Check(t.Name, trial...)
 }

@@ -118,7 +118,8 @@ func (v *visit) choose(ctx context.Context, ways []way, fingerprint string) (_ w
 		}
 		failures = append(failures, "\n\t"+err.Error())
 	}
-	return way{}, false, fmt.Errorf("no way leads to the router's API:%s\n%s", strings.Join(failures, ""), v.adviceOn(ways))
+	tried := strings.Join(failures, "")
+	return way{}, false, fmt.Errorf("no way leads to the router's API:%s\n%s", tried, v.adviceOn(ways))
 }
 
 func (v *visit) adviceOn(failed []way) string {
