@@ -5,6 +5,7 @@ package install
 import (
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -158,10 +159,11 @@ func TestE2EANameAndARouterChangeHandsOnlyOnRequest(t *testing.T) {
 
 func TestE2EAWayIsRecordedOnlyOnceItIsProved(t *testing.T) {
 	e := newEnroller(t)
-	e.SSH.Stop()
-	e.SSH.Flags = []string{"-j"}
-	e.SSH.Listen()
-	check.Contains(t, e.enroll(1, "gw", "--ssh", "router", "--via", "ssh"), "must allow local forwarding")
+	// The operator types the key's passphrase, which no later command could.
+	check.Exits(t, 0, exec.Command("ssh-keygen", "-p", "-P", "", "-N", "open sesame", "-f", e.user.Path("key")))
+	e.Write("/sandbox/askpass", "#!/bin/sh\necho open sesame\n")
+	e.env = []string{"SSH_ASKPASS_REQUIRE=force", "SSH_ASKPASS=" + e.Path("/sandbox/askpass")}
+	check.Contains(t, e.enroll(1, "gw", "--ssh", "router", "--via", "ssh"), "installed uapi", "without asking")
 	check.Equal(t, "tokens and bindings", e.Sh("uapi token list")+e.bindings(), "")
 	e.enroll(0, "gw", "--ssh", "router")
 
