@@ -41,6 +41,9 @@ func (req *request) way() *way {
 		}
 	}
 	w.route, _ = openwrt.RouteTo(w.remote.Addr(), netip.Addr{})
+	if w.route.Device == "" {
+		w.route, _ = openwrt.RouteTo(w.remote.Addr(), w.local.Addr()) // as over IPv6 from afar
+	}
 	return w
 }
 

@@ -65,11 +65,11 @@ func (r *route) sideOptions(iface *uci.Section) string {
 	if r.direct() && r.usesMainTable(iface) {
 		options += " gateway metric ip6gw"
 	}
-	// checkAddress has seen that the address stays.
+	// checkAddress has seen that the address stays. But the router might dial from a new one.
 	_, sure := addressesOf(iface)
 	own := sure && r.after.deviceOf(iface) == r.Device && !r.claimsCaller(iface)
 	linkStays := r.after.linkTo(r.Device, r.From).Bits() >= r.link.Bits()
-	if own && r.direct() && linkStays && r.before.ownerOf(r.To.Addr()) != nil {
+	if r.Out == nil && own && r.direct() && linkStays && r.before.ownerOf(r.To.Addr()) != nil {
 		options += " ipaddr netmask"
 	}
 	return options
@@ -94,6 +94,9 @@ func (r *route) isIndependent(n network, iface *uci.Section) bool {
 	}
 	if r.Holder == "" && r.before.ownerOf(r.To.Addr()) == nil && all == nil {
 		return false // it may be the one that was given the address
+	}
+	if r.Out != nil && r.From.Is6() && r.Holder != r.Device && iface.Get("ip6addr") != "" {
+		return false // the router borrows its source address, and may take this one
 	}
 	return r.direct() || r.bringsNoDefault(iface)
 }

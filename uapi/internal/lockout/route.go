@@ -120,7 +120,9 @@ func (r *route) tunnelled() bool {
 		}
 		unmanaged = unmanaged && protoIn(iface, "none")
 	}
-	return unmanaged || strings.HasPrefix(r.Device, "tun") || strings.HasPrefix(r.Device, "tap")
+	// Some give such a device a static address all the same, and only its name tells.
+	namedSo := func(prefix string) bool { return strings.HasPrefix(r.Device, prefix) }
+	return unmanaged || slices.ContainsFunc(strings.Fields("tun tap tailscale zt wg"), namedSo)
 }
 
 // knowsLink is true if all that the way needs of package network is the device, and a route through it.

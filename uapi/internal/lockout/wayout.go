@@ -45,7 +45,7 @@ func (r *route) checkWayOut() *Verdict {
 	}
 	if lost, _ := r.checkAddress(); lost != nil {
 		// Another address may do as well, if the upstream router thinks so.
-		reason := "the router may lose " + r.To.Addr().String() + ", its address on " + r.way()
+		reason := "no interface is known to keep " + r.To.Addr().String() + ", the router's address on " + r.way()
 		return &Verdict{Unknown, lost.Section, reason}
 	}
 	v := cmp.Or(r.checkBridge(), r.checkPeers())

@@ -160,6 +160,9 @@ func TestTheWayOutThroughTheNetwork(t *testing.T) {
 	bridged := dialling("198.51.100.10:8444", "192.168.1.1", "br-lan.10", "192.168.1.254")
 	bridged.BridgePort = "lan1"
 	const accessPoint = "-wan; lan gateway=192.168.1.254"
+	onLink := dialling("192.168.1.9:8444", "192.168.1.1", "br-lan.10", "192.168.1.9")
+	borrowing := hub6
+	borrowing.Holder = "br-lan.10"
 	inTunnel := dialling("10.9.0.2:8444", "10.9.0.1", "wg0", "10.9.0.2")
 	inOpenVPN := dialling("10.8.0.1:8444", "10.8.0.6", "tun0", "10.8.0.5")
 	for _, c := range []change{
@@ -190,11 +193,15 @@ func TestTheWayOutThroughTheNetwork(t *testing.T) {
 		{"a radio becomes an uplink", hub, "", "wireless wifi-iface up mode=sta network=wan", "unknown"},
 		{"name servers, for a hub without a name", hub, "", "wan peerdns=0 dns=9.9.9.9; dnsmasq port=0", "safe"},
 
+		{"a new source address on the hub's link", onLink, "", "lan ipaddr=192.168.1.2/24,192.168.1.1/24", "unknown"},
+		{"a new one to borrow", borrowing, leased6, "guest ip6addr=2001:db8:5:1::1/64", "unknown"},
 		{"the gateway's port goes", bridged, accessPoint, "office ports=lan2:t", "lockout network.office"},
 		{"another port goes", bridged, accessPoint, "office ports=lan1:u*", "safe"},
 		{"an access point's SSID", bridged, accessPoint, "ssid ssid=other", "safe"},
 		{"the tunnel's packets may be stopped", inTunnel, "", "outside output=DROP", "unknown"},
 		{"so may OpenVPN's", inOpenVPN, "", "outside output=DROP", "unknown"},
+		{"even with an address in the file", inOpenVPN, "network interface vpn device=tun0 proto=static ipaddr=10.8.0.6/24",
+			"outside output=DROP", "unknown"},
 	} {
 		if v := c.check(t); strings.Contains(v.Reason, "caller") {
 			t.Errorf("%s: %s", c.name, v.Reason)
