@@ -55,7 +55,8 @@ func RouteTo(addr, from netip.Addr) (Route, error) {
 	const lengthAt = 1 // in an RtMsg
 	entries, _ := askKernel(unix.RTM_GETROUTE, 0, routeRequest(addr, from, unix.RTM_F_FIB_MATCH))
 	for _, entry := range entries {
-		route.Default = entry.Header.Type == unix.RTM_NEWROUTE && len(entry.Data) > lengthAt && entry.Data[lengthAt] == 0
+		isRoute := entry.Header.Type == unix.RTM_NEWROUTE && len(entry.Data) > lengthAt
+		route.Default = isRoute && entry.Data[lengthAt] == 0
 	}
 	return route, nil
 }

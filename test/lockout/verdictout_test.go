@@ -57,7 +57,8 @@ func (w wayOut) try(routers int) {
 		}
 		w.Load("network")
 		if v.Verdict == "safe" && !w.getsOut() || v.Verdict != "safe" && w.dials(w.hub.Listen, 100*time.Millisecond) {
-			w.T.Fatalf("seed %d: packets contradict %q (%s):\n%s\n%s", seed, v.Verdict, v.Reason, nextNetwork, nextFirewall)
+			w.T.Fatalf("seed %d: packets contradict %q (%s):\n%s\n%s",
+				seed, v.Verdict, v.Reason, nextNetwork, nextFirewall)
 		}
 		if nextNetwork != network {
 			// The next verdict comes over the old connection, which needs its route.
@@ -81,7 +82,10 @@ func (w wayOut) getsOut() bool {
 		resolver := net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return w.Inside.DialContext(ctx, network, w.resolver)
 		}}
-		if _, err := resolver.LookupNetIP(ctx, "ip4", "hub.example.net."); err != nil || !w.dials(w.resolver, patience) {
+		if _, err := resolver.LookupNetIP(ctx, "ip4", "hub.example.net."); err != nil {
+			return false
+		}
+		if !w.dials(w.resolver, patience) {
 			return false
 		}
 	}
@@ -113,7 +117,7 @@ func (g generator) uplink(network string) string {
 	return network
 }
 
-// outputFirewall has sections that often concern the way to the hub or to its name server, and others that only seem to.
+// outputFirewall has sections that often concern the way to the hub or its name server, or only seem to.
 func (g generator) outputFirewall() string {
 	const (
 		output  = "output: ACCEPT | ACCEPT | ACCEPT | REJECT | DROP |"
@@ -134,7 +138,8 @@ func (g generator) outputFirewall() string {
 		zone("extra", "device: | | | eth9 | wa+ | wan eth9"),
 	}
 	for range g.IntN(8) {
-		sections = append(sections, g.section("rule", "dest: wan | wan | lan | * | extra | |", g.seldom(4, "src: wan | lan | *"),
+		sections = append(sections, g.section("rule", "dest: wan | wan | lan | * | extra | |",
+			g.seldom(4, "src: wan | lan | *"),
 			"target: ACCEPT | ACCEPT | REJECT | DROP", "proto: | tcp | tcp | udp | tcp udp | tcpudp", ports,
 			g.seldom(3, "dest_ip"+targets), g.seldom(6, sources), g.seldom(6, family), g.seldom(8, "enabled: 0 | 1"),
 			g.seldom(8, "device: wan | eth9"), g.seldom(4, "direction: out | out | in"),

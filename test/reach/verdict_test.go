@@ -37,7 +37,8 @@ func TestE2ESSHVerdictFollowsTheLogin(t *testing.T) {
 	l.Write("/etc/dropbear/authorized_keys", rig.PublicKey+"\n")
 	s := squadOf(l.Router, l.atDesk)
 	for want, document := range map[string]string{
-		"safe":    "type: FirewallRule\nname: no_api\ndesired: {target: REJECT, match: {src_zone: lan, dest_port: ['8443']}}",
+		"safe": "type: FirewallRule\nname: no_api\n" +
+			"desired: {target: REJECT, match: {src_zone: lan, dest_port: ['8443']}}",
 		"lockout": "type: DropbearInstance\nname: main\ndesired: {enable: false}",
 		"unknown": "type: AuthorizedKey\nname: mine\ndesired: {state: absent, key: '" + rig.PublicKey + "'}",
 	} {
@@ -77,7 +78,8 @@ func TestE2ENATVerdictFollowsTheWayOut(t *testing.T) {
 		`"address": "`+rig.HubAddress+`"`, `"device": "wan"`, `"via": "hub"`)
 
 	wantVerdict(operator, "safe", "POST", "/firewall/rules", `{"target":"DROP","match":{"src_zone":"wan"}}`)
-	wantVerdict(operator, "safe", "POST", "/dhcp/hosts", `{"name":"nas","macs":["02:00:00:00:00:09"],"ip":"192.168.1.9"}`)
+	wantVerdict(operator, "safe", "POST", "/dhcp/hosts",
+		`{"name":"nas","macs":["02:00:00:00:00:09"],"ip":"192.168.1.9"}`)
 	wantVerdict(operator, "unknown", "PATCH", "/raw/dhcp/@dnsmasq[0]", `{"noresolv":"1"}`)
 	wantVerdict(operator, "lockout", "PATCH", "/network/interfaces/wan", `{"gateway":null}`)
 	v := wantVerdict(operator, "unknown", "POST", "/raw/firewall", `{".type":"rule","dest_port":"53","target":"DROP"}`)

@@ -91,8 +91,9 @@ func (s *Server) judgeNamedHub(
 	ctx, cancel := context.WithTimeout(ctx, lookupWait)
 	defer cancel()
 	// Without an answer, the router would dial the address that it remembers, which is this one.
-	addrs, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-	for _, addr := range addrs {
+	found, _ := net.DefaultResolver.LookupIPAddr(ctx, name)
+	for _, ip := range found {
+		addr, _ := netip.AddrFromSlice(ip.IP)
 		if addr = addr.Unmap(); addr != p.From && v.Kind == lockout.Lockout {
 			spare := wayOutTo(netip.AddrPortFrom(addr, p.Out.Port))
 			v = lockout.JudgeSpare(v, spare.path(&p.Router), before, after)

@@ -65,7 +65,7 @@ func addressingFields(options []string, routed bool) (fields []string) {
 			fields = append(fields, known.field)
 		}
 	}
-	for _, option := range strings.Fields("gateway ip6gw defaultroute") {
+	for _, option := range []string{"gateway", "ip6gw", "defaultroute"} {
 		if routed && slices.Contains(options, option) {
 			fields = append(fields, option)
 		}

@@ -25,26 +25,31 @@ type way struct {
 func (req *request) way() *way {
 	conn := conns.From(req.Context())
 	w := &way{remote: addrPortOf(conn.RemoteAddr()), local: addrPortOf(conn.LocalAddr())}
+	peer := w.remote.Addr()
 	if conn.Outbound != nil {
 		w.via = "hub"
-		w.route, _ = openwrt.RouteTo(w.remote.Addr(), w.local.Addr())
-		return w
-	}
-	if w.remote.Addr().IsLoopback() || w.remote.Addr() == w.local.Addr() {
+	} else if peer.IsLoopback() || peer == w.local.Addr() {
 		w.session = sshlogin.Find("/proc", w.remote, w.local)
 	}
 	if w.session != nil {
 		w.via, w.remote, w.local = "ssh", w.session.Client, w.session.Server
-		if w.remote.Addr().IsLinkLocalUnicast() {
-			// /proc does not say on which link. Nor may the router's address, which several can have.
-			return w
-		}
 	}
-	w.route, _ = openwrt.RouteTo(w.remote.Addr(), netip.Addr{})
-	if w.route.Device == "" {
-		w.route, _ = openwrt.RouteTo(w.remote.Addr(), w.local.Addr()) // as over IPv6 from afar
-	}
+	w.findRoute()
 	return w
+}
+
+func (w *way) findRoute() {
+	remote := w.remote.Addr()
+	if w.session != nil && remote.IsLinkLocalUnicast() {
+		return // /proc does not say on which link
+	}
+	// For a caller, the main table shows whether answers leave by another uplink than the one that it has called.
+	if w.via != "hub" {
+		w.route, _ = openwrt.RouteTo(remote, netip.Addr{})
+	}
+	if w.route.Device == "" {
+		w.route, _ = openwrt.RouteTo(remote, w.local.Addr())
+	}
 }
 
 func addrPortOf(addr net.Addr) netip.AddrPort {
@@ -56,9 +61,9 @@ func addrPortOf(addr net.Addr) netip.AddrPort {
 func wayOutTo(remote netip.AddrPort) *way {
 	w := &way{via: "hub", remote: remote}
 	// To connect a UDP socket sends nothing, and has the kernel choose the source.
-	if conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(remote)); err == nil {
+	if conn, err := net.Dial("udp", remote.String()); err == nil {
 		w.local = addrPortOf(conn.LocalAddr())
-		w.route, _ = openwrt.RouteTo(remote.Addr(), w.local.Addr())
+		w.findRoute()
 		conn.Close()
 	}
 	return w

@@ -91,12 +91,18 @@ func (p *Path) judgeLogin(before, after Config) (v *Verdict, port uint16) {
 		}
 	}
 	server, port := p.judgeServer(before, after)
+	for _, c := range changesTo("firewall", before, after) {
+		if server != nil && c.Section().Type == "redirect" && p.flow().mayTake(c.New) {
+			return server.doubted(", unless redirect " + c.New.Name + " brings the caller to it"), 0
+		}
+	}
 	return cmp.Or(server, v), port
 }
 
 func (p *Path) judgeServer(before, after Config) (v *Verdict, port uint16) {
 	was, now := p.instances(before), p.instances(after)
-	if slices.EqualFunc(was, now, func(a, b *instance) bool { return a.listens == b.listens && a.SameOptions(b.Section) }) {
+	same := func(a, b *instance) bool { return a.listens == b.listens && a.SameOptions(b.Section) }
+	if slices.EqualFunc(was, now, same) {
 		return nil, 0
 	}
 	port = p.To.Port()
@@ -119,7 +125,7 @@ func (p *Path) judgeServer(before, after Config) (v *Verdict, port uint16) {
 	usable := slices.IndexFunc(now, func(i *instance) bool { return !p.admits(serving[0], i).is(Lockout) })
 	if usable >= 0 {
 		next := now[usable]
-		v = because(Moved, "dropbear", next.Section, "takes SSH logins on port %d, and none does on port %d", next.port, port)
+		v = because(Moved, "dropbear", next.Section, "takes SSH logins on port %d, and none on %d", next.port, port)
 		if len(now) > 1 {
 			return v, 0 // the firewall may admit the caller to any of them
 		}

@@ -58,6 +58,8 @@ func TestTheWayInThroughSSH(t *testing.T) {
 		{"another port", root, "", "main Port=2222", "moved dropbear.main"},
 		{"no port at all", root, "", "main Port=ssh", "unknown"},
 		{"a port that the firewall shuts", afar, admitSSH, "main Port=2222", "lockout firewall.outside"},
+		{"a forward follows", afar, admitSSH,
+			"main Port=2222; firewall redirect back src=wan src_dport=22 dest_port=2222", "unknown"},
 		{"the firewall follows", afar, admitSSH, "main Port=2222; login dest_port=2222", "moved dropbear.main"},
 
 		{"the caller's interface", root, "", "main Interface=lan", "safe"},

@@ -118,6 +118,6 @@ func (f *firewall) mayMeet(rule *uci.Section) bool {
 	return f.mayPass(f.zoneOf(rule)) && f.matches(rule) != no
 }
 
-func (f *firewall) mayTake(redirect *uci.Section) bool {
+func (f *flow) mayTake(redirect *uci.Section) bool {
 	return redirect != nil && isDNAT(redirect) && f.carriedBy(redirect, "src_dport") != no
 }

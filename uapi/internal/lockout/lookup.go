@@ -33,9 +33,8 @@ func (r *Router) Resolvers(name, own, upstream string, dhcp *uci.Package) (serve
 		addr, addrErr := netip.ParseAddr(host)
 		port, portErr := strconv.ParseUint(cmp.Or(portText, "53"), 10, 16)
 		if addrErr != nil || portErr != nil || r.isOwn(host) || len(servers) == maxResolvers {
-			return []netip.AddrPort{
-				netip.AddrPortFrom(netip.IPv4Unspecified(), 0), netip.AddrPortFrom(netip.IPv6Unspecified(), 0),
-			}
+			servers = append(servers[:0], netip.AddrPortFrom(netip.IPv4Unspecified(), 0))
+			return append(servers, netip.AddrPortFrom(netip.IPv6Unspecified(), 0))
 		}
 		if server := netip.AddrPortFrom(addr, uint16(port)); !slices.Contains(servers, server) {
 			servers = append(servers, server)
@@ -105,7 +104,7 @@ func about(name string, dnsmasq *uci.Section, option string) (found []string) {
 // checkLookup returns nil unless the router may get another answer for a name, or ask elsewhere.
 func checkLookup(name string, before, after Config) *Verdict {
 	const effect = "changes, and the way out to the hub needs the name %s"
-	for _, pkg := range strings.Fields("dhcp network unbound unbound_ext unbound_srv") {
+	for _, pkg := range []string{"dhcp", "network", "unbound", "unbound_ext", "unbound_srv"} {
 		for _, c := range changesTo(pkg, before, after) {
 			if pkg == "dhcp" && keepsName(name, c) || pkg == "network" && keepsServers(c) {
 				continue

@@ -197,7 +197,8 @@ func (r *route) judgeLostAddress(culprit *uci.Section) *Verdict {
 	if r.To.Addr().Is6() && r.To.Addr().IsLinkLocalUnicast() {
 		kind = Unknown // the device stays up, and that address is the kernel's
 	}
-	return because(kind, "network", culprit, "would stay down, and the caller comes in through it: %s", explain(faults[0]))
+	return because(kind, "network", culprit,
+		"would stay down, and the caller comes in through it: %s", explain(faults[0]))
 }
 
 // mayArriveElsewhere is true if what the caller's device is made of now serves another,

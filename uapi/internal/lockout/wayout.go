@@ -61,10 +61,11 @@ func (r *route) judgeLostLead(lead *uci.Section) *Verdict {
 		lead = iface
 	}
 	if faults := faultsOf(r.after.find(lead.Name)); len(faults) > 0 {
-		return because(Lockout, "network", lead, "would stay down, and %s leads through it: %s", r.way(), explain(faults[0]))
+		return because(Lockout, "network", lead,
+			"would stay down, and %s leads through it: %s", r.way(), explain(faults[0]))
 	}
-	return because(Lockout, "network", lead, "is disabled, removed or left without its route, and nothing else gives %s",
-		r.way())
+	return because(Lockout, "network", lead,
+		"is disabled, removed or left without its route, and nothing else gives %s", r.way())
 }
 
 // checkUpkeep follows the packets that renew the uplink's lease. Without them

@@ -44,8 +44,8 @@ var (
 const (
 	staticWAN = "wan proto=static ipaddr=192.168.0.7/24 gateway=192.168.0.1"
 	renewals  = "firewall rule renew src=wan proto=udp dest_port=68 family=ipv4 target=ACCEPT"
-	leased6   = "network interface wan6 device=eth0 proto=dhcpv6; icmp6 icmp_type=" + discovery + ",router-advertisement;" +
-		"firewall rule dhcp6 src=wan proto=udp dest_port=546 family=ipv6 target=ACCEPT"
+	leased6   = "network interface wan6 device=eth0 proto=dhcpv6; icmp6 icmp_type=" + discovery +
+		",router-advertisement; firewall rule dhcp6 src=wan proto=udp dest_port=546 family=ipv6 target=ACCEPT"
 	secondWAN = "network interface wan2 device=eth2 proto=dhcp metric=20"
 	out       = "firewall rule out target=DROP "
 )
@@ -107,7 +107,8 @@ func TestTheWayOutThroughTheFirewall(t *testing.T) {
 		{"an exception", hub, staticWAN,
 			"outside output=DROP; firewall rule let dest=wan proto=tcp dest_port=8444 target=ACCEPT", "safe"},
 		{"nothing gets in", hub, staticWAN, "-admin; -icmp6; firewall rule shut src=* proto=all target=DROP", "safe"},
-		{"a forward of every port", hub, staticWAN, "firewall redirect dmz src=wan proto=all dest_ip=192.168.1.9", "safe"},
+		{"a forward of every port", hub, staticWAN,
+			"firewall redirect dmz src=wan proto=all dest_ip=192.168.1.9", "safe"},
 		{"the limit on connections that come in", hub, "", "defaults syn_flood=1 synflood_rate=1/hour", "safe"},
 		{"a new route may lead past the refusal", hub, "", "outside output=DROP;" + secondWAN, "unknown"},
 
@@ -193,7 +194,8 @@ func TestTheWayOutThroughTheNetwork(t *testing.T) {
 		{"a radio becomes an uplink", hub, "", "wireless wifi-iface up mode=sta network=wan", "unknown"},
 		{"name servers, for a hub without a name", hub, "", "wan peerdns=0 dns=9.9.9.9; dnsmasq port=0", "safe"},
 
-		{"a new source address on the hub's link", onLink, "", "lan ipaddr=192.168.1.2/24,192.168.1.1/24", "unknown"},
+		{"a new source address on the hub's link", onLink, "",
+			"lan ipaddr=192.168.1.2/24,192.168.1.1/24", "unknown"},
 		{"a new one to borrow", borrowing, leased6, "guest ip6addr=2001:db8:5:1::1/64", "unknown"},
 		{"the gateway's port goes", bridged, accessPoint, "office ports=lan2:t", "lockout network.office"},
 		{"another port goes", bridged, accessPoint, "office ports=lan1:u*", "safe"},
@@ -234,7 +236,8 @@ func TestTheLookupOfTheHubsName(t *testing.T) {
 
 		{"the uplink's servers", named, "", "wan peerdns=0", "unknown"},
 		{"another interface's", named, "", "guest dns=192.168.2.9", "unknown"},
-		{"loopback", named, "network interface loopback device=lo proto=static ipaddr=127.0.0.1/8", "-loopback", "unknown"},
+		{"loopback", named, "network interface loopback device=lo proto=static ipaddr=127.0.0.1/8",
+			"-loopback", "unknown"},
 		{"unbound", named, "", "resolver protocol=ip6_only", "unknown"},
 		{"dnsmasq goes", named, "", "-dnsmasq", "unknown"},
 		{"a record for the hub", named, "", "dhcp domain d name=HUB.example.net ip=10.0.0.1", "unknown"},
@@ -260,11 +263,13 @@ func TestResolvers(t *testing.T) {
 		auto    = "# Interface wan\nnameserver 198.51.100.53\nnameserver fe80::1%eth0\nnameserver 192.168.1.1\n"
 		unknown = "[0.0.0.0:0 [::]:0]"
 	)
-	router := lockout.Router{Own: []lockout.Address{{Device: "br-lan", Prefix: netip.MustParsePrefix("192.168.1.1/24")}}}
+	lan := lockout.Address{Device: "br-lan", Prefix: netip.MustParsePrefix("192.168.1.1/24")}
+	router := lockout.Router{Own: []lockout.Address{lan}}
 	for _, c := range []struct{ own, options, want string }{
 		{local, "", "[198.51.100.53:53 [fe80::1%eth0]:53]"},
 		{"nameserver 9.9.9.9\n", "", "[9.9.9.9:53]"},
-		{local, "noresolv=1 server=9.9.9.9#5353,/corp.test/10.0.0.1,/example.net/10.0.0.2", "[9.9.9.9:5353 10.0.0.2:53]"},
+		{local, "noresolv=1 server=9.9.9.9#5353,/corp.test/10.0.0.1,/example.net/10.0.0.2",
+			"[9.9.9.9:5353 10.0.0.2:53]"},
 		{local, "server=127.0.0.1#5053", unknown},
 		{local, "server=192.168.1.1#5353", unknown},
 		{local, "server=9.9.9.9@eth2", unknown},

@@ -54,7 +54,7 @@ func (f *firewall) loads(zone *uci.Section) truth {
 	if !validName || !validLog {
 		return maybe
 	}
-	for _, policy := range strings.Fields("input output forward") {
+	for _, policy := range []string{"input", "output", "forward"} {
 		if !among(strings.ToLower(cmp.Or(zone.Get(policy), "drop")), "accept reject drop") {
 			return maybe
 		}

@@ -56,7 +56,8 @@ func procOf(t *testing.T, sockets string) string {
 		if local.Addr().Is6() {
 			table = "tcp6"
 		}
-		tables[table] += fmt.Sprintf("0: %s %s %s 0:0 0:0 0 0 0 %d 1\n", kernelForm(local), kernelForm(remote), state, inode)
+		ends := kernelForm(local) + " " + kernelForm(remote)
+		tables[table] += fmt.Sprintf("0: %s %s 0:0 0:0 0 0 0 %d 1\n", ends, state, inode)
 	}
 	must(os.Mkdir(dir+"/net", 0o755))
 	for name, text := range tables {
@@ -66,6 +67,7 @@ func procOf(t *testing.T, sockets string) string {
 }
 
 func TestFind(t *testing.T) {
+	api := netip.MustParseAddrPort("127.0.0.1:8443")
 	const first = "&{dropbear 192.168.1.50:50000 192.168.1.1:22}"
 	for _, c := range []struct{ name, sockets, from, want string }{
 		{"IPv4 on a listener of both families", router, "127.0.0.1:40000", first},
@@ -79,7 +81,7 @@ func TestFind(t *testing.T) {
 		{"the listener has moved", strings.Replace(router, "[::]:22", "[::]:2222", 1), "127.0.0.1:40000", "<nil>"},
 		{"two could be the client's", router + "\n2 dropbear 10.0.0.1:22 10.0.0.2:50003", "127.0.0.1:40000", "<nil>"},
 	} {
-		got := sshlogin.Find(procOf(t, c.sockets), netip.MustParseAddrPort(c.from), netip.MustParseAddrPort("127.0.0.1:8443"))
+		got := sshlogin.Find(procOf(t, c.sockets), netip.MustParseAddrPort(c.from), api)
 		if fmt.Sprint(got) != c.want {
 			t.Errorf("%s: got %v, want %s", c.name, got, c.want)
 		}
