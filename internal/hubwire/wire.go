@@ -21,6 +21,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -93,8 +94,10 @@ type Code string
 // The codes.
 const (
 	// Denied lasts until someone mends its cause.
-	Denied  Code = "denied"
-	Offline Code = "offline"
+	Denied Code = "denied"
+	// Unjoined denies an operator whose via is good, because no router has the name.
+	Unjoined Code = "unjoined"
+	Offline  Code = "offline"
 	// Busy is worth another try soon.
 	Busy Code = "busy"
 )
@@ -106,6 +109,12 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Text }
+
+// IsRefusal reports whether an error is a hub's "no" with one of some codes.
+func IsRefusal(err error, codes ...Code) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && slices.Contains(codes, refusal.Code)
+}
 
 // Ask sends a connection's first line, and returns the hub's "ok" or a *Refusal.
 func Ask(conn *tls.Conn, words ...string) (Line, error) {

@@ -75,13 +75,13 @@ func (h Hub) ask(conn *tls.Conn) error {
 		return &Error{Unreachable, err}
 	}
 	answer, err := hubwire.Ask(conn, hubwire.Operator, h.Operator, h.Router, ours)
-	refusal, refused := errors.AsType[*hubwire.Refusal](err)
+	_, refused := errors.AsType[*hubwire.Refusal](err)
 	switch {
 	case conn.ConnectionState().NegotiatedProtocol != hubwire.Protocol:
 		return &Error{Refused, errors.New("what answers there is no hub; no proxy may end the hub's TLS")}
-	case refused && refusal.Code == hubwire.Denied:
+	case hubwire.IsRefusal(err, hubwire.Denied, hubwire.Unjoined):
 		return &Error{Refused, err}
-	case refused && refusal.Code == hubwire.Busy:
+	case hubwire.IsRefusal(err, hubwire.Busy):
 		return &Error{Busy, err}
 	case refused:
 		return &Error{Unreachable, err}

@@ -64,7 +64,7 @@ func (h *Hub) refuse(v visitor, err error) {
 		h.log.Error("cannot use the hub's store", "error", err)
 		refusal = &hubwire.Refusal{Code: hubwire.Offline, Text: "the hub has a fault of its own; see its log"}
 	}
-	if refusal.Code == hubwire.Denied {
+	if hubwire.IsRefusal(err, hubwire.Denied, hubwire.Unjoined) {
 		h.counts.denied.Add(1)
 	}
 	// Anyone can cause this line, so it is not written by default.

@@ -3,9 +3,7 @@ package hub
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"io"
-	"strings"
 	"sync"
 	"time"
 
@@ -67,18 +65,11 @@ func (h *Hub) admit(v visitor) (_ *call, proof string, _ error) {
 		return nil, "", err
 	}
 	if m == nil {
-		return nil, "", denied("%s%s", c.router, unjoined)
+		text := c.router + " has not joined the hub, or has been revoked"
+		return nil, "", &hubwire.Refusal{Code: hubwire.Unjoined, Text: text}
 	}
 	c.pass, c.key = pass, m.Key
 	return c, proof, nil
-}
-
-const unjoined = " has not joined the hub, or has been revoked"
-
-// IsUnjoined is true of a hub's answer that it knows a via, but that no router has its name.
-func IsUnjoined(err error) bool {
-	refusal, ok := errors.AsType[*hubwire.Refusal](err)
-	return ok && strings.HasSuffix(refusal.Text, unjoined)
 }
 
 func (h *Hub) awaitStream(ctx context.Context, c *call) (*tls.Conn, error) {

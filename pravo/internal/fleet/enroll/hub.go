@@ -10,7 +10,6 @@ import (
 	"github.com/uapi/uapi/internal/enrol"
 	"github.com/uapi/uapi/internal/hubwire"
 	"github.com/uapi/uapi/internal/via"
-	"github.com/uapi/uapi/pravo/internal/hub"
 	"github.com/uapi/uapi/uapi/client"
 )
 
@@ -176,9 +175,9 @@ func (v *visit) askHub(ctx context.Context, through via.Hub) (holder, error) {
 	switch {
 	case err == nil:
 		return thisRouter, nil
-	case hub.IsUnjoined(err):
+	case hubwire.IsRefusal(err, hubwire.Unjoined):
 		return nobody, nil
-	case isOffline(err):
+	case hubwire.IsRefusal(err, hubwire.Offline):
 		return someoneOffline, nil
 	case errors.Is(err, client.ErrWrongCertificate):
 		return anotherRouter, nil

@@ -53,18 +53,12 @@ func probe(ctx context.Context, w way, fingerprint, token string) (tokenWorks bo
 	return err == nil, err
 }
 
-// isOffline is true of a hub's word that the router with that name is not connected.
-func isOffline(err error) bool {
-	refusal, ok := errors.AsType[*hubwire.Refusal](err)
-	return ok && refusal.Code == hubwire.Offline
-}
-
 // probePatiently gives a router time to reach its hub.
 func probePatiently(ctx context.Context, w way, fingerprint, token string) (tokenWorks bool, _ error) {
 	giveUp := time.Now().Add(hubWait)
 	for {
 		tokenWorks, err := probe(ctx, w, fingerprint, token)
-		if !isOffline(err) || time.Now().After(giveUp) {
+		if !hubwire.IsRefusal(err, hubwire.Offline) || time.Now().After(giveUp) {
 			return tokenWorks, err
 		}
 		select {
