@@ -76,7 +76,7 @@ func (s *Session) prepare(ctx context.Context, job Job) (*feed.Bundle, []Change,
 		return nil, nil, err
 	}
 	if job.Token != nil {
-		if err := s.Survey.canMake(*job.Token); err != nil {
+		if err := s.Survey.CanMake(*job.Token); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -91,7 +91,7 @@ func (s *Session) prepare(ctx context.Context, job Job) (*feed.Bundle, []Change,
 func (s Survey) warnings() []string {
 	var warnings []string
 	if fault := s.clockFault(); fault != "" {
-		warnings = append(warnings, fault+"; only the expiry of tokens and the times in logs depend on it")
+		warnings = append(warnings, fault+"; set it by NTP, since the expiry of tokens and the times in logs depend on it")
 	}
 	// This project's first release was 3.6.
 	uapi := s.packages["uapi"]

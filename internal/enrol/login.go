@@ -57,6 +57,7 @@ func refused(format string, args ...any) error {
 func (t target) proxied() bool {
 	return t.config["proxyjump"] != nil || t.config["proxycommand"] != nil
 }
+
 func (t target) strict() bool { return t.config.text("stricthostkeychecking") == "true" }
 
 func (t target) host() string {

@@ -40,7 +40,8 @@ func (t Token) Check() error {
 	return nil
 }
 
-func (s Survey) canMake(t Token) error {
+// CanMake fails where CreateToken would refuse. Ask it before a token is revoked to make room.
+func (s Survey) CanMake(t Token) error {
 	if fault := s.clockFault(); fault != "" && t.Lifetime != 0 {
 		return fmt.Errorf("%s, so a token would expire at the wrong time; set the clock, with "+
 			`"date -u -s @%d" on the router or by NTP, or ask for a token that does not expire`, fault, time.Now().Unix())
@@ -75,7 +76,7 @@ exit $code`
 
 // CreateToken returns the bearer. It fails if the name is taken.
 func (s *Session) CreateToken(ctx context.Context, t Token) (string, error) {
-	if err := s.Survey.canMake(t); err != nil {
+	if err := s.Survey.CanMake(t); err != nil {
 		return "", err
 	}
 	args := []string{"create", "--name=" + t.Name}

@@ -26,6 +26,10 @@ func (r *run) token() enrol.Token {
 // newToken is for a binding that has no working one. It returns a bearer that has been seen to work on a way.
 func (v *visit) newToken(ctx context.Context, w way, fingerprint string) (string, error) {
 	v.step("making a token")
+	// The binding's token may only look expired, to a clock that is ahead.
+	if err := v.session.Survey.CanMake(v.token()); err != nil {
+		return "", err
+	}
 	names, err := v.session.Tokens(ctx)
 	if err != nil {
 		return "", err

@@ -1,0 +1,20 @@
+//go:build e2e
+
+package install
+
+import (
+	"testing"
+
+	"github.com/uapi/uapi/test/internal/check"
+)
+
+// A clock that is far ahead makes a token look expired. It works again once the clock is set.
+func TestE2EAWrongClockCostsNoToken(t *testing.T) {
+	e := newEnroller(t)
+	args := []string{"gw", "--ssh", "router", "--expires-in", "90d"}
+	e.enroll(0, args...)
+	e.Sh(`sed -i "s/expires_at .*/expires_at '1'/" /etc/config/uapi`)
+	e.Write("/sandbox/skew", "31536000")
+	check.Contains(t, e.enroll(1, args...), "clock is 365 days ahead")
+	e.wantOneToken()
+}
