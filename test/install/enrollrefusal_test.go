@@ -8,6 +8,9 @@ import (
 	"github.com/uapi/uapi/test/internal/check"
 )
 
+// unpinned is the binding of a router that is offline.
+const unpinned = "gw: {endpoint: 'https://127.0.0.1:1/api/v3', token: its-only-copy, insecure: true}\n"
+
 // A clock that is far ahead makes a token look expired. It works again once the clock is set.
 func TestE2EAWrongClockCostsNoToken(t *testing.T) {
 	e := newEnroller(t)
@@ -17,4 +20,10 @@ func TestE2EAWrongClockCostsNoToken(t *testing.T) {
 	e.Write("/sandbox/skew", "31536000")
 	check.Contains(t, e.enroll(1, args...), "clock is 365 days ahead")
 	e.wantOneToken()
+}
+
+func TestE2EANewRouterDoesNotTakeABindingWithoutAPin(t *testing.T) {
+	e := newEnroller(t)
+	e.fleet.Put(bindingsFile, unpinned)
+	e.refusedOn(e.Stock, "add --take-over if the router was reset", "gw", "--ssh", "router")
 }

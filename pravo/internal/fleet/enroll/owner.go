@@ -35,6 +35,9 @@ func (v *visit) replaces(ctx context.Context) bool {
 		return false
 	case v.old.Fingerprint != "":
 		return !v.isBound()
+	case v.traces.Fingerprint == "" && !strings.HasPrefix(v.old.Endpoint, "http://"):
+		// It has never served HTTPS, and the binding's router may only be offline.
+		return true
 	default:
 		_, err := probe(ctx, way{v.old.Endpoint, v.old.Via}, v.traces.Fingerprint, "")
 		return errors.Is(err, client.ErrWrongCertificate)
