@@ -91,6 +91,8 @@ func TestE2EEnrollEndsWithAnEmptyPlanAndAgainMends(t *testing.T) {
 	e.git("commit", "-qm", "a slip")
 	check.Contains(t, e.pravo(1, "plan"), "is in git, so it is not read")
 	check.Contains(t, e.enroll(1, "gw"), "is in git, so no token is written")
+	byPath := filepath.Join(e.fleet.Dir, bindingsFile)
+	check.Contains(t, e.pravo(0, "token", "rotate", "--bindings", byPath), "would get its new tokens too", "1 rotated")
 }
 
 func TestE2EAKilledEnrolmentIsCompletedByTheNext(t *testing.T) {

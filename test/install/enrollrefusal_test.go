@@ -3,6 +3,8 @@
 package install
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/uapi/uapi/test/internal/check"
@@ -26,4 +28,18 @@ func TestE2EANewRouterDoesNotTakeABindingWithoutAPin(t *testing.T) {
 	e := newEnroller(t)
 	e.fleet.Put(bindingsFile, unpinned)
 	e.refusedOn(e.Stock, "add --take-over if the router was reset", "gw", "--ssh", "router")
+}
+
+func TestE2EBindingsThatGitHasAreNeitherWrittenNorRead(t *testing.T) {
+	e := newEnroller(t)
+	e.git("init", "-q")
+	e.fleet.Put(".staged.yaml", "{}\n")
+	e.git("add", ".staged.yaml")
+	check.Contains(t, e.enroll(1, "ap", "--ssh", "router", "--bindings", ".staged.yaml"), "is in git")
+
+	e.fleet.Put("notes.txt", unpinned)
+	check.Must(t, os.Symlink("notes.txt", filepath.Join(e.fleet.Dir, bindingsFile)))
+	e.git("add", "-A")
+	e.git("commit", "-qm", "a link")
+	check.Contains(t, e.pravo(1, "plan"), "is in git, so it is not read")
 }

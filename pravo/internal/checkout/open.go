@@ -1,5 +1,5 @@
-// Package checkout reads the newest commit of the git checkout around a directory. It knows nothing of fleets, runs
-// no git and writes nothing.
+// Package checkout reads the newest commit of the git checkout around a directory, and which files git tracks there.
+// It knows nothing of fleets, runs no git and writes nothing.
 package checkout
 
 import (
@@ -25,24 +25,29 @@ import (
 // ErrNoCommit is for a directory outside any repository, and for a branch before its first commit.
 var ErrNoCommit = errors.New("it is in no git repository, or in one without a commit")
 
-// Head returns the commit that is checked out around dir.
-func Head(dir string) (*Commit, error) {
+// openAround also returns the path of dir within its checkout, with slashes.
+func openAround(dir string) (_ *filesystem.Storage, within string, _ error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	top, err := topOf(dir)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	within, err := filepath.Rel(top, dir)
-	if err != nil {
-		return nil, err
+	if within, err = filepath.Rel(top, dir); err != nil {
+		return nil, "", err
 	}
 	storage, err := openStorage(filepath.Join(top, ".git"))
+	return storage, filepath.ToSlash(within), err
+}
+
+// Head returns the commit that is checked out around dir.
+func Head(dir string) (*Commit, error) {
+	storage, within, err := openAround(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +64,7 @@ func Head(dir string) (*Commit, error) {
 	}
 	return &Commit{
 		ID: commit.Hash.String(), Sparse: isSparse(storage),
-		storage: storage, root: commit.TreeHash, within: filepath.ToSlash(within),
+		storage: storage, root: commit.TreeHash, within: within,
 	}, nil
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/uapi/uapi/pravo/fleet"
-	"github.com/uapi/uapi/pravo/internal/fleet/enroll"
+	"github.com/uapi/uapi/pravo/internal/checkout"
 	"github.com/uapi/uapi/pravo/internal/fleetview"
 	"github.com/uapi/uapi/pravo/internal/render"
 	"github.com/uapi/uapi/pravo/plugin"
@@ -124,7 +124,7 @@ func (f *fleetProgram) readBindings(repo *fleet.Repository) (_ map[string]*fleet
 		return nil, nil, nil
 	}
 	// A binding's checks are commands, which a mere clone must not be able to have run.
-	if f.bindings == defaultBindings && enroll.Committed(f.file(defaultBindings)) {
+	if f.bindings == defaultBindings && checkout.Tracks(f.file(defaultBindings)) {
 		return nil, nil, errors.New(defaultBindings + ` is in git, so it is not read; take it out with "git rm --cached", ` +
 			"commit, and rotate its tokens")
 	}

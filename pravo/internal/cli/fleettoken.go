@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/uapi/uapi/pravo/internal/checkout"
 	"github.com/uapi/uapi/pravo/internal/fleet/bindfile"
 	"github.com/uapi/uapi/pravo/internal/fleet/rollout"
 	"github.com/uapi/uapi/pravo/internal/fleetview"
@@ -48,6 +49,10 @@ func (f *fleetProgram) rotateTokens(ctx context.Context, r rollout.Rotation) err
 		return err
 	}
 	defer release()
+	// It is not refused, since a filter such as git-crypt may encrypt the file on its way into git.
+	if f.bindings != defaultBindings && checkout.Tracks(f.existing(f.bindings)) {
+		f.warnAll([]string{f.bindings + ` is in git, which would get its new tokens too; take it out with "git rm --cached"`})
+	}
 
 	f.allowOlder = true // nothing of the checkout is applied
 	core, hosts, board, err := f.beginStage("Rotating the tokens of")

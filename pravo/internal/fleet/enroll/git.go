@@ -15,23 +15,13 @@ import (
 
 // This file keeps the bindings, with their tokens, out of the fleet's documents and out of git.
 
-// Committed reports whether the newest commit of the repository around a file has that file.
-func Committed(file string) bool {
-	commit, err := checkout.Head(filepath.Dir(file))
-	if err != nil {
-		return false
-	}
-	entry, err := commit.Find(filepath.Base(file))
-	return err == nil && entry.Kind == checkout.File
-}
-
 func checkBindingsPlace(dir, file string) error {
 	inside, err := filepath.Rel(dir, file)
 	// A path that leads out of the directory begins with a dot too.
 	if err == nil && model.IsYAML(inside) && !strings.Contains("/"+filepath.ToSlash(inside), "/.") {
 		return fmt.Errorf("%s would be read as one of the fleet's documents; begin its name with a dot", inside)
 	}
-	if Committed(followed(file)) {
+	if checkout.Tracks(file) {
 		return fmt.Errorf(`%s is in git, so no token is written to it; take it out with "git rm --cached", and commit`, file)
 	}
 	return nil
