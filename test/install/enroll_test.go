@@ -263,6 +263,7 @@ func TestE2ESlipsAreRefusedBeforeAnyLogin(t *testing.T) {
 		"gw --ssh router --via jump":                "direct or ssh",
 		"gw --ssh router --via " + via:              "give it with --via-file",
 		"gw --ssh router --via-file " + via:         "not the via itself",
+		"gw --ssh router --hub " + via:              "give it with --via-file",
 		"gw --ssh router --join " + invitation:      "needs --via-file",
 		"gw --ssh router --hub " + hub.Dir:          "the hub is not running",
 		"gw --ssh router --operator ada":            "needs --hub",

@@ -63,7 +63,7 @@ func (o enrollOptions) check(names []string) error {
 		return errors.New("give either the host's name, or --csv")
 	case o.csv != "" && o.ssh+o.hostKeyAlias+o.invitation+o.viaFile != "":
 		return errors.New("--ssh, --host-key-alias, --join and --via-file are for one router, and not for --csv")
-	case strings.HasPrefix(o.way, "hub:"):
+	case strings.HasPrefix(o.way, "hub:"), strings.HasPrefix(o.hub, "hub://"):
 		return errors.New("a hub's via is a secret, and other users can read a command's arguments; give it with --via-file")
 	case o.hub != "" && o.way+o.invitation+o.viaFile != "":
 		return errors.New("--hub is the way, so it does not go with --via, --join or --via-file")

@@ -66,6 +66,8 @@ func TestAFaultySheetIsRefusedWithItsRows(t *testing.T) {
 		"name,ssh,a=b\na,x,c\n":                "its name has =",
 
 		"name,ssh,via\na,x," + hubVia.Text()[:80]:                         "row 2: via must be direct, ssh, or all",
+		"name,ssh,hub\na,x," + hubVia.Text():                              `row 2: label "hub" would put a secret`,
+		"name,ssh,labels\na,x," + invitation.String():                     "row 2: a label would put a secret",
 		"name,ssh,join\na,x," + invitation.String():                       "row 2: an invitation needs its via",
 		"name,ssh,via,join\na,x," + hubVia.Text() + "," + other.String():  "is for z, and the via for c",
 		"name,ssh,via\na,x," + hubVia.Text() + "\nb,y," + hubVia.Text():   "row 3: the via hub://hub:1/c is in row 2 too",

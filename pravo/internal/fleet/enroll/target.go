@@ -57,6 +57,10 @@ func ParseLabels(pairs []string) (map[string]string, error) {
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
 		earlier, twice := labels[key]
 		switch {
+		case holdsSecret(key):
+			return nil, errors.New("a label would put a secret into git; " + secretColumns)
+		case holdsSecret(value):
+			return nil, fmt.Errorf("label %q would put a secret into git; %s", key, secretColumns)
 		case key == "" || value == "":
 			return nil, fmt.Errorf("a label is key=value, and %q is not", pair)
 		case !utf8.ValidString(pair) || strings.ContainsFunc(pair, unicode.IsControl):
@@ -71,6 +75,12 @@ func ParseLabels(pairs []string) (map[string]string, error) {
 		labels[key] = value
 	}
 	return labels, nil
+}
+
+const secretColumns = "a hub's via belongs in the column via, and an invitation in join"
+
+func holdsSecret(text string) bool {
+	return strings.Contains(text, "hub://") || strings.Contains(text, "join://")
 }
 
 // check finds the faults that need neither a fleet nor a router.
