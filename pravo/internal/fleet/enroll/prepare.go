@@ -13,7 +13,8 @@ import (
 
 // prepare finds all that can be known to fail without a router.
 func (r *run) prepare(targets []Target) ([]*enrolment, error) {
-	if err := errors.Join(checkBindingsPlace(r.Dir, r.Bindings), r.token().Check(), r.checkHub()); err != nil {
+	err := errors.Join(checkBindingsPlace(r.Dir, r.Bindings), r.bindings.Writable(), r.token().Check(), r.checkHub())
+	if err != nil {
 		return nil, err
 	}
 	var all []*enrolment
@@ -59,8 +60,14 @@ func (r *run) complete(t Target) (Target, error) {
 		return t, fmt.Errorf("%s needs an SSH address, such as root@192.168.1.1, since it has no binding with an ssh via",
 			t.Name)
 	}
+	return t, nil
+}
+
+// checkEditable tries an edit of a host's binding in memory. That parses the whole file, which for a large fleet
+// would hold up the start, so it waits for the host's turn.
+func (r *run) checkEditable(host string) error {
 	trial := []bindfile.Member{
 		{Name: "endpoint", Value: "https://router"}, {Name: "token", Value: "trial"}, {Name: "token_env"},
 	}
-	return t, r.bindings.Check(t.Name, trial...)
+	return r.bindings.Check(host, trial...)
 }

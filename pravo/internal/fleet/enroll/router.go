@@ -35,6 +35,9 @@ func (r *run) logIn(ctx context.Context, t Target) (*enrol.Session, error) {
 func (r *run) bind(ctx context.Context, e *enrolment, session *enrol.Session) (err error) {
 	v := &visit{run: r, enrolment: e, session: session, old: r.before.Bindings[e.Name]}
 	e.Warnings = append(e.Warnings, session.Notes...)
+	if err := r.checkEditable(e.Name); err != nil {
+		return err
+	}
 	if v.traces, err = session.Traces(ctx); err != nil {
 		return err
 	}
