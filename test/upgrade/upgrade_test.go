@@ -168,17 +168,31 @@ func (r router) wantNoProcess(line string) {
 	}
 }
 
+func (r router) signalGuard(signal syscall.Signal) {
+	for pid, line := range r.processes() {
+		if strings.Contains(line, "guard-upgrade") {
+			_ = syscall.Kill(pid, signal) // it may be a child that was about to run something else
+		}
+	}
+}
+
+func TestStoppedGuardRollsBack(t *testing.T) {
+	s, r := single(t, apk)
+	withholdAck(s)
+	before := r.flash()
+	background(s, patient...)
+	r.awaitPhase(upgradewire.Trial)
+	r.signalGuard(syscall.SIGTERM)
+	r.wantRolledBack(upgradewire.ByInterruption, before)
+}
+
 func TestKilledGuardTakesThePackageManagerWithIt(t *testing.T) {
 	s, r := single(t, opkg)
 	r.Write("/sandbox/midway", stall)
 	before := r.flash()
 	background(s, patient...)
 	r.awaitStall()
-	for pid, line := range r.processes() {
-		if strings.Contains(line, "guard-upgrade") {
-			check.Must(t, syscall.Kill(pid, syscall.SIGKILL))
-		}
-	}
+	r.signalGuard(syscall.SIGKILL)
 
 	// As procd would.
 	guard := exec.Command(r.Path("/usr/lib/uapi/upgrade/guard"), "guard-upgrade")

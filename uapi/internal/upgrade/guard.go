@@ -169,7 +169,7 @@ func (g *guard) install(ctx context.Context) *verdict {
 		}
 		if v != nil {
 			kill()
-			<-done
+			<-done //nolint:errcheck // That it was killed is no news.
 			return v
 		}
 		select {

@@ -168,7 +168,8 @@ func (x *replacing) proveAndAck(ctx context.Context) error {
 		case !x.note(status):
 			return nil
 		case !x.Router.Open():
-			if obstacle != "" && x.Router.Cause == upgradewire.ByDeadline && !strings.Contains(x.Router.Error, obstacle) {
+			// The guard knows only of the services, and not of what a daemon has held against an ack.
+			if x.Router.Cause == upgradewire.ByDeadline && !strings.Contains(x.Router.Error, obstacle) {
 				x.pass.warn("at the last look before the rollback, %s", obstacle)
 			}
 			return nil

@@ -172,7 +172,7 @@ func (r *Router) daemonVersions(ctx context.Context, b *feed.Bundle, s upgradewi
 	for _, p := range b.Packages {
 		resp, err := r.Do(ctx, client.Request{Method: http.MethodGet, Path: "/packages/installed/" + p.Name})
 		if client.Code(err) == "not_found" {
-			return nil, fmt.Errorf(`%s has no package %s; run "pravo fleet enroll", which installs it`, s.Manager, p.Name)
+			return nil, fmt.Errorf(`%s has no package %s; "pravo fleet enroll" installs it`, s.Manager, p.Name)
 		}
 		if err != nil {
 			return nil, markUnreachable(err)
