@@ -3,11 +3,15 @@
 package install
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/rig"
 )
 
 // unpinned is the binding of a router that is offline.
@@ -42,4 +46,28 @@ func TestE2EBindingsThatGitHasAreNeitherWrittenNorRead(t *testing.T) {
 	e.git("add", "-A")
 	e.git("commit", "-qm", "a link")
 	check.Contains(t, e.pravo(1, "plan"), "is in git, so it is not read")
+}
+
+func TestE2EAUsedInvitationLeavesNothingAndTheNextEnrols(t *testing.T) {
+	e := newEnroller(t)
+	feed := httptest.NewServer(http.FileServer(http.Dir(e.feed)))
+	defer feed.Close()
+	elsewhere := t.TempDir()
+	bindings, viaFile := filepath.Join(elsewhere, "lab.yaml"), filepath.Join(elsewhere, "via")
+	e.secrets = append(e.secrets, "feed-password")
+	e.env = []string{
+		"PRAVO_BINDINGS=" + bindings,
+		"UAPI_FEED=" + strings.Replace(feed.URL, "://", "://ada:feed-password@", 1),
+	}
+	hub := rig.StartedHub(t)
+	used := hub.Run("invite", "gw")
+	rig.NewRouter(t).Run("uapi", "join", used)
+	check.Must(t, os.WriteFile(viaFile, []byte(hub.Run("via", "gw")), 0o600))
+	args := []string{"gw", "--ssh", "router", "--via-file", viaFile, "--take-over", "--join"}
+	e.refusedOn(e.Stock, "The router is as it was", append(args, used)...)
+
+	check.Contains(t, e.enroll(0, append(args, hub.Run("invite", "gw"))...), "wrote the binding in "+bindings)
+	check.Contains(t, e.pravo(0, "token", "rotate"), "1 rotated")
+	e.wantEmptyPlan()
+	check.Equal(t, "the default bindings", e.bindings(), "")
 }
