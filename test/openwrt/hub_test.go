@@ -80,7 +80,7 @@ func TestHubRollsBackWhatBreaksTheWayOut(t *testing.T) {
 		complaint string
 	}{
 		{"DNS", blockDNS, "only at a remembered address"},
-		{"route", patch("/network/interfaces/wan", `{"defaultroute": false}`), "cannot renew the window"},
+		{"route", patch("/network/interfaces/wan", `{"defaultroute": false}`), "did not reach the router"},
 		{"output", patch("/firewall/zones/wan", `{"output_policy": "REJECT"}`), "old connection to the hub is alive"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

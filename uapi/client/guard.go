@@ -60,6 +60,8 @@ type Run struct {
 	deadline time.Time // by our clock; never before the router's
 	expiry   *time.Timer
 	warned   map[string]bool
+	// silence is why the latest call got no answer, or nil if it got one.
+	silence error
 }
 
 // Begin arms a window and keeps it alive.

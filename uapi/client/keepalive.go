@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -69,13 +71,30 @@ func (r *Run) askAny(ctx context.Context, ask windowCall, wait time.Duration) (w
 }
 
 func (r *Run) ask(ctx context.Context, c *Client, ask windowCall, wait time.Duration) (Window, error) {
-	ctx, cancel := context.WithTimeout(ctx, wait)
+	attempt, cancel := context.WithTimeoutCause(ctx, wait, fmt.Errorf("no answer within %v", wait))
 	defer cancel()
-	w, err := ask(c, ctx, r.token)
+	w, err := ask(c, attempt, r.token)
 	if err == nil {
 		r.observe(w, false)
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil || Code(err) != "" {
+		r.silence = nil
+	} else if ctx.Err() == nil {
+		r.silence = err
+	}
 	return w, err
+}
+
+// explainLoss says why a window was lost, if the router had stopped answering.
+func (r *Run) explainLoss(lost error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, unhealthy := errors.AsType[*UnhealthyError](lost); unhealthy || r.silence == nil {
+		return lost
+	}
+	return fmt.Errorf("%w; a new connection did not reach the router: %w", lost, r.silence)
 }
 
 // observe takes in what the router has just said.

@@ -32,7 +32,7 @@ func (r *Run) Prove(caller context.Context) error {
 		r.passOnWarnings(w)
 		switch {
 		case errors.Is(err, ErrWindowLost) && reloads > 0:
-			return cmp.Or(r.lateFailure(caller), err)
+			return cmp.Or(r.lateFailure(caller), r.explainLoss(err))
 		case err != nil || len(w.PendingReloads) == 0:
 			return err
 		case reloads == maxReloads:
