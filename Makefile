@@ -3,13 +3,13 @@ PROGRAMS := $(notdir $(wildcard cmd/*))
 HOST_PROGRAMS := $(filter-out uapi apply-confirm,$(PROGRAMS))
 BIN ?= bin
 DIST ?= dist
-# The linker pads for pages of 64 KiB, which no 32-bit MIPS router has.
+# The linker pads for pages of 64 KiB. OpenWrt's kernels for MIPS have pages of 4 KiB.
 MIPS := $(filter mips mipsle,$(GOARCH))
-LDFLAGS := -s -w $(if $(MIPS),-R 16384)
+LDFLAGS := -s -w $(if $(MIPS),-R 4096)
 # On a router, inlining is worth its size only in the daemon's runtime, and on MIPS, whose flash is smallest,
-# not even there. The other settings leave out open-coded defers, long names of generic code, and slices that
-# start on the stack.
-SMALL := -d=noopendefer,maxshapelen=40,variablemakethreshold=0
+# not even there. The other settings leave out open-coded defers, long names of generic code, slices that
+# start on the stack, and the check that an iterator stops when told. The target race keeps all of those.
+SMALL := -d=noopendefer,maxshapelen=40,variablemakethreshold=0,rangefunccheck=0
 FLAGS_apply-confirm := -gcflags="all=-l $(SMALL)" -tags compactsha256
 FAST_RUNTIME := -gcflags=runtime= -gcflags=internal/...= -gcflags=sync/...=
 FLAGS_uapi := -gcflags="all=-l $(SMALL)" $(if $(MIPS),,$(FAST_RUNTIME)) -tags nethttpomithttp2

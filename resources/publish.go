@@ -52,7 +52,7 @@ func publishFields(declared, later []catalogue.Field) []Field {
 				at--
 			}
 		}
-		fields = append(fields[:at], append([]Field{f}, fields[at:]...)...) // slices.Insert would link 4 KB
+		fields = slices.Insert(fields, at, f)
 	}
 	return fields
 }

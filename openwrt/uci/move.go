@@ -40,7 +40,7 @@ func (p *Package) Move(s, before *Section) (*Package, error) {
 	for _, l := range order {
 		text.WriteString(l.terminated(eol))
 	}
-	want := append(append(p.sections[:to:to], s), p.sections[to:]...) // slices.Insert would link 4 KB
+	want := slices.Insert(slices.Clone(p.sections), to, s)
 	if to < from {
 		from++
 	}

@@ -123,10 +123,10 @@ func (s *Server) stateDirs() map[string]*bool {
 	dirs := map[string]*bool{}
 	for _, dir := range []string{"/etc/uapi", "/etc/uapi/journal", "/etc/apply-confirm", "/var/lock", "/var/run/uapi"} {
 		path := s.root.Path(dir)
-		if errors.Is(access(path, unix.F_OK), fs.ErrNotExist) {
+		if errors.Is(unix.Access(path, unix.F_OK), fs.ErrNotExist) {
 			dirs[dir] = nil
 		} else {
-			dirs[dir] = new(access(path+"/.", unix.W_OK) == nil)
+			dirs[dir] = new(unix.Access(path+"/.", unix.W_OK) == nil)
 		}
 	}
 	return dirs

@@ -3,8 +3,8 @@ package api
 import (
 	"errors"
 	"net/http"
+	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -70,20 +70,7 @@ func (s *Server) checkUbus() error {
 
 func (s *Server) checkLockDir() error {
 	const dir = "/var/lock"
-	return errors.Join(s.root.MkdirAll(dir, 0o755), access(s.root.Path(dir), unix.W_OK))
-}
-
-// access is unix.Access without its fallback for flags, which is never taken, and for which the daemon has no room.
-func access(path string, mode uintptr) error {
-	name, err := unix.BytePtrFromString(path)
-	if err != nil {
-		return err
-	}
-	cwd := unix.AT_FDCWD
-	if _, _, errno := unix.Syscall(unix.SYS_FACCESSAT, uintptr(cwd), uintptr(unsafe.Pointer(name)), mode); errno != 0 {
-		return errno
-	}
-	return nil
+	return errors.Join(s.root.MkdirAll(dir, 0o755), syscall.Access(s.root.Path(dir), unix.W_OK))
 }
 
 func checkTime(now openwrt.Instant) error {

@@ -4,35 +4,20 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/uapi/uapi/openwrt"
 	"github.com/uapi/uapi/resources"
 )
 
 // serviceChecks has callers, who need no token, share one run of the init scripts.
-var serviceChecks = struct {
-	sync.Mutex
-	running map[openwrt.Root]func() error
-}{running: map[openwrt.Root]func() error{}}
+var serviceChecks singleflight.Group
 
 // Services returns an error that names the catalogue's services which are enabled, and have crashed.
 func Services(root openwrt.Root) error {
-	serviceChecks.Lock()
-	check := serviceChecks.running[root]
-	if check == nil {
-		check = sync.OnceValue(func() error {
-			defer func() {
-				serviceChecks.Lock()
-				defer serviceChecks.Unlock()
-				delete(serviceChecks.running, root)
-			}()
-			return checkServices(root)
-		})
-		serviceChecks.running[root] = check
-	}
-	serviceChecks.Unlock()
-	return check()
+	_, err, _ := serviceChecks.Do(root.Path("/"), func() (any, error) { return nil, checkServices(root) })
+	return err
 }
 
 func checkServices(root openwrt.Root) error {
