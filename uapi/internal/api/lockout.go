@@ -54,7 +54,7 @@ func (s *Server) predictLockout(req *request, loaded, next lockout.Config) locko
 		NetworkMasked:  s.masked("network"),
 	})
 	if w.session != nil {
-		p.Login = s.loginOf(req, w, p)
+		p.Login = s.loginOf(req, w)
 	}
 	if hubName != "" {
 		return s.judgeNamedHub(req.Context(), hubName, p, before, after)
@@ -65,16 +65,16 @@ func (s *Server) predictLockout(req *request, loaded, next lockout.Config) locko
 // masked is true if a service reads something other than a package's file.
 func (s *Server) masked(pkg string) bool { return s.root.PendingChanges(pkg) || s.root.Overridden(pkg) }
 
-func (s *Server) loginOf(req *request, w *way, p *lockout.Path) *lockout.Login {
+func (s *Server) loginOf(req *request, w *way) *lockout.Login {
 	target := addrPortOf(conns.From(req.Context()).LocalAddr()).Addr()
 	root := s.onlyRootLogsIn()
 	hash, _ := s.root.PasswordHash("root")
 	return &lockout.Login{
-		Dropbear:     w.session.Program == "dropbear",
-		Root:         root,
-		ByKey:        root && strings.IndexAny(hash, "!*") == 0, // its password is locked
-		TunnelDevice: cmp.Or(p.HolderOf(target), "lo"),
-		Masked:       s.masked("dropbear"),
+		Dropbear:   w.session.Program == "dropbear",
+		Root:       root,
+		ByKey:      root && strings.IndexAny(hash, "!*") == 0, // its password is locked
+		ToLoopback: target.IsLoopback(),
+		Masked:     s.masked("dropbear"),
 	}
 }
 

@@ -36,6 +36,12 @@ func (n network) lowerDevices(device string) (parts []string) {
 	if s := n.definition(device); s != nil {
 		parts = append(parts, strings.Fields(s.Get("ports")+" "+s.Get("ifname"))...)
 	}
+	// netifd takes a VLAN's ports into the bridge, even those that the bridge does not list.
+	for _, vlan := range n.vlans(device) {
+		for _, port := range wordsOf(vlan, "ports") {
+			parts = append(parts, portName(port))
+		}
+	}
 	if name, ok := strings.CutPrefix(device, "br-"); ok && n.find(name).Get("type") == "bridge" {
 		parts = append(parts, strings.Fields(n.find(name).Get("ifname")+" "+n.find(name).Get("device"))...)
 	}
@@ -77,7 +83,7 @@ func (n network) members(device string) (m membership, isBridge bool) {
 	if def.Get("type") != "bridge" {
 		return m, false
 	}
-	ports := strings.Fields(def.Get("ports"))
+	ports := wordsOf(def, "ports")
 	switch {
 	case !isVLAN && len(vlans) > 0:
 		return membership{from: vlans[0]}, true // the bridge itself is then a tagged member only
@@ -91,7 +97,7 @@ func (n network) members(device string) (m membership, isBridge bool) {
 	}
 	for _, vlan := range vlans {
 		if vlan.Get("vlan") == id {
-			m.ports = append(m.ports, strings.Fields(vlan.Get("ports"))...)
+			m.ports = append(m.ports, wordsOf(vlan, "ports")...)
 			m.from = vlan
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/uapi/uapi/openwrt/uci"
 )
@@ -38,15 +37,18 @@ func (p *Path) instances(c Config) (all []*instance) {
 
 // binds says whether an instance that runs is bound where the caller arrives.
 func (p *Path) binds(n network, s *uci.Section) truth {
-	if names := strings.Fields(s.Get("DirectInterface")); len(names) > 0 {
+	if names := wordsOf(s, "DirectInterface"); len(names) > 0 {
 		if n.Section(names[0]) == nil && p.Devices[names[0]] != "" {
 			return maybe // made by a protocol handler
 		}
-		return truthOf(n.isUp(names[0]) && n.deviceOf(n.find(names[0])) == p.Device)
+		return truthOf(n.runsOn(names[0], p.Device))
 	}
 	// It listens on the addresses of these interfaces, or everywhere if none of them has one.
 	callers, others := no, no
-	for name := range strings.FieldsSeq(s.Get("Interface")) {
+	for _, name := range wordsOf(s, "Interface") {
+		if n.runsOn(name, p.Device) {
+			callers = max(callers, maybe) // the caller can dial that address instead
+		}
 		callers = max(callers, p.hasCalledAddress(n, name))
 		others = max(others, p.hasAddress(n, name))
 	}
@@ -84,10 +86,10 @@ func (p *Path) hasCalledAddress(n network, name string) truth {
 // judgeLogin returns nil if the caller can log in as it does now.
 // With Moved comes the new port, if it is sure.
 func (p *Path) judgeLogin(before, after Config) (v *Verdict, port uint16) {
+	instances := p.instances(after)
 	for _, c := range changesTo("network", before, after) {
-		onIt := configuredDevice(c.Old) == p.Login.TunnelDevice || configuredDevice(c.New) == p.Login.TunnelDevice
-		if c.Section().Type == "interface" && onIt && !changesOnly(c, dnsOptions) {
-			v = because(Unknown, "network", c.Section(), "changes, and the caller's SSH tunnel leads to its address")
+		if !changesOnly(c, dnsOptions) && p.Login.mayNeed(c, instances) {
+			v = because(Unknown, "network", c.Section(), "changes, and the caller's SSH server or tunnel may need it")
 		}
 	}
 	server, port := p.judgeServer(before, after)
@@ -97,6 +99,17 @@ func (p *Path) judgeLogin(before, after Config) (v *Verdict, port uint16) {
 		}
 	}
 	return cmp.Or(server, v), port
+}
+
+// mayNeed is for a change to package network, which may move a server or take the tunnel's target away.
+func (l *Login) mayNeed(c uci.Change, instances []*instance) bool {
+	for _, i := range instances {
+		// One that listens everywhere stops doing so once its interface comes up.
+		if i.listens == maybe && among(c.Section().Name, i.Get("Interface")) {
+			return true
+		}
+	}
+	return !l.ToLoopback || isLoopback(c)
 }
 
 func (p *Path) judgeServer(before, after Config) (v *Verdict, port uint16) {

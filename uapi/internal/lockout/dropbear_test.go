@@ -10,7 +10,7 @@ import (
 const admitSSH = "firewall rule login src=wan proto=tcp dest_port=22 target=ACCEPT"
 
 func loggedIn(p lockout.Path, login lockout.Login) lockout.Path {
-	login.TunnelDevice = "lo"
+	login.ToLoopback = true
 	p.To, p.Login, p.OtherPorts = netip.AddrPortFrom(p.To.Addr(), 22), &login, true
 	p.Devices = map[string]string{"lan": "br-lan.10", "guest": "br-lan.20", "wan": "eth0"}
 	return p
@@ -26,14 +26,18 @@ func TestTheWayInThroughSSH(t *testing.T) {
 		openSSH = loggedIn(cabled, lockout.Login{})
 		unseen  = path("127.0.0.1", "127.0.0.1", "lo", "")
 	)
-	const (
-		spare    = "dropbear dropbear spare Port=2222"
-		loopback = "network interface loopback device=lo proto=static ipaddr=127.0.0.1/8"
-	)
+	routed := afar
+	routed.Holder, routed.NextHop = "eth0", netip.MustParseAddr("203.0.113.254")
+	toLAN := routed
+	toLAN.Login = &lockout.Login{Dropbear: true}
+	aliased := root
+	aliased.Devices = map[string]string{"lan": "br-lan.10", "staff": "br-lan.10"}
+	const spare = "dropbear dropbear spare Port=2222"
 	for _, c := range []change{
 		{"its port closes", root, "", otherRule, "lockout firewall.ssh"},
 		{"the API's port closes", root, "", dropAPI, "safe"},
 		{"loopback goes", root, loopback, "-loopback", "unknown"},
+		{"the device goes to which the tunnel leads", toLAN, admitSSH, "-bridge", "unknown"},
 
 		{"it is disabled", root, "", "main enable=off", "lockout dropbear.main"},
 		{"it is removed", root, spare + " enable=0", "-main", "lockout dropbear.main"},
@@ -68,6 +72,10 @@ func TestTheWayInThroughSSH(t *testing.T) {
 		{"one without an address means all", root, "", "main Interface=gone", "safe"},
 		{"which then gets one", root, "main Interface=attic",
 			"network interface attic device=eth5 proto=static ipaddr=10.5.0.1/24", "unknown"},
+		{"or is mended", routed, admitSSH + "; main Interface=wg0", "wg0 private_key=right", "unknown"},
+		{"another address on the caller's link", aliased,
+			"network interface staff device=br-lan.10 proto=static ipaddr=192.168.1.2/24",
+			"main Interface=staff", "unknown"},
 		{"the uplink", afar, admitSSH, "main Interface=wan", "safe"},
 		{"only the LAN", afar, admitSSH, "main Interface=lan", "lockout dropbear.main"},
 		{"its address moves", root, "main Interface=lan", "lan ipaddr=192.168.1.2/24", "moved network.lan"},

@@ -117,6 +117,9 @@ func (r *route) otherStack(n network, device string) bool {
 			ours = append(ours, r.before.stack(carrier)...) // as beneath PPPoE
 		}
 	}
+	if r.Holder != "" {
+		ours = append(ours, r.before.stack(r.Holder)...) // an address goes with its device
+	}
 	theirs := []string{device}
 	for i := 0; i < len(theirs); i++ {
 		if slices.Contains(ours, theirs[i]) {
@@ -157,7 +160,7 @@ func (r *route) otherDevice(n network, s *uci.Section) bool {
 	}
 	// A port may be in any number of VLANs, but untagged in only one.
 	ours, _ := r.before.members(r.Device)
-	return !slices.ContainsFunc(strings.Fields(s.Get("ports")), func(port string) bool {
+	return !slices.ContainsFunc(wordsOf(s, "ports"), func(port string) bool {
 		return !strings.HasSuffix(port, ":t") && r.mayBeCallers(portName(port)) && ours.find(portName(port)) != ""
 	})
 }
@@ -176,7 +179,7 @@ func (r *route) otherPeer(n network, peer *uci.Section) bool {
 	own := peer.Type == "wireguard_"+r.Device
 	routed := flag(peer, "route_allowed_ips", no) != no
 	inMainTable := r.usesMainTable(n.find(strings.TrimPrefix(peer.Type, "wireguard_")))
-	for text := range strings.FieldsSeq(peer.Get("allowed_ips")) {
+	for _, text := range wordsOf(peer, "allowed_ips") {
 		allowed, ok := prefixOf(text)
 		// Inside the caller's tunnel, a peer's own address is no tunnel's endpoint.
 		harmless := r.keepsReturnPath(entry{allowed, inMainTable}) || own && allowed.IsSingleIP()

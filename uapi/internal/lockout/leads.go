@@ -42,8 +42,10 @@ func (r *route) mayLead(n network, iface *uci.Section) bool {
 	case protoIn(iface, "wireguard"):
 		entries, sure := r.entriesOf(n, iface)
 		return !sure || slices.ContainsFunc(entries, func(e entry) bool { return e.target.Contains(r.From) })
+	case r.Devices[iface.Name+offspring] != "":
+		return true // such as DS-Lite, or DHCPv6 over PPPoE, which has a default route of its own
 	case protoIn(iface, otherDHCP):
-		return r.Devices[iface.Name+offspring] != "" // a tunnel that its provider has announced, such as DS-Lite
+		return false
 	}
 	// A lease may bring narrower routes too. The present one has none for the far end if the default route is in use.
 	old := r.before.find(iface.Name)

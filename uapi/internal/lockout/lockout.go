@@ -71,7 +71,13 @@ func changesTo(pkg string, before, after Config) []uci.Change {
 }
 
 // Judge compares the configuration through which the caller came in with the next.
-func Judge(p *Path, before, after Config) Verdict { return *judge(p, before, after) }
+func Judge(p *Path, before, after Config) Verdict {
+	v := judge(p, before, after)
+	if v.is(Lockout) && p.Out != nil && p.Out.Name != "" && mayRedefine(p.Out.Name, before, after) {
+		v = v.doubted(", unless package dhcp gives the hub another address")
+	}
+	return *v
+}
 
 func judge(p *Path, before, after Config) *Verdict {
 	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(after)), func(pkg string) bool {
@@ -81,7 +87,7 @@ func judge(p *Path, before, after Config) *Verdict {
 	switch {
 	case len(changed) == 0 && service == nil:
 		return safe
-	case p.From.IsLoopback() && p.Out != nil:
+	case p.Out != nil && p.Device == "lo":
 		return doubt("the way out to the hub leads through loopback, so its real course cannot be seen")
 	case p.From.IsLoopback():
 		return doubt("the caller comes through loopback, so its real way in cannot be seen")

@@ -115,6 +115,11 @@ func checkLookup(name string, before, after Config) *Verdict {
 	return nil
 }
 
+// mayRedefine reports whether a change to package dhcp may give a name another address.
+func mayRedefine(name string, before, after Config) bool {
+	return slices.ContainsFunc(changesTo("dhcp", before, after), func(c uci.Change) bool { return !keepsName(name, c) })
+}
+
 // dhcpOptions are those of dnsmasq that have no say in an answer.
 const dhcpOptions = `authoritative leasefile readethers dhcpleasemax sequential_ip noping rapidcommit dhcp_option
 	dhcp_option_force dhcp_boot enable_tftp tftp_root logqueries logdhcp quietdhcp cachesize`
@@ -148,7 +153,7 @@ func keepsServers(c uci.Change) bool {
 		return leased || iface.Get("dns")+iface.Get("dns_search") != ""
 	}
 	switch {
-	case configuredDevice(c.Old) == "lo" || configuredDevice(c.New) == "lo":
+	case isLoopback(c):
 		return false // dnsmasq is asked there
 	case !bringsServers(c.Old) && !bringsServers(c.New):
 		return true

@@ -42,8 +42,11 @@ func items(s *uci.Section, option string) []string {
 	if o, _ := s.Option(option); o.List {
 		return o.Values
 	}
-	return strings.Fields(s.Get(option))
+	return wordsOf(s, option)
 }
+
+// wordsOf splits a list's items too, as a shell script does.
+func wordsOf(s *uci.Section, option string) []string { return strings.Fields(s.Get(option)) }
 
 // inSet matches as nftables does a set and a negated set: the value must be in some
 // plain item, if there is one, and in no item that begins with "!".

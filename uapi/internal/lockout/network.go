@@ -40,6 +40,11 @@ func (n network) find(name string) *uci.Section {
 // isUp is true of the name of an interface that is enabled, and that netifd does not refuse.
 func (n network) isUp(name string) bool { return n.find(name) != nil && comesUp(n.find(name)) }
 
+// runsOn is true of the name of an interface that is up on a device.
+func (n network) runsOn(name, device string) bool {
+	return n.isUp(name) && n.deviceOf(n.find(name)) == device
+}
+
 // protoIn takes an interface without a protocol for one of none.
 func protoIn(iface *uci.Section, protos string) bool {
 	return among(cmp.Or(iface.Get("proto"), "none"), protos)
@@ -69,6 +74,11 @@ func (n network) carrierOf(iface *uci.Section) string {
 // configuredDevice also reads ifname, the option's name before OpenWrt 21.02.
 func configuredDevice(iface *uci.Section) string {
 	return cmp.Or(iface.Get("device"), iface.Get("ifname"))
+}
+
+// isLoopback is true of a change to an interface on that device.
+func isLoopback(c uci.Change) bool {
+	return configuredDevice(c.Old) == "lo" || configuredDevice(c.New) == "lo"
 }
 
 // deviceOf returns the device that has an interface's addresses.
@@ -107,7 +117,7 @@ func addressesOf(iface *uci.Section) (all []netip.Prefix, sure bool) {
 	case "static":
 		all, _ = netconfig.Static(iface)
 	case "wireguard":
-		for text := range strings.FieldsSeq(iface.Get("addresses")) {
+		for _, text := range wordsOf(iface, "addresses") {
 			if prefix, ok := prefixOf(text); ok {
 				all = append(all, prefix)
 			} else {

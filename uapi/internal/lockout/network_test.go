@@ -137,3 +137,11 @@ func TestTwoWaysBack(t *testing.T) {
 		c.check(t)
 	}
 }
+
+// The main table leads into the VPN, and a rule sends the answers back through the uplink.
+func TestACallerMayArriveBesideAVPN(t *testing.T) {
+	p := remote
+	p.Device, p.Holder = "tun0", "eth0"
+	const given = "firewall zone vpn name=vpn device=tun0 input=ACCEPT"
+	change{"the VPN's zone closes", p, given, "vpn input=DROP", "unknown"}.check(t)
+}

@@ -66,8 +66,8 @@ type Login struct {
 	Dropbear bool
 	// Root is set if the caller surely is root, and ByKey if it surely has used a key.
 	Root, ByKey bool
-	// TunnelDevice has the address to which the tunnel leads.
-	TunnelDevice string
+	// ToLoopback is set if the tunnel leads there, and not to another address of the router.
+	ToLoopback bool
 	// Masked is set if dropbear's init script reads something other than the package's file.
 	Masked bool
 }

@@ -37,7 +37,7 @@ func newRoute(p *Path, before, after Config) *route {
 	r.link = r.before.linkTo(p.Device, p.From)
 	changes := changesTo("network", before, after)
 	radios := changesTo("wireless", before, after)
-	if p.Out == nil && p.Holder != "" && p.Holder != p.Device && !r.link.IsValid() && !r.tunnelled() {
+	if p.Out == nil && p.Holder != "" && p.Holder != p.Device && !r.link.IsValid() && !r.inNetifdTunnel() {
 		// Device is where answers go by the main table, which says little with two uplinks.
 		r.verdict = doubt("the caller may arrive on %s or on %s", p.Holder, p.Device)
 		return r
@@ -115,14 +115,17 @@ const dialUp = "pppoe pppoa 3g qmi mbim ncm wwan directip modemmanager"
 func (r *route) tunnelled() bool {
 	unmanaged := len(r.before.Sections()) > 0
 	for _, iface := range r.before.on(r.Device) {
-		if !isPlain(iface) && !protoIn(iface, dialUp) {
-			return true
-		}
 		unmanaged = unmanaged && protoIn(iface, "none")
 	}
 	// Some give such a device a static address all the same, and only its name tells.
 	namedSo := func(prefix string) bool { return strings.HasPrefix(r.Device, prefix) }
-	return unmanaged || slices.ContainsFunc(strings.Fields("tun tap tailscale zt wg"), namedSo)
+	return unmanaged || r.inNetifdTunnel() || slices.ContainsFunc(strings.Fields("tun tap tailscale zt wg"), namedSo)
+}
+
+// inNetifdTunnel is true if an interface's own protocol, such as WireGuard, makes the device.
+func (r *route) inNetifdTunnel() bool {
+	isTunnel := func(iface *uci.Section) bool { return !isPlain(iface) && !protoIn(iface, dialUp) }
+	return slices.ContainsFunc(r.before.on(r.Device), isTunnel)
 }
 
 // knowsLink is true if all that the way needs of package network is the device, and a route through it.
@@ -144,7 +147,7 @@ func (r *route) mayUseRadio() bool {
 			return true // it may be the uplink
 		}
 		for _, iface := range r.before.on(r.Device) {
-			if !cabled && slices.Contains(strings.Fields(ssid.Get("network")), iface.Name) {
+			if !cabled && slices.Contains(wordsOf(ssid, "network"), iface.Name) {
 				return true
 			}
 		}

@@ -3,7 +3,6 @@ package lockout
 import (
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/uapi/uapi/internal/netconfig"
 	"github.com/uapi/uapi/openwrt/uci"
@@ -56,7 +55,7 @@ func (r *route) entriesOf(n network, iface *uci.Section) (all []entry, sure bool
 			all = append(all, e)
 			sure = sure && ok
 		case s.Type == "wireguard_"+iface.Name && flag(s, "route_allowed_ips", no) != no:
-			for text := range strings.FieldsSeq(s.Get("allowed_ips")) {
+			for _, text := range wordsOf(s, "allowed_ips") {
 				allowed, ok := prefixOf(text)
 				all = append(all, entry{allowed, inMainTable})
 				sure = sure && ok

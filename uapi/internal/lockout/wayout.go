@@ -23,6 +23,11 @@ func judgeWayOut(r *route, before, after Config) *Verdict {
 	v := r.checkUpkeep(before, after)
 	for _, resolver := range r.Out.Resolvers {
 		v = cmp.Or(v, checkResolver(resolver, before, after))
+		// One on the LAN, such as a Pi-hole, sends its own queries through the router.
+		inside := resolver.NextHop == resolver.From && resolver.Device != r.Device
+		if v == nil && inside && changesTo("firewall", before, after) != nil {
+			v = doubt("the firewall changes, and may stop the queries of the name server %s", resolver.From)
+		}
 	}
 	return v
 }

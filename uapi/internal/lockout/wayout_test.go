@@ -47,6 +47,7 @@ const (
 	leased6   = "network interface wan6 device=eth0 proto=dhcpv6; icmp6 icmp_type=" + discovery +
 		",router-advertisement; firewall rule dhcp6 src=wan proto=udp dest_port=546 family=ipv6 target=ACCEPT"
 	secondWAN = "network interface wan2 device=eth2 proto=dhcp metric=20"
+	loopback  = "network interface loopback device=lo proto=static ipaddr=127.0.0.1/8"
 	out       = "firewall rule out target=DROP "
 )
 
@@ -164,6 +165,9 @@ func TestTheWayOutThroughTheNetwork(t *testing.T) {
 	onLink := dialling("192.168.1.9:8444", "192.168.1.1", "br-lan.10", "192.168.1.9")
 	borrowing := hub6
 	borrowing.Holder = "br-lan.10"
+	dialUp6 := dialling("[2001:db8:5::10]:8444", "2001:db8::7", "pppoe-wan", "fe80::1")
+	dialUp6.Devices = map[string]string{"wan": "pppoe-wan", "wan_6": "pppoe-wan"}
+	onRouter := dialling("192.168.1.1:8444", "192.168.1.1", "lo", "192.168.1.1")
 	inTunnel := dialling("10.9.0.2:8444", "10.9.0.1", "wg0", "10.9.0.2")
 	inOpenVPN := dialling("10.8.0.1:8444", "10.8.0.6", "tun0", "10.8.0.5")
 	for _, c := range []change{
@@ -190,6 +194,7 @@ func TestTheWayOutThroughTheNetwork(t *testing.T) {
 		{"the LAN moves", hub, "", "lan ipaddr=10.0.0.1/24", "safe"},
 		{"the LAN goes", hub, "", "-lan; -office", "safe"},
 		{"the LAN takes the uplink's port", hub, "", "bridge ports=lan1,lan2,lan3,eth0", "unknown"},
+		{"a VLAN of the LAN does", hub, "", "guests ports=lan3:u*,eth0:t", "unknown"},
 		{"a tunnel takes everything", hub, "", "phone allowed_ips=0.0.0.0/0 route_allowed_ips=1", "unknown"},
 		{"a radio becomes an uplink", hub, "", "wireless wifi-iface up mode=sta network=wan", "unknown"},
 		{"name servers, for a hub without a name", hub, "", "wan peerdns=0 dns=9.9.9.9; dnsmasq port=0", "safe"},
@@ -197,6 +202,9 @@ func TestTheWayOutThroughTheNetwork(t *testing.T) {
 		{"a new source address on the hub's link", onLink, "",
 			"lan ipaddr=192.168.1.2/24,192.168.1.1/24", "unknown"},
 		{"a new one to borrow", borrowing, leased6, "guest ip6addr=2001:db8:5:1::1/64", "unknown"},
+		{"the device that lends it goes", borrowing, leased6, "-bridge", "unknown"},
+		{"PPPoE's default route is not that of IPv6", dialUp6, "wan proto=pppoe", "wan defaultroute=0", "unknown"},
+		{"the hub is on the router", onRouter, loopback, "defaults output=DROP", "unknown"},
 		{"the gateway's port goes", bridged, accessPoint, "office ports=lan2:t", "lockout network.office"},
 		{"another port goes", bridged, accessPoint, "office ports=lan1:u*", "safe"},
 		{"an access point's SSID", bridged, accessPoint, "ssid ssid=other", "safe"},
@@ -229,15 +237,19 @@ func TestTheLookupOfTheHubsName(t *testing.T) {
 		{"the LAN's queries", named, "", "firewall redirect dns src=lan src_dport=53; " + closeLAN, "safe"},
 		{"a route takes the server", named, "", "network route r interface=lan target=198.51.100.53/32", "unknown"},
 		{"the server is on the LAN", byName(hub, piHole), "", "inside output=DROP", "unknown"},
+		{"and its own queries are stopped", byName(hub, piHole), "", out + "src=lan dest=wan dest_port=53", "unknown"},
 		{"and the LAN moves", byName(hub, piHole), "", "lan ipaddr=10.0.0.1/24", "unknown"},
 		{"a proxy may ask anyone", byName(hub, proxy), "", out + "proto=tcp dest_port=853", "unknown"},
 		{"but is no reason to doubt a forward", byName(hub, proxy), "", forward, "safe"},
-		{"the hub itself is cut off", named, "", "outside output=DROP; dnsmasq port=0", "lockout firewall.outside"},
+		{"the hub itself is cut off", named, "", "outside output=DROP; wan peerdns=0", "lockout firewall.outside"},
+		{"but its name now leads elsewhere", named, "",
+			"outside output=DROP; dhcp domain d name=hub.example.net ip=10.9.0.2", "unknown"},
+		{"by dnsmasq's own list", named, "", "wan disabled=1; dnsmasq address=/example.net/192.168.1.9", "unknown"},
+		{"the uplink goes with its servers", named, "", "wan disabled=1", "lockout network.wan"},
 
 		{"the uplink's servers", named, "", "wan peerdns=0", "unknown"},
 		{"another interface's", named, "", "guest dns=192.168.2.9", "unknown"},
-		{"loopback", named, "network interface loopback device=lo proto=static ipaddr=127.0.0.1/8",
-			"-loopback", "unknown"},
+		{"loopback", named, loopback, "-loopback", "unknown"},
 		{"unbound", named, "", "resolver protocol=ip6_only", "unknown"},
 		{"dnsmasq goes", named, "", "-dnsmasq", "unknown"},
 		{"a record for the hub", named, "", "dhcp domain d name=HUB.example.net ip=10.0.0.1", "unknown"},
