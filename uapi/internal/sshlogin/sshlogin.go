@@ -6,6 +6,7 @@
 package sshlogin
 
 import (
+	"bufio"
 	"encoding/binary"
 	"encoding/hex"
 	"net/netip"
@@ -26,10 +27,14 @@ type Session struct {
 // proc is where procfs is mounted.
 func Find(proc string, from, to netip.AddrPort) *Session {
 	processes := servers(proc)
-	if len(processes) == 0 {
+	var held []string
+	for _, p := range processes {
+		held = append(held, p.inodes...)
+	}
+	if len(held) == 0 {
 		return nil
 	}
-	sockets := append(readTable(proc+"/net/tcp"), readTable(proc+"/net/tcp6")...)
+	sockets := append(readTable(proc+"/net/tcp", held), readTable(proc+"/net/tcp6", held)...)
 	for _, tunnel := range sockets {
 		if tunnel.local != from || tunnel.remote != to {
 			continue
@@ -118,12 +123,21 @@ type socket struct {
 	state, inode  string
 }
 
-func readTable(name string) (all []socket) {
+// readTable returns the listeners, and the connections with some inodes.
+// A proxy on the router may have so many others that they would not fit in memory.
+func readTable(name string, inodes []string) (all []socket) {
 	const localColumn, remoteColumn, stateColumn, inodeColumn = 1, 2, 3, 9
-	text, _ := os.ReadFile(name) // tcp6 is absent without IPv6
-	for line := range strings.Lines(string(text)) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil // tcp6 is absent without IPv6
+	}
+	defer file.Close()
+	lines := bufio.NewReader(file)
+	for err == nil {
+		var line string
+		line, err = lines.ReadString('\n')
 		f := strings.Fields(line)
-		if len(f) > inodeColumn && (f[stateColumn] == established || f[stateColumn] == listening) {
+		if len(f) > inodeColumn && (f[stateColumn] == listening || slices.Contains(inodes, f[inodeColumn])) {
 			all = append(all, socket{parse(f[localColumn]), parse(f[remoteColumn]), f[stateColumn], f[inodeColumn]})
 		}
 	}
