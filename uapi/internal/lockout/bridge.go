@@ -33,17 +33,18 @@ func (n network) lowerDevices(device string) (parts []string) {
 	if parent, _, isVLAN := strings.Cut(device, "."); isVLAN {
 		parts = append(parts, parent)
 	}
-	if s := n.definition(device); s != nil {
-		parts = append(parts, strings.Fields(s.Get("ports")+" "+s.Get("ifname"))...)
+	s := n.definition(device)
+	listed := s.Get("ports") + " " + s.Get("ifname")
+	name, named := strings.CutPrefix(device, "br-")
+	if iface := n.find(name); named && iface.Get("type") == "bridge" {
+		listed += " " + iface.Get("ifname") + " " + iface.Get("device")
 	}
+	parts = append(parts, strings.Fields(listed)...)
 	// netifd takes a VLAN's ports into the bridge, even those that the bridge does not list.
 	for _, vlan := range n.vlans(device) {
 		for _, port := range wordsOf(vlan, "ports") {
 			parts = append(parts, portName(port))
 		}
-	}
-	if name, ok := strings.CutPrefix(device, "br-"); ok && n.find(name).Get("type") == "bridge" {
-		parts = append(parts, strings.Fields(n.find(name).Get("ifname")+" "+n.find(name).Get("device"))...)
 	}
 	return parts
 }

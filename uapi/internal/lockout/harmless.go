@@ -111,14 +111,16 @@ func (r *route) bringsNoDefault(iface *uci.Section) bool {
 
 // otherStack is true of a device that takes nothing from the caller's. Another VLAN of the same parent does not.
 func (r *route) otherStack(n network, device string) bool {
-	ours := r.before.stack(r.Device)
+	// The router's address goes with the device that has it.
+	needed := []string{r.Device, r.Holder}
 	for _, iface := range r.before.on(r.Device) {
-		if carrier := r.before.carrierOf(iface); carrier != "" {
-			ours = append(ours, r.before.stack(carrier)...) // as beneath PPPoE
-		}
+		needed = append(needed, r.before.carrierOf(iface)) // as beneath PPPoE
 	}
-	if r.Holder != "" {
-		ours = append(ours, r.before.stack(r.Holder)...) // an address goes with its device
+	var ours []string
+	for _, top := range needed {
+		if top != "" {
+			ours = append(ours, r.before.stack(top)...)
+		}
 	}
 	theirs := []string{device}
 	for i := 0; i < len(theirs); i++ {

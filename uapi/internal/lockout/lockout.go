@@ -103,7 +103,7 @@ func judge(p *Path, before, after Config) *Verdict {
 	route.doubtTunnel(before, after)
 	for _, pkg := range changed {
 		if !among(pkg, "firewall network wireless") {
-			route.doubts = append(route.doubts, doubt("package %s changes, and is not modelled", pkg))
+			route.addDoubt(doubt("package %s changes, and is not modelled", pkg))
 		}
 	}
 	switch {
@@ -116,7 +116,7 @@ func judge(p *Path, before, after Config) *Verdict {
 	case service.is(Moved):
 		route.moveToPort(service, movedPort)
 	case service.is(Unknown):
-		route.doubts = append(route.doubts, service)
+		route.addDoubt(service)
 	}
 	return judgeWayIn(route, before, after)
 }

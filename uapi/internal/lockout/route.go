@@ -27,13 +27,14 @@ type route struct {
 }
 
 func newRoute(p *Path, before, after Config) *route {
+	wireless := before["wireless"]
+	stations := slices.DeleteFunc(after["wireless"].OfType("wifi-iface"), isAccessPoint)
 	r := &route{
 		Path:   p,
 		before: network{before["network"], p.Devices},
 		after:  network{after["network"], p.Devices},
-		ssids:  slices.Concat(before["wireless"].OfType("wifi-iface"), before["wireless"].OfType("wifi-vlan")),
+		ssids:  slices.Concat(wireless.OfType("wifi-iface"), wireless.OfType("wifi-vlan"), stations),
 	}
-	r.ssids = append(r.ssids, slices.DeleteFunc(after["wireless"].OfType("wifi-iface"), isAccessPoint)...)
 	r.link = r.before.linkTo(p.Device, p.From)
 	changes := changesTo("network", before, after)
 	radios := changesTo("wireless", before, after)
@@ -55,7 +56,7 @@ func newRoute(p *Path, before, after Config) *route {
 	}
 	if radios != nil && r.mayUseRadio() {
 		v := because(Unknown, "wireless", radios[0].Section(), "changes, and %s may depend on a radio", p.party())
-		r.doubts = append(r.doubts, v)
+		r.addDoubt(v)
 		if r.verdict.is(Lockout) {
 			r.verdict = v
 		}
@@ -63,11 +64,13 @@ func newRoute(p *Path, before, after Config) *route {
 	for _, c := range changes {
 		if !r.harmless(c) {
 			v := because(Unknown, "network", c.Section(), "changes, and may be on %s", p.way())
-			r.doubts = append(r.doubts, v)
+			r.addDoubt(v)
 		}
 	}
 	return r
 }
+
+func (r *route) addDoubt(v *Verdict) { r.doubts = append(r.doubts, v) }
 
 // moveToPort notes that the caller's server moves, to a port that is 0 if it is not sure.
 func (r *route) moveToPort(moved *Verdict, port uint16) {
@@ -85,7 +88,7 @@ func (r *route) moveToPort(moved *Verdict, port uint16) {
 // doubtTunnel is for a far end inside a tunnel, whose own packets cannot be followed.
 func (r *route) doubtTunnel(before, after Config) {
 	if r.tunnelled() && changesTo("firewall", before, after) != nil {
-		r.doubts = append(r.doubts, doubt("the firewall changes, and may stop the packets of a tunnel on %s", r.way()))
+		r.addDoubt(doubt("the firewall changes, and may stop the packets of a tunnel on %s", r.way()))
 	}
 }
 

@@ -71,15 +71,17 @@ func (r *route) keepsReturnPath(e entry) bool {
 	if r.tunnelled() {
 		return false
 	}
-	if !r.direct() && r.NextHop.IsValid() {
-		return !e.target.Contains(r.From) && !e.target.Contains(r.NextHop) && !e.target.Contains(r.To.Addr())
+	own, takesAnswers := r.To.Addr(), e.target.Contains(r.From)
+	switch {
+	case r.direct():
+		return !takesAnswers || e.inMainTable && e.target.Bits() < r.link.Bits()
+	case takesAnswers:
+		return false
+	case r.NextHop.IsValid():
+		return !e.target.Contains(r.NextHop) && !e.target.Contains(own)
 	}
-	if !r.direct() {
-		// The gateway is not known either. It may be near To, or have a narrow route.
-		near := netip.PrefixFrom(r.To.Addr(), r.To.Addr().BitLen()/2)
-		return !e.target.Contains(r.From) && e.target.Bits() <= 24 && !e.target.Overlaps(near)
-	}
-	return !e.target.Contains(r.From) || e.inMainTable && e.target.Bits() < r.link.Bits()
+	// The gateway is not known either. It may be near To, or have a narrow route.
+	return e.target.Bits() <= 24 && !e.target.Overlaps(netip.PrefixFrom(own, own.BitLen()/2))
 }
 
 // claimsCaller is true of an interface that makes the caller's address the router's own, or a broadcast address.
