@@ -117,7 +117,12 @@ func checkLookup(name string, before, after Config) *Verdict {
 
 // mayRedefine reports whether a change to package dhcp may give a name another address.
 func mayRedefine(name string, before, after Config) bool {
-	return slices.ContainsFunc(changesTo("dhcp", before, after), func(c uci.Change) bool { return !keepsName(name, c) })
+	for _, c := range changesTo("dhcp", before, after) {
+		if !keepsName(name, c) {
+			return true
+		}
+	}
+	return false
 }
 
 // dhcpOptions are those of dnsmasq that have no say in an answer.

@@ -127,8 +127,12 @@ func (r *route) tunnelled() bool {
 
 // inNetifdTunnel is true if an interface's own protocol, such as WireGuard, makes the device.
 func (r *route) inNetifdTunnel() bool {
-	isTunnel := func(iface *uci.Section) bool { return !isPlain(iface) && !protoIn(iface, dialUp) }
-	return slices.ContainsFunc(r.before.on(r.Device), isTunnel)
+	for _, iface := range r.before.on(r.Device) {
+		if !isPlain(iface) && !protoIn(iface, dialUp) {
+			return true
+		}
+	}
+	return false
 }
 
 // knowsLink is true if all that the way needs of package network is the device, and a route through it.
