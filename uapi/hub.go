@@ -8,10 +8,16 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/internal/hubwire"
+	"github.com/uapi/uapi/internal/release"
 	"github.com/uapi/uapi/uapi/internal/callhome"
+	"github.com/uapi/uapi/uapi/internal/upgrade"
 )
 
 func (p Process) join(ctx context.Context, args []string) error {
+	// The hub would forget the key that a rollback puts back.
+	if err := upgrade.NewStore(p.Root, p.Clock, release.Version).RefuseIfOpen(); err != nil {
+		return err
+	}
 	invitation, err := hubwire.ParseInvitation(strings.Join(args, ""))
 	if err != nil {
 		return err

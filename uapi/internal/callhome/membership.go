@@ -35,14 +35,23 @@ type Membership struct {
 }
 
 // Load returns nil for a router that has joined no hub.
-func Load(root openwrt.Root) (*Membership, error) {
-	f, err := root.ReadFile(File)
+func Load(root openwrt.Root) (*Membership, error) { return load(root, File) }
+
+// Matches reports whether the router has the place that a copy of File describes. The hub's keys may differ.
+func Matches(root openwrt.Root, copied string) bool {
+	now, _ := Load(root)
+	then, _ := load(root, copied)
+	return now.same(then)
+}
+
+func load(root openwrt.Root, name string) (*Membership, error) {
+	f, err := root.ReadFile(name)
 	if f == nil {
 		return nil, err
 	}
 	m := new(Membership)
 	if err := json.Unmarshal(f.Data, m); err != nil || !m.whole() {
-		return nil, errors.New(File + " is damaged, or from a later release; join the hub again")
+		return nil, errors.New(name + " is damaged, or from a later release; join the hub again")
 	}
 	return m, nil
 }

@@ -158,11 +158,9 @@ func (s *Store) putBack(file savedFile, saved string) error {
 		return s.root.PutBack(saved, file.Path, file.Node.Access)
 	case s.root.Holds(file.Path, file.Node):
 		return nil
-	case file.Path == callhome.File:
-		// The hub may have sent a new key meanwhile, and may soon take no other.
-		if membership, _ := callhome.Load(s.root); membership != nil {
-			return nil
-		}
+	case file.Path == callhome.File && callhome.Matches(s.root, saved):
+		return nil // the hub may have sent a new key meanwhile, and may soon take no other
+	default:
+		return s.root.PutBackNode(saved, file.Path, file.Node)
 	}
-	return s.root.PutBackNode(saved, file.Path, file.Node)
 }

@@ -1,0 +1,42 @@
+package upgrade
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/uapi/uapi/internal/release"
+	"github.com/uapi/uapi/internal/upgradewire"
+	"github.com/uapi/uapi/test/internal/check"
+)
+
+func TestRollbackUndoesAMembershipThatOnlyLooksWhole(t *testing.T) {
+	s, r := single(t, apk)
+	hub := behindHub(s, r)
+	r.Write("/sandbox/new-uapi", `sed -i 's/"name":"gw1"/"name":"gw2"/' "$UAPI_ROOT/etc/uapi/hub.json"`)
+	before := r.flash()
+	background(s, hasty...)
+	r.wantRolledBack(upgradewire.ByDeadline, before)
+	awaitAtHub(hub, release.Version)
+}
+
+func TestRollbackKeepsTheHubsNewKey(t *testing.T) {
+	s, r := single(t, apk)
+	behindHub(s, r)
+	withholdAck(s)
+	background(s, patient...)
+	id := r.awaitPhase(upgradewire.Trial).Last.ID
+	// As the daemon stores one that its hub has announced.
+	newKey := strings.Repeat("ab", 32)
+	const membership = "/etc/uapi/hub.json"
+	r.Write(membership, strings.Replace(r.Read(membership), `"hub_keys":[`, `"hub_keys":["`+newKey+`",`, 1))
+	r.Call("DELETE", upgradewire.DaemonsPath+"/"+id, "").OK()
+	r.awaitPhase(upgradewire.RolledBack)
+	check.Contains(t, r.Read(membership), newKey)
+}
+
+// The hub would forget the key that a rollback puts back.
+func TestNoJoinDuringAnUpgrade(t *testing.T) {
+	_, r := single(t, apk)
+	r.Write(record, `{"format":1,"id":"a","phase":"trial"}`)
+	check.Contains(t, check.Exits(t, 1, r.Command("uapi", "join", "x")), "the daemons are being upgraded")
+}
