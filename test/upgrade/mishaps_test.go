@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -39,4 +40,28 @@ func TestNoJoinDuringAnUpgrade(t *testing.T) {
 	_, r := single(t, apk)
 	r.Write(record, `{"format":1,"id":"a","phase":"trial"}`)
 	check.Contains(t, check.Exits(t, 1, r.Command("uapi", "join", "x")), "the daemons are being upgraded")
+}
+
+func TestDaemonFindsAGuardForAnUpgradeThatHasNone(t *testing.T) {
+	_, r := single(t, apk)
+	before := r.flash()
+	// The daemon has died between writing the record and starting the guard.
+	r.killAll()
+	r.Write(record, `{"format":1,"id":"a","phase":"pending","to":"9.0.0-r1","timeout":5,"steady":1}`)
+	for _, dir := range []string{"/usr/lib/uapi/upgrade", "/var/run/uapi/upgrade"} {
+		check.Must(t, os.MkdirAll(r.Path(dir), 0o700))
+	}
+	check.Must(t, os.Link(r.Path("/usr/sbin/uapi"), r.Path("/usr/lib/uapi/upgrade/guard")))
+	r.Write("/etc/init.d/uapi-upgrade", "")
+	r.Write("/sandbox/midway", "exit 1")
+	r.startDaemons()
+	r.wantRolledBack(upgradewire.ByFailure, before)
+}
+
+// Their timer has gone with the process that took them.
+func TestUploadsDoNotOutlastTheirDaemon(t *testing.T) {
+	_, r := single(t, apk)
+	r.Call("PUT", upgradewire.UploadsPath+"uapi?offset=0", "abc").OK()
+	r.startDaemons()
+	check.Equal(t, "uploads", r.Exists("/var/run/uapi/uploads"), false)
 }

@@ -82,6 +82,9 @@ func New(root openwrt.Root, clock openwrt.Clock, log *openwrt.Log, locateConfirm
 	if packages != nil {
 		s.interrupted = []interruptedWrite{{Packages: packages, Undone: err == nil}}
 	}
+	if err := s.upgrades.Recover(); err != nil {
+		log.Printf(openwrt.Err, "an open upgrade has no guard; a reboot rolls it back: %v", err)
+	}
 	return s
 }
 

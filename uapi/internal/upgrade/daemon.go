@@ -260,10 +260,24 @@ func (s *Store) Rollback(id string) error {
 	if err := errors.Join(s.root.MkdirAll(runDir, 0o700), s.write(rollbackPath, nil)); err != nil {
 		return err
 	}
+	return s.ensureGuard() // someone may have stopped the last one
+}
+
+// Recover sees to what the last daemon has left: an upgrade whose guard it did not live to start, which would refuse
+// writes until a reboot; or uploads, whose timer has gone with it.
+func (s *Store) Recover() error {
+	if r, _ := s.load(); r != nil && r.Open() {
+		return s.ensureGuard()
+	}
+	s.dropUploads()
+	return nil
+}
+
+func (s *Store) ensureGuard() error {
 	hold, err := s.lockGuard(0)
 	hold.Release()
 	if errors.Is(err, openwrt.ErrBusy) {
 		return nil
 	}
-	return s.startGuard() // someone has stopped the last one
+	return s.startGuard()
 }
