@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -64,4 +65,25 @@ func TestUploadsDoNotOutlastTheirDaemon(t *testing.T) {
 	r.Call("PUT", upgradewire.UploadsPath+"uapi?offset=0", "abc").OK()
 	r.startDaemons()
 	check.Equal(t, "uploads", r.Exists("/var/run/uapi/uploads"), false)
+}
+
+// "sysupgrade -o" keeps all of the overlay but the packages' files and their manager's directory.
+func TestNoDatabaseIsRestoredOnOtherFirmware(t *testing.T) {
+	t.Parallel()
+	for name, m := range map[string]manager{"apk": apk, "opkg": opkg} {
+		t.Run(name, func(t *testing.T) {
+			s, r := single(t, m)
+			withholdAck(s)
+			background(s, patient...)
+			r.awaitPhase(upgradewire.Trial)
+			r.killAll()
+			r.Remove(filepath.Dir(m.info))
+			r.Write(m.database, "new-firmware 1\n")
+
+			r.reboot()
+			r.awaitTidy()
+			check.Equal(t, "the database", r.Read(m.database), "new-firmware 1\n")
+			r.AddRule("a").OK()
+		})
+	}
 }

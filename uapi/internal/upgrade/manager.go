@@ -28,6 +28,9 @@ type manager struct {
 	// database says which packages are installed.
 	database []string
 	lock     string
+	// index lists the snapshot, from when that is whole until it has been restored. Only its own guard reads it.
+	// Even "sysupgrade -o" leaves the manager's directory behind, so no database is restored on other firmware.
+	index string
 }
 
 var apkAdd = []string{"--no-network", "--no-cache", "--repositories-file", "/dev/null", "add"}
@@ -41,7 +44,8 @@ var managers = []manager{
 			"/lib/apk/db/installed", "/lib/apk/db/triggers", "/lib/apk/db/scripts.tar", "/lib/apk/db/scripts.tar.gz",
 			"/etc/apk/world",
 		},
-		lock: "/lib/apk/db/lock",
+		lock:  "/lib/apk/db/lock",
+		index: "/lib/apk/uapi-upgrade.json",
 	},
 	{
 		name: "opkg", program: "/bin/opkg", extension: ".ipk",
@@ -50,6 +54,7 @@ var managers = []manager{
 		infoDir:  "/usr/lib/opkg/info",
 		database: []string{"/usr/lib/opkg/status"},
 		lock:     "/var/lock/opkg.lock",
+		index:    "/usr/lib/opkg/uapi-upgrade.json",
 	},
 }
 

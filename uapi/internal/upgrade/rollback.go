@@ -48,7 +48,7 @@ func (g *guard) rollBack(ctx context.Context, v *verdict) error {
 
 // goBack removes the index last. Without one, there is nothing to go back from.
 func (g *guard) goBack(first bool) error {
-	if !g.exists(indexPath) {
+	if !g.exists(g.manager.index) {
 		return nil
 	}
 	linksBefore, _ := g.root.List(bootDir)
@@ -64,7 +64,7 @@ func (g *guard) goBack(first bool) error {
 	if err != nil {
 		return err
 	}
-	return g.root.Remove(indexPath)
+	return g.root.Remove(g.manager.index)
 }
 
 // restartOld gives up in the end: a script that runs the daemon and still fails must not keep restarting it.

@@ -49,6 +49,7 @@ start_service() {
 // installGuard makes sure that the old program runs at the next boot.
 func (s *Store) installGuard() error {
 	err := errors.Join(
+		s.removeIndex(),
 		s.root.Remove(workDir),
 		s.root.Remove(runDir),
 		s.root.MkdirAll(workDir, 0o700),
@@ -94,9 +95,18 @@ func (s *Store) dismissGuard() {
 // so that a boot can finish the job.
 func (s *Store) sweep() {
 	s.dropUploads()
-	for _, name := range []string{indexPath, savedDir, workDir, runDir, bootLink, scriptPath} {
-		_ = s.root.Remove(name) // the next upgrade tries again
+	_ = s.removeIndex() // the next upgrade tries again, as for the rest
+	for _, name := range []string{savedDir, workDir, runDir, bootLink, scriptPath} {
+		_ = s.root.Remove(name)
 	}
+}
+
+func (s *Store) removeIndex() error {
+	m, err := s.manager()
+	if err != nil {
+		return err
+	}
+	return s.root.Remove(m.index)
 }
 
 // faultOf is empty for a daemon that runs, and would after a reboot.

@@ -19,8 +19,6 @@ import (
 
 const (
 	savedDir = workDir + "/saved"
-	// indexPath exists from when the snapshot is whole until it has been restored. Only its own guard reads it.
-	indexPath = workDir + "/index.json"
 
 	stateDir = "/etc/uapi"
 	// apkTemporary begins the name of a file that apk has yet to rename.
@@ -95,7 +93,7 @@ func (s *Store) snapshot(m *manager) error {
 		return err
 	}
 	data, _ := json.Marshal(index) //nolint:errchkjson // It holds only text and numbers.
-	return s.write(indexPath, data)
+	return s.write(m.index, data)
 }
 
 // keep links a program, which both managers unlink and never overwrite. It copies the rest, which is small:
@@ -113,13 +111,13 @@ func (s *Store) keep(name, saved string) (openwrt.Node, error) {
 
 // restore needs no free space, and can be run again after it was cut short. It puts back all that it can.
 func (s *Store) restore(m *manager) error {
-	text, err := s.root.ReadText(indexPath)
+	text, err := s.root.ReadText(m.index)
 	if err != nil {
 		return err
 	}
 	var index []savedFile
 	if err := json.Unmarshal([]byte(text), &index); err != nil {
-		return fmt.Errorf("%s: %w", indexPath, err)
+		return fmt.Errorf("%s: %w", m.index, err)
 	}
 	// First, while the new packages' lists are still there.
 	err = s.removeAdded(m, index)

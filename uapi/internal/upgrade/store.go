@@ -18,7 +18,7 @@ import (
 	"github.com/uapi/uapi/openwrt"
 )
 
-// On flash, all is outside /etc, so that no backup or sysupgrade brings it to other firmware.
+// On flash, all is outside /etc, so that no backup has it.
 const (
 	homeDir = "/usr/lib/uapi"
 	// recordPath describes the open upgrade, or the last one.
