@@ -112,6 +112,7 @@ func TestPlan(t *testing.T) {
 		{strings.ReplaceAll(has("3.9.0-r1"), ".size", ".x"), "flash=10000", "too little flash"},
 		{has("3.9.0-r1") + "window=yes\n", "", "a confirm window is open"},
 		{has("3.10.0-r1") + "window=yes\n", "flash=0", unchanged},
+		{has("3.10.0-r1") + "upgrade=yes\n", "", "the daemons are being upgraded"},
 		{has("3.10.0-r2"), "", "newer than the feed's"},
 		{has("3.10.0-r1"), "uapi.program=3.11.0", "uapi 3.11.0, which is newer"},
 		{has("3.10.0-r1"), "uapi.program=3.9.0", "[reinstalled uapi 3.10.0-r1]"},

@@ -162,7 +162,7 @@ func (s Survey) variables(bundle *feed.Bundle, packages []feed.Package) []byte {
 var stepFailures = map[string]string{
 	"claim":   "another install is running on the router, or /tmp cannot be written; wait, and run this again",
 	"receive": "the packages did not arrive whole; run this again",
-	"recheck": "a confirm window was opened, or a package installed, in the meantime; run this again",
+	"recheck": "a confirm window or an upgrade was begun, or a package installed, in the meantime; run this again",
 	"save":    "/tmp is full; delete files there",
 	"trust":   "the feed's key cannot be written to the flash",
 	"unpack":  "the package manager did not install programs that run",

@@ -71,6 +71,10 @@ func (s Survey) supported() error {
 
 // plan returns nothing for a router that lacks nothing.
 func (s Survey) plan(bundle *feed.Bundle, allowDowngrade bool) ([]Change, error) {
+	if s.upgradeOpen {
+		return nil, errors.New("the daemons are being upgraded, and a rollback of that would undo this install; " +
+			`wait until it has ended, or roll it back with "service uapi-upgrade stop" on the router, or with a reboot`)
+	}
 	var changes []Change
 	for _, p := range bundle.Packages {
 		changes = append(changes, s.packages[p.Name].changes(p.Name, bundle.Version)...)

@@ -24,6 +24,7 @@ type Survey struct {
 	// freeTmp and freeMemory are bytes.
 	freeTmp, freeMemory int64
 	windowOpen          bool
+	upgradeOpen         bool
 	// keys names those that the Manager trusts.
 	keys     []string
 	packages map[string]presence
@@ -63,16 +64,17 @@ func (s *Session) survey(ctx context.Context) (Survey, error) {
 
 func newSurvey(a answer, asked time.Time) Survey {
 	s := Survey{
-		Release:    a.text("release"),
-		Arch:       a.text("arch"),
-		Manager:    feed.Manager(a.text("manager")),
-		Skew:       time.Unix(a.number("time"), 0).Sub(asked).Round(time.Second),
-		flash:      findFlash(a["mount"]),
-		freeTmp:    a.number("tmp") << 10,
-		freeMemory: a.number("memory") << 10,
-		windowOpen: a.yes("window"),
-		keys:       a["key"],
-		packages:   map[string]presence{},
+		Release:     a.text("release"),
+		Arch:        a.text("arch"),
+		Manager:     feed.Manager(a.text("manager")),
+		Skew:        time.Unix(a.number("time"), 0).Sub(asked).Round(time.Second),
+		flash:       findFlash(a["mount"]),
+		freeTmp:     a.number("tmp") << 10,
+		freeMemory:  a.number("memory") << 10,
+		windowOpen:  a.yes("window"),
+		upgradeOpen: a.yes("upgrade"),
+		keys:        a["key"],
+		packages:    map[string]presence{},
 	}
 	s.flash.free = a.number("flash") << 10
 	for _, name := range []string{"apply-confirm", "uapi"} {

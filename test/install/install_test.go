@@ -135,6 +135,10 @@ func TestE2ERefusalsLeaveTheRouterAsItWas(t *testing.T) {
 	o.refused(router, "a confirm window is open")
 	o.Sh("apply-confirm rollback " + window)
 
+	o.Sh("mkdir -p /usr/lib/uapi/upgrade && cp /usr/sbin/uapi /usr/lib/uapi/upgrade/guard")
+	o.refused(router, "the daemons are being upgraded")
+	o.Sh("rm -r /usr/lib/uapi")
+
 	o.pretendVersion("4.0.0-r1")
 	o.refused(router, "4.0.0-r1, which is newer than the feed's "+version, "--allow-downgrade")
 	_, said = o.install(0, "router", "--allow-downgrade")

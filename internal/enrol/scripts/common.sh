@@ -33,4 +33,7 @@ service_is() { "/etc/init.d/$1" "$2" >/dev/null 2>&1; }
 
 window_open() { apply-confirm status 2>/dev/null | grep -q '^phase=armed'; }
 
+# The guard of "pravo fleet upgrade --daemons" exists for as long as that is open.
+upgrade_open() { [ -x /usr/lib/uapi/upgrade/guard ]; }
+
 listeners() { uci -q get "uapi.@server[0].listen_$1"; }

@@ -142,8 +142,11 @@ step() {
 	exit
 }
 
-# Since the survey, another may have armed a window or installed a package.
-recheck() { [ -z "$changed" ] || { ! window_open && still_absent; }; }
+# Since the survey, another may have begun an upgrade, armed a window or installed a package.
+recheck() {
+	! upgrade_open || return
+	[ -z "$changed" ] || { ! window_open && still_absent; }
+}
 
 trap : HUP PIPE
 if ! claim 2>/dev/null; then

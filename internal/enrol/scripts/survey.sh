@@ -18,6 +18,7 @@ for key in "/etc/$(package_manager)/keys"/*; do
 	echo "key=${key##*/}"
 done
 window_open && echo window=yes
+upgrade_open && echo upgrade=yes
 
 for name in apply-confirm uapi; do
 	echo "$name.version=$(package_version "$name")"

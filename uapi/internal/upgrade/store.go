@@ -24,7 +24,8 @@ const (
 	// recordPath describes the open upgrade, or the last one.
 	recordPath = homeDir + "/upgrade.json"
 	// workDir lasts as long as the upgrade.
-	workDir   = homeDir + "/upgrade"
+	workDir = homeDir + "/upgrade"
+	// guardPath is also how the installer over SSH knows that an upgrade is open.
 	guardPath = workDir + "/guard"
 	// reservePath holds room for a rollback's own writes.
 	reservePath = workDir + "/reserve"
