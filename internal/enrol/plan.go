@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/uapi/uapi/internal/feed"
+	"github.com/uapi/uapi/internal/flashsize"
 )
 
 // This file decides what an install does, or why it is refused. It is pure.
@@ -138,19 +139,6 @@ const (
 	daemonMemory  = 24 << 20
 )
 
-// stored estimates how much of the flash a program's bytes take. Of the programs for MIPS,
-// mkfs.jffs2 makes an image of 44% with zlib, and mkfs.ubifs one of 60% with LZO.
-func (f flash) stored(size int64) int64 {
-	switch f.kind {
-	case "jffs2":
-		return size * 50 / 100
-	case "ubifs":
-		return size * 65 / 100
-	default:
-		return size
-	}
-}
-
 func (s Survey) fits(bundle *feed.Bundle, changes []Change) error {
 	// A new program is written whole before the old one is removed.
 	var grown, peak, copied int64
@@ -159,7 +147,7 @@ func (s Survey) fits(bundle *feed.Bundle, changes []Change) error {
 		grown += p.InstalledSize - s.packages[p.Name].size
 		copied += int64(len(p.File.Data))
 	}
-	flashNeeded := s.flash.stored(peak) + spareFlash
+	flashNeeded := flashsize.Stored(s.flash.kind, peak) + spareFlash
 	memoryNeeded := copied + managerMemory
 	if !s.packages["uapi"].running {
 		memoryNeeded = copied + daemonMemory

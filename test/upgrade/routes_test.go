@@ -33,6 +33,9 @@ func TestRoutesRefuseWhatCouldNotBeRolledBack(t *testing.T) {
 		full := r.Call("POST", path, request(1<<49)).Refused(409, "no_room")
 		check.Contains(t, full.Message, "KiB of flash", "Remove packages or files")
 	}
+	r.Write("/proc/mounts", "/dev/ubi0_1 /overlay ubifs rw 0 0\noverlayfs:/overlay / overlay rw 0 0\n")
+	// That is 65% of twice 10^11 KiB, and the margins.
+	check.Contains(t, r.Call("POST", upgradewire.CheckPath, request(1e11<<10)).Body, "needs 130000000")
 	for old, bad := range map[string]string{
 		`"id":"a"`: `"id":"../a"`, `9.0.0-r1`: `9 0`, `"uapi"`: `"dropbear"`, `"size":6`: `"size":-1`,
 		`"packages"`: `"timeout":5,"packages"`,

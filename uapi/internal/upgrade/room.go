@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/uapi/uapi/internal/flashsize"
 	"github.com/uapi/uapi/internal/upgradewire"
 	"github.com/uapi/uapi/uapi/internal/problem"
 )
@@ -61,19 +62,14 @@ func (s *Store) flashNeeded(m *manager, packages []upgradewire.Package) int64 {
 	for _, name := range m.database {
 		plain += s.sizeOf(name) // the new one is written beside the old
 	}
-	return plain*s.storedPercent()/100 + reserveSize + flashMargin
+	return flashsize.Stored(s.overlayKind(), plain) + reserveSize + flashMargin
 }
 
-// storedPercent is what the file system's compression is taken to leave of a program.
-func (s *Store) storedPercent() int64 {
-	switch mounts := s.kernelFile("/proc/mounts"); {
-	case strings.Contains(mounts, " /overlay jffs2 "):
-		return 50
-	case strings.Contains(mounts, " /overlay ubifs "):
-		return 65
-	default:
-		return 100
-	}
+// overlayKind names the file system under the overlay, and is empty without one.
+func (s *Store) overlayKind() string {
+	_, rest, _ := strings.Cut(s.kernelFile("/proc/mounts"), " /overlay ")
+	kind, _, _ := strings.Cut(rest, " ")
+	return kind
 }
 
 func (s *Store) freeMemory() (bytes int64, known bool) {
