@@ -147,7 +147,7 @@ func (s Survey) fits(bundle *feed.Bundle, changes []Change) error {
 		grown += p.InstalledSize - s.packages[p.Name].size
 		copied += int64(len(p.File.Data))
 	}
-	flashNeeded := flashsize.Stored(s.flash.kind, peak) + spareFlash
+	flashNeeded := peak*flashsize.Percent(s.flash.kind)/100 + spareFlash
 	memoryNeeded := copied + managerMemory
 	if !s.packages["uapi"].running {
 		memoryNeeded = copied + daemonMemory

@@ -83,7 +83,7 @@ func New(root openwrt.Root, clock openwrt.Clock, log *openwrt.Log, locateConfirm
 		s.interrupted = []interruptedWrite{{Packages: packages, Undone: err == nil}}
 	}
 	if err := s.upgrades.Recover(); err != nil {
-		log.Printf(openwrt.Err, "an open upgrade has no guard; a reboot rolls it back: %v", err)
+		log.Printf(openwrt.Err, "an open upgrade has no guard: %v", err)
 	}
 	return s
 }

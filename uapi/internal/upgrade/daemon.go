@@ -106,19 +106,18 @@ func validate(ask upgradewire.Request) error {
 	case steady < 1 || timeout <= steady || timeout > upgradewire.MaxTimeout:
 		return problem.BadRequest.New("steady must be at least 1, and timeout more than that and at most %d",
 			upgradewire.MaxTimeout)
-	case len(ask.Packages) != len(daemons):
-		return errPackages
 	}
+	valid := len(ask.Packages) == len(daemons)
 	for i, p := range ask.Packages {
-		if p.Name != daemons[i] || p.Size < 1 || p.Size > maxUpload || p.InstalledSize < 1 || p.InstalledSize > 1<<50 {
-			return errPackages
-		}
+		sized := p.Size > 0 && p.Size <= maxUpload && p.InstalledSize > 0 && p.InstalledSize <= 1<<50
+		valid = valid && sized && p.Name == daemons[i]
+	}
+	if !valid {
+		return problem.BadRequest.New(
+			"packages must be apply-confirm and then uapi, each with its installed_size, and a size of at most 32 MiB")
 	}
 	return nil
 }
-
-var errPackages = problem.BadRequest.New(
-	"packages must be apply-confirm and then uapi, each with its installed_size, and a size of at most 32 MiB")
 
 func (s *Store) refuseWindow() error {
 	w, err := applyconfirm.NewStore(s.root, s.clock).Current()
@@ -260,20 +259,16 @@ func (s *Store) Rollback(id string) error {
 	if err := errors.Join(s.root.MkdirAll(runDir, 0o700), s.write(rollbackPath, nil)); err != nil {
 		return err
 	}
-	return s.ensureGuard() // someone may have stopped the last one
+	return s.Recover() // someone may have stopped the guard
 }
 
-// Recover sees to what the last daemon has left: an upgrade whose guard it did not live to start, which would refuse
-// writes until a reboot; or uploads, whose timer has gone with it.
+// Recover starts a guard for an open upgrade that has none, which would refuse writes until a reboot.
+// Without such an upgrade it drops the uploads, whose timer has gone with the daemon that took them.
 func (s *Store) Recover() error {
-	if r, _ := s.load(); r != nil && r.Open() {
-		return s.ensureGuard()
+	if s.RefuseIfOpen() == nil {
+		s.dropUploads()
+		return nil
 	}
-	s.dropUploads()
-	return nil
-}
-
-func (s *Store) ensureGuard() error {
 	hold, err := s.lockGuard(0)
 	hold.Release()
 	if errors.Is(err, openwrt.ErrBusy) {

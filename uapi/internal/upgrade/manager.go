@@ -29,9 +29,14 @@ type manager struct {
 	database []string
 	lock     string
 	// index lists the snapshot, from when that is whole until it has been restored. Only its own guard reads it.
-	// Even "sysupgrade -o" leaves the manager's directory behind, so no database is restored on other firmware.
 	index string
 }
+
+// Even "sysupgrade -o" leaves these directories behind, so no database is restored on other firmware.
+const (
+	apkIndex  = "/lib/apk/uapi-upgrade.json"
+	opkgIndex = "/usr/lib/opkg/uapi-upgrade.json"
+)
 
 var apkAdd = []string{"--no-network", "--no-cache", "--repositories-file", "/dev/null", "add"}
 
@@ -45,7 +50,7 @@ var managers = []manager{
 			"/etc/apk/world",
 		},
 		lock:  "/lib/apk/db/lock",
-		index: "/lib/apk/uapi-upgrade.json",
+		index: apkIndex,
 	},
 	{
 		name: "opkg", program: "/bin/opkg", extension: ".ipk",
@@ -54,7 +59,7 @@ var managers = []manager{
 		infoDir:  "/usr/lib/opkg/info",
 		database: []string{"/usr/lib/opkg/status"},
 		lock:     "/var/lock/opkg.lock",
-		index:    "/usr/lib/opkg/uapi-upgrade.json",
+		index:    opkgIndex,
 	},
 }
 
@@ -99,7 +104,8 @@ func (s *Store) installUploads(ctx context.Context, m *manager, version string) 
 	lister, _ := s.root.PackageManager() // without one, its methods fail
 	installed, err := lister.Installed()
 	for _, name := range daemons {
-		if err == nil && !slices.Contains(installed, openwrt.InstalledPackage{Name: name, Version: version}) {
+		isNew := func(p openwrt.InstalledPackage) bool { return p.Name == name && p.Version == version }
+		if err == nil && slices.IndexFunc(installed, isNew) < 0 {
 			err = fmt.Errorf("%s has not installed %s %s", m.name, name, version)
 		}
 	}

@@ -62,7 +62,7 @@ func (s *Store) flashNeeded(m *manager, packages []upgradewire.Package) int64 {
 	for _, name := range m.database {
 		plain += s.sizeOf(name) // the new one is written beside the old
 	}
-	return flashsize.Stored(s.overlayKind(), plain) + reserveSize + flashMargin
+	return plain*flashsize.Percent(s.overlayKind())/100 + reserveSize + flashMargin
 }
 
 // overlayKind names the file system under the overlay, and is empty without one.

@@ -49,9 +49,7 @@ start_service() {
 // installGuard makes sure that the old program runs at the next boot.
 func (s *Store) installGuard() error {
 	err := errors.Join(
-		s.removeIndex(),
-		s.root.Remove(workDir),
-		s.root.Remove(runDir),
+		s.remove(apkIndex, opkgIndex, workDir, runDir),
 		s.root.MkdirAll(workDir, 0o700),
 		s.root.MkdirAll(runDir, 0o700),
 	)
@@ -95,18 +93,17 @@ func (s *Store) dismissGuard() {
 // so that a boot can finish the job.
 func (s *Store) sweep() {
 	s.dropUploads()
-	_ = s.removeIndex() // the next upgrade tries again, as for the rest
-	for _, name := range []string{savedDir, workDir, runDir, bootLink, scriptPath} {
-		_ = s.root.Remove(name)
-	}
+	_ = s.remove(apkIndex, opkgIndex, savedDir, workDir, runDir, bootLink, scriptPath) // the next upgrade tries again
 }
 
-func (s *Store) removeIndex() error {
-	m, err := s.manager()
-	if err != nil {
-		return err
+// remove stops at a failure, so the order of the names holds.
+func (s *Store) remove(names ...string) error {
+	for _, name := range names {
+		if err := s.root.Remove(name); err != nil {
+			return err
+		}
 	}
-	return s.root.Remove(m.index)
+	return nil
 }
 
 // faultOf is empty for a daemon that runs, and would after a reboot.

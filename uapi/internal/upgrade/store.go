@@ -55,7 +55,9 @@ const (
 // daemons name the packages, their programs and their services, in the order of an install.
 var daemons = []string{"apply-confirm", "uapi"}
 
-func programOf(daemon string) string { return "/usr/sbin/" + daemon }
+const programDir = "/usr/sbin/"
+
+func programOf(daemon string) string { return programDir + daemon }
 
 // A record is written first by the old daemon, and from then on by the guard.
 type record struct {
