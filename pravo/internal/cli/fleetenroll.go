@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/uapi/uapi/internal/enrol"
 	"github.com/uapi/uapi/internal/feed"
 	"github.com/uapi/uapi/internal/hubwire"
+	"github.com/uapi/uapi/internal/installer"
 	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/pravo/fleet"
 	"github.com/uapi/uapi/pravo/internal/fleet/enroll"
@@ -109,7 +109,7 @@ func (f *fleetProgram) enrollTargets(names []string, o enrollOptions) (_ []enrol
 	}
 	t.Name = names[0]
 	if o.ssh != "" {
-		if t.SSH, err = enrol.ParseAddress(o.ssh); err != nil {
+		if t.SSH, err = installer.ParseAddress(o.ssh); err != nil {
 			return nil, err
 		}
 	}
@@ -158,7 +158,7 @@ func (f *fleetProgram) enrollJob(o enrollOptions) (job enroll.Job, err error) {
 	job.Dir = f.Dir
 	job.Machine, _ = os.Hostname() // without one, the bindings' path alone names the tokens
 	if o.expiresIn != "" {
-		if job.TokenLifetime, err = enrol.ParseLifetime(o.expiresIn); err != nil {
+		if job.TokenLifetime, err = installer.ParseLifetime(o.expiresIn); err != nil {
 			return job, fmt.Errorf("--expires-in: %w", err)
 		}
 	}

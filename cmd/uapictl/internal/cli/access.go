@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/uapi/uapi/internal/enrol"
+	"github.com/uapi/uapi/internal/installer"
 	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -27,7 +27,7 @@ const (
 	directWait = 5 * time.Second
 )
 
-func (p *program) giveAccess(ctx context.Context, session *enrol.Session, o installOptions) error {
+func (p *program) giveAccess(ctx context.Context, session *installer.Session, o installOptions) error {
 	api, err := session.API(ctx)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (p *program) giveAccess(ctx context.Context, session *enrol.Session, o inst
 
 // findWay returns the first of the ways on which the pinned API answers.
 func (p *program) findWay(
-	ctx context.Context, session *enrol.Session, api enrol.API, o installOptions,
+	ctx context.Context, session *installer.Session, api installer.API, o installOptions,
 ) (client.Config, error) {
 	direct := client.Config{
 		Endpoint:    cmp.Or(o.endpoint, api.Endpoint(cmp.Or(session.Host, session.Address.Name))),
@@ -148,7 +148,7 @@ func (p *program) keptToken(ctx context.Context, config client.Config, name stri
 }
 
 func (p *program) exportNewToken(
-	ctx context.Context, session *enrol.Session, config client.Config, token enrol.Token,
+	ctx context.Context, session *installer.Session, config client.Config, token installer.Token,
 ) (err error) {
 	if config.Token, err = session.CreateToken(ctx, token); err != nil {
 		return err
@@ -185,4 +185,6 @@ func (p *program) export(config client.Config) error {
 	return err
 }
 
-func exportLine(name, value string) string { return "export " + name + "=" + enrol.Quote(value) + "\n" }
+func exportLine(name, value string) string {
+	return "export " + name + "=" + installer.Quote(value) + "\n"
+}

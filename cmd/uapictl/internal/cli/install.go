@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/uapi/uapi/internal/enrol"
 	"github.com/uapi/uapi/internal/feed"
 	"github.com/uapi/uapi/internal/hubwire"
+	"github.com/uapi/uapi/internal/installer"
 	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/resources"
 	"github.com/uapi/uapi/scopes"
@@ -19,8 +19,8 @@ import (
 type installOptions struct {
 	ssh, join, expiresIn string
 	feed                 feed.Config
-	login                enrol.Options
-	token                enrol.Token
+	login                installer.Options
+	token                installer.Token
 	replaceToken         bool
 	allowDowngrade       bool
 	// endpoint is the flag's value alone. The variable may be about another router.
@@ -71,7 +71,7 @@ be reached directly, UAPI_VIA leads through SSH. "--via ssh" or "--via direct" c
 }
 
 func (p *program) install(o installOptions) error {
-	address, err := enrol.ParseAddress(o.ssh)
+	address, err := installer.ParseAddress(o.ssh)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (p *program) install(o installOptions) error {
 	}
 	ctx, stop := p.untilSignal()
 	defer stop()
-	session, err := enrol.Connect(ctx, address, o.login)
+	session, err := installer.Connect(ctx, address, o.login)
 	if err == nil {
 		defer session.Close()
 		err = p.installOn(ctx, session, job, o)
@@ -96,10 +96,14 @@ func (p *program) install(o installOptions) error {
 }
 
 // installJob finds the faults of the flags before any router is touched.
-func (p *program) installJob(o *installOptions) (job enrol.Job, err error) {
-	job = enrol.Job{AllowDowngrade: o.allowDowngrade, Token: &o.token, Progress: func(text string) { p.say("%s", text) }}
+func (p *program) installJob(o *installOptions) (job installer.Job, err error) {
+	job = installer.Job{
+		AllowDowngrade: o.allowDowngrade,
+		Token:          &o.token,
+		Progress:       func(text string) { p.say("%s", text) },
+	}
 	if o.expiresIn != "" {
-		if o.token.Lifetime, err = enrol.ParseLifetime(o.expiresIn); err != nil {
+		if o.token.Lifetime, err = installer.ParseLifetime(o.expiresIn); err != nil {
 			return job, fmt.Errorf("--expires-in: %w", err)
 		}
 	}
@@ -130,7 +134,9 @@ func (p *program) installJob(o *installOptions) (job enrol.Job, err error) {
 	return job, o.token.Check()
 }
 
-func (p *program) installOn(ctx context.Context, session *enrol.Session, job enrol.Job, o installOptions) error {
+func (p *program) installOn(
+	ctx context.Context, session *installer.Session, job installer.Job, o installOptions,
+) error {
 	for _, note := range session.Notes {
 		p.say("%s", note)
 	}
@@ -144,7 +150,7 @@ func (p *program) installOn(ctx context.Context, session *enrol.Session, job enr
 	return nil
 }
 
-func (p *program) installAndJoin(ctx context.Context, session *enrol.Session, job enrol.Job) error {
+func (p *program) installAndJoin(ctx context.Context, session *installer.Session, job installer.Job) error {
 	invitation := job.Invitation
 	rejoins := false
 	if invitation != nil {

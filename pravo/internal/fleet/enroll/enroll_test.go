@@ -6,8 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/uapi/uapi/internal/enrol"
 	"github.com/uapi/uapi/internal/hubwire"
+	"github.com/uapi/uapi/internal/installer"
 	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 )
@@ -99,8 +99,8 @@ func TestWhichWaysAreTried(t *testing.T) {
 		"no port":          {nil, AnyWay, "192.0.2.1", "", nil},
 	} {
 		target := Target{SSH: via.SSH{User: "root", Name: "gw"}, Way: c.wanted}
-		v := &visit{enrolment: &enrolment{Target: target}, session: &enrol.Session{Host: c.host}, old: c.old}
-		if diff := cmp.Diff(c.want, v.candidates(enrol.API{Port: c.port}), cmp.AllowUnexported(way{})); diff != "" {
+		v := &visit{enrolment: &enrolment{Target: target}, session: &installer.Session{Host: c.host}, old: c.old}
+		if diff := cmp.Diff(c.want, v.candidates(installer.API{Port: c.port}), cmp.AllowUnexported(way{})); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/uapi/uapi/internal/enrol"
 	"github.com/uapi/uapi/internal/hubwire"
+	"github.com/uapi/uapi/internal/installer"
 	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -101,7 +101,7 @@ func (v *visit) proveSeat(ctx context.Context, s seat) error {
 }
 
 // findSeat refuses to take a name from another router, or a router from another hub.
-func (v *visit) findSeat(ctx context.Context, member *enrol.Membership) (s seat, err error) {
+func (v *visit) findSeat(ctx context.Context, member *installer.Membership) (s seat, err error) {
 	if v.HubVia != nil {
 		s, err = v.remoteSeat(ctx, member)
 	} else {
@@ -125,7 +125,7 @@ func (v *visit) findSeat(ctx context.Context, member *enrol.Membership) (s seat,
 	return v.invite(ctx, s)
 }
 
-func isAt(member *enrol.Membership, name, address string) bool {
+func isAt(member *installer.Membership, name, address string) bool {
 	return member != nil && member.Name == name && (address == "" || member.Address == address)
 }
 
@@ -142,7 +142,7 @@ func (v *visit) hubAddress(s seat) string {
 }
 
 // localSeat has only the address and the name in its via if nobody has the name.
-func (v *visit) localSeat(ctx context.Context, member *enrol.Membership) (s seat, _ error) {
+func (v *visit) localSeat(ctx context.Context, member *installer.Membership) (s seat, _ error) {
 	key, keyErr := v.Hub.KeyOf(v.Name)
 	address, err := v.Hub.Address()
 	if err := errors.Join(keyErr, err); err != nil || key == "" {
@@ -159,7 +159,7 @@ func (v *visit) localSeat(ctx context.Context, member *enrol.Membership) (s seat
 	return s, err
 }
 
-func (v *visit) remoteSeat(ctx context.Context, member *enrol.Membership) (s seat, err error) {
+func (v *visit) remoteSeat(ctx context.Context, member *installer.Membership) (s seat, err error) {
 	s.via = *v.HubVia
 	s.holder, err = v.askHub(ctx, s.via)
 	// Its daemon may be stopped. If that is not the cause, the proof fails, and nobody has lost a name.

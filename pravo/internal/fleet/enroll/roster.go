@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/uapi/uapi/internal/enrol"
 	"github.com/uapi/uapi/internal/hubwire"
+	"github.com/uapi/uapi/internal/installer"
 	"github.com/uapi/uapi/internal/secretname"
 	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/pravo/internal/sheet"
@@ -47,7 +47,7 @@ func ReadTargets(data []byte, common Target) ([]Target, error) {
 func targetOf(row sheet.Row, common Target) (t Target, err error) {
 	t = Target{Name: row.Cells["name"], Way: common.Way, Row: row.Number}
 	if text := row.Cells["ssh"]; text != "" {
-		if t.SSH, err = enrol.ParseAddress(text); err != nil {
+		if t.SSH, err = installer.ParseAddress(text); err != nil {
 			return t, err
 		}
 	}

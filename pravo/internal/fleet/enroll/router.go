@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/uapi/uapi/internal/enrol"
 	"github.com/uapi/uapi/internal/hubwire"
+	"github.com/uapi/uapi/internal/installer"
 	"github.com/uapi/uapi/pravo/internal/fleet/bindfile"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 )
@@ -16,9 +16,9 @@ import (
 type visit struct {
 	*run
 	*enrolment
-	session *enrol.Session
+	session *installer.Session
 	// traces and old, the host's binding or nil, are as they were before the visit.
-	traces enrol.Traces
+	traces installer.Traces
 	old    *model.Binding
 }
 
@@ -27,12 +27,12 @@ func (v *visit) step(what string) { v.Progress(v.Name, what, "") }
 // hasHub reports whether the run gives this router a hub.
 func (v *visit) hasHub() bool { return v.HubVia != nil || v.Hub != nil && v.Target.Way == AnyWay }
 
-func (r *run) logIn(ctx context.Context, t Target) (*enrol.Session, error) {
-	return enrol.Connect(ctx, t.SSH, enrol.Options{Unattended: r.Unattended, HostKeyAlias: t.HostKeyAlias})
+func (r *run) logIn(ctx context.Context, t Target) (*installer.Session, error) {
+	return installer.Connect(ctx, t.SSH, installer.Options{Unattended: r.Unattended, HostKeyAlias: t.HostKeyAlias})
 }
 
 // bind gives a host a binding that has been seen to work.
-func (r *run) bind(ctx context.Context, e *enrolment, session *enrol.Session) (err error) {
+func (r *run) bind(ctx context.Context, e *enrolment, session *installer.Session) (err error) {
 	v := &visit{run: r, enrolment: e, session: session, old: r.before.Bindings[e.Name]}
 	e.Warnings = append(e.Warnings, session.Notes...)
 	if err := r.checkEditable(e.Name); err != nil {
@@ -60,7 +60,7 @@ func (r *run) bind(ctx context.Context, e *enrolment, session *enrol.Session) (e
 // install also redeems an invitation, unless that is nil.
 func (v *visit) install(ctx context.Context, invitation *hubwire.Invitation) error {
 	token := v.token()
-	job := enrol.Job{Feed: v.Feed, AllowDowngrade: v.AllowDowngrade, Invitation: invitation, Progress: v.step}
+	job := installer.Job{Feed: v.Feed, AllowDowngrade: v.AllowDowngrade, Invitation: invitation, Progress: v.step}
 	if !v.isBound() {
 		job.Token = &token
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/uapi/uapi/internal/enrol"
+	"github.com/uapi/uapi/internal/installer"
 )
 
 // tokenName is the same in each run for one file of bindings. So a run finds the token that a killed one has
@@ -17,8 +17,8 @@ func tokenName(machine, bindings string) string {
 	return fmt.Sprintf("pravo_%x", sum[:4])
 }
 
-func (r *run) token() enrol.Token {
-	return enrol.Token{
+func (r *run) token() installer.Token {
+	return installer.Token{
 		Name: r.tokenName, Scopes: []string{"*:rw"}, Lifetime: r.TokenLifetime, Renewable: r.TokenLifetime != 0,
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/uapi/uapi/internal/enrol"
 	"github.com/uapi/uapi/internal/hubwire"
+	"github.com/uapi/uapi/internal/installer"
 	"github.com/uapi/uapi/internal/via"
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -70,7 +70,7 @@ func probePatiently(ctx context.Context, w way, fingerprint, token string) (toke
 }
 
 // candidates returns the ways to try without a hub of this run's, the best first.
-func (v *visit) candidates(api enrol.API) (all []way) {
+func (v *visit) candidates(api installer.API) (all []way) {
 	// Plain HTTP would show no certificate.
 	if v.old != nil && v.Target.Way == AnyWay && !strings.HasPrefix(v.old.Endpoint, "http://") {
 		all = append(all, way{v.old.Endpoint, v.old.Via})

@@ -1,4 +1,4 @@
-package enrol
+package installer
 
 import (
 	"regexp"

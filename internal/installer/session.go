@@ -1,9 +1,9 @@
-// Package enrol does on a router, over one SSH login, all that is needed before its API can be used:
+// Package installer does on a router, over one SSH login, all that is needed before its API can be used:
 // it installs or upgrades the packages, makes a token, reads the certificate's fingerprint, and joins a hub.
 //
 // The router needs no internet, and only what a stock OpenWrt has. The package must not know of the API's
 // client or of fleets. Its errors do not name the router, so that a caller with many can do that.
-package enrol
+package installer
 
 import (
 	"context"
