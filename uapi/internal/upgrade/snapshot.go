@@ -33,7 +33,9 @@ type savedFile struct {
 
 func savedPath(i int) string { return savedDir + "/" + strconv.Itoa(i) }
 
-func isProgram(name string) bool { return name == programDir+"uapi" || name == programDir+"apply-confirm" }
+func isProgram(name string) bool {
+	return name == programDir+"uapi" || name == programDir+"apply-confirm"
+}
 
 // belongings are the files that make up the installed packages: their own, their boot links, and what the manager
 // keeps of them. A restore removes those that the snapshot lacks.
