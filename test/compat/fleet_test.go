@@ -11,7 +11,7 @@ import (
 )
 
 // fleetSince is the commit that brought /state, /transaction and the ledger.
-const fleetSince = "286930b"
+const fleetSince = "97e0247"
 
 const (
 	firstRelease = "87b8dab"
@@ -31,7 +31,7 @@ const (
 // first and the last of those it also runs with one that has none.
 func eachTokenAndOlderRelease(t *testing.T, test func(t *testing.T, release build, scopes string)) {
 	eachRelease(t, func(t *testing.T, release build) {
-		if release.has(fleetSince) {
+		if release.has(t, fleetSince) {
 			t.Skip("it has a ledger")
 		}
 		if release.name == "7c538a2" {

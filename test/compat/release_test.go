@@ -54,8 +54,18 @@ func eachRelease(t *testing.T, test func(t *testing.T, release build)) {
 }
 
 // has reports whether a release includes a commit. Every release includes "".
-func (b build) has(commit string) bool {
-	return commit == "" || exec.Command("git", "merge-base", "--is-ancestor", commit, b.name).Run() == nil
+func (b build) has(t *testing.T, commit string) bool {
+	t.Helper()
+	if commit == "" {
+		return true
+	}
+	precedes := func(later string) bool {
+		return exec.Command("git", "merge-base", "--is-ancestor", commit, later).Run() == nil
+	}
+	if !precedes("HEAD") {
+		t.Fatalf("commit %s is not in this history; it may have been rebased", commit)
+	}
+	return precedes(b.name)
 }
 
 // inTree runs a tool in the source tree, with the settings of "make build" so that it shares its cache.

@@ -38,7 +38,7 @@ var rotationSample = sample{
 
 func eachReleaseWithoutRotation(t *testing.T, test func(t *testing.T, release build)) {
 	eachRelease(t, func(t *testing.T, release build) {
-		if release.has(rotationSince) {
+		if release.has(t, rotationSince) {
 			t.Skip("it rotates")
 		}
 		test(t, release)

@@ -56,7 +56,7 @@ func TestSamplesOpenWhole(t *testing.T) {
 			}
 		}
 		for name, s := range samples {
-			if release.has(s.since) {
+			if release.has(t, s.since) {
 				t.Run(name, func(t *testing.T) { s.compare(t, release, samplePath(release, name)) })
 			}
 		}
@@ -102,7 +102,7 @@ func TestFreeze(t *testing.T) {
 	release := released(t, *freeze)
 	for name, s := range samples {
 		file := samplePath(release, name)
-		if _, err := os.Stat(file); err == nil || !release.has(s.since) {
+		if _, err := os.Stat(file); err == nil || !release.has(t, s.since) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) { s.freeze(t, release, file) })

@@ -31,7 +31,7 @@ var tours = []tour{
 func TestTours(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release build) {
 		for _, tour := range tours {
-			if release.has(tour.since) {
+			if release.has(t, tour.since) {
 				t.Run(tour.name, func(t *testing.T) { tour.compare(t, release) })
 			}
 		}

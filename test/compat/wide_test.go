@@ -17,7 +17,7 @@ const tooOld = "too old to guard anything but uci packages"
 // eachNarrowRelease runs a test with each release that guards only uci.
 func eachNarrowRelease(t *testing.T, test func(t *testing.T, release build)) {
 	eachRelease(t, func(t *testing.T, release build) {
-		if release.has(wideSince) {
+		if release.has(t, wideSince) {
 			t.Skip("it has wide windows")
 		}
 		test(t, release)
