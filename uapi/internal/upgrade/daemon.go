@@ -38,7 +38,15 @@ func (s *Store) Status(unproven string) (upgradewire.Status, error) {
 		r.Remaining = max(0, int64((r.Deadline-s.clock().Uptime)/time.Second))
 		r.Obstacle = cmp.Or(s.obstacle(r), unproven)
 	}
-	return status, nil
+	return status, s.syncOutcome(r)
+}
+
+// syncOutcome keeps an ack from being reported between the guard's rename and its sync.
+func (s *Store) syncOutcome(r *record) error {
+	if r.Phase != upgradewire.Committed {
+		return nil
+	}
+	return s.root.Sync(homeDir)
 }
 
 func (s *Store) arch() string {
@@ -242,7 +250,7 @@ func (s *Store) Ack(id, unproven string) error {
 	if r.Phase != upgradewire.Committed {
 		return problem.Conflict.New("the ack did not count; the upgrade's phase is %s", r.Phase)
 	}
-	return nil
+	return s.syncOutcome(r)
 }
 
 // Rollback asks for the old programs, and does not wait: this process ends on the way. It may be repeated.
