@@ -88,7 +88,27 @@ type Statement struct {
 	Value json.RawMessage `json:"value"`
 	Layer string          `json:"layer"`
 	Position
+	// Uses has what its placeholders stood for.
+	Uses []Use `json:"uses,omitempty"`
 }
+
+// A Use is where the value of a placeholder came from.
+type Use struct {
+	// Name is such as labels.site, vars.vlan or each.mac.
+	Name string `json:"name"`
+	// Row is set for a column of a forEach.
+	Row *Row `json:"row,omitempty"`
+	// Statements are set for any other: the one that counts, and then those that it has displaced.
+	Statements []Statement `json:"statements,omitempty"`
+}
+
+// A Row is one of a CSV file, as a spreadsheet numbers them, or without a File an item of a list.
+type Row struct {
+	File   string `json:"file,omitempty"`
+	Number int    `json:"number"`
+}
+
+func (r Row) String() string { return model.RowNumber{CSV: r.File, N: r.Number}.String() }
 
 // An ExplainedLayer is one that declares the resource, or with Absent drops it.
 type ExplainedLayer struct {
@@ -97,18 +117,17 @@ type ExplainedLayer struct {
 	Matched    string `json:"matched"`
 	Absent     bool   `json:"absent,omitempty"`
 	Position
+	// Row is the zero one unless a forEach has made the resource.
+	Row Row `json:"row,omitzero"`
 }
 
 // Explain is also for a resource that a layer has dropped.
 func (r *Repository) Explain(m *Manifest, id string) (Explanation, error) {
 	host, resource := m.core.Host, m.core.ByID[id]
 	e := Explanation{Host: host.Name, Resource: id, Absent: resource == nil, Fields: []ExplainedField{}}
-	for _, l := range r.core.Layers {
-		for _, d := range l.Resources {
-			if l.Selects(host) && d.ForHost(host, new(model.Faults)).ID == id {
-				e.Layers = append(e.Layers, ExplainedLayer{l.Name, l.Precedence, l.Why(host), d.Absent, Position(d.At)})
-			}
-		}
+	for _, d := range r.core.Declarations(host, id) {
+		l := d.Layer
+		e.Layers = append(e.Layers, ExplainedLayer{l.Name, l.Precedence, l.Why(host), d.Absent, positionOf(d.At), rowOf(d.At)})
 	}
 	if e.Layers == nil {
 		suggestion := model.Suggest(id, slices.Collect(maps.Keys(m.core.ByID)))
@@ -117,15 +136,49 @@ func (r *Repository) Explain(m *Manifest, id string) (Explanation, error) {
 	if e.Absent {
 		return e, nil
 	}
+	trace := tracer{host, r.core.Vars(host, new(model.Faults))}
 	for _, path := range resource.Paths() {
-		s := resource.Fields[path]
-		var statements []Statement
-		for _, said := range slices.Backward(s.History) {
-			value := json.RawMessage(said.Shown())
-			statements = append(statements, Statement{value, said.Layer.Name, Position(said.At)})
-		}
-		statements[0].Value = json.RawMessage(s.Shown()) // an edit's result
+		statements := trace.statements(resource.Fields[path], false)
 		e.Fields = append(e.Fields, ExplainedField{path, statements[0], statements[1:]})
 	}
 	return e, nil
+}
+
+func rowOf(at model.Position) Row { return Row{at.Row.CSV, at.Row.N} }
+
+// A tracer follows one host's values to where they were written.
+type tracer struct {
+	host *model.Host
+	vars map[string]*resolve.Setting
+}
+
+// statements has the highest layer's first. They are masked if a secret has been made of them.
+func (t tracer) statements(s *resolve.Setting, masked bool) (all []Statement) {
+	for i, said := range slices.Backward(s.History) {
+		shown := *said.Leaf
+		if i == len(s.History)-1 {
+			shown = *s.Leaf // an edit's result
+		}
+		shown.Masked = shown.Masked || masked
+		all = append(all, Statement{json.RawMessage(shown.Shown()), said.Layer.Name, positionOf(said.At), t.uses(&shown)})
+	}
+	return all
+}
+
+func (t tracer) uses(l *model.Leaf) (all []Use) {
+	for _, name := range l.Placeholders {
+		_, isColumn := model.ColumnOf(name)
+		label, isLabel := strings.CutPrefix(name, model.LabelPrefix)
+		switch {
+		case isColumn:
+			all = append(all, Use{Name: name, Row: new(rowOf(l.At))})
+		case isLabel:
+			value := model.Leaf{Form: model.Scalar, Text: t.host.Labels[label], Masked: l.Masked}
+			said := Statement{json.RawMessage(value.Shown()), "host " + t.host.Name, positionOf(t.host.At), nil}
+			all = append(all, Use{Name: name, Statements: []Statement{said}})
+		case t.vars[name] != nil:
+			all = append(all, Use{Name: name, Statements: t.statements(t.vars[name], l.Masked)})
+		}
+	}
+	return all
 }

@@ -89,7 +89,7 @@ func (f *Fleet) tell(host, step string, outcome rollout.Outcome) {
 // Plan resolves every host before it asks any router. It changes none, except that it rolls back the window of
 // a run that was killed. A host's own failure is in its report.
 func (f *Fleet) Plan(ctx context.Context, hosts []*Host) ([]*Pass, error) {
-	planned, err := f.Core().Plan(ctx, coreHosts(hosts))
+	planned, err := f.Core().Plan(ctx, f.Repository.coreHosts(hosts))
 	if planned == nil {
 		return nil, exported(err)
 	}

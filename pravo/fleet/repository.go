@@ -53,7 +53,11 @@ type Position struct {
 	Line int    `json:"line"`
 }
 
-func (p Position) String() string { return model.Position(p).String() }
+func (p Position) String() string { return p.core().String() }
+
+func (p Position) core() model.Position { return model.Position{File: p.File, Line: p.Line} }
+
+func positionOf(at model.Position) Position { return Position{at.File, at.Line} }
 
 // An Error is the faults of a repository, each with its file and line.
 type Error struct{ Faults []string }
@@ -74,10 +78,14 @@ type Host struct {
 	At     Position
 }
 
-func coreHosts(hosts []*Host) []*model.Host {
+// coreHosts gives each the vars of the declared host that has its name.
+func (r *Repository) coreHosts(hosts []*Host) []*model.Host {
 	all := make([]*model.Host, len(hosts))
 	for i, h := range hosts {
-		all[i] = &model.Host{Name: h.Name, Labels: h.Labels, At: model.Position(h.At)}
+		all[i] = &model.Host{Name: h.Name, Labels: h.Labels, At: h.At.core()}
+		if declared := r.core.Host(h.Name); declared != nil {
+			all[i].Vars = declared.Vars
+		}
 	}
 	return all
 }
@@ -90,7 +98,7 @@ type Layer struct {
 }
 
 // Dir is the directory of its resources, and of their sources.
-func (l *Layer) Dir() string { return (&model.Layer{At: model.Position(l.At)}).Dir() }
+func (l *Layer) Dir() string { return (&model.Layer{At: l.At.core()}).Dir() }
 
 // A Repository is safe for concurrent use.
 type Repository struct {
@@ -116,11 +124,11 @@ func LoadStored(tree Tree) *Repository { return repositoryOf(model.LoadStored(mo
 func repositoryOf(core *model.Repository) *Repository {
 	r := &Repository{core: resolve.New(core), hosts: map[string]*Host{}, layers: map[*model.Layer]*Layer{}}
 	for _, h := range r.core.Hosts {
-		r.hosts[h.Name] = &Host{h.Name, h.Labels, Position(h.At)}
+		r.hosts[h.Name] = &Host{h.Name, h.Labels, positionOf(h.At)}
 		r.Hosts = append(r.Hosts, r.hosts[h.Name])
 	}
 	for _, l := range r.core.Layers {
-		r.layers[l] = &Layer{l.Name, l.Precedence, Position(l.At)}
+		r.layers[l] = &Layer{l.Name, l.Precedence, positionOf(l.At)}
 		r.Layers = append(r.Layers, r.layers[l])
 	}
 	return r
@@ -173,7 +181,7 @@ func (m *Manifest) Resource(id string) *Resource {
 // Resolve returns the manifests of some hosts. With a fault anywhere in the repository, or in one of them, the
 // error is an *Error.
 func (r *Repository) Resolve(hosts ...*Host) ([]*Manifest, error) {
-	resolved, err := r.core.Resolve(coreHosts(hosts)...)
+	resolved, err := r.core.Resolve(r.coreHosts(hosts)...)
 	all := make([]*Manifest, len(hosts))
 	for i, m := range resolved {
 		if m == nil {
@@ -222,7 +230,8 @@ func (r *Repository) Entities() (all []Entity, err error) {
 	return all, err
 }
 
-// Sources returns the files that a File takes its content from. A placeholder stands only for the hosts that there are.
+// Sources returns the files that a File takes its content from, or a forEach its rows. A placeholder stands only for
+// the hosts that there are.
 func (r *Repository) Sources() []string { return r.core.Sources() }
 
 // HasDocuments is true of a file that documents were read from.

@@ -86,12 +86,13 @@ func (r *Repository) RevisionIn(dir string) (_ Revision, warnings []string, _ er
 		warnings = append(warnings, e.Name+" is a submodule, so reconcile refuses this commit")
 	}
 
-	named, isSource := r.sourceFiles()
-	names := slices.Concat(r.core.Tree.Names, namesOf(committed), named)
+	sources, isSource := r.namedFiles((*model.Document).Source)
+	sheets, isSheet := r.namedFiles((*model.Document).CSV)
+	names := slices.Concat(r.core.Tree.Names, namesOf(committed), sources, sheets)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		source := isSource(name)
-		if !source && !IsYAML(name) {
+		if !source && !IsYAML(name) && !isSheet(name) {
 			continue
 		}
 		same, warning := compareFile(Tree(r.core.Tree), commit, name, source)
@@ -112,13 +113,13 @@ func namesOf(entries []checkout.Entry) (names []string) {
 	return names
 }
 
-// sourceFiles returns the sources that Files name outright, and a test that also knows those with placeholders.
-func (r *Repository) sourceFiles() (named []string, isSource func(name string) bool) {
+// namedFiles returns those that documents name outright, and a test that also knows those with placeholders.
+func (r *Repository) namedFiles(fileOf func(*model.Document) *model.Leaf) (named []string, is func(name string) bool) {
 	var patterns []*regexp.Regexp
 	for _, layer := range r.core.Layers {
 		for _, d := range layer.Resources {
-			source := d.Leaf("source")
-			if d.Kind.Class != model.File || source == nil || source.Form != model.Scalar {
+			source := fileOf(d)
+			if source == nil {
 				continue
 			}
 			name := path.Join(layer.Dir(), source.Text)

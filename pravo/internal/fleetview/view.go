@@ -71,20 +71,38 @@ func Explanation(p render.Printer, e fleet.Explanation) {
 	p.Printf("%s\n\n", heading)
 	var rows [][]string
 	for _, f := range e.Fields {
-		rows = append(rows, []string{f.Field, brief(f.Value), "from " + f.Layer, f.String()})
-		for _, s := range f.Displaced {
-			rows = append(rows, []string{"  displaced", brief(s.Value), "from " + s.Layer, s.String()})
-		}
+		rows = append(rows, statementRows("", f.Field, append([]fleet.Statement{f.Statement}, f.Displaced...))...)
 	}
 	p.Columns(rows...)
 	p.Printf("\nLayers:\n")
 	for _, l := range e.Layers {
 		layer := fmt.Sprintf("%s (precedence %d, %v)", l.Name, l.Precedence, l.Position)
+		if l.Row != (fleet.Row{}) {
+			layer += " for " + l.Row.String()
+		}
 		if l.Absent {
 			layer += " drops it"
 		}
 		p.Printf("  %s: matched because %s\n", render.Line(layer), render.Line(l.Matched))
 	}
+}
+
+// statementRows shows the value that counts, then those that it has displaced, and under each its placeholders.
+func statementRows(indent, name string, statements []fleet.Statement) (rows [][]string) {
+	for i, s := range statements {
+		if i > 0 {
+			name = "  displaced"
+		}
+		rows = append(rows, []string{indent + name, brief(s.Value), "from " + s.Layer, s.String()})
+		deeper := indent + strings.Repeat("  ", 1+min(i, 1))
+		for _, use := range s.Uses {
+			if use.Row != nil {
+				rows = append(rows, []string{deeper + use.Name, "", "from forEach", use.Row.String()})
+			}
+			rows = append(rows, statementRows(deeper, use.Name, use.Statements)...)
+		}
+	}
+	return rows
 }
 
 // Plans writes identical ones once, with their hosts.

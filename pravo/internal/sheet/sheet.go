@@ -38,15 +38,52 @@ func Read(data []byte, columns ...string) (*Sheet, error) {
 	if err != nil {
 		return nil, err
 	}
+	var all []record
 	for _, separator := range ",;\t" {
 		records := split(text, separator)
+		all = append(all, records[:min(len(records), longestTitle)]...)
 		header := slices.IndexFunc(records, func(r record) bool { return r.names(columns) })
 		if header >= 0 {
 			return under(records[header], records[header+1:])
 		}
 	}
-	return nil, fmt.Errorf("no row is a header with the columns %s, between commas, semicolons or tabs",
-		strings.Join(columns, " and "))
+	return nil, &NoHeaderError{columns, likeliest(all, columns)}
+}
+
+// A NoHeaderError is a file in which no row has all the columns.
+type NoHeaderError struct {
+	Wanted []string
+	// Likeliest has the cells of the row that was most likely meant for it, in lower case. It may be nil, or no header.
+	Likeliest []string
+}
+
+func (e *NoHeaderError) Error() string {
+	return fmt.Sprintf("no row is a header with the columns %s, between commas, semicolons or tabs",
+		strings.Join(e.Wanted, " and "))
+}
+
+// longestTitle is how far down a header is guessed at.
+const longestTitle = 20
+
+// likeliest takes the first of the rows that have the most of the columns, and of those the most cells.
+func likeliest(records []record, columns []string) (best []string) {
+	mostFound := 0
+	for _, r := range records {
+		var cells []string
+		found := 0
+		for _, cell := range r.cells {
+			if cell != "" {
+				cells = append(cells, strings.ToLower(cell))
+			}
+			if slices.Contains(columns, strings.ToLower(cell)) {
+				found++
+			}
+		}
+		if found > mostFound || found == mostFound && len(cells) > len(best) {
+			best, mostFound = cells, found
+		}
+	}
+	return best
 }
 
 // A record is a row before its columns are known.

@@ -3,13 +3,14 @@ package model
 import (
 	"cmp"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/uapi/uapi/resources"
 )
 
 // An Entity is one document in its one spelling: sorted keys, typed values, and no comments, anchors or defaults.
@@ -36,7 +37,7 @@ func (r *Repository) Entities() (all []Entity, err error) {
 	for _, h := range r.Hosts {
 		labels := mappingOf(h.Labels, exact)
 		delete(labels, HostLabel)
-		add("Host", h.Name, nil, mapping{"labels": labels.optional()})
+		add("Host", h.Name, nil, mapping{"labels": labels.optional(), "vars": nested(h.Vars, VarPrefix).optional()})
 	}
 	for _, l := range r.Layers {
 		add("Layer", l.Name, l, l.body())
@@ -119,6 +120,7 @@ func (l *Layer) body() mapping {
 		"missing": optionalSet(l.missing),
 	}
 	body := mapping{"match": match.optional(), "exclusive": optionalSet(l.Exclusive)}
+	body["vars"] = nested(l.Vars, VarPrefix).optional()
 	if l.Precedence != 0 {
 		body["precedence"] = Plain(strconv.Itoa(l.Precedence))
 	}
@@ -126,19 +128,7 @@ func (l *Layer) body() mapping {
 }
 
 func (d *Document) body() mapping {
-	desired, holders, edges := mapping{}, map[string]mapping{}, map[string][]string{}
-	for _, l := range d.Leaves {
-		holder, key, nested := strings.Cut(l.Path, ".")
-		if !nested {
-			desired[l.Path] = l.node()
-			continue
-		}
-		if holders[holder] == nil {
-			holders[holder] = mapping{}
-		}
-		holders[holder][key] = l.node()
-	}
-	maps.Copy(desired, mappingOf(holders, mapping.node))
+	edges := map[string][]string{}
 	for _, e := range d.Edges {
 		edges[e.Relation] = append(edges[e.Relation], e.To)
 	}
@@ -146,11 +136,28 @@ func (d *Document) body() mapping {
 	if d.Adopts != "" {
 		body["adopts"] = exact(d.Adopts)
 	}
-	body["desired"] = desired.optional()
+	body["desired"] = nested(d.Leaves, "").optional()
+	body["forEach"] = d.ForEach.node()
 	if d.Absent {
 		body["absent"] = Plain("true")
 	}
 	return body
+}
+
+// nested spells leaves whose paths all begin with a prefix as the maps that they were.
+func nested(leaves []*Leaf, prefix string) mapping {
+	m, holders := mapping{}, map[string][]*Leaf{}
+	for _, l := range leaves {
+		if key, _, deeper := strings.Cut(l.Path[len(prefix):], "."); deeper {
+			holders[key] = append(holders[key], l)
+		} else {
+			m[key] = l.node()
+		}
+	}
+	for key, members := range holders {
+		m[key] = nested(members, prefix+key+".").node()
+	}
+	return m
 }
 
 func (l *Leaf) node() *yaml.Node {
@@ -171,27 +178,6 @@ func (l *Leaf) node() *yaml.Node {
 	}
 }
 
-// Sources returns the files that a File takes its content from. A placeholder stands only for the declared hosts.
-func (r *Repository) Sources() []string {
-	named := map[string]bool{}
-	for _, l := range r.Layers {
-		for _, d := range l.Resources {
-			source := d.Leaf("source")
-			if d.Kind.Class != File || source == nil {
-				continue
-			}
-			named[path.Join(l.Dir(), source.Text)] = true
-			for _, h := range r.Hosts {
-				if source.Templated && l.Selects(h) {
-					named[path.Join(l.Dir(), h.substitute(source.Text, source.At, new(Faults)))] = true
-				}
-			}
-		}
-	}
-	isOther := func(name string) bool { return r.documents[name] || !named[name] }
-	return slices.DeleteFunc(slices.Clone(r.Tree.Names), isOther)
-}
-
 // HasDocuments is true of a file that documents were read from.
 func (r *Repository) HasDocuments(name string) bool { return r.documents[name] }
 
@@ -201,9 +187,7 @@ func (r *Repository) CheckNoSecrets() error {
 	for _, l := range r.Layers {
 		for _, d := range l.Resources {
 			for _, value := range d.Leaves {
-				f := d.Kind.Fields[value.Path]
-				// One with placeholders has not been checked, and so is not masked yet.
-				if value.Masked || f != nil && f.Private && value.Templated && value.Form != Secret {
+				if value.Masked || d.Kind.fillsInSecret(value) {
 					found.Add(value.At, "%s: %s is a secret, and may not be written out here; "+
 						"put it in the host's binding, and write {secret: NAME}", d.ID, value.Path)
 				}
@@ -211,4 +195,17 @@ func (r *Repository) CheckNoSecrets() error {
 		}
 	}
 	return found.Err()
+}
+
+// fillsInSecret is for a leaf with placeholders, which has not been checked, and so is not masked yet.
+func (k *Kind) fillsInSecret(l *Leaf) bool {
+	if !l.Templated || l.Form == Secret {
+		return false
+	}
+	if f := k.Fields[l.Path]; f != nil {
+		return f.Private
+	}
+	// Releases have stored such an option with a host's name or label in it.
+	holdsData := func(name string) bool { return strings.HasPrefix(name, VarPrefix) || isColumn(name) }
+	return slices.ContainsFunc(l.Placeholders, holdsData) && resources.Raw("").IsSecret("", k.Option(l.Path), l.Text)
 }

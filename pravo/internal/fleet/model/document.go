@@ -44,6 +44,8 @@ type Document struct {
 	// Leaves are sorted by path.
 	Leaves []*Leaf
 	Edges  []Edge
+	// ForEach is nil for a document of one resource.
+	ForEach *ForEach
 	// Templated is set if anything in it depends on the host.
 	Templated bool
 }
@@ -62,11 +64,27 @@ func (d *Document) Leaf(path string) *Leaf {
 	return nil
 }
 
+// Source is the file that a File takes its content from, or nil.
+func (d *Document) Source() *Leaf {
+	if source := d.Leaf("source"); d.Kind.Class == File && source != nil && source.Form == Scalar {
+		return source
+	}
+	return nil
+}
+
+// CSV is the file of its forEach, or nil.
+func (d *Document) CSV() *Leaf {
+	if d.ForEach == nil {
+		return nil
+	}
+	return d.ForEach.CSV
+}
+
 func (r *Repository) readFile(name string, aliased int) *reader {
 	f := &reader{yamlFile: yamlFile{file: name, aliased: aliased}}
 	data, err := r.Tree.Read(name)
 	if err != nil {
-		f.faults.Add(Position{name, 1}, "%v", err)
+		f.faults.Add(Position{File: name, Line: 1}, "%v", err)
 		f.ours = true
 		return f
 	}
@@ -132,7 +150,8 @@ func (f *reader) readHost(n *yaml.Node, name string) {
 	if !HostName.MatchString(name) {
 		f.fail(n, "a host's name has up to 63 letters, digits, ., _ and -")
 	}
-	members := f.members(n, "a Host", "datum", "type", "name", "labels")
+	members := f.members(n, "a Host", "datum", "type", "name", "labels", "vars")
+	h.Vars = f.vars(members["vars"])
 	for key, value := range f.filled(members["labels"], "labels") {
 		h.Labels[key.Value] = f.text(value, "label "+key.Value)
 		if strings.HasPrefix(key.Value, "datum/") {
@@ -147,16 +166,18 @@ var (
 	resourceID   = regexp.MustCompile(`^[A-Za-z0-9]+\[[^\[\]]+\]$`)
 )
 
+const wantName = "a name has up to 200 characters, and no [, ] or control character"
+
 func (f *reader) checkName(n *yaml.Node, name string) {
 	if !resourceName.MatchString(name) {
-		f.fail(n, "a name has up to 200 characters, and no [, ] or control character")
+		f.fail(n, wantName)
 	}
 }
 
 func (f *reader) readResource(n *yaml.Node, k *Kind, name string) {
 	f.checkName(n, name)
 	members := f.members(n, "a "+k.Name,
-		append(k.Relations(), "datum", "type", "name", "desired", "absent", "adopts")...)
+		append(k.Relations(), "datum", "type", "name", "desired", "absent", "adopts", "forEach")...)
 	d := &Document{
 		ID: k.Name + "[" + name + "]", Name: name, Kind: k, At: f.at(n),
 		Absent: f.flag(members["absent"], "absent"),
@@ -169,6 +190,11 @@ func (f *reader) readResource(n *yaml.Node, k *Kind, name string) {
 	d.Templated = isTemplated(name) ||
 		slices.ContainsFunc(d.Leaves, func(l *Leaf) bool { return l.Templated }) ||
 		slices.ContainsFunc(d.Edges, func(e Edge) bool { return isTemplated(e.To) })
+	if each := members["forEach"]; each != nil {
+		if d.ForEach = f.forEach(each, d); d.ForEach == nil {
+			return // its placeholders would only add to that fault
+		}
+	}
 	if d.Absent && len(d.Leaves)+len(d.Edges) > 0 {
 		f.fail(n, "%s is absent, and so can have nothing else", d.ID)
 	}
@@ -179,7 +205,7 @@ func (f *reader) desired(n *yaml.Node, k *Kind) (leaves []*Leaf) {
 	for key, value := range f.entries(n, "desired") {
 		leaves = f.flatten(leaves, key.Value, key, value)
 	}
-	slices.SortFunc(leaves, func(a, b *Leaf) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(leaves, byPath)
 	for _, l := range leaves {
 		// A value with placeholders is checked for each host, but a wrong path is wrong for all.
 		if !l.Templated || k.Fields[l.Path] == nil && k.Option(l.Path) == "" {

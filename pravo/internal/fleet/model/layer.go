@@ -20,6 +20,8 @@ type Layer struct {
 	At         Position
 	// Exclusive lists uci packages, and kinds, in which what no document declares is removed.
 	Exclusive []string
+	// Vars are sorted by path.
+	Vars []*Leaf
 
 	Matcher
 	// Resources are by ID.
@@ -43,11 +45,12 @@ func (m Matcher) Names(host string) bool {
 
 func (f *reader) readLayer(n *yaml.Node, name string) {
 	f.checkName(n, name)
-	members := f.members(n, "a Layer", "datum", "type", "name", "precedence", "match", "exclusive")
+	members := f.members(n, "a Layer", "datum", "type", "name", "precedence", "match", "exclusive", "vars")
 	f.layers = append(f.layers, &Layer{
 		Name: name, At: f.at(n), Resources: map[string]*Document{},
 		Precedence: f.number(members["precedence"], "precedence"),
 		Exclusive:  f.exclusive(members["exclusive"]),
+		Vars:       f.vars(members["vars"]),
 		Matcher:    f.matcher(members["match"]),
 	})
 }

@@ -35,8 +35,9 @@ type Leaf struct {
 	Text string
 	// Items are those of a list, or those that an edit appends, and Removed those that it removes.
 	Items, Removed []string
-	// Templated is set if it has placeholders.
-	Templated bool
+	// Templated is set if it has placeholders, or had them. Placeholders has their names.
+	Templated    bool
+	Placeholders []string
 	// Masked is a secret that is written out in the repository.
 	Masked bool
 }
@@ -73,10 +74,17 @@ func (f *reader) flatten(leaves []*Leaf, path string, key, n *yaml.Node) []*Leaf
 		}
 		return leaves
 	}
-	l.Templated = isTemplated(l.Text) ||
-		slices.ContainsFunc(l.Items, isTemplated) || slices.ContainsFunc(l.Removed, isTemplated)
+	l.findPlaceholders()
 	return append(leaves, l)
 }
+
+func (l *Leaf) findPlaceholders() {
+	texts := slices.Concat([]string{l.Text}, l.Items, l.Removed)
+	l.Templated = slices.ContainsFunc(texts, isTemplated)
+	l.Placeholders = placeholdersIn(texts...)
+}
+
+func byPath(a, b *Leaf) int { return strings.Compare(a.Path, b.Path) }
 
 // hasOnly reports whether a map has some of these keys, and no other.
 func hasOnly(n *yaml.Node, names []string) bool {

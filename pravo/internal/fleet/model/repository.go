@@ -36,9 +36,16 @@ func TreeOf(files map[string][]byte) Tree {
 type Position struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
+	// Row is set in what a forEach has made.
+	Row RowNumber `json:"-"`
 }
 
-func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+func (p Position) String() string {
+	if p.Row != (RowNumber{}) {
+		return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Row)
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
 
 // An Error is the faults of a repository, each with its file and line.
 type Error struct{ Faults []string }
@@ -74,6 +81,8 @@ type Host struct {
 	Name   string
 	Labels map[string]string
 	At     Position
+	// Vars are sorted by path.
+	Vars []*Leaf
 }
 
 // A Repository is safe for concurrent use.

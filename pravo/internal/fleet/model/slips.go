@@ -65,8 +65,9 @@ func (r *Repository) strayHosts() (faults Faults) {
 	return faults
 }
 
-// Warnings names what is allowed, but is more often a slip. A repository with faults has none, as those mislead.
-func (r *Repository) Warnings() []string {
+// Slips warns of what is allowed, but is more often a slip. A repository with faults has none, as those mislead.
+// The sources are the files that documents name.
+func (r *Repository) Slips(sources []string) []string {
 	if len(r.Faults) > 0 {
 		return nil
 	}
@@ -76,7 +77,6 @@ func (r *Repository) Warnings() []string {
 			warnings.Add(l.At, "layer %s selects no host, so no router keeps what it made%s", l.Name, r.whyNone(l))
 		}
 	}
-	sources := r.Sources()
 	for _, name := range r.Tree.Names {
 		if IsYAML(name) || !nearlyYAML.MatchString(path.Base(name)) || slices.Contains(sources, name) {
 			continue

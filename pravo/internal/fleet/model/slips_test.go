@@ -92,7 +92,7 @@ func TestWhatIsMoreOftenASlipIsWarnedOf(t *testing.T) {
 		"r.yaml.txt has documents, but is not read, as its name does not end in .yaml or .yml": {"r.yaml.txt", rule},
 		"r.ymal has documents, but is not read, as its name does not end in .yaml or .yml":     {"r.ymal", rule},
 	} {
-		if got := strings.Join(model.Load(treeOf(files...)).Warnings(), "\n"); got != want {
+		if got := strings.Join(model.Load(treeOf(files...)).Slips(nil), "\n"); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -100,7 +100,7 @@ func TestWhatIsMoreOftenASlipIsWarnedOf(t *testing.T) {
 
 func TestAStoredLayerMayNameAHostThatIsGone(t *testing.T) {
 	repo := model.LoadStored(treeOf("l.yaml", layer+"match: {oneOf: {datum/host: [gw, gone]}}"))
-	if warnings := repo.Warnings(); repo.Faults != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "host gone") {
+	if warnings := repo.Slips(nil); repo.Faults != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "host gone") {
 		t.Errorf("faults %q, warnings %q", repo.Faults, warnings)
 	}
 }

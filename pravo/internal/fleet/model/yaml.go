@@ -27,7 +27,7 @@ type yamlFile struct {
 	overLimit bool
 }
 
-func (f *yamlFile) at(n *yaml.Node) Position { return Position{f.file, n.Line} }
+func (f *yamlFile) at(n *yaml.Node) Position { return Position{File: f.file, Line: n.Line} }
 
 func (f *yamlFile) fail(n *yaml.Node, format string, args ...any) {
 	f.faults.Add(f.at(n), format, args...)
@@ -49,7 +49,7 @@ func (f *yamlFile) documents(data []byte) (all []*yaml.Node) {
 func (f *yamlFile) parse(data []byte) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(written, meant *yaml.Node) bool) {
 		if countMarks(data) > maxMarks {
-			f.faults.Add(Position{f.file, 1}, "it has more than %d of the marks , : [ { ? and -; split it", maxMarks)
+			f.faults.Add(Position{File: f.file, Line: 1}, "it has more than %d of the marks , : [ { ? and -; split it", maxMarks)
 			return
 		}
 		if !f.checkEncoding(data) {
@@ -76,7 +76,7 @@ func (f *yamlFile) parse(data []byte) iter.Seq2[*yaml.Node, *yaml.Node] {
 
 func (f *yamlFile) failToParse(err error, data []byte) {
 	const advice = `Indent with spaces, and quote a value that begins with one of * & ! % @ { [ or holds ": "`
-	at := Position{f.file, 1}
+	at := Position{File: f.file, Line: 1}
 	if found := yamlError.FindStringSubmatch(err.Error()); found != nil && found[1] != "" {
 		at.Line, _ = strconv.Atoi(found[1]) // they are digits
 	}

@@ -18,6 +18,8 @@ type Resolver struct {
 	*model.Repository
 	// merged remembers the resources that are the same for all the hosts that have them, and sources their files.
 	merged, sources sync.Map
+	// expansions remembers what each forEach has made.
+	expansions sync.Map
 }
 
 // New returns the resolver of a repository.
@@ -56,19 +58,28 @@ func (r *Resolver) Resolve(hosts ...*model.Host) ([]*Manifest, error) {
 	return all, faults.Err()
 }
 
-func (r *Resolver) resolve(h *model.Host, faults *model.Faults) *Manifest {
+// documentsOf returns those of a host's layers by ID, without placeholders, and what the layers make exclusive.
+func (r *Resolver) documentsOf(h *model.Host, faults *model.Faults) (_ map[string][]*model.Document, exclusive []string) {
+	scope := r.scopeOf(h, faults)
 	docs := map[string][]*model.Document{}
-	var exclusive []string
 	for _, l := range r.Layers {
 		if !l.Selects(h) {
 			continue
 		}
 		exclusive = append(exclusive, l.Exclusive...)
-		for _, d := range l.Resources {
-			d = d.ForHost(h, faults)
-			docs[d.ID] = append(docs[d.ID], d)
+		for _, declared := range l.Resources {
+			for _, d := range r.expand(declared, scope, faults) {
+				if checkRows(docs[d.ID], d, faults) {
+					docs[d.ID] = append(docs[d.ID], d)
+				}
+			}
 		}
 	}
+	return docs, exclusive
+}
+
+func (r *Resolver) resolve(h *model.Host, faults *model.Faults) *Manifest {
+	docs, exclusive := r.documentsOf(h, faults)
 	slices.Sort(exclusive)
 
 	m := &Manifest{Host: h, Exclusive: slices.Compact(exclusive), ByID: make(map[string]*Resource, len(docs))}

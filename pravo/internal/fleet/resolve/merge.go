@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -18,11 +16,7 @@ func (r *Resolver) merge(docs []*model.Document, faults *model.Faults) *Resource
 	docs = slices.Clone(docs)
 	for i, d := range docs {
 		docs[i] = r.withSource(d, faults)
-		for _, earlier := range docs[:i] {
-			if earlier.Layer.Precedence == d.Layer.Precedence {
-				checkAgreement(earlier, docs[i], faults)
-			}
-		}
+		checkAgreementWith(docs[:i], docs[i], faults)
 	}
 	docs = sinceAbsent(docs)
 	if len(docs) == 0 {
@@ -55,10 +49,14 @@ func combine(docs []*model.Document) *Resource {
 			r.set(l, d.Layer)
 		}
 	}
-	maps.DeleteFunc(r.Fields, func(_ string, s *Setting) bool { return s.Form == model.Null })
+	r.dropUnset()
 	slices.SortStableFunc(r.Edges, byTarget)
 	r.Edges = slices.CompactFunc(r.Edges, func(a, b model.Edge) bool { return byTarget(a, b) == 0 })
 	return r
+}
+
+func (r *Resource) dropUnset() {
+	maps.DeleteFunc(r.Fields, func(_ string, s *Setting) bool { return s.Form == model.Null })
 }
 
 func byTarget(a, b model.Edge) int {
@@ -69,6 +67,14 @@ func byTarget(a, b model.Edge) int {
 func inside(path, holder string) bool {
 	rest, ok := strings.CutPrefix(path, holder)
 	return ok && strings.HasPrefix(rest, ".")
+}
+
+func checkAgreementWith(earlier []*model.Document, d *model.Document, faults *model.Faults) {
+	for _, other := range earlier {
+		if other.Layer.Precedence == d.Layer.Precedence {
+			checkAgreement(other, d, faults)
+		}
+	}
 }
 
 // checkAgreement is for two documents of equal precedence.
@@ -130,8 +136,8 @@ func edited(was *Setting, edit *model.Leaf) *model.Leaf {
 
 // withSource turns a source into the content that it names, so that either displaces the other.
 func (r *Resolver) withSource(d *model.Document, faults *model.Faults) *model.Document {
-	source := d.Leaf("source")
-	if d.Kind.Class != model.File || source == nil || source.Form != model.Scalar {
+	source := d.Source()
+	if source == nil {
 		return d
 	}
 	if d.Leaf("content") != nil {
@@ -143,15 +149,17 @@ func (r *Resolver) withSource(d *model.Document, faults *model.Faults) *model.Do
 	}
 	own := *d
 	own.Leaves = slices.DeleteFunc(slices.Clone(d.Leaves), func(l *model.Leaf) bool { return l == source })
-	own.Leaves = append(own.Leaves, &model.Leaf{Path: "content", At: source.At, Form: model.Scalar, Text: content})
+	own.Leaves = append(own.Leaves, &model.Leaf{
+		Path: "content", At: source.At, Form: model.Scalar, Text: content, Placeholders: source.Placeholders,
+	})
 	return &own
 }
 
 var errOutside = errors.New("its source must be relative to the layer, and inside the repository")
 
 func (r *Resolver) readSource(layer *model.Layer, source string) (string, error) {
-	name := path.Join(layer.Dir(), source)
-	if path.IsAbs(source) || !fs.ValidPath(name) {
+	name, ok := inLayer(layer, source)
+	if !ok {
 		return "", errOutside
 	}
 	if text, known := r.sources.Load(name); known {

@@ -55,10 +55,12 @@ func Find(name string) (Type, error) {
 
 func fleetTypes() []Type {
 	texts := listOf(text())
+	vars := Member{"vars." + anyKey, "text, a list or a map", "A value for {{ vars.NAME }}. A Host's wins.", &Schema{}}
 	return []Type{
 		{Name: "Fleet", Doc: "Names the fleet, so that it can share routers with another."},
 		{Name: "Host", Doc: "A router's name and labels. Its binding says where it is.", Members: []Member{
 			{"labels." + anyKey, "text", "What layers select it by.", text()},
+			vars,
 		}},
 		{Name: "Layer", Doc: "Gives the resources in its directory to the hosts that it selects.", Members: []Member{
 			{"precedence", "a number", "A higher layer wins over a lower one. By default it is 0.", integer(nil)},
@@ -68,6 +70,7 @@ func fleetTypes() []Type {
 			{"match.has", "a list", "Labels that the host has.", texts},
 			{"match.missing", "a list", "Labels that the host lacks.", texts},
 			{"exclusive", "a list", "The uci packages and types in which what no document declares is removed.", texts},
+			vars,
 		}},
 	}
 }
@@ -97,7 +100,9 @@ func typeOf(k *model.Kind) Type {
 	}
 	t.Members = append(t.Members,
 		Member{"absent", "true or false", "Drops what lower layers say of it.", flag()},
-		Member{"adopts", "text", "The fingerprint of an anonymous section, as import found it.", text()})
+		Member{"adopts", "text", "The fingerprint of an anonymous section, as import found it.", text()},
+		Member{"forEach.csv", "text", "Makes one for each row of this file, with {{ each.COLUMN }}.", text()},
+		Member{"forEach.list", "a list of maps or of single values", "Makes one for each item.", listOf(&Schema{})})
 	return t
 }
 
