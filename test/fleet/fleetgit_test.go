@@ -106,6 +106,17 @@ func TestE2EFleetInGit(t *testing.T) {
 			f.wantRevision(true, "shared is a submodule")
 			check.Contains(t, f.copyBy("clone", ".").Pravo(6, "fleet", "validate"), "submodule that is not checked out")
 		},
+		"a CSV": func(t *testing.T) {
+			f := newGitFleet(t)
+			f.Put("rules.yaml", estate.Documents(rulesFromCSV))
+			f.Put("a.csv", "port\n80\n")
+			f.commit()
+			f.reconcileSays("unbound")
+			f.Put("a.csv", "port\r\n80\r\n")
+			f.wantRevision(false)
+			f.Put("a.csv", "port\n81\n")
+			f.wantRevision(true)
+		},
 		"link to a directory": func(t *testing.T) {
 			f := newGitFleet(t)
 			check.Must(t, os.Symlink("motd", f.Dir+"/harmless"))

@@ -1,0 +1,35 @@
+package env
+
+import (
+	"testing"
+
+	"github.com/uapi/uapi/test/internal/check"
+	"github.com/uapi/uapi/test/internal/estate"
+	"github.com/uapi/uapi/test/internal/rig"
+)
+
+func TestVarsAndSheetsTravelBetweenEnvironments(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, "")
+	r := rig.NewRouter(t).Start()
+	put := func(zone, sheet string) {
+		m.Put("model/gw.yaml", estate.Documents("type: Host\nname: gw\nvars: {zone: "+zone+"}"))
+		m.Put("model/base/north.csv", sheet)
+	}
+	m.Put("model/base/all.yaml", estate.Documents("type: Layer\nname: base\nvars: {site: north}", `type: FirewallRule
+name: "{{ each.name }}"
+forEach: {csv: "{{ vars.site }}.csv"}
+desired: {target: ACCEPT, match: {src_zone: "{{ vars.zone }}", proto: [tcp], dest_port: "{{ each.port }}"}}`))
+	put("wan", "Name;Port\r\nweb;80\r\n")
+	m.do(0, "env push --dir model -m first --env prod")
+	m.do(0, "env create staging")
+	put("lan", "Name;Port\r\nweb;x\r\n")
+	check.Contains(t, m.do(6, "env push --dir model -m slip --env staging"), "row 2 of base/north.csv")
+	put("lan", "Name;Port\r\nweb;8080\r\n")
+	m.do(0, "env push --dir model -m second --env staging")
+	m.do(0, "env merge --from staging -m promote")
+
+	m.bindTo("prod", r)
+	m.do(0, "fleet apply --auto-approve --env prod")
+	check.Contains(t, r.Get("/firewall/rules/web").OK().Body, `"src_zone": "lan"`, `"8080"`)
+}
