@@ -1,10 +1,16 @@
 package fleet
 
 import (
+	"context"
+	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
+	"github.com/uapi/uapi/pravo/internal/fleet/rollout"
 	"github.com/uapi/uapi/pravo/internal/routers"
+	"github.com/uapi/uapi/pravo/internal/secrets"
 )
 
 // A Binding says where a host really is. It is never part of the model.
@@ -21,16 +27,41 @@ type Binding struct {
 
 	// missing has the places that name a variable which is not set.
 	missing []string
+	// sources has the secrets that are fetched only if they are used. No JSON can give one, so a server runs no command.
+	sources map[string]model.SecretSource
 }
 
 // Check fails if a variable that it names was not set, or if its guard has a value that no router takes.
-func (b *Binding) Check() error { return b.core().Check() }
+func (b *Binding) Check() error {
+	core := b.core()
+	for _, name := range slices.Sorted(maps.Keys(b.sources)) {
+		if source := b.sources[name]; source.Fault == model.UnsetVariable {
+			core.Missing = append(slices.Clip(core.Missing), "env at "+source.At.String())
+		}
+	}
+	return core.Check()
+}
+
+// FetchSecrets puts into the Secrets of each binding those that its file keeps in other files or gets from commands.
+// A Fleet fetches the ones that it uses by itself. Relative names start at dir, and a nil env is that of this process.
+func FetchSecrets(ctx context.Context, bindings map[string]*Binding, dir string, env []string) error {
+	fetcher := secrets.NewFetcher(dir, env)
+	for _, host := range slices.Sorted(maps.Keys(bindings)) {
+		b := bindings[host]
+		whole, err := rollout.WithSecrets(ctx, fetcher, b.core(), slices.Sorted(maps.Keys(b.sources)))
+		if err != nil {
+			return fmt.Errorf("%s: %w", host, err)
+		}
+		b.Secrets, b.sources = whole.Secrets, whole.Sources
+	}
+	return nil
+}
 
 func (b *Binding) core() *model.Binding {
 	g := b.Guard
 	return &model.Binding{
 		Endpoint: b.Endpoint, Token: b.Token, Fingerprint: b.Fingerprint, CACert: b.CACert, Insecure: b.Insecure,
-		Via: b.Via, Secrets: b.Secrets, Missing: b.missing,
+		Via: b.Via, Secrets: b.Secrets, Missing: b.missing, Sources: b.sources,
 		Guard: model.Guard{
 			Disabled: g.Enabled != nil && !*g.Enabled, Timeout: g.Timeout, Wait: g.Wait, AckEndpoint: g.AckEndpoint,
 			AckVia: g.AckVia, Checks: g.Checks, Reload: g.Reload, Force: g.Force, AllowDown: g.AllowDown,
@@ -38,7 +69,7 @@ func (b *Binding) core() *model.Binding {
 	}
 }
 
-// ReadBindings reads a file of them, by host.
+// ReadBindings reads a file of them, by host. It runs sops for one that SOPS has encrypted.
 func ReadBindings(name string, getenv func(string) string) (map[string]*Binding, error) {
 	all, _, err := LoadStored(Tree{}).ReadBindings(name, getenv)
 	return all, err
@@ -52,13 +83,18 @@ func (r *Repository) ReadBindings(
 	if err != nil {
 		return nil, nil, err
 	}
+	if model.IsEncrypted(data) {
+		if data, err = secrets.Decrypt(data); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
 	read, warnings, err := r.core.ReadBindings(name, data, getenv)
 	all := make(map[string]*Binding, len(read))
 	for host, b := range read {
 		g := b.Guard
 		all[host] = &Binding{
 			Endpoint: b.Endpoint, Token: b.Token, Fingerprint: b.Fingerprint, CACert: b.CACert, Insecure: b.Insecure,
-			Via: b.Via, Secrets: b.Secrets, missing: b.Missing,
+			Via: b.Via, Secrets: b.Secrets, missing: b.Missing, sources: b.Sources,
 			Guard: routers.Settings{
 				Timeout: g.Timeout, Wait: g.Wait, AckEndpoint: g.AckEndpoint,
 				AckVia: g.AckVia, Checks: g.Checks, Reload: g.Reload, Force: g.Force, AllowDown: g.AllowDown,

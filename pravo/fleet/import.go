@@ -15,11 +15,10 @@ func (f *Fleet) Import(ctx context.Context, host string) (text []byte, warnings 
 	if err != nil {
 		return nil, nil, exported(err)
 	}
-	now, err := core.ReadKept(ctx, beneath[0])
+	source, err := core.ReadKept(ctx, beneath[0])
 	if err != nil {
 		return nil, nil, err
 	}
-	source := importer.Source{Manifest: beneath[0], Router: now, Secrets: core.Bindings[host].Secrets}
 	layer, err := im.Import(source, false)
 	if err != nil {
 		return nil, nil, err

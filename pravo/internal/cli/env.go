@@ -169,7 +169,12 @@ func (r *remote) bindCommand() *cobra.Command {
 
 // bind takes no hosts to mean all that the file has.
 func (r *remote) bind(ctx context.Context, file string, hosts []string) error {
-	all, err := fleet.ReadBindings(r.existing(file), r.Getenv)
+	// The file's defaults go by the labels that the hosts have there.
+	model, err := ask[env.Export](ctx, r, http.MethodGet, r.in("/export"), serve.Nothing{})
+	if err != nil {
+		return err
+	}
+	all, _, err := fleet.LoadStored(fleet.TreeOf(model.Files)).ReadBindings(r.existing(file), r.Getenv)
 	if err != nil {
 		return err
 	}
@@ -186,6 +191,9 @@ func (r *remote) bind(ctx context.Context, file string, hosts []string) error {
 			return fmt.Errorf("%s: %w", host, err)
 		}
 		chosen[host] = binding
+	}
+	if err := fleet.FetchSecrets(ctx, chosen, r.Dir, r.Host.Env); err != nil {
+		return err
 	}
 	done := fmt.Sprintf("Bound %s in %s.", render.Count(len(chosen), "host", "hosts"), r.name())
 	return perform(ctx, r, http.MethodPut, r.in("/bindings"), chosen, done)

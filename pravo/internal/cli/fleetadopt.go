@@ -21,7 +21,7 @@ func (f *fleetProgram) adopt(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	source, err := readSource(ctx, core, p.Manifest)
+	source, err := core.ReadKept(ctx, p.Manifest)
 	if err != nil {
 		return err
 	}

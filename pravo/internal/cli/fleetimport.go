@@ -131,7 +131,7 @@ func (f *fleetProgram) readLayers(
 	ctx context.Context, core *rollout.Fleet, im *importer.Importer, beneath []*resolve.Manifest, exclusive bool,
 ) (hosts []string, layers []*importer.Layer, failures error) {
 	sources, errs := make([]importer.Source, len(beneath)), make([]error, len(beneath))
-	rollout.Each(len(beneath), func(i int) { sources[i], errs[i] = readSource(ctx, core, beneath[i]) })
+	rollout.Each(len(beneath), func(i int) { sources[i], errs[i] = core.ReadKept(ctx, beneath[i]) })
 	for i, m := range beneath {
 		var layer *importer.Layer
 		if errs[i] == nil {
@@ -147,14 +147,6 @@ func (f *fleetProgram) readLayers(
 		hosts, layers = append(hosts, m.Host.Name), append(layers, layer)
 	}
 	return hosts, layers, errors.Join(errs...)
-}
-
-func readSource(ctx context.Context, core *rollout.Fleet, m *resolve.Manifest) (importer.Source, error) {
-	now, err := core.ReadKept(ctx, m)
-	if err != nil {
-		return importer.Source{}, err
-	}
-	return importer.Source{Manifest: m, Router: now, Secrets: core.Bindings[m.Host.Name].Secrets}, nil
 }
 
 // importedFiles also declares the hosts that are new.

@@ -41,6 +41,9 @@ func (f *fleetProgram) rotateTokens(ctx context.Context, r rollout.Rotation) err
 		return errors.New("--parallel must be at least 1")
 	}
 	r.File = bindfile.New(f.existing(f.bindings))
+	if err := r.File.Editable(); err != nil {
+		return err
+	}
 	release, err := r.File.Claim()
 	if errors.Is(err, bindfile.ErrClaimed) {
 		return fmt.Errorf("another run is rotating the tokens of %s; try again when it has ended", f.bindings)

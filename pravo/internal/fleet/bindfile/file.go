@@ -82,11 +82,21 @@ func (f *File) Check(host string, members ...Member) error {
 	if _, err := now.with(host, members); err != nil {
 		return err
 	}
-	return f.Writable()
+	return f.writable()
 }
 
-// Writable fails if the file could not be replaced.
-func (f *File) Writable() error {
+// Editable fails for a file in which no binding could be stored.
+func (f *File) Editable() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if _, err := f.read(); err != nil {
+		return err
+	}
+	return f.writable()
+}
+
+// writable fails if the file could not be replaced.
+func (f *File) writable() error {
 	target, err := f.target()
 	if err != nil {
 		return err

@@ -24,6 +24,10 @@ type text struct {
 }
 
 func parse(file string, data []byte) (*text, error) {
+	if model.IsEncrypted(data) {
+		return nil, fmt.Errorf("%s is encrypted with SOPS, and pravo does not edit such a file; "+
+			"decrypt it to a private file outside git, run this command on that, and encrypt the result", file)
+	}
 	roots, meant, err := model.BindingNodes(file, data)
 	if err != nil {
 		return nil, err

@@ -173,11 +173,11 @@ func readUnlessManaged(
 			return nil, err
 		}
 	}
-	now, err := f.ReadKept(ctx, beneath)
+	source, err := f.ReadKept(ctx, beneath)
 	if err != nil {
 		return nil, err
 	}
-	return &importer.Source{Manifest: beneath, Router: now, Secrets: f.Bindings[e.Name].Secrets}, nil
+	return &source, nil
 }
 
 func importOne(im *importer.Importer, e *enrolment, source importer.Source) ([]byte, error) {

@@ -13,7 +13,7 @@ import (
 
 // prepare finds all that can be known to fail without a router.
 func (r *run) prepare(targets []Target) ([]*enrolment, error) {
-	err := errors.Join(checkBindingsPlace(r.Dir, r.Bindings), r.bindings.Writable(), r.token().Check(), r.checkHub())
+	err := errors.Join(checkBindingsPlace(r.Dir, r.Bindings), r.bindings.Editable(), r.token().Check(), r.checkHub())
 	if err != nil {
 		return nil, err
 	}

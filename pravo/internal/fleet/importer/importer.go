@@ -3,7 +3,6 @@
 package importer
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -73,7 +72,7 @@ func (im *Importer) Beneath(hosts []string, replaced ...string) ([]*resolve.Mani
 }
 
 func (im *Importer) host(name string) *model.Host {
-	return cmp.Or(im.repository.Host(name), &model.Host{Name: name, Labels: map[string]string{model.HostLabel: name}})
+	return im.repository.HostOrNew(name)
 }
 
 // Import returns the layer that makes a manifest say all that its router holds. With exclusive, it also says that

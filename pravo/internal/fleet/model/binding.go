@@ -23,7 +23,9 @@ type Binding struct {
 	Secrets                              map[string]string
 	Guard                                Guard
 
-	// Missing has the places that name a variable which is not set.
+	// Sources has the secrets that are fetched only if they are used.
+	Sources map[string]SecretSource
+	// Missing has the places that name a variable for the token or the via which is not set.
 	Missing []string
 }
 
@@ -39,7 +41,7 @@ type Guard struct {
 	AllowDown     []string
 }
 
-// Check fails if a variable that it names was not set, or if its guard has a value that no router takes.
+// Check fails if a variable that it needs was not set, or if its guard has a value that no router takes.
 func (b *Binding) Check() error {
 	if b.Missing != nil {
 		return fmt.Errorf("its binding needs a variable that is not set: see %s", strings.Join(b.Missing, ", and "))
@@ -83,11 +85,15 @@ func (r *Repository) ReadBindings(
 	}
 	all = map[string]*Binding{}
 	var strays []string
-	for _, doc := range f.documents(data) {
+	docs := f.documents(data)
+	defaults := f.defaults(docs)
+	for _, doc := range docs {
 		for key, n := range f.entries(doc, "the bindings") {
 			host := hosts[strings.ToLower(key.Value)]
 			switch {
-			case host == "" && isTemplate(key, n):
+			case isDefaults(key, n), host == "" && isTemplate(key, n):
+			case host == "" && key.Value == "defaults" && member(n, "token") == nil && member(n, "token_env") == nil:
+				f.fail(key, "defaults is a list; begin each of its entries with a dash")
 			case n.Kind != yaml.MappingNode || !HostName.MatchString(key.Value):
 				f.fail(key, "a binding is a host's name, and under it a map with the endpoint and the token")
 			case all[key.Value] != nil:
@@ -95,7 +101,8 @@ func (r *Repository) ReadBindings(
 			case host != "" && host != key.Value:
 				f.fail(key, "%s is bound, but the host is spelt %s", key.Value, host)
 			default:
-				all[key.Value] = f.binding(key, n)
+				h := r.HostOrNew(key.Value)
+				all[key.Value] = f.binding(key, withDefaults(n, h, defaults), h)
 				if host == "" {
 					strays = append(strays, key.Value)
 				}
@@ -140,13 +147,13 @@ type bindingsFile struct {
 	getenv func(string) string
 }
 
-func (f *bindingsFile) binding(host, n *yaml.Node) *Binding {
+func (f *bindingsFile) binding(host, n *yaml.Node, h *Host) *Binding {
 	m := f.members(n, "a binding", "endpoint", "via", "via_env",
 		"token", "token_env", "fingerprint", "ca_cert", "insecure", "secrets", "guard", "allow_down")
 	text := func(name string) string { return f.text(m[name], name) }
 	b := &Binding{
 		Endpoint: text("endpoint"), Token: text("token"), Fingerprint: text("fingerprint"), CACert: text("ca_cert"),
-		Via: text("via"), Insecure: f.flag(m["insecure"], "insecure"), Secrets: map[string]string{}, Guard: f.guard(m["guard"]),
+		Via: text("via"), Insecure: f.flag(m["insecure"], "insecure"), Guard: f.guard(m["guard"]),
 	}
 	b.Guard.AllowDown = slices.Concat(f.texts(m["allow_down"], "allow_down"), b.Guard.AllowDown)
 
@@ -174,19 +181,7 @@ func (f *bindingsFile) binding(host, n *yaml.Node) *Binding {
 	case b.Token == "":
 		b.Token = variable(m["token_env"], "token_env")
 	}
-	for name, value := range f.entries(m["secrets"], "secrets") {
-		switch env := member(value, "env"); {
-		case isNull(value):
-			f.fail(name, "a secret has no value; %s", quoteIt)
-		case value.Kind == yaml.ScalarNode:
-			b.Secrets[name.Value] = value.Value
-		case isNull(env):
-			f.fail(name, "a secret is a value or {env: VARIABLE}; put one that begins with { or [ in quotes")
-		default:
-			f.members(value, "a secret", "env")
-			b.Secrets[name.Value] = variable(env, "env")
-		}
-	}
+	b.Secrets, b.Sources = f.secrets(m["secrets"], h)
 	return b
 }
 

@@ -18,26 +18,33 @@ func readBindings(text string) (map[string]*model.Binding, []string, error) {
 func TestAFaultInBindingsQuotesNoSecret(t *testing.T) {
 	gw := func(more string) string { return "gw: {endpoint: e, token: t, " + more + "}" }
 	for text, want := range map[string]string{
-		gw("secrets: {wifi: correct,SECRET}"):     "b.yaml:1: a secret has no value",
-		gw("secrets: {wifi: a,SECRET,SECRET}"):    "a key is given twice",
-		gw("secrets: {wifi:SECRET}"):              "a secret has no value",
-		gw("secrets: {psk: {SECRET}}"):            "put one that begins with { or [ in quotes",
-		gw("secrets: {psk: [SECRET]}"):            "put one that begins with { or [ in quotes",
-		gw("secrets: {psk: {env: A, SECRET: b}}"): "a secret takes only env",
-		gw("secrets: {psk: {env: SECRET}}"):       "not set: see env at b.yaml:1",
-		gw("secrets: {psk: *SECRET}"):             "unknown anchor",
-		gw("secrets: {psk: !SECRET }"):            "for a tag",
-		gw("secrets: {psk: &SECRET }"):            "a secret has no value",
-		gw("secrets: SECRET"):                     "secrets must be a map",
-		gw("SECRET: a"):                           "a binding takes only endpoint,",
-		gw("x-SECRET"):                            "a key without a value",
-		gw("insecure: SECRET"):                    "must be true or false",
-		"gw: {endpoint: e, token:SECRET}":         "a key without a value",
-		"gw:\n  endpoint: e\n  token_env: SECRET": "not set: see token_env at b.yaml:3",
-		"gw:\n  secrets:\n    psk: #SECRET":       "b.yaml:3: a secret has no value",
-		"SECRET":                                  "must be a map",
-		"SECRET:":                                 "a binding is a host's name",
-		"token: SECRET":                           "a binding is a host's name",
+		gw("secrets: {wifi: correct,SECRET}"):        "b.yaml:1: a secret has no value",
+		gw("secrets: {wifi: a,SECRET,SECRET}"):       "a key is given twice",
+		gw("secrets: {wifi:SECRET}"):                 "a secret has no value",
+		gw("secrets: {psk: {SECRET}}"):               "put one that begins with { or [ in quotes",
+		gw("secrets: {psk: [SECRET]}"):               "put one that begins with { or [ in quotes",
+		gw("secrets: {psk: {env: A, SECRET: b}}"):    "a secret takes only env",
+		gw("secrets: {psk: {env: SECRET}}"):          "<nil>",
+		gw("secrets: {psk: {env: A, file: SECRET}}"): "only one of env, file and command",
+		gw("secrets: {psk: {command: SECRET x}}"):    "a command is a list of words",
+		"defaults: [{token: SECRET}]":                "a default takes only match, secrets",
+		"defaults: [{secrets: {psk: [SECRET]}}]":     "put one that begins with",
+		"defaults: {secrets: {psk: SECRET}}":         "defaults is a list",
+		"defaults: [SECRET]\n" + gw(""):              "a default must be a map",
+		"defaults: {endpoint: e, token: SECRET}":     "<nil>",
+		gw("secrets: {psk: *SECRET}"):                "unknown anchor",
+		gw("secrets: {psk: !SECRET }"):               "for a tag",
+		gw("secrets: {psk: &SECRET }"):               "a secret has no value",
+		gw("secrets: SECRET"):                        "secrets must be a map",
+		gw("SECRET: a"):                              "a binding takes only endpoint,",
+		gw("x-SECRET"):                               "a key without a value",
+		gw("insecure: SECRET"):                       "must be true or false",
+		"gw: {endpoint: e, token:SECRET}":            "a key without a value",
+		"gw:\n  endpoint: e\n  token_env: SECRET":    "not set: see token_env at b.yaml:3",
+		"gw:\n  secrets:\n    psk: #SECRET":          "b.yaml:3: a secret has no value",
+		"SECRET":                                     "must be a map",
+		"SECRET:":                                    "a binding is a host's name",
+		"token: SECRET":                              "a binding is a host's name",
 
 		gw("guard: {timeout: -5}"):         "timeout must be a positive number",
 		gw("guard: {timeout: 90s}"):        "timeout must be a whole number",
@@ -83,5 +90,44 @@ func TestABadViaIsNotCalledMissing(t *testing.T) {
 	_, _, err := readBindings("gw: {via: root@gw, token: t}")
 	if text := fmt.Sprint(err); !strings.Contains(text, "via must be") || strings.Contains(text, "needs an endpoint") {
 		t.Error(text)
+	}
+}
+
+func TestDefaultsGoByLabel(t *testing.T) {
+	repository := model.Load(model.TreeOf(map[string][]byte{"hosts.yaml": []byte(`
+{datum: v1alpha1, type: Host, name: a, labels: {site: north}}
+---
+{datum: v1alpha1, type: Host, name: b, labels: {site: ../../etc}}
+---
+{datum: v1alpha1, type: Host, name: unbound, labels: {site: north}}`)}))
+	all, _, err := repository.ReadBindings("b.yaml", []byte(`
+a: {endpoint: e, token: t, secrets: {own: a's}, guard: {wait: 5}}
+b: {endpoint: e, token: t}
+defaults:
+  - secrets:
+      own: everyone's
+      wifi: everyone's
+      site: {file: "keys/{{ labels.site }}"}
+      vpn: {command: [get, "{{ host }}", "{{.Value}}"]}
+    guard: {timeout: 60, wait: 1}
+  - match: {labels: {site: north}}
+    secrets: {wifi: north's}
+    guard: {timeout: 70}
+`), func(string) string { return "" })
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]string{}
+	for host, b := range all {
+		site := b.Sources["site"]
+		got[host] = fmt.Sprint(b.Secrets, b.Guard.Timeout, b.Guard.Wait, b.Sources["vpn"].Command, cmp.Or(site.Fault, site.File))
+	}
+	want := map[string]string{
+		"a": "map[own:a's wifi:north's] 70 5 [get a {{.Value}}]keys/north",
+		"b": "map[own:everyone's wifi:everyone's] 60 1 [get b {{.Value}}]" +
+			"it names a label that the host lacks, or whose value is more than letters, digits and . _ -",
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -18,6 +18,6 @@ func BindingNodes(name string, data []byte) (roots, meant []*yaml.Node, err erro
 // CheckBindingNode fails for a key and a value of BindingNodes that ReadBindings would not take for a binding.
 func CheckBindingNode(name string, host, binding *yaml.Node) error {
 	f := &bindingsFile{yamlFile{file: name, private: true}, func(string) string { return "" }}
-	f.binding(host, binding)
+	f.binding(host, binding, new(Host))
 	return f.faults.Err()
 }

@@ -55,7 +55,7 @@ func (f *reader) readLayer(n *yaml.Node, name string) {
 	})
 }
 
-func (f *reader) matcher(n *yaml.Node) Matcher {
+func (f *yamlFile) matcher(n *yaml.Node) Matcher {
 	f.refuseBlank(n, "match")
 	terms := f.members(n, "match", "labels", "oneOf", "noneOf", "has", "missing")
 	f.refuseBlank(terms["has"], "has")
@@ -79,7 +79,7 @@ func (f *reader) matcher(n *yaml.Node) Matcher {
 	return m
 }
 
-func (f *reader) choices(n *yaml.Node, term string) map[string][]string {
+func (f *yamlFile) choices(n *yaml.Node, term string) map[string][]string {
 	all := map[string][]string{}
 	for key, value := range f.filled(n, term) {
 		all[key.Value] = f.texts(value, term+"."+key.Value)
@@ -88,14 +88,14 @@ func (f *reader) choices(n *yaml.Node, term string) map[string][]string {
 }
 
 // refuseBlank is for what decides which hosts get a layer. Its only entry may have been commented out.
-func (f *reader) refuseBlank(n *yaml.Node, what string) {
+func (f *yamlFile) refuseBlank(n *yaml.Node, what string) {
 	if isBlank(n) {
 		f.fail(n, "%s has nothing under it; if that is meant, leave it out", what)
 	}
 }
 
 // filled is entries, for a map in which nothing may be blank: {role:ap} and {role: ap,gw} each have such a key.
-func (f *reader) filled(n *yaml.Node, what string) iter.Seq2[*yaml.Node, *yaml.Node] {
+func (f *yamlFile) filled(n *yaml.Node, what string) iter.Seq2[*yaml.Node, *yaml.Node] {
 	f.refuseBlank(n, what)
 	return func(yield func(key, value *yaml.Node) bool) {
 		for key, value := range f.entries(n, what) {

@@ -239,6 +239,11 @@ func (r *Repository) Host(name string) *Host {
 	return nil
 }
 
+// HostOrNew returns a host without labels of its own if none has the name.
+func (r *Repository) HostOrNew(name string) *Host {
+	return cmp.Or(r.Host(name), &Host{Name: name, Labels: map[string]string{HostLabel: name}})
+}
+
 // Select returns the hosts with one of the names, or all, that have every label given as key=value.
 func (r *Repository) Select(names, labels []string) (hosts []*Host, err error) {
 	for _, name := range names {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/fleet/plan"
 	"github.com/uapi/uapi/pravo/internal/fleet/resolve"
+	"github.com/uapi/uapi/pravo/internal/secrets"
 	"github.com/uapi/uapi/pravo/state"
 )
 
@@ -48,8 +50,10 @@ type Fleet struct {
 	// Progress, unless nil, is told of each step, or with an outcome of a host's end, from many goroutines.
 	Progress func(host, step string, outcome Outcome)
 
-	planner plan.Planner
-	shelf   shelf
+	planner  plan.Planner
+	shelf    shelf
+	fetching sync.Once
+	fetcher  *secrets.Fetcher
 }
 
 // An Outcome is where a pass has left a host. Package fleet describes each.

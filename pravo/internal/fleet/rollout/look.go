@@ -62,7 +62,10 @@ func (f *Fleet) instructions(p *Pass) string {
 }
 
 // look reads the router and plans. It leaves the pass Converged or Planned, and its status up to date but unsaved.
-func (f *Fleet) look(ctx context.Context, p *Pass, router *Router, thorough bool) error {
+func (f *Fleet) look(ctx context.Context, p *Pass, router *Router, thorough bool) (err error) {
+	if p.binding, err = f.withSecretsOf(ctx, p.Manifest, p.binding); err != nil {
+		return err
+	}
 	instructions, known := f.instructions(p), ""
 	if p.Status.Instructions == instructions && !thorough {
 		known = p.Status.Tag
