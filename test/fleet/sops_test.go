@@ -18,12 +18,15 @@ func TestE2EBindingsUnderSOPSLiveInGit(t *testing.T) {
 	s := estate.NewSquad(t, "gw")
 	r := s.Routers["gw"]
 	s.Layer("base", 0, ssidWithSecret("shop"))
-	appendToBindings(s, "defaults: [{match: {labels: {role: web}}, secrets: {shop: '0123456789'}, guard: {timeout: 60}}]\n")
+	appendToBindings(s, `defaults:
+  - {match: {labels: {role: web}}, secrets: {shop: '0123456789'}, guard: {timeout: 60}}
+`)
 	key := filepath.Join(t.TempDir(), "key")
 	check.Exits(t, 0, exec.Command("age-keygen", "-o", key))
 	recipient := strings.TrimSpace(check.Exits(t, 0, exec.Command("age-keygen", "-y", key)))
 	const file = "bindings.sops.yaml"
-	check.Exits(t, 0, exec.Command("sops", "--encrypt", "--age", recipient, "--output", filepath.Join(s.Dir, file), s.Bindings))
+	output := filepath.Join(s.Dir, file)
+	check.Exits(t, 0, exec.Command("sops", "--encrypt", "--age", recipient, "--output", output, s.Bindings))
 	encrypted := s.Read(file)
 	check.Lacks(t, encrypted, r.Bearer)
 	checkout := gitFleet{s.Estate}
@@ -45,8 +48,10 @@ func TestE2EBindingsUnderSOPSLiveInGit(t *testing.T) {
 	check.Equal(t, "the router's tokens", r.File("uapi"), tokens)
 	check.Equal(t, "the file", s.Read(file), encrypted)
 
-	s.Put(file, strings.Replace(encrypted, "gw:\n", "gw:\n    insecure: true\n", 1))
-	check.Contains(t, s.Fleet(1, "plan"), "sops cannot decrypt it")
+	s.Put(file, strings.Replace(encrypted, "gw:\n", "gw:\n    secrets: {added: by-hand}\n", 1))
+	out = s.Fleet(1, "plan")
+	check.Contains(t, out, "sops cannot decrypt it")
+	check.Lacks(t, out, "by-hand")
 	s.Env = append(s.Env, "PATH="+t.TempDir())
 	check.Contains(t, s.Fleet(1, "plan"), "needs the program sops")
 }
