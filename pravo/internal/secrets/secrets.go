@@ -41,7 +41,11 @@ type Fetcher struct {
 
 // NewFetcher takes a nil env for that of this process.
 func NewFetcher(dir string, env []string) *Fetcher {
-	return &Fetcher{dir: dir, env: env, running: make(chan struct{}, parallel), fetched: map[string]func() (string, error){}}
+	return &Fetcher{
+		dir: dir, env: env,
+		running: make(chan struct{}, parallel),
+		fetched: map[string]func() (string, error){},
+	}
 }
 
 func (f *Fetcher) once(key string, fetch func() (string, error)) (string, error) {
@@ -89,7 +93,7 @@ func (f *Fetcher) Command(ctx context.Context, words []string) (string, error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, commandWait, fmt.Errorf("it did not end within %v", commandWait))
 		defer cancel()
 		program := words[0]
-		if strings.Contains(program, "/") {
+		if strings.HasPrefix(program, "~/") { // any other path starts at cmd.Dir already
 			program = f.path(program)
 		}
 		var printed capped
@@ -97,7 +101,8 @@ func (f *Fetcher) Command(ctx context.Context, words []string) (string, error) {
 		cmd.Dir, cmd.Env, cmd.Stdout, cmd.WaitDelay = f.dir, f.env, &printed, time.Second
 		// An agent that it has started may keep its output open.
 		if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) && len(printed.data) <= MaxSize {
-			return "", fmt.Errorf("its command failed: %w; run it by hand to see why", cmp.Or(context.Cause(ctx), withoutPath(err)))
+			cause := cmp.Or(context.Cause(ctx), withoutPath(err))
+			return "", fmt.Errorf("its command failed: %w; run it by hand to see why", cause)
 		}
 		return secretIn(printed.data, "its command's output")
 	})

@@ -54,3 +54,18 @@ func TestAFailureQuotesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAProgramIsFoundFromARelativeDirectory(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.Mkdir("fleet", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for _, dir := range []string{"", "fleet"} {
+		if err := os.WriteFile(filepath.Join(dir, "get"), []byte("#!/bin/sh\necho key\n"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := secrets.NewFetcher(dir, nil).Command(t.Context(), []string{"./get"}); got != "key" {
+			t.Errorf("in %q: got %q, %v", dir, got, err)
+		}
+	}
+}
