@@ -13,8 +13,14 @@ import (
 	"unicode"
 )
 
-// MaxSize bounds a file.
-const MaxSize = 8 << 20
+const (
+	// MaxSize bounds a file.
+	MaxSize = 8 << 20
+	// MaxRows bounds those under the header that are not empty.
+	MaxRows = 10_000
+	// longestTitle is how many rows that are not empty are searched for the header.
+	longestTitle = 100
+)
 
 // A Sheet is what stands under a header.
 type Sheet struct {
@@ -38,22 +44,45 @@ func Read(data []byte, columns ...string) (*Sheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	var all []record
+	var tops, best []record
 	for _, separator := range ",;\t" {
 		records := split(text, separator)
-		all = append(all, records[:min(len(records), longestTitle)]...)
-		header := slices.IndexFunc(records, func(r record) bool { return r.names(columns) })
-		if header >= 0 {
-			return under(records[header], records[header+1:])
+		top := records[:min(len(records), longestTitle)]
+		tops = append(tops, top...)
+		// A title or a note may hold the names too, between another separator. That divides few other rows.
+		header := findHeader(top, columns)
+		if header >= 0 && (best == nil || countWide(records[header:]) > countWide(best)) {
+			best = records[header:]
 		}
 	}
-	return nil, &NoHeaderError{columns, likeliest(all, columns)}
+	if best == nil {
+		return nil, &NoHeaderError{columns, likeliest(tops, columns)}
+	}
+	return under(best[0], best[1:])
+}
+
+// findHeader returns -1 if there is none. A single cell may be a title that is only the name of a column.
+func findHeader(records []record, columns []string) int {
+	if i := slices.IndexFunc(records, func(r record) bool { return r.filled > 1 && r.names(columns) }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(records, func(r record) bool { return r.names(columns) })
+}
+
+// countWide counts the records that have several cells.
+func countWide(records []record) (count int) {
+	for _, r := range records {
+		if len(r.cells) > 1 {
+			count++
+		}
+	}
+	return count
 }
 
 // A NoHeaderError is a file in which no row has all the columns.
 type NoHeaderError struct {
 	Wanted []string
-	// Likeliest has the cells of the row that was most likely meant for it, in lower case. It may be nil, or no header.
+	// Likeliest is the row that was most likely meant for it, in lower case. It may be nil, or no header.
 	Likeliest []string
 }
 
@@ -61,9 +90,6 @@ func (e *NoHeaderError) Error() string {
 	return fmt.Sprintf("no row is a header with the columns %s, between commas, semicolons or tabs",
 		strings.Join(e.Wanted, " and "))
 }
-
-// longestTitle is how far down a header is guessed at.
-const longestTitle = 20
 
 // likeliest takes the first of the rows that have the most of the columns, and of those the most cells.
 func likeliest(records []record, columns []string) (best []string) {
@@ -90,6 +116,8 @@ func likeliest(records []record, columns []string) (best []string) {
 type record struct {
 	number int
 	cells  []string
+	// filled counts the cells that are not empty.
+	filled int
 	// misquoted means that its cells could not be told apart.
 	misquoted bool
 }
@@ -103,7 +131,7 @@ func (r record) names(columns []string) bool {
 	return true
 }
 
-// split goes on after a fault, which may be in a title.
+// split goes on after a fault, which may be in a title. It leaves out empty rows, and stops once it has too many.
 func split(text string, separator rune) (records []record) {
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma = separator
@@ -112,49 +140,60 @@ func split(text string, separator rune) (records []record) {
 	reader.TrimLeadingSpace = separator != '\t'
 	// A cell with several lines is still in one row.
 	linesInCells := 0
-	for {
+	for len(records) <= longestTitle+MaxRows {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
-			return records
+			break
 		}
 		if fault, ok := errors.AsType[*csv.ParseError](err); ok {
 			records = append(records, record{number: fault.StartLine - linesInCells, misquoted: true})
 			continue
 		}
 		line, _ := reader.FieldPos(0)
-		records = append(records, record{number: line - linesInCells, cells: cells})
+		r := record{number: line - linesInCells, cells: cells}
 		for i, cell := range cells {
 			linesInCells += strings.Count(cell, "\n")
 			cells[i] = strings.TrimFunc(cell, isBlank)
+			if cells[i] != "" {
+				r.filled++
+			}
+		}
+		if r.filled > 0 {
+			records = append(records, r)
 		}
 	}
+	return records
 }
 
 // isBlank includes what has no width, which comes along when text is copied from a web page.
 func isBlank(c rune) bool { return unicode.IsSpace(c) || c == '\u200b' || c == '\ufeff' }
 
 func under(header record, records []record) (*Sheet, error) {
+	if len(records) > MaxRows {
+		return nil, fmt.Errorf("it has more than %d rows", MaxRows)
+	}
 	s := new(Sheet)
-	names := make([]string, len(header.cells))
+	names, places := make([]string, len(header.cells)), map[string]int{}
 	for i, cell := range header.cells {
 		name := strings.ToLower(cell)
 		if name == "" {
 			continue
 		}
-		if first := slices.Index(names, name); first >= 0 {
+		if first, taken := places[name]; taken {
 			return nil, fmt.Errorf("row %d: columns %d and %d have the same name", header.number, first+1, i+1)
 		}
-		names[i] = name
+		names[i], places[name] = name, i
 		s.Columns = append(s.Columns, name)
 	}
 	for _, r := range records {
+		if slices.EqualFunc(r.cells, header.cells, strings.EqualFold) {
+			return nil, fmt.Errorf("row %d: it repeats the header in row %d; delete one", r.number, header.number)
+		}
 		row, err := r.row(names)
 		if err != nil {
 			return nil, fmt.Errorf("row %d: %w", r.number, err)
 		}
-		if len(row.Cells) > 0 {
-			s.Rows = append(s.Rows, row)
-		}
+		s.Rows = append(s.Rows, row)
 	}
 	return s, nil
 }

@@ -50,6 +50,7 @@ func TestAFaultNamesItsCauseAndQuotesNoCell(t *testing.T) {
 		"n\x00a\x00m\x00e\x00":             "UTF-16 or not text",
 		"PK\x03\x04\x00":                   "it is a workbook",
 		"name,ssh\na,x\nK\xf6ln,y\n":       "line 3 is not UTF-8",
+		"name,ssh\na,x\nName,SSH\n":        "row 3: it repeats the header in row 1",
 		"title\nname,ssh,Name\n":           "row 2: columns 1 and 3 have the same name",
 		"name,ssh\n\na,x,hunter2\n":        "row 3: column 3 has a value but no header",
 		"name,,ssh\na,hunter2,x\n":         "row 2: column 2 has a value but no header",
@@ -61,5 +62,31 @@ func TestAFaultNamesItsCauseAndQuotesNoCell(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestOnlyTheHeaderIsTakenForIt(t *testing.T) {
+	for _, text := range []string{
+		"Name\nName;Note\na;x\nb;y\n",
+		"Name,\n,\nName,Note\na,x\nb,y\n",
+		"Leases, name, note\nName;Note\na;x\nb;y\n",
+		"Name;Note\na;x\nb;check room, name, port\n",
+		"#TYPE Selected.DhcpServerv4Lease\r\n\"Name\",\"Note\"\r\n\"a\",\"\"\r\n\"b\",\"y\"\r\n",
+		"name\na\nb\n" + strings.Repeat(",,\n", 2*MaxRows),
+	} {
+		s, err := Read([]byte(text), "name")
+		if err != nil || len(s.Rows) != 2 || s.Rows[0].Cells["name"] != "a" || s.Rows[1].Cells["name"] != "b" {
+			t.Errorf("%.60q: got %v, %v", text, s, err)
+		}
+	}
+}
+
+func TestNoRowIsLostAtTheLimit(t *testing.T) {
+	full := strings.Repeat("title\n", longestTitle-1) + "name\n" + strings.Repeat("a\n", MaxRows)
+	if s, err := Read([]byte(full), "name"); err != nil || len(s.Rows) != MaxRows {
+		t.Errorf("at the limit: %v", err)
+	}
+	if _, err := Read([]byte(full+"a\n"), "name"); err == nil {
+		t.Error("a row beyond the limit was taken")
 	}
 }

@@ -10,9 +10,6 @@ import (
 	"github.com/uapi/uapi/pravo/internal/sheet"
 )
 
-// maxRows is twice what one transaction is known to hold.
-const maxRows = 10_000
-
 // An expansion names what a forEach makes for all the hosts to which its placeholders mean the same.
 type expansion struct {
 	document    *model.Document
@@ -52,8 +49,8 @@ func (r *Resolver) rowsOf(d *model.Document, scope model.Scope, faults *model.Fa
 	} else if file := scope.Fill(d.ForEach.CSV, faults); len(*faults) == before {
 		rows, err = r.sheetRows(d, file.Text)
 	}
-	if len(rows) > maxRows {
-		err = fmt.Errorf("forEach has more than %d rows", maxRows)
+	if len(rows) > sheet.MaxRows {
+		err = fmt.Errorf("forEach has more than %d rows", sheet.MaxRows)
 	}
 	if err != nil {
 		faults.Add(d.ForEach.At, "%v", err)
