@@ -157,7 +157,7 @@ func TestForEachOverAList(t *testing.T) {
 		{rules(`{list: [{Name: web, ports: [80, "{{ vars.ports }}"]}]}`, "{{ each.name }}", byMap), `^FirewallRule\[web\] .*\["80","1","2"\]`},
 		{rules("{list: []}", "p{{ each.name }}", byMap), "^$"},
 
-		{rules("{list: [{name: a, ports: 1}, {name: b}]}", "{{ each.name }}", byMap), "item 2 of its list: column ports is blank, and without match.dest_port the rule would match more"},
+		{rules("{list: [{name: a, ports: 1}, {name: b}]}", "{{ each.name }}", byMap), "item 2 of its list: column ports is blank, and without match.dest_port the router may allow more"},
 		{rules("{list: [{name: a, port: 1}]}", "{{ each.name }}", byMap), `its list has no column ports; did you mean port\?`},
 		{rules("{list: [a]}", "{{ each.name }}", byValue), "its items are single values"},
 		{rules("{list: [1, 1]}", "p{{ each }}", byValue), "item 2 of its list: .* is declared twice"},

@@ -206,6 +206,5 @@ func (k *Kind) fillsInSecret(l *Leaf) bool {
 		return f.Private
 	}
 	// Releases have stored such an option with a host's name or label in it.
-	holdsData := func(name string) bool { return strings.HasPrefix(name, VarPrefix) || isColumn(name) }
-	return slices.ContainsFunc(l.Placeholders, holdsData) && resources.Raw("").IsSecret("", k.Option(l.Path), l.Text)
+	return l.UsesData() && resources.Raw("").IsSecret("", k.Option(l.Path), l.Text)
 }

@@ -84,6 +84,12 @@ func (l *Leaf) findPlaceholders() {
 	l.Placeholders = placeholdersIn(texts...)
 }
 
+// UsesData reports whether it has the placeholder of a variable or of a column.
+func (l *Leaf) UsesData() bool {
+	isData := func(name string) bool { return strings.HasPrefix(name, VarPrefix) || isColumn(name) }
+	return slices.ContainsFunc(l.Placeholders, isData)
+}
+
 func byPath(a, b *Leaf) int { return strings.Compare(a.Path, b.Path) }
 
 // hasOnly reports whether a map has some of these keys, and no other.

@@ -83,7 +83,25 @@ func listedRows(each *model.ForEach, scope model.Scope, faults *model.Faults) (r
 	if rows == nil {
 		return nil, nil // nothing shows what columns it would have
 	}
-	return rows, checkColumns("its list", each.Columns, columns)
+	if err := checkColumns("its list", each.Columns, columns); err != nil {
+		return nil, err
+	}
+	for _, item := range each.Items {
+		checkSpelling(item, each.Columns, faults)
+	}
+	return rows, nil
+}
+
+// checkSpelling refuses a key that nothing uses, if the item lacks a column of nearly that name.
+func checkSpelling(item []*model.Leaf, used []string, faults *model.Faults) {
+	lacking := slices.DeleteFunc(slices.Clone(used), func(column string) bool {
+		return slices.ContainsFunc(item, func(l *model.Leaf) bool { return l.Path == column })
+	})
+	for _, l := range item {
+		if hint := model.Suggest(l.Path, lacking); hint != "" && !slices.Contains(used, l.Path) {
+			faults.Add(l.At, "nothing uses column %s%s", l.Path, hint)
+		}
+	}
 }
 
 func (r *Resolver) sheetRows(d *model.Document, file string) ([]model.Row, error) {
@@ -127,7 +145,7 @@ func checkColumns(holder string, used, known []string) error {
 	if missing == nil {
 		return nil
 	}
-	return errors.New(strings.Join(missing, " And "))
+	return errors.New(strings.Join(missing, "; "))
 }
 
 // checkRows refuses a document that a row of its own layer has made already, or the reverse.

@@ -1,0 +1,48 @@
+package fleet_test
+
+import (
+	"testing"
+)
+
+// perRow is a document over one row, in which column v is blank.
+func perRow(typ, desired string) string {
+	return "type: " + typ + "\nname: s{{ each.n }}\nforEach: {csv: c.csv}\ndesired: " + desired
+}
+
+func withOneRow(vars, doc string) files {
+	return files{"a/l.yaml": layer("a", 0, "vars: "+vars, doc), "a/c.csv": "n,v\n1,\n"}
+}
+
+func TestNothingEmptyWidensARouter(t *testing.T) {
+	const blank, empty = "row 2 of a/c.csv: column v is blank, and ", "match.src_ip is empty for host gw"
+	for doc, want := range map[string]string{
+		perRow("FirewallRule", `{match: {src_ip: "{{ vars.none }}"}}`):   empty,
+		perRow("FirewallRule", `{match: {src_ip: ["{{ vars.none }}"]}}`): empty,
+		perRow("FirewallNat", `{match: {src_ip: "{{ vars.text }}"}}`):    empty,
+		perRow("FirewallRule", `{extra: {src_ip: "{{ each.v }}"}}`):      blank + "without extra.src_ip",
+		perRow("WirelessInterface", `{encryption: "{{ each.v }}"}`):      blank + "without encryption",
+		perRow("CronJob", `{command: "find /srv/{{ each.v }} -delete"}`): blank + "the text of command needs it",
+
+		perRow("UciSection", `{package: firewall, options: {src: "{{ each.v }}"}}`): blank + "without options.src",
+
+		perRow("UciSection", `{package: p, type: t, options: {src: "{{ each.v }}"}}`): `^UciSection\[s1\] {"package"`,
+		perRow("NetworkInterface", `{proto: dhcp, dns: "{{ vars.none }}"}`):           `"dns":\[\]`,
+	} {
+		matches(t, desiredOf(t, load(t, withOneRow(`{none: [], text: ""}`, doc)), "gw"), want)
+	}
+}
+
+func TestAMisspeltKeyOfAnItemIsNoBlankCell(t *testing.T) {
+	const doc = `type: DhcpHost
+name: "{{ each.name }}"
+forEach: {list: [{name: a, addr: 10.0.0.1, room: hall}, {name: b, adr: 10.0.0.2}]}
+desired: {name: "{{ each.name }}", ip: "{{ each.addr }}"}`
+	got := desiredOf(t, load(t, withOneRow("{}", doc)), "gw")
+	matches(t, got, `^a/l.yaml:\d+: nothing uses column adr; did you mean addr\?$`)
+}
+
+func TestAnUnknownVariableIsOneFaultForAllRows(t *testing.T) {
+	given := withOneRow("{}", perRow("DhcpHost", `{name: "{{ vars.x }}"}`))
+	given["a/c.csv"] = "n\n1\n2\n"
+	matches(t, desiredOf(t, load(t, given), "gw"), `^a/l.yaml:\d+: host gw \S+ has no vars.x$`)
+}
