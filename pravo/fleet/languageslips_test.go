@@ -1,6 +1,8 @@
 package fleet_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -45,4 +47,12 @@ func TestAnUnknownVariableIsOneFaultForAllRows(t *testing.T) {
 	given := withOneRow("{}", perRow("DhcpHost", `{name: "{{ vars.x }}"}`))
 	given["a/c.csv"] = "n\n1\n2\n"
 	matches(t, desiredOf(t, load(t, given), "gw"), `^a/l.yaml:\d+: host gw \S+ has no vars.x$`)
+}
+
+func TestWhatAForEachMakesIsBounded(t *testing.T) {
+	given := withOneRow("{big: "+strings.Repeat("x", 1<<20)+"}", perRow("DhcpHost", `{extra: {x: "{{ vars.big }}"}}`))
+	for n := range 40 {
+		given["a/c.csv"] += fmt.Sprintln(n + 2)
+	}
+	matches(t, desiredOf(t, load(t, given), "gw"), "forEach makes more than 32 MiB$")
 }

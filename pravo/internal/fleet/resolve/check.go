@@ -124,12 +124,18 @@ func (m *Manifest) check(faults *model.Faults) {
 }
 
 func (m *Manifest) checkEdges(faults *model.Faults) {
+	// A hint looks at every resource, and a forEach can repeat one slip for each of them.
+	hints := map[string]string{}
 	for _, r := range m.Resources {
 		for _, e := range r.Edges {
-			if m.ByID[e.To] == nil {
-				faults.Add(e.At, "%s: %s names %s, which host %s does not have%s",
-					r.ID, e.Relation, e.To, m.Host.Name, model.Suggest(e.To, slices.Collect(maps.Keys(m.ByID))))
+			if m.ByID[e.To] != nil {
+				continue
 			}
+			if _, known := hints[e.To]; !known && len(hints) < model.MaxFaults {
+				hints[e.To] = model.Suggest(e.To, slices.Collect(maps.Keys(m.ByID)))
+			}
+			faults.Add(e.At, "%s: %s names %s, which host %s does not have%s",
+				r.ID, e.Relation, e.To, m.Host.Name, hints[e.To])
 		}
 	}
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/uapi/uapi/pravo/internal/sheet"
 )
 
+// maxExpanded bounds the text of all that one forEach makes for a host.
+const maxExpanded = 32 << 20
+
 // An expansion names what a forEach makes for all the hosts to which its placeholders mean the same.
 type expansion struct {
 	document    *model.Document
@@ -27,16 +30,32 @@ func (r *Resolver) expand(d *model.Document, scope model.Scope, faults *model.Fa
 	}
 	before := len(*faults)
 	var docs []*model.Document
+	size := 0
 	for _, row := range r.rowsOf(d, scope, faults) {
 		scope.Row = &row
 		own := d.In(scope, faults)
 		own.Templated = false // hosts share it, and so can share its merge
 		docs = append(docs, own)
+		size += sizeOf(own)
+		if size > maxExpanded {
+			faults.Add(d.ForEach.At, "forEach makes more than %d MiB", maxExpanded>>20)
+			return nil
+		}
 	}
 	if len(*faults) == before {
 		r.expansions.Store(key, docs)
 	}
 	return docs
+}
+
+func sizeOf(d *model.Document) (size int) {
+	for _, l := range d.Leaves {
+		size += len(l.Text)
+		for _, item := range l.Items {
+			size += len(item) + 1
+		}
+	}
+	return size
 }
 
 // rowsOf returns none if any is of no use.
