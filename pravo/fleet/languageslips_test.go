@@ -56,3 +56,10 @@ func TestWhatAForEachMakesIsBounded(t *testing.T) {
 	}
 	matches(t, desiredOf(t, load(t, given), "gw"), "forEach makes more than 32 MiB$")
 }
+
+func TestAMisspeltVariableIsWarnedOf(t *testing.T) {
+	given := withOneRow("{lan: 192.168.1, spare: x}", perRow("DhcpHost", `{name: a, ip: "{{ vars.lan }}.2"}`))
+	given["gw.yaml"] = documents("type: Host\nname: gw\nvars: {Lan: 10.7.0}")
+	equal(t, "warnings", fmt.Sprint(load(t, given).Warnings()),
+		"[gw.yaml:4: nothing uses the variable Lan; did you mean lan?]")
+}

@@ -194,6 +194,7 @@ func (f *reader) readResource(n *yaml.Node, k *Kind, name string) {
 		if d.ForEach = f.forEach(each, d); d.ForEach == nil {
 			return // its placeholders would only add to that fault
 		}
+		d.ForEach.sortPlaceholders(d.placeholders())
 	}
 	if d.Absent && len(d.Leaves)+len(d.Edges) > 0 {
 		f.fail(n, "%s is absent, and so can have nothing else", d.ID)

@@ -61,7 +61,6 @@ func (f *reader) forEach(n *yaml.Node, d *Document) *ForEach {
 	default:
 		each.Values = f.newLeaf("list", list, List, "", f.texts(list, "list"))
 	}
-	each.sortPlaceholders(d)
 	if !slices.ContainsFunc(placeholdersIn(d.Name), isColumn) {
 		f.fail(n, "each row would make %s; put a column into the name, as in {{ each.name }}", d.ID)
 		return nil
@@ -104,16 +103,24 @@ func (f *reader) items(list *yaml.Node) (all [][]*Leaf) {
 	return all
 }
 
-func (e *ForEach) sortPlaceholders(d *Document) {
-	names := placeholdersIn(d.Name)
+// placeholders returns the names of all that the document has. They may repeat.
+func (d *Document) placeholders() []string {
+	names, leaves := placeholdersIn(d.Name), d.Leaves
 	for _, edge := range d.Edges {
 		names = append(names, placeholdersIn(edge.To)...)
 	}
-	for _, l := range slices.Concat(d.Leaves, []*Leaf{e.CSV, e.Values}, slices.Concat(e.Items...)) {
+	if e := d.ForEach; e != nil {
+		leaves = slices.Concat(leaves, []*Leaf{e.CSV, e.Values}, slices.Concat(e.Items...))
+	}
+	for _, l := range leaves {
 		if l != nil {
 			names = append(names, l.Placeholders...)
 		}
 	}
+	return names
+}
+
+func (e *ForEach) sortPlaceholders(names []string) {
 	for _, name := range names {
 		if column, is := ColumnOf(name); is {
 			e.Columns = append(e.Columns, column)

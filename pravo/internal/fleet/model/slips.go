@@ -77,6 +77,7 @@ func (r *Repository) Slips(sources []string) []string {
 			warnings.Add(l.At, "layer %s selects no host, so no router keeps what it made%s", l.Name, r.whyNone(l))
 		}
 	}
+	warnings = append(warnings, r.misspeltVars()...)
 	for _, name := range r.Tree.Names {
 		if IsYAML(name) || !nearlyYAML.MatchString(path.Base(name)) || slices.Contains(sources, name) {
 			continue

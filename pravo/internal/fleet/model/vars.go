@@ -10,6 +10,9 @@ import (
 
 var varName = regexp.MustCompile(`^vars(\.[\p{L}\p{N}_-]+)+$`)
 
+// mostUnused bounds the names that are compared with all others.
+const mostUnused = 1000
+
 // vars returns those of a Host or a Layer, sorted. Their paths are their placeholders' names.
 func (f *reader) vars(n *yaml.Node) (leaves []*Leaf) {
 	for key, value := range f.entries(n, "vars") {
@@ -24,7 +27,8 @@ func (f *reader) vars(n *yaml.Node) (leaves []*Leaf) {
 			f.faults.Add(l.At, "%s: the name of a variable has letters, digits, _ and -", l.Path)
 		}
 		if l.Form == Secret {
-			f.faults.Add(l.At, `%s cannot be a secret. It can hold the name of one, for {secret: "{{ %[1]s }}"}`, l.Path)
+			f.faults.Add(l.At, `%s cannot be a secret. It can hold the name of one, for {secret: "{{ %[1]s }}"}`,
+				l.Path)
 		}
 	}
 	return leaves
@@ -36,4 +40,39 @@ func (l *Leaf) Value() Value {
 		return Value{Items: append([]string{}, l.Items...)}
 	}
 	return Value{Text: l.Text}
+}
+
+// misspeltVars finds those that nothing uses, and that have nearly the name of one that is used. A host then gets
+// a lower layer's value in place of its own.
+func (r *Repository) misspeltVars() (warnings Faults) {
+	var declared []*Leaf
+	used := map[string]bool{}
+	for _, l := range r.Layers {
+		declared = append(declared, l.Vars...)
+		for _, d := range l.Resources {
+			for _, name := range d.placeholders() {
+				if strings.HasPrefix(name, VarPrefix) {
+					used[name] = true
+				}
+			}
+		}
+	}
+	for _, h := range r.Hosts {
+		declared = append(declared, h.Vars...)
+	}
+	known, seen := sortedKeys(used), map[string]bool{}
+	for i, name := range known {
+		known[i] = strings.TrimPrefix(name, VarPrefix) // or all short names would be alike
+	}
+	for _, l := range declared {
+		if used[l.Path] || seen[l.Path] || l.Form == Null || len(seen) >= mostUnused {
+			continue
+		}
+		seen[l.Path] = true
+		name := strings.TrimPrefix(l.Path, VarPrefix)
+		if hint := Suggest(name, known); hint != "" {
+			warnings.Add(l.At, "nothing uses the variable %s%s", name, hint)
+		}
+	}
+	return warnings
 }
