@@ -63,3 +63,10 @@ func TestAMisspeltVariableIsWarnedOf(t *testing.T) {
 	equal(t, "warnings", fmt.Sprint(load(t, given).Warnings()),
 		"[gw.yaml:4: nothing uses the variable Lan; did you mean lan?]")
 }
+
+func TestAPasswordInAURLIsNotStoredThroughACell(t *testing.T) {
+	given := withOneRow("{}", perRow("UciSection", `{package: ddns, type: service, options: {url: "{{ each.v }}"}}`))
+	given["a/c.csv"] = "n,v\n1,https://example.net/\n2,https://me:HUSH@example.net/\n"
+	matches(t, fmt.Sprint(load(t, given).CheckNoSecrets()),
+		`^a/l.yaml:\d+: row 3 of a/c.csv: UciSection\[s2\]: options.url is a secret[^\n]*$`)
+}

@@ -181,6 +181,10 @@ func (l *Leaf) node() *yaml.Node {
 // HasDocuments is true of a file that documents were read from.
 func (r *Repository) HasDocuments(name string) bool { return r.documents[name] }
 
+// WrittenOut is the fault of a secret that is in a document. It takes an ID and a path.
+const WrittenOut = "%s: %s is a secret, and may not be written out here; " +
+	"put it in the host's binding, and write {secret: NAME}"
+
 // CheckNoSecrets returns an *Error for the secrets that are written out.
 func (r *Repository) CheckNoSecrets() error {
 	var found Faults
@@ -188,8 +192,7 @@ func (r *Repository) CheckNoSecrets() error {
 		for _, d := range l.Resources {
 			for _, value := range d.Leaves {
 				if value.Masked || d.Kind.fillsInSecret(value) {
-					found.Add(value.At, "%s: %s is a secret, and may not be written out here; "+
-						"put it in the host's binding, and write {secret: NAME}", d.ID, value.Path)
+					found.Add(value.At, WrittenOut, d.ID, value.Path)
 				}
 			}
 		}
