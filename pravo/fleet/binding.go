@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -27,12 +28,18 @@ type Binding struct {
 
 	// missing has the places that name a variable which is not set.
 	missing []string
-	// sources has the secrets that are fetched only if they are used. No JSON can give one, so a server runs no command.
+	// sources has the secrets that are fetched only if they are used. No JSON gives one, so a server runs no command.
 	sources map[string]model.SecretSource
+	// lacksLabels means that it may have got the wrong defaults.
+	lacksLabels bool
 }
 
 // Check fails if a variable that it names was not set, or if its guard has a value that no router takes.
+// It also fails if its file has defaults that go by labels, and was read without a repository that has the host.
 func (b *Binding) Check() error {
+	if b.lacksLabels {
+		return errors.New("the defaults of its bindings go by labels, and the model has no such host; declare it first")
+	}
 	core := b.core()
 	for _, name := range slices.Sorted(maps.Keys(b.sources)) {
 		if source := b.sources[name]; source.Fault == model.UnsetVariable {
@@ -94,7 +101,7 @@ func (r *Repository) ReadBindings(
 		g := b.Guard
 		all[host] = &Binding{
 			Endpoint: b.Endpoint, Token: b.Token, Fingerprint: b.Fingerprint, CACert: b.CACert, Insecure: b.Insecure,
-			Via: b.Via, Secrets: b.Secrets, missing: b.Missing, sources: b.Sources,
+			Via: b.Via, Secrets: b.Secrets, missing: b.Missing, sources: b.Sources, lacksLabels: b.LacksLabels,
 			Guard: routers.Settings{
 				Timeout: g.Timeout, Wait: g.Wait, AckEndpoint: g.AckEndpoint,
 				AckVia: g.AckVia, Checks: g.Checks, Reload: g.Reload, Force: g.Force, AllowDown: g.AllowDown,

@@ -39,17 +39,24 @@ func TestBindFetchesSecretsAndTheServerRunsNoCommand(t *testing.T) {
 	m := newTeam(t, "")
 	r := rig.NewRouter(t).Start()
 	m.Put("model/all.yaml", estate.Documents("type: Host\nname: gw\nlabels: {site: north}", "type: Layer\nname: base",
-		"type: WirelessInterface\nname: shop\ndesired: {device: radio0, network: lan, ssid: shop, encryption: psk2, key: {secret: wifi}}"))
-	m.do(0, "env push --dir model -m first --env prod")
+		`type: WirelessInterface
+name: shop
+desired: {device: radio0, network: lan, ssid: shop, encryption: psk2, key: {secret: wifi}}`))
 	m.Put("get", "#!/bin/sh\necho run >>asked\necho \"hush of $1\"\n")
 	m.Put("bindings.yaml", r.Binding("gw", r.Bearer)+
 		`defaults: [{match: {labels: {site: north}}, secrets: {wifi: {command: [./get, "{{ labels.site }}"]}}}]`)
+	check.Contains(t, m.do(1, "env bind --env prod --bindings bindings.yaml"), "the model has no such host")
+	m.do(0, "env push --dir model -m first --env prod")
 	m.do(0, "env bind --env prod --bindings bindings.yaml")
 	m.do(0, "fleet apply --auto-approve --env prod")
 	check.Contains(t, r.File("wireless"), "'hush of north'")
 
-	for _, member := range []string{`"secrets":{"wifi":{"command":["./get"]}}`, `"sources":{"wifi":{"Command":["./get"]}}`} {
-		status, text := m.call("PUT", "/environments/prod/bindings", `{"gw":{"endpoint":"https://gw","token":"t",`+member+`}}`)
+	for _, member := range []string{
+		`"secrets":{"wifi":{"command":["./get"]}}`,
+		`"sources":{"wifi":{"Command":["./get"]}}`,
+	} {
+		body := `{"gw":{"endpoint":"https://gw","token":"t",` + member + `}}`
+		status, text := m.call("PUT", "/environments/prod/bindings", body)
 		check.Equal(t, text, status, 400)
 	}
 	check.Equal(t, "runs of the command", m.Read("asked"), "run\n")

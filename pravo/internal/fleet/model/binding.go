@@ -27,6 +27,8 @@ type Binding struct {
 	Sources map[string]SecretSource
 	// Missing has the places that name a variable for the token or the via which is not set.
 	Missing []string
+	// LacksLabels means that its host is not declared, while some defaults go by labels.
+	LacksLabels bool
 }
 
 // A Guard is the settings of the confirm window around an apply. Times are seconds, and 0 is the default.
@@ -105,11 +107,13 @@ func (r *Repository) ReadBindings(
 				all[key.Value] = f.binding(key, withDefaults(n, h, defaults), h)
 				if host == "" {
 					strays = append(strays, key.Value)
+					all[key.Value].LacksLabels = slices.ContainsFunc(defaults, bindingDefault.asksLabels)
 				}
 			}
 		}
 	}
-	return all, r.warnOfStrays(name, strays, all), f.faults.Err()
+	warnings = append(r.warnOfStrays(name, strays, all), f.idleDefaults(defaults, r.Hosts)...)
+	return all, warnings, f.faults.Err()
 }
 
 // isTemplate tells an entry that only holds anchors from the binding of a host such as x-ray.

@@ -120,7 +120,8 @@ defaults:
 	got := map[string]string{}
 	for host, b := range all {
 		site := b.Sources["site"]
-		got[host] = fmt.Sprint(b.Secrets, b.Guard.Timeout, b.Guard.Wait, b.Sources["vpn"].Command, cmp.Or(site.Fault, site.File))
+		got[host] = fmt.Sprint(b.Secrets, b.Guard.Timeout, b.Guard.Wait, b.Sources["vpn"].Command) +
+			cmp.Or(site.Fault, site.File)
 	}
 	want := map[string]string{
 		"a": "map[own:a's wifi:north's] 70 5 [get a {{.Value}}]keys/north",
@@ -128,6 +129,27 @@ defaults:
 			"it names a label that the host lacks, or whose value is more than letters, digits and . _ -",
 	}
 	if !maps.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestSlipsAroundDefaults(t *testing.T) {
+	all, warnings, err := readBindings(`defaults:
+  - guard: {checks: [[ping]]}
+    secrets: {wifi: {command: [derive, "{{ vars.site }}"]}}
+  - match: {labels: {role: nobody}}
+gw:
+  endpoint: e
+  token: t
+  guard:
+    # timeout: 5
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := fmt.Sprint(all["gw"].Guard.Checks, all["gw"].Sources["wifi"].Fault, warnings)
+	const want = "[[ping]]bindings take only {{ host }} and {{ labels.NAME }}[b.yaml:4: this default selects no host]"
+	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -34,6 +34,22 @@ func (f *bindingsFile) defaults(docs []*yaml.Node) (all []bindingDefault) {
 	return all
 }
 
+// idleDefaults warns of those that select no host. The hosts that they were meant for get an earlier one's secrets.
+func (f *bindingsFile) idleDefaults(defaults []bindingDefault, hosts []*Host) (warnings Faults) {
+	for _, d := range defaults {
+		if d.asksLabels() && !slices.ContainsFunc(hosts, d.Selects) {
+			warnings.Add(f.at(d.node), "this default selects no host")
+		}
+	}
+	return warnings
+}
+
+// asksLabels reports whether it needs more than a host's name.
+func (d bindingDefault) asksLabels() bool {
+	asked := slices.Concat(sortedKeys(d.labels), sortedKeys(d.oneOf), sortedKeys(d.noneOf), d.has, d.missing)
+	return slices.ContainsFunc(asked, func(label string) bool { return label != HostLabel })
+}
+
 // withDefaults returns a binding with what it leaves to the defaults that select its host. A later one wins.
 func withDefaults(own *yaml.Node, h *Host, defaults []bindingDefault) *yaml.Node {
 	for _, d := range slices.Backward(defaults) {
@@ -54,6 +70,8 @@ func inheriting(own, from *yaml.Node, maps ...string) *yaml.Node {
 		case maps != nil && key.Value == "match":
 		case had == nil:
 			merged.Content = append(merged.Content, key, value)
+		case maps != nil && isBlank(had): // its entries may have been commented out
+			merged.Content[slices.Index(merged.Content, had)] = value
 		case slices.Contains(maps, key.Value) && isMap(had) && isMap(value):
 			merged.Content[slices.Index(merged.Content, had)] = inheriting(had, value)
 		}

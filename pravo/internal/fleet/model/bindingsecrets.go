@@ -88,6 +88,10 @@ func (s *SecretSource) forHost(text string, h *Host) string {
 		switch {
 		case name == "host":
 			return h.Name
+		case strings.HasPrefix(name, VarPrefix), strings.HasPrefix(name, "label."):
+			// A command would get the same word for every host.
+			s.Fault = "bindings take only {{ host }} and {{ labels.NAME }}"
+			return whole
 		case !isLabel:
 			return whole
 		case !HostName.MatchString(h.Labels[label]):
