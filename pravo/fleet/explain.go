@@ -127,7 +127,10 @@ func (r *Repository) Explain(m *Manifest, id string) (Explanation, error) {
 	e := Explanation{Host: host.Name, Resource: id, Absent: resource == nil, Fields: []ExplainedField{}}
 	for _, d := range r.core.Declarations(host, id) {
 		l := d.Layer
-		e.Layers = append(e.Layers, ExplainedLayer{l.Name, l.Precedence, l.Why(host), d.Absent, positionOf(d.At), rowOf(d.At)})
+		e.Layers = append(e.Layers, ExplainedLayer{
+			Name: l.Name, Precedence: l.Precedence, Matched: l.Why(host), Absent: d.Absent,
+			Position: positionOf(d.At), Row: rowOf(d.At),
+		})
 	}
 	if e.Layers == nil {
 		suggestion := model.Suggest(id, slices.Collect(maps.Keys(m.core.ByID)))
@@ -160,7 +163,8 @@ func (t tracer) statements(s *resolve.Setting, masked bool) (all []Statement) {
 			shown = *s.Leaf // an edit's result
 		}
 		shown.Masked = shown.Masked || masked
-		all = append(all, Statement{json.RawMessage(shown.Shown()), said.Layer.Name, positionOf(said.At), t.uses(&shown)})
+		value := json.RawMessage(shown.Shown())
+		all = append(all, Statement{value, said.Layer.Name, positionOf(said.At), t.uses(&shown)})
 	}
 	return all
 }

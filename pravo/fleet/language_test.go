@@ -39,7 +39,8 @@ func desiredOf(t *testing.T, repo *fleet.Repository, host string) string {
 }
 
 func layer(name string, precedence int, more string, docs ...string) string {
-	return documents(append([]string{fmt.Sprintf("type: Layer\nname: %s\nprecedence: %d\n%s", name, precedence, more)}, docs...)...)
+	head := fmt.Sprintf("type: Layer\nname: %s\nprecedence: %d\n%s", name, precedence, more)
+	return documents(append([]string{head}, docs...)...)
 }
 
 // showing is a resource whose one option is a text with placeholders.
@@ -54,23 +55,35 @@ func TestVarsMergeAsResourcesDo(t *testing.T) {
 		{low: "{a: 1}", high: "{a: 2}", host: "{a: 010}", use: `"{{ vars.a }}"`, want: `"o":"010"`},
 		{low: "{v: {a: 1, b: 2}}", high: "{v: {b: 3}}", use: `"{{ vars.v.a }}.{{ vars.v.b }}"`, want: `"o":"1.3"`},
 		{low: "{l: [a, b]}", high: "{l: [c]}", use: `"{{ vars.l }}"`, want: `"o":\["c"\]`},
-		{low: "{l: [a, b]}", host: "{l: {append: [c], remove: [a]}}", use: `[x, "{{ vars.l }}"]`, want: `"o":\["x","b","c"\]`},
+		{
+			low: "{l: [a, b]}", host: "{l: {append: [c], remove: [a]}}", use: `[x, "{{ vars.l }}"]`,
+			want: `"o":\["x","b","c"\]`,
+		},
 		{low: "{l: []}", use: `[x, "{{ vars.l }}"]`, want: `"o":\["x"\]`},
 		{low: `{a: "{{ host }}.{{ labels.site }}"}`, use: `"{{ vars.a }}"`, want: `"o":"gw.north"`},
 		{low: `{a: '{{ "{{" }} host }}'}`, use: `"{{ vars.a }}"`, want: `"o":"{{ host }}"`},
 		{low: "{a: wifi}", use: `{secret: "{{ vars.a }}"}`, want: `"o":{"secret":"wifi"}`},
 
-		{low: "{vlan: 1}", use: `"{{ vars.vlna }}"`, want: `^low/l.yaml:\d+: host gw \(gw.yaml:1\) has no vars.vlna; did you mean vars.vlan\?$`},
+		{
+			low: "{vlan: 1}", use: `"{{ vars.vlna }}"`,
+			want: `^low/l.yaml:\d+: host gw \(gw.yaml:1\) has no vars.vlna; did you mean vars.vlan\?$`,
+		},
 		{low: "{a: 1}", high: "{a: null}", use: `"{{ vars.a }}"`, want: "has no vars.a$"},
 		{low: "{v: {a: 1}}", high: "{v: 2}", use: `"{{ vars.v.a }}"`, want: "has no vars.v.a"},
-		{low: "{v: 2}", high: "{v: {a: 1}}", use: `"{{ vars.v }}"`, want: "vars.v is a map; name one of its members, such as vars.v.a"},
+		{
+			low: "{v: 2}", high: "{v: {a: 1}}", use: `"{{ vars.v }}"`,
+			want: "vars.v is a map; name one of its members, such as vars.v.a",
+		},
 		{low: "{l: [a]}", use: `"x{{ vars.l }}"`, want: "vars.l is a list, so it cannot stand inside a text"},
 		{low: `{a: 1, b: "{{ vars.a }}"}`, use: "x", want: "a variable cannot use another"},
 		{low: "{a: {secret: wifi}}", use: "x", want: "vars.a cannot be a secret"},
 		{low: "{a.b: 1}", use: "x", want: "has no dot"},
 		{low: "{a b: 1}", use: "x", want: "the name of a variable has letters"},
 		{low: "{a: }", use: "x", want: "vars.a has no value"},
-		{low: "{a: " + strings.Repeat("x", 2000) + "}", use: `"` + strings.Repeat("{{ vars.a }}", 600) + `"`, want: "more than 1 MiB"},
+		{
+			low: "{a: " + strings.Repeat("x", 2000) + "}", use: `"` + strings.Repeat("{{ vars.a }}", 600) + `"`,
+			want: "more than 1 MiB",
+		},
 		{use: `"{{ each.a }}"`, want: "needs a forEach"},
 	} {
 		repo := load(t, files{
@@ -84,14 +97,19 @@ func TestVarsMergeAsResourcesDo(t *testing.T) {
 }
 
 func TestVarsOfEqualLayersMustAgree(t *testing.T) {
-	repo := load(t, files{"a/l.yaml": layer("a", 0, "vars: {x: 1, same: 1}"), "b/l.yaml": layer("b", 0, "vars: {x: 2, same: 1}")})
+	repo := load(t, files{
+		"a/l.yaml": layer("a", 0, "vars: {x: 1, same: 1}"),
+		"b/l.yaml": layer("b", 0, "vars: {x: 2, same: 1}"),
+	})
 	matches(t, desiredOf(t, repo, "gw"), `^b/l.yaml:5: vars: layers a \(a/l.yaml:5\) and b .* disagree on vars.x$`)
 }
 
 func TestAVariableIsTypedByItsField(t *testing.T) {
 	const vlan = "type: NetworkBridgeVlan\nname: v\ndesired: {device: br-lan, vlan: \"{{ vars.id }}\"}"
-	matches(t, desiredOf(t, load(t, files{"a/l.yaml": layer("a", 0, "vars: {id: 20}", vlan)}), "gw"), `"vlan":20`)
-	matches(t, desiredOf(t, load(t, files{"a/l.yaml": layer("a", 0, "vars: {id: x}", vlan)}), "gw"), "vlan must be a whole number")
+	for id, want := range map[string]string{"20": `"vlan":20`, "x": "vlan must be a whole number"} {
+		repo := load(t, files{"a/l.yaml": layer("a", 0, "vars: {id: "+id+"}", vlan)})
+		matches(t, desiredOf(t, repo, "gw"), want)
+	}
 }
 
 const leases = `type: DhcpHost
@@ -109,7 +127,8 @@ func TestACSVAsSpreadsheetsSaveIt(t *testing.T) {
 DhcpHost[lease_tv] {"macs":["02:00:00:00:00:03"],"name":"tv"}`
 	for _, csv := range []string{
 		"name,mac,ip\nnas,02:00:00:00:00:02,10.0.0.2\ntv,02:00:00:00:00:03,\n",
-		"\ufeffLeases, north;;\r\n;;\r\nName;MAC;IP;Note\r\n nas ;02:00:00:00:00:02;10.0.0.2;a, b\r\n;;;\r\n\"tv\";02:00:00:00:00:03",
+		"\ufeffLeases, north;;\r\n;;\r\nName;MAC;IP;Note\r\n" +
+			" nas ;02:00:00:00:00:02;10.0.0.2;a, b\r\n;;;\r\n\"tv\";02:00:00:00:00:03",
 		"ip\tname\tmac\n\n10.0.0.2\tnas\t02:00:00:00:00:02\n\ttv\t02:00:00:00:00:03\n",
 	} {
 		equal(t, csv, desiredOf(t, withLeases(t, csv), "gw"), want)
@@ -119,8 +138,9 @@ DhcpHost[lease_tv] {"macs":["02:00:00:00:00:03"],"name":"tv"}`
 func TestAFaultNamesItsRow(t *testing.T) {
 	const head, mac = "Title\n\nname,mac,ip\n", ",02:00:00:00:00:02,"
 	for csv, want := range map[string]string{
-		head + "nas" + mac + "10.0.0.256":      `^a/l.yaml:\d+: row 4 of a/north.csv: DhcpHost: ip `,
-		head + "a" + mac + "\nb,,\na" + mac:    `row 6 of a/north.csv: DhcpHost\[lease_a\] is declared twice in layer a; the other is at a/l.yaml:7: row 4 of`,
+		head + "nas" + mac + "10.0.0.256": `^a/l.yaml:\d+: row 4 of a/north.csv: DhcpHost: ip `,
+		head + "a" + mac + "\nb,,\na" + mac: `row 6 of a/north.csv: DhcpHost\[lease_a\] is declared twice ` +
+			`in layer a; the other is at a/l.yaml:7: row 4 of`,
 		head + mac:                             "row 4 of a/north.csv: column name is blank, and the name needs it",
 		head + "a-b" + mac:                     `row 4 of a/north.csv: DhcpHost\[lease_a-b\] names a uci section`,
 		head + "a]" + mac:                      "row 4 of a/north.csv: a name has up to 200",
@@ -137,51 +157,75 @@ func TestAFaultNamesItsRow(t *testing.T) {
 }
 
 func TestACellStaysText(t *testing.T) {
-	for _, cell := range []string{"{{ host }}", "{{ vars.x }}", "null", "[a, b]", "{secret: wifi}", "*a", "a: b # c", "010", "a\nb"} {
+	doc := perRow("UciSection", `{package: p, type: t, options: {o: "{{ each.v }}"}}`)
+	for _, cell := range []string{
+		"{{ host }}", "{{ vars.x }}", "null", "[a, b]", "{secret: wifi}", "*a", "a: b # c", "010", "a\nb",
+	} {
 		repo := load(t, files{
-			"a/l.yaml": layer("a", 0, "", strings.Replace(showing(`"{{ each.v }}"`), "name: s", "name: s{{ each.n }}\nforEach: {csv: c.csv}", 1)),
+			"a/l.yaml": layer("a", 0, "", doc),
 			"a/c.csv":  "n,v\n1,\"" + cell + "\"\n",
 		})
-		equal(t, cell, desiredOf(t, repo, "gw"), `UciSection[s1] {"options":{"o":`+jsonOf(t, cell)+`},"package":"p","type":"t"}`)
+		want := `UciSection[s1] {"options":{"o":` + jsonOf(t, cell) + `},"package":"p","type":"t"}`
+		equal(t, cell, desiredOf(t, repo, "gw"), want)
 	}
 }
 
 func TestForEachOverAList(t *testing.T) {
 	rules := func(each, name, match string) string {
-		return fmt.Sprintf("type: FirewallRule\nname: %q\nforEach: %s\ndesired: {target: ACCEPT, match: %s}", name, each, match)
+		return fmt.Sprintf("type: FirewallRule\nname: %q\nforEach: %s\ndesired: {target: ACCEPT, match: %s}",
+			name, each, match)
 	}
 	const byValue, byMap = `{dest_port: "{{ each.value }}"}`, `{dest_port: "{{ each.ports }}"}`
 	for _, tt := range []struct{ doc, want string }{
 		{rules("{list: [22, 80]}", "p{{ each }}", byValue), `^FirewallRule\[p22\] .*\["22"\].*\nFirewallRule\[p80\]`},
-		{rules(`{list: "{{ vars.ports }}"}`, "p{{ each.value }}", byValue), `^FirewallRule\[p1\].*\nFirewallRule\[p2\]`},
-		{rules(`{list: [{Name: web, ports: [80, "{{ vars.ports }}"]}]}`, "{{ each.name }}", byMap), `^FirewallRule\[web\] .*\["80","1","2"\]`},
+		{
+			rules(`{list: "{{ vars.ports }}"}`, "p{{ each.value }}", byValue),
+			`^FirewallRule\[p1\].*\nFirewallRule\[p2\]`,
+		},
+		{
+			rules(`{list: [{Name: web, ports: [80, "{{ vars.ports }}"]}]}`, "{{ each.name }}", byMap),
+			`^FirewallRule\[web\] .*\["80","1","2"\]`,
+		},
 		{rules("{list: []}", "p{{ each.name }}", byMap), "^$"},
 
-		{rules("{list: [{name: a, ports: 1}, {name: b}]}", "{{ each.name }}", byMap), "item 2 of its list: column ports is blank, and without match.dest_port the router may allow more"},
-		{rules("{list: [{name: a, port: 1}]}", "{{ each.name }}", byMap), `its list has no column ports; did you mean port\?`},
+		{
+			rules("{list: [{name: a, ports: 1}, {name: b}]}", "{{ each.name }}", byMap),
+			"item 2 of its list: column ports is blank, and without match.dest_port the router may allow more",
+		},
+		{
+			rules("{list: [{name: a, port: 1}]}", "{{ each.name }}", byMap),
+			`its list has no column ports; did you mean port\?`,
+		},
 		{rules("{list: [a]}", "{{ each.name }}", byValue), "its items are single values"},
 		{rules("{list: [1, 1]}", "p{{ each }}", byValue), "item 2 of its list: .* is declared twice"},
-		{rules("{list: [1]}", "one", byValue), "^[^\n]*each row would make FirewallRule.one.; put a column into the name[^\n]*$"},
+		{
+			rules("{list: [1]}", "one", byValue),
+			"^[^\n]*each row would make FirewallRule.one.; put a column into the name[^\n]*$",
+		},
 		{rules("{list: [a, {name: b}]}", "{{ each.name }}", "{}"), "each item must be a map"},
 		{rules("{list: [a], csv: a.csv}", "{{ each }}", "{}"), "either csv"},
 		{rules("", "{{ each }}", "{}"), "either csv"},
 		{rules("{csv: ../../x.csv}", "{{ each.a }}", "{}"), "inside the repository"},
 		{rules("{csv: x.csv}", "{{ each.a }}", "{}"), "its csv a/x.csv cannot be read"},
 	} {
-		matches(t, desiredOf(t, load(t, files{"a/l.yaml": layer("a", 0, "vars: {ports: [1, 2]}", tt.doc)}), "gw"), tt.want)
+		repo := load(t, files{"a/l.yaml": layer("a", 0, "vars: {ports: [1, 2]}", tt.doc)})
+		matches(t, desiredOf(t, repo, "gw"), tt.want)
 	}
 }
 
 // site has two hosts that read one CSV with different vars, and a higher layer that changes what one row has made.
 var site = files{
-	"gw.yaml": documents("type: Host\nname: gw\nlabels: {site: north}\nvars: {net: {lan: 10.0.7}}", "type: Host\nname: ap\nlabels: {site: north}"),
+	"gw.yaml": documents("type: Host\nname: gw\nlabels: {site: north}\nvars: {net: {lan: 10.0.7}}",
+		"type: Host\nname: ap\nlabels: {site: north}"),
 	"a/l.yaml": layer("a", 0, "vars: {net: {lan: 10.0.0}, psk: HUSH, dns: [a]}",
 		strings.Replace(leases, "{{ each.ip }}", "{{ vars.net.lan }}.{{ each.n }}", 1),
-		"type: File\nname: \"{{ each.f }}\"\nforEach: {list: [{f: motd, l: [x]}]}\ndesired: {path: \"/etc/{{ each.f }}\", source: \"{{ each.f }}\"}"),
+		"type: File\nname: \"{{ each.f }}\"\nforEach: {list: [{f: motd, l: [x]}]}\n"+
+			"desired: {path: \"/etc/{{ each.f }}\", source: \"{{ each.f }}\"}"),
 	"a/north.csv": "name,mac,n\nnas,02:00:00:00:00:02,2\n\ntv,02:00:00:00:00:03,3\n",
 	"a/south.csv": "no host has that site",
 	"a/motd":      "hello",
-	"b/l.yaml":    layer("b", 5, "vars: {dns: {append: [b]}, gone: null}", "type: DhcpHost\nname: lease_nas\nabsent: true"),
+	"b/l.yaml": layer("b", 5, "vars: {dns: {append: [b]}, gone: null}",
+		"type: DhcpHost\nname: lease_nas\nabsent: true"),
 }
 
 func TestHostsShareRowsOnlyWhereTheirValuesAgree(t *testing.T) {
@@ -223,13 +267,15 @@ func TestExplainFollowsAValueToItsRowAndItsLayers(t *testing.T) {
 	repo := load(t, site)
 	matches(t, explain(t, repo, "DhcpHost[lease_tv]"), `"field":"ip","value":"10.0.7.3",[^[]*\[`+
 		`{"name":"each.n","row":{"file":"a/north.csv","number":4}},`+
-		`{"name":"vars.net.lan","statements":\[{"value":"10.0.7","layer":"host gw","file":"gw.yaml","line":5},{"value":"10.0.0","layer":"a"`)
+		`{"name":"vars.net.lan","statements":\[{"value":"10.0.7","layer":"host gw","file":"gw.yaml","line":5},`+
+		`{"value":"10.0.0","layer":"a"`)
 	matches(t, explain(t, repo, "DhcpHost[lease_nas]"), `"absent":true,.*"row":{"file":"a/north.csv","number":2}`)
 }
 
 func TestASecretMadeOfAVariableIsNotShownOrStored(t *testing.T) {
 	for _, doc := range []string{
-		"type: WirelessInterface\nname: s\ndesired: {device: radio0, ssid: s, encryption: psk2, key: \"{{ vars.psk }}\"}",
+		"type: WirelessInterface\nname: s\n" +
+			"desired: {device: radio0, ssid: s, encryption: psk2, key: \"{{ vars.psk }}\"}",
 		"type: UciSection\nname: s\ndesired: {package: p, type: t, options: {password: \"{{ vars.psk }}\"}}",
 	} {
 		repo := load(t, files{"a/l.yaml": layer("a", 0, "vars: {psk: HUSHHUSH}", doc)})

@@ -54,7 +54,8 @@ func TestASecretIsFetchedOnlyIfItIsUsed(t *testing.T) {
 	check.Must(t, os.Remove(s.Dir+"/.keys/a"))
 	before := s.Routers["a"].Files()
 	reports := s.Reports(1, "apply", "--auto-approve")
-	check.Lines(t, reports[0].Error, `the secret at .*bindings.yaml:5 of its binding cannot be had: its file cannot be read: no such file`)
+	check.Lines(t, reports[0].Error,
+		`the secret at .*bindings.yaml:5 of its binding cannot be had: its file cannot be read: no such file`)
 	check.Equal(t, "the other", reports[1].Outcome, "converged")
 	s.Routers["a"].WantFiles(before)
 	s.Layer("base", 0, ssidWithSecret("unset"))

@@ -41,10 +41,12 @@ func TestLeasesFollowTheirSheet(t *testing.T) {
 	t.Parallel()
 	s := estate.NewSquad(t, "gw")
 	r := s.Routers["gw"]
-	s.Put("base/layer.yaml", estate.Documents("type: Layer\nname: base\nvars: {sheet: all, net: '10.9'}", leasesFromCSV))
+	const layer = "type: Layer\nname: base\nvars: {sheet: all, net: '10.9'}"
+	s.Put("base/layer.yaml", estate.Documents(layer, leasesFromCSV))
 	s.Put("base/all.csv", leaseSheet("Leases", 300))
 	check.Contains(t, s.Fleet(0, "apply", "--auto-approve"), "300 to create")
-	check.Equal(t, "the last", r.Options("dhcp", "pc299"), []string{"ip=10.9.2.51", "mac=02:00:00:00:01:31", "name=pc299"})
+	check.Equal(t, "the last", r.Options("dhcp", "pc299"),
+		[]string{"ip=10.9.2.51", "mac=02:00:00:00:01:31", "name=pc299"})
 	s.WantIdle()
 
 	s.Put("base/all.csv", leaseSheet("Leases", 299))

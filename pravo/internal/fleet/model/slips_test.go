@@ -100,7 +100,8 @@ func TestWhatIsMoreOftenASlipIsWarnedOf(t *testing.T) {
 
 func TestAStoredLayerMayNameAHostThatIsGone(t *testing.T) {
 	repo := model.LoadStored(treeOf("l.yaml", layer+"match: {oneOf: {datum/host: [gw, gone]}}"))
-	if warnings := repo.Slips(nil); repo.Faults != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "host gone") {
+	warnings := repo.Slips(nil)
+	if repo.Faults != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "host gone") {
 		t.Errorf("faults %q, warnings %q", repo.Faults, warnings)
 	}
 }

@@ -49,7 +49,8 @@ func (f *yamlFile) documents(data []byte) (all []*yaml.Node) {
 func (f *yamlFile) parse(data []byte) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(written, meant *yaml.Node) bool) {
 		if countMarks(data) > maxMarks {
-			f.faults.Add(Position{File: f.file, Line: 1}, "it has more than %d of the marks , : [ { ? and -; split it", maxMarks)
+			start := Position{File: f.file, Line: 1}
+			f.faults.Add(start, "it has more than %d of the marks , : [ { ? and -; split it", maxMarks)
 			return
 		}
 		if !f.checkEncoding(data) {

@@ -59,7 +59,9 @@ func (r *Resolver) Resolve(hosts ...*model.Host) ([]*Manifest, error) {
 }
 
 // documentsOf returns those of a host's layers by ID, without placeholders, and what the layers make exclusive.
-func (r *Resolver) documentsOf(h *model.Host, faults *model.Faults) (_ map[string][]*model.Document, exclusive []string) {
+func (r *Resolver) documentsOf(
+	h *model.Host, faults *model.Faults,
+) (_ map[string][]*model.Document, exclusive []string) {
 	scope := r.scopeOf(h, faults)
 	docs := map[string][]*model.Document{}
 	for _, l := range r.Layers {

@@ -12,7 +12,9 @@ import (
 )
 
 // WithSecrets returns a binding that holds the values of some secrets, wherever they are kept.
-func WithSecrets(ctx context.Context, fetcher *secrets.Fetcher, b *model.Binding, names []string) (*model.Binding, error) {
+func WithSecrets(
+	ctx context.Context, fetcher *secrets.Fetcher, b *model.Binding, names []string,
+) (*model.Binding, error) {
 	if len(b.Sources) == 0 {
 		return b, nil
 	}
