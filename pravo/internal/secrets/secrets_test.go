@@ -13,7 +13,7 @@ import (
 func TestAFileAsEditorsSaveIt(t *testing.T) {
 	for saved, want := range map[string]string{
 		"key":                                  "key",
-		" a key \n":                            " a key ",
+		"\ufeff a key \n":                      " a key ",
 		"\ufeffkey\r\n\r\n":                    "key",
 		"-----BEGIN\nkey\n-----END\n":          "-----BEGIN\nkey\n-----END\n",
 		"\n":                                   "its file is empty",
