@@ -7,6 +7,7 @@ package fleet
 
 import (
 	"errors"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -201,13 +202,17 @@ func (r *Repository) Validate() error {
 	if err != nil {
 		return exported(err)
 	}
-	var planner plan.Planner
 	var faults model.Faults
 	checked := map[string]bool{}
-	for _, m := range manifests {
-		if !checked[m.Digest] {
-			checked[m.Digest] = true
-			planner.CheckRivals(m, &faults)
+	// A planner remembers each resource, also those that only one host has.
+	const hostsPerPlanner = 50
+	for some := range slices.Chunk(manifests, hostsPerPlanner) {
+		var planner plan.Planner
+		for _, m := range some {
+			if !checked[m.Digest] {
+				checked[m.Digest] = true
+				planner.CheckRivals(m, &faults)
+			}
 		}
 	}
 	return exported(faults.Err())

@@ -47,11 +47,19 @@ func (planner *Planner) canHaveRival(r *resolve.Resource) bool {
 	if known, ok := planner.rivalries.Load(r); ok {
 		return known.(bool)
 	}
+	// If one row can, judging them all together is cheaper than trying each.
+	rows := r.Docs[0].ForEach
+	if _, can := planner.rivalries.Load(rows); can {
+		return true
+	}
 	twins := []*uci.Section{planner.freshNamed(r, "twin_of_"+r.Name), planner.freshNamed(r, r.Name)}
 	can := slices.ContainsFunc(judgeNew(map[string][]*uci.Section{r.Package(): twins}), func(f resources.Finding) bool {
 		return f.Section == r.Name && planner.isRivalry(r, f)
 	})
 	planner.rivalries.Store(r, can)
+	if can && rows != nil {
+		planner.rivalries.Store(rows, can)
+	}
 	return can
 }
 

@@ -74,7 +74,7 @@ type Versioned struct{ Name, Version string }
 type Planner struct {
 	compositions sync.Map // by compositionKey
 	declarations sync.Map // by *resolve.Resource
-	rivalries    sync.Map // by *resolve.Resource
+	rivalries    sync.Map // by *resolve.Resource, and if true by its *model.ForEach
 	strays       sync.Map // by strayKey
 }
 
