@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -38,7 +37,7 @@ type Binding struct {
 // It also fails if its file has defaults that go by labels, and was read without a repository that has the host.
 func (b *Binding) Check() error {
 	if b.lacksLabels {
-		return errors.New("the defaults of its bindings go by labels, and the model has no such host; declare it first")
+		return model.ErrLacksLabels
 	}
 	core := b.core()
 	for _, name := range slices.Sorted(maps.Keys(b.sources)) {

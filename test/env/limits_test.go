@@ -57,12 +57,12 @@ type costlyFile struct{ name, text, want string }
 
 func costlyFiles() []costlyFile {
 	const overLimit = "need more than"
-	// No alias repeats the label, so only the worker's limit can refuse it.
-	template := estate.Documents(
-		"type: Host\nname: gw\nlabels: {big: "+strings.Repeat("x", 1<<20)+"}",
-		"type: Layer\nname: base",
-		"type: File\nname: f\ndesired: {path: /f, content: '"+strings.Repeat("{{ labels.big }}", 5000)+"'}",
-	)
+	// No alias repeats the label, and no field has much of it, so only the worker's limit can refuse it.
+	docs := []string{"type: Host\nname: gw\nlabels: {big: " + strings.Repeat("x", 1<<19) + "}", "type: Layer\nname: base"}
+	for i := range 5000 {
+		docs = append(docs, fmt.Sprintf("type: File\nname: f%d\ndesired: {path: /f%[1]d, content: '{{ labels.big }}%[1]d'}", i))
+	}
+	template := estate.Documents(docs...)
 	return []costlyFile{
 		{"policy/doubling.cue", doublingPolicy(`"0123456789abcdef"`), overLimit},
 		{"policy/lists.cue", "x: " + strings.Repeat("[", 200_000) + strings.Repeat("]", 200_000), "lists.cue"},

@@ -20,6 +20,7 @@ import (
 	"github.com/uapi/uapi/pravo/env"
 	"github.com/uapi/uapi/pravo/fleet"
 	"github.com/uapi/uapi/pravo/internal/envview"
+	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/pravo/internal/render"
 	"github.com/uapi/uapi/pravo/internal/serve"
 )
@@ -169,17 +170,18 @@ func (r *remote) bindCommand() *cobra.Command {
 
 // bind takes no hosts to mean all that the file has.
 func (r *remote) bind(ctx context.Context, file string, hosts []string) error {
-	// The file's defaults go by the labels that the hosts have there.
-	model, err := ask[env.Export](ctx, r, http.MethodGet, r.in("/export"), serve.Nothing{})
-	if err != nil {
-		return err
-	}
-	all, _, err := fleet.LoadStored(fleet.TreeOf(model.Files)).ReadBindings(r.existing(file), r.Getenv)
+	all, err := fleet.ReadBindings(r.existing(file), r.Getenv)
 	if err != nil {
 		return err
 	}
 	if len(hosts) == 0 {
 		hosts = slices.Sorted(maps.Keys(all))
+	}
+	needsLabels := func(b *fleet.Binding) bool { return errors.Is(b.Check(), model.ErrLacksLabels) }
+	if slices.ContainsFunc(slices.Collect(maps.Values(all)), needsLabels) {
+		if all, err = r.readWithLabels(ctx, file); err != nil {
+			return err
+		}
 	}
 	chosen := map[string]*fleet.Binding{}
 	for _, host := range hosts {
@@ -197,6 +199,16 @@ func (r *remote) bind(ctx context.Context, file string, hosts []string) error {
 	}
 	done := fmt.Sprintf("Bound %s in %s.", render.Count(len(chosen), "host", "hosts"), r.name())
 	return perform(ctx, r, http.MethodPut, r.in("/bindings"), chosen, done)
+}
+
+// readWithLabels reads bindings whose defaults go by the labels that the hosts have in the environment.
+func (r *remote) readWithLabels(ctx context.Context, file string) (map[string]*fleet.Binding, error) {
+	stored, err := ask[env.Export](ctx, r, http.MethodGet, r.in("/export"), serve.Nothing{})
+	if err != nil {
+		return nil, err
+	}
+	all, _, err := fleet.LoadStored(fleet.TreeOf(stored.Files)).ReadBindings(r.existing(file), r.Getenv)
+	return all, err
 }
 
 // completeBinding reads what the server could not.

@@ -1,10 +1,15 @@
 package model
 
 import (
+	"errors"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
+
+// ErrLacksLabels is for a binding with LacksLabels.
+var ErrLacksLabels = errors.New(
+	"the defaults of its bindings go by labels, and the model has no such host; declare it first")
 
 // A bindingDefault is what the bindings of some hosts have in common. It never says where or who a router is.
 type bindingDefault struct {
