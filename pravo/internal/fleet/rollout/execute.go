@@ -66,7 +66,7 @@ func (f *Fleet) execute(ctx context.Context, p *Pass) ending {
 	p.books.lineage = cmp.Or(p.books.lineage, rand.Text())
 	x := &execution{
 		Fleet: f, pass: p, link: link, current: p.Plan, entries: p.books.entries, writesLedger: p.books.older == nil,
-		checks: checks.Runner{Dir: f.Dir, Env: f.Env, Commands: p.binding.Guard.Checks},
+		checks: f.checksOf(p),
 	}
 	if err := x.checks.Find(); err != nil {
 		return ending{outcome: Failed, err: fmt.Errorf("the binding's checks: %w", err)}
@@ -368,4 +368,8 @@ func (x *execution) afterAck(ctx context.Context) error {
 		return err
 	}
 	return x.checks.Run(ctx, x.notify)
+}
+
+func (f *Fleet) checksOf(p *Pass) checks.Runner {
+	return checks.Runner{Dir: f.Dir, Env: f.Env, Commands: p.binding.Guard.Checks}
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	ledgerfile "github.com/uapi/uapi/internal/ledger"
-	"github.com/uapi/uapi/pravo/internal/checks"
 	"github.com/uapi/uapi/pravo/state"
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -170,7 +169,7 @@ func (f *Fleet) undoHost(ctx context.Context, h *Reversal) {
 func (f *Fleet) reverse(ctx context.Context, p *Pass, link Link, window string) ending {
 	x := &execution{
 		Fleet: f, pass: p, link: link, wrote: true,
-		checks: checks.Runner{Dir: f.Dir, Env: f.Env, Commands: p.binding.Guard.Checks},
+		checks: f.checksOf(p),
 	}
 	err := x.checks.Find()
 	if err != nil {

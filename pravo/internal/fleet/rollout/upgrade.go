@@ -12,7 +12,6 @@ import (
 	"github.com/uapi/uapi/internal/feed"
 	"github.com/uapi/uapi/internal/transact"
 	"github.com/uapi/uapi/internal/upgradewire"
-	"github.com/uapi/uapi/pravo/internal/checks"
 	"github.com/uapi/uapi/pravo/internal/fleet/model"
 	"github.com/uapi/uapi/uapi/client"
 )
@@ -141,10 +140,6 @@ func (f *Fleet) planReplacement(ctx context.Context, h *Replacement, router *Rou
 	}
 	p.Outcome = Planned
 	return nil
-}
-
-func (f *Fleet) checksOf(p *Pass) checks.Runner {
-	return checks.Runner{Dir: f.Dir, Env: f.Env, Commands: p.binding.Guard.Checks}
 }
 
 // settledUpgrades waits for the end of an earlier run's upgrade, before which no version is sure to stay.
