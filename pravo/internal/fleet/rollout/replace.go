@@ -104,7 +104,7 @@ func (f *Fleet) replace(ctx context.Context, h *Replacement) ending {
 	x := &replacing{Replacement: h, fleet: f, router: router}
 	if err := x.upload(ctx); err != nil {
 		outcome := Failed
-		if _, silent := errors.AsType[*unreachable](markUnreachable(err)); silent {
+		if meansUnreachable(err) {
 			outcome = Offline
 		}
 		return ending{outcome: outcome, err: fmt.Errorf("nothing was changed, since the upload failed: %w", err)}

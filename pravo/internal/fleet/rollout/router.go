@@ -66,6 +66,12 @@ func markUnreachable(err error) error {
 	return &unreachable{err}
 }
 
+// meansUnreachable reports whether markUnreachable would mark err, or has.
+func meansUnreachable(err error) bool {
+	_, marked := errors.AsType[*unreachable](markUnreachable(err))
+	return marked
+}
+
 // Read returns what the router holds, and a tag for that. It returns no state if the tag is still the known one.
 func (r *Router) Read(ctx context.Context, q transact.Query, known string) (*transact.State, string, error) {
 	if r.older != nil {

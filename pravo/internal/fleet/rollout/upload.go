@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -59,6 +58,5 @@ func (r *Router) putPart(ctx context.Context, name string, offset int, part []by
 
 // smallerMayDo is true of a lost connection, and of a body that was too slow or too large.
 func smallerMayDo(err error) bool {
-	_, silent := errors.AsType[*unreachable](markUnreachable(err))
-	return silent || client.Code(err) == "bad_request" || client.Code(err) == "payload_too_large"
+	return meansUnreachable(err) || client.Code(err) == "bad_request" || client.Code(err) == "payload_too_large"
 }
